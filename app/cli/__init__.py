@@ -1,0 +1,48 @@
+"""The `trevite` command. Each module here is one subcommand, and imports its heavy parts when it runs."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+NOT_COMMANDS = {"options", "output"}
+BAD_INPUT = 2
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="Train, evaluate and serve agents for Stop, Giardino fiorito, Salta cavallo and Manaccia.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(__path__):
+        if module.name not in NOT_COMMANDS:
+            app.command(module.name)(importlib.import_module(f"{__name__}.{module.name}").command)
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(importlib.import_module("trevite").__version__)
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", help="Print the version.", callback=_show_version),
+) -> None:
+    """Holds the options that come before a subcommand."""
+
+
+def main() -> None:
+    try:
+        build()(prog_name="trevite")
+    except ValueError as error:
+        from trevite.envs.errors import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,21 @@
+"""Arguments that several commands take."""
+
+from typing import Annotated, Any
+
+import typer
+
+AGENTS = "random, casual, expert, pretrained, solved, a run folder, a .safetensors file, py:module:name or sb3:FILE"
+
+AgentName = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of: {AGENTS}.", show_default=False)]
+Game = Annotated[str | None, typer.Option(help="The game. A run folder or agent file supplies its own.")]
+Players = Annotated[int | None, typer.Option(help="Seats at the table. Default: the agent's own, or 4.")]
+Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A rule option; repeatable.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on standard output.")]
+
+
+def rules_from(pairs: list[str] | None) -> dict[str, Any]:
+    """The values of `--rule`, read as in a config."""
+    from trevite.train.document import read_assignments
+
+    return read_assignments(pairs or [], "--rule")

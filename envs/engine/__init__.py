@@ -1,0 +1,1 @@
+"""What all games share: tables, cards, chance, seats, and the compiled loops over them."""

@@ -1,0 +1,88 @@
+"""Cards and the deck. A card is the byte 4 * rank + suit, and 0 is no card."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from trevite.envs.engine.chance import below
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.table import Table
+from trevite.envs.errors import FieldError, brief
+
+SUITS = "DCSB"
+ASSO, FANTE, CAVALLO, RE = 1, 8, 9, 10
+PACK = 40
+NO_CARD = 0
+CODES = {f"{rank}{suit}": 4 * rank + SUITS.index(suit) for rank in range(1, 14) for suit in SUITS}
+NAMES = {code: name for name, code in CODES.items()}
+
+
+def _card_name(name: str) -> str:
+    if name.upper() not in CODES:
+        raise ValueError(f"{brief(name)} is no card: write the rank, then D, C, S or B, as in '10D'")
+    return name.upper()
+
+
+CardName = Annotated[str, Field(pattern=r"^[0-9]{1,2}[A-Za-z]$"), AfterValidator(_card_name)]
+
+
+@rule
+def rank(card: Any) -> Any:
+    return card >> np.uint8(2)
+
+
+@rule
+def new_deck(table: Table, pack: int) -> None:
+    """Fill the deck with packs of `pack` cards in order, so that no game depends on the one before."""
+    for first in range(0, table.cards, pack):
+        for place in range(pack):
+            table.deck[first + place] = 4 + place
+    shuffle(table)
+
+
+@rule
+def shuffle(table: Table) -> None:
+    """Gather the cards. The mixing is left to `draw`, since most of a deck is never seen."""
+    table.drawn = 0
+    table.stacked = 0
+
+
+@rule
+def draw(table: Table) -> Any:
+    top = table.drawn
+    pick = top + below(table, table.cards - top) if top >= table.stacked else np.uint64(top)
+    card = table.deck[pick]
+    table.deck[pick] = table.deck[top]
+    table.deck[top] = card
+    table.drawn = top + 1
+    return card
+
+
+def checked_cards(field: str, names: Sequence[str], table: Table) -> list[int]:
+    """The codes of `names`, refused if the table's deck does not hold them all."""
+    codes = [CODES[name] for name in names]
+    stock = Counter(table.deck[: table.cards].tolist())
+    for code, times in Counter(codes).items():
+        if code not in stock:
+            raise FieldError(field, f"{NAMES[code]} is not in this game's deck")
+        if times > stock[code]:
+            raise FieldError(field, f"{NAMES[code]} appears {times} times, and the deck has {stock[code]}")
+    return codes
+
+
+def cards_besides(table: Table, codes: Sequence[int]) -> list[int]:
+    """The deck in order, less `codes`."""
+    return sorted((Counter(table.deck[: table.cards].tolist()) - Counter(codes)).elements())
+
+
+def stack_deck(table: Table, codes: Sequence[int]) -> None:
+    """Put `codes` on top of the deck, first card first. The rest stay random."""
+    table.deck[: table.cards] = [*codes, *cards_besides(table, codes)]
+    table.stacked = len(codes)
+
+
+def card_names(codes: Any) -> list[str]:
+    return [NAMES[code] for code in codes.tolist()]

@@ -1,0 +1,65 @@
+"""Each table's own random numbers: SplitMix64 (Steele, Lea and Flood, 2014)."""
+
+import math
+import secrets
+from typing import Any
+
+import numpy as np
+
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.table import Table
+from trevite.envs.errors import InputError, brief
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+MOVES = np.uint64(0xD1B54A32D192ED03)  # sets the agents' stream apart from the cards'
+HALF = np.uint64(32)
+LOW_HALF = np.uint64(0xFFFFFFFF)
+
+
+def checked_seed(seed: object) -> int:
+    """`seed` as a Python integer, or a fresh one for None."""
+    if seed is None:
+        return secrets.randbits(63)
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
+        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {brief(seed)}")
+    return int(seed)
+
+
+@rule
+def scramble(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@rule
+def keyed(key: Any, number: Any) -> Any:
+    """A new key that depends on `key` and `number` alone."""
+    return scramble(scramble(key + GOLDEN) + np.uint64(number) * GOLDEN)
+
+
+@rule
+def move_uniform(seed: Any, game: int, step: int, seat: int) -> float:
+    """The number in [0, 1) that decides one sampled move, whatever else is played beside it."""
+    bits = keyed(keyed(seed ^ MOVES, game), np.uint64(step) * np.uint64(64) + np.uint64(seat))
+    return float(bits >> np.uint64(11)) * 2.0**-53
+
+
+@rule
+def random_bits(table: Any) -> Any:
+    table.rng += GOLDEN
+    return scramble(table.rng)
+
+
+@rule
+def below(table: Table, bound: int) -> Any:
+    """A whole number from 0 to `bound` - 1."""
+    return (random_bits(table) >> HALF) * np.uint64(bound) >> HALF
+
+
+@rule
+def normal(table: Table) -> float:
+    """A standard normal draw, by the Box-Muller transform."""
+    bits = random_bits(table)
+    radius = math.sqrt(-2.0 * math.log((float(bits >> HALF) + 0.5) * 2.0**-32))
+    return radius * math.cos(float(bits & LOW_HALF) * (2.0 * math.pi * 2.0**-32))

@@ -1,0 +1,128 @@
+"""What a game declares about itself. The engine and all its faces know games only through this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, StrictBool
+
+from trevite.envs.engine.cards import CardName
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import Events, Json
+from trevite.envs.engine.layout import MOST_PLAYERS, Layout
+from trevite.envs.engine.table import Floats, Integers
+from trevite.envs.errors import Checked, FieldError, Whole
+
+Seat = Annotated[Whole, Field(ge=0, lt=MOST_PLAYERS)]
+
+
+class Rules(Checked):
+    """The options that every game has."""
+
+    max_steps: Whole = Field(
+        1_000_000, ge=1, le=2_000_000_000, description="Steps after which the players still in share the pot."
+    )
+    faces: Literal["italian", "french"] = Field("italian", description="Which cards are drawn in pictures.")
+
+    def at_table(self, players: int) -> Self:
+        """These rules with any default that depends on the table filled in, refused if they do not fit."""
+        return self
+
+    def of_play(self) -> Json:
+        """The options that can change the best move."""
+        return self.model_dump(mode="json", exclude={"max_steps", "faces"})
+
+
+class Setup(Checked):
+    """The `options` of a reset."""
+
+    dealer: Seat | None = None
+    deck: list[CardName] = Field([], description="The top of the first shuffle, top card first.")
+
+
+class View(Checked):
+    """What one player knows now."""
+
+    game: str
+    seat: Seat = Field(description="Whose view this is. Seats are numbered in playing order from 0.")
+    version: Whole | None = Field(None, description="The game's version. Default: the newest.")
+    rules: dict[str, Any] | None = Field(None, description="Rule options. Default: the standard rules.")
+    turn: Seat | None = Field(None, description="The seat to move. Default: this seat.")
+    over: StrictBool = False
+    legal: list[Whole] | None = Field(None, description="This seat's legal actions. Ignored on input.")
+
+    @property
+    def players(self) -> int:
+        return len(getattr(self, self.by_seat()))
+
+    @classmethod
+    def by_seat(cls) -> str:
+        """The field whose length is the size of the table."""
+        return "lives"
+
+
+def check_seat(field: str, seat: int, players: int) -> None:
+    if seat >= players:
+        raise FieldError(field, f"there is no seat {seat} at a table of {players} (seats count from 0)")
+
+
+def check_length(field: str, values: list[Any], players: int) -> None:
+    if len(values) != players:
+        raise FieldError(field, f"needs one entry for each of the {players} seats, not {len(values)}")
+
+
+@rule
+def any_action(table: Any, seat: int, action: int) -> int:
+    """`Game.allowed` for a game in which every action is always legal."""
+    return action
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Game:
+    """One version of one game. Every callable takes the game's own table first."""
+
+    name: str
+    version: int
+    title: str
+    summary: str
+    most_players: int
+    simultaneous: bool = False  # everyone in the game moves in each step
+    last_wins: bool = True  # or else the last player left is the loser
+    has_decisions: bool = True
+
+    table: type
+    rules: type[Rules]
+    setup: type[Setup]
+    view: type[View]
+    layout: Layout
+    events: Events
+    moves: Callable[[Any], tuple[str, ...]]  # a name for each action, given the rules
+    name_move: Callable[[Any, int], str] | None = None  # where the name depends on the position
+
+    # Compiled rules.
+    prepare: Callable[[Any], None]  # the position before the first deal, which a set-up may then change
+    recount: Callable[[Any], None]  # work out the fields that only summarise others
+    begin: Callable[[Any], None]  # the first deal
+    allowed: Callable[[Any, int, int], int]  # (seat, action): the action if legal, or else its fallback
+    step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`
+    observe: Callable[[Any, int, Floats], None]  # (seat, a zeroed observation)
+
+    # Plain Python.
+    configure: Callable[[Any, Any], None]  # write the rule options into a blank table
+    set_up: Callable[[Any, Any], None]  # apply a set-up to a prepared table
+    write_view: Callable[[Any, int], Json]  # the game's own keys of a seat's view
+    restore: Callable[[Any, Any], None]  # check a view, and write it into a prepared table
+    redraw: Callable[[Any, Any, np.random.Generator], None]  # then invent what the view hides
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}-v{self.version}"
+
+    def __repr__(self) -> str:
+        return f"<Game {self.id}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from trevite.envs.registry import find
+
+        return find, (self.id,)

@@ -1,0 +1,174 @@
+"""The compiled loops. They are written once, and close over each game's rules."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import prange
+
+from trevite.envs.engine.chance import below, keyed
+from trevite.envs.engine.compiled import kernel, rule
+from trevite.envs.engine.game import Game
+from trevite.envs.engine.seats import link_seats, settle
+from trevite.envs.engine.table import JOURNAL_LENGTH, Flags, Floats, Integers, Masks, Records
+
+# What `advance` adds to the seat to move, in the number that it returns.
+PAID, JOURNAL_FULL = 64, 128
+NO_GAME = NO_SEAT = -1
+
+
+class Kernels(NamedTuple):
+    # Over the one table in `records`.
+    prepare: Callable[..., None]
+    begin: Callable[..., int]
+    allowed: Callable[..., int]
+    advance: Callable[..., int]
+    observe: Callable[..., None]
+    # Over many tables.
+    look: Callable[..., None]
+    start: Callable[..., None]
+    step: Callable[..., None]
+    step_threaded: Callable[..., None]
+
+
+@functools.cache
+def kernels_for(game: Game) -> Kernels:
+    # Numba hashes what a cached function closes over, so these are plain functions and numbers.
+    own_prepare, recount, own_begin = game.prepare, game.recount, game.begin
+    own_allowed, own_step, own_observe = game.allowed, game.step, game.observe
+    simultaneous, prize = game.simultaneous, 1.0 if game.last_wins else -1.0
+
+    @rule
+    def prepare_table(table: Any, seed: Any, index: int) -> None:
+        table.rng = keyed(seed, index)
+        table.steps = 0
+        table.over = False
+        for seat in range(table.players):
+            table.playing[seat] = True
+        table.dealer = below(table, table.players)
+        own_prepare(table)
+
+    @rule
+    def begin_table(table: Any) -> None:
+        link_seats(table)
+        table.entrants = table.remaining
+        recount(table)
+        own_begin(table)
+
+    @rule
+    def play(table: Any, actions: Integers, rewards: Floats, terminated: Flags) -> bool:
+        own_step(table, actions)
+        table.steps += 1
+        if table.leavers or table.steps == table.max_steps:
+            settle(table, prize, rewards, terminated)
+            return True
+        return False
+
+    @rule
+    def observe_seat(table: Any, seat: int, moves: bool, observation: Floats, mask: Masks) -> None:
+        own_observe(table, seat, observation)
+        for action in range(len(mask)):
+            mask[action] = moves and own_allowed(table, seat, action) == action
+
+    @rule
+    def to_move(table: Any, seat: int) -> bool:
+        return not table.over and (table.playing[seat] != 0 if simultaneous else table.turn == seat)
+
+    @rule
+    def clear(values: Any) -> None:
+        for place in range(len(values)):
+            values[place] = 0
+
+    @rule
+    def show(table: Any, i: int, observations: Floats, masks: Masks, seats: Integers) -> None:
+        for mover in range(seats.shape[1] if simultaneous else 1):
+            clear(observations[i, mover])
+            seat = np.uint8(mover) if simultaneous else table.turn
+            if table.over or (simultaneous and not table.playing[seat]):
+                seats[i, mover] = NO_SEAT
+                clear(masks[i, mover])
+            else:
+                seats[i, mover] = seat
+                observe_seat(table, seat, True, observations[i, mover], masks[i, mover])
+
+    @rule
+    def start_game(table: Any, seed: Any, index: int, games: int) -> int:
+        if index >= games:
+            table.over = True
+            return NO_GAME
+        prepare_table(table, seed, index)
+        begin_table(table)
+        return index
+
+    @rule
+    def step_range(first: int, last: int, records: Records, actions: Integers, plan: Any, out: Any) -> None:
+        seed, games, restart, chosen = plan
+        observations, masks, seats, rewards, terminated, done, truncated, game_index = out
+        # One flat sweep each is far quicker than clearing short rows.
+        clear(rewards[first:last].flat)
+        clear(terminated[first:last].flat)
+        clear(done[first:last])
+        clear(truncated[first:last])
+        for i in range(np.uint64(first), np.uint64(last)):
+            table = records[i]
+            if table.over or not chosen[i]:
+                continue
+            if play(table, actions[i], rewards[i], terminated[i]) and table.over:
+                done[i] = True
+                truncated[i] = table.remaining > 1
+                if restart:
+                    game_index[i] = start_game(table, seed, game_index[i] + len(records), games)
+            show(table, i, observations, masks, seats)
+
+    def prepare(records: Records, seed: Any, index: int) -> None:
+        prepare_table(records[0], seed, index)
+
+    def begin(records: Records) -> Any:
+        begin_table(records[0])
+        return records[0].turn
+
+    def allowed(records: Records, seat: int, action: int) -> int:
+        return own_allowed(records[0], seat, action)
+
+    def advance(records: Records, actions: Integers, rewards: Floats, terminated: Flags) -> int:
+        table = records[0]
+        clear(rewards)
+        clear(terminated)
+        paid = play(table, actions, rewards, terminated)
+        return int(table.turn) + PAID * paid + JOURNAL_FULL * int(table.noted > JOURNAL_LENGTH // 2)
+
+    def observe(records: Records, seat: int, observation: Floats, mask: Masks) -> None:
+        clear(observation)
+        observe_seat(records[0], seat, to_move(records[0], seat), observation, mask)
+
+    def look(records: Records, seats: Integers, observations: Floats, masks: Masks) -> None:
+        for i in range(len(records)):
+            table = records[i]
+            link_seats(table)
+            recount(table)
+            clear(observations[i])
+            observe_seat(table, seats[i], to_move(table, seats[i]), observations[i], masks[i])
+
+    def start(records: Records, plan: Any, out: Any) -> None:
+        seed, games, _, chosen = plan
+        observations, masks, seats, _, _, _, _, game_index = out
+        for i in range(len(records)):
+            if chosen[i]:
+                game_index[i] = start_game(records[i], seed, game_index[i], games)
+                show(records[i], i, observations, masks, seats)
+
+    def step(records: Records, actions: Integers, plan: Any, out: Any) -> None:
+        step_range(0, len(records), records, actions, plan, out)
+
+    def step_threaded(records: Records, actions: Integers, plan: Any, out: Any, parts: int) -> None:
+        for part in prange(parts):
+            first, last = len(records) * int(part) // parts, len(records) * (int(part) + 1) // parts
+            step_range(first, last, records, actions, plan, out)
+
+    compiled = functools.partial(
+        kernel, owner=f"{game.name}_v{game.version}", folder=Path(game.step.__code__.co_filename).parent
+    )
+    loops: list[Callable[..., Any]] = [prepare, begin, allowed, advance, observe, look, start, step]
+    return Kernels(*map(compiled, loops), compiled(step_threaded, parallel=True))  # type: ignore[call-arg]

@@ -1,0 +1,85 @@
+"""The named layout of an observation: a fixed head, then one slot for each player in the game."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.table import Floats, Table
+
+MOST_PLAYERS = 64
+PLAYERS, FAIR_SHARE, STANDING = range(3)  # every game's head begins with these
+PLAYERS_UNIT = 10
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    meaning: str
+    offset: int  # in the head, or within a slot
+    size: int
+    low: float
+    high: float
+
+
+class Layout:
+    """Declares the features in order. Each declaration returns the feature's offset."""
+
+    def __init__(self, holding: str) -> None:
+        """`holding` is what decides who stays in longest, such as "lives"."""
+        self.head_features: list[Feature] = []
+        self.slot_features: list[Feature] = []
+        self.head("players", f"Players in the game / {PLAYERS_UNIT}.", high=MOST_PLAYERS / PLAYERS_UNIT + 0.1)
+        self.head("fair_share", "1 / players in the game.")
+        self.head("standing", f"Own {holding} / the average of the players in the game.", high=MOST_PLAYERS)
+
+    def head(self, name: str, meaning: str, size: int = 1, low: float = 0, high: float = 1) -> int:
+        self.head_features.append(Feature(name, meaning, self.head_size, size, low, high))
+        return self.head_features[-1].offset
+
+    def slot(self, name: str, meaning: str, size: int = 1, low: float = 0, high: float = 1) -> int:
+        self.slot_features.append(Feature(name, meaning, self.slot_size, size, low, high))
+        return self.slot_features[-1].offset
+
+    @property
+    def head_size(self) -> int:
+        return sum(feature.size for feature in self.head_features)
+
+    @property
+    def slot_size(self) -> int:
+        return sum(feature.size for feature in self.slot_features)
+
+    def size(self, slots: int) -> int:
+        return self.head_size + slots * self.slot_size
+
+    def bounds(self, slots: int) -> tuple[Floats, Floats]:
+        features = self.head_features + slots * self.slot_features
+        low, high = np.array([(f.low, f.high) for f in features for _ in range(f.size)], np.float32).T
+        return low, high
+
+    def describe(self) -> dict[str, list[dict[str, object]]]:
+        """The layout as JSON."""
+        return {
+            "head": [vars(feature).copy() for feature in self.head_features],
+            "slot": [vars(feature).copy() for feature in self.slot_features],
+        }
+
+
+@rule
+def observe_standing(table: Table, own: float, total: float, out: Floats) -> None:
+    """Write the features that all games share, from what the seat and the whole table hold."""
+    remaining = np.float32(table.remaining)
+    out[PLAYERS] = remaining * np.float32(1 / PLAYERS_UNIT)
+    out[FAIR_SHARE] = np.float32(1) / remaining
+    out[STANDING] = np.float32(own) * remaining / np.float32(total)
+
+
+@rule
+def first_slot(table: Table, seat: int) -> int:
+    """The seat in slot 0: the observer, or the next player if the observer is out."""
+    return np.uint8(seat) if table.playing[seat] else table.after[seat]  # type: ignore[return-value]
+
+
+def players_in(observations: Floats) -> Floats:
+    """How many players are in the game, for each row."""
+    return np.rint(observations[:, PLAYERS] * PLAYERS_UNIT)

@@ -1,0 +1,116 @@
+"""What the three games with lives share: the option, the pot, and lives in set-ups and views."""
+
+from typing import Annotated, Protocol
+
+from pydantic import Field
+
+from trevite.envs.engine.cards import checked_cards, stack_deck
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import COMMON, NOBODY, Events, Json, note, seat_or_none
+from trevite.envs.engine.game import Rules, Seat, Setup, View, check_length, check_seat
+from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.table import Byte, SeatShorts, Short, Table
+from trevite.envs.errors import FieldError, Whole
+
+MOST_STARTING_LIVES = 9
+MOST_LIVES = MOST_STARTING_LIVES * MOST_PLAYERS
+LIVES_UNIT = 3  # observations give lives in threes
+
+EVENTS = Events(*COMMON.kinds)
+PAID = EVENTS.add(
+    "lives", "Lives move from `seat` to the seat `to`, or to the pot.", seat=int, to=seat_or_none, amount=int
+)
+
+Lives = Annotated[Whole, Field(ge=0, le=MOST_LIVES)]
+
+
+class LivesTable(Table, Protocol):
+    starting_lives: Byte
+    pot: Short
+    lives_in_play: Short
+    lives: SeatShorts
+
+
+class LivesRules(Rules):
+    lives: Whole = Field(3, ge=1, le=MOST_STARTING_LIVES, description="Lives that each player starts with.")
+
+
+class LivesSetup(Setup):
+    lives: list[Lives] | None = None
+
+
+class LivesView(View):
+    dealer: Seat
+    lives: list[Lives] = Field(min_length=2, max_length=MOST_PLAYERS, description="Lives by seat.")
+    pot: Lives | None = Field(None, description="Default: the lives missing since the start.")
+
+
+@rule
+def hand_out_lives(table: LivesTable) -> None:
+    table.pot = 0
+    for seat in range(table.players):
+        table.lives[seat] = table.starting_lives
+
+
+@rule
+def count_lives(table: LivesTable) -> None:
+    table.lives_in_play = 0
+    for seat in range(table.players):
+        table.lives_in_play += table.lives[seat]
+
+
+@rule
+def pay_pot(table: LivesTable, seat: int, amount: int) -> None:
+    note(table, PAID, seat, NOBODY, amount)
+    table.lives[seat] -= amount
+    table.lives_in_play -= amount
+    table.pot += amount
+
+
+@rule
+def pay_player(table: LivesTable, seat: int, receiver: int, amount: int) -> None:
+    note(table, PAID, seat, receiver, amount)
+    table.lives[seat] -= amount
+    table.lives[receiver] += amount
+
+
+def _place_lives(table: LivesTable, lives: list[int], fewest_living: int) -> None:
+    players = int(table.players)
+    check_length("lives", lives, players)
+    if sum(lives) > MOST_LIVES:
+        raise FieldError("lives", f"a table holds at most {MOST_LIVES} lives, not {sum(lives)}")
+    if players - lives.count(0) < fewest_living:
+        raise FieldError("lives", f"at least {fewest_living} must have lives, or the game is over")
+    table.lives[:players] = lives
+    table.pot = max(0, players * int(table.starting_lives) - sum(lives))
+
+
+def seat_the_living(table: LivesTable) -> None:
+    """In a game that the dead cannot rejoin."""
+    table.playing[:] = table.lives > 0
+
+
+def set_up_lives(table: LivesTable, setup: LivesSetup) -> None:
+    if setup.lives is not None:
+        _place_lives(table, setup.lives, fewest_living=2)
+        if 0 in setup.lives:
+            living = table.lives.nonzero()[0]
+            table.dealer = living[int(table.rng) % len(living)]
+    if setup.dealer is not None:
+        check_seat("dealer", setup.dealer, table.players)
+        table.dealer = setup.dealer
+    stack_deck(table, checked_cards("deck", setup.deck, table))
+
+
+def write_lives(table: LivesTable) -> Json:
+    return {"dealer": int(table.dealer), "lives": table.lives[: table.players].tolist(), "pot": int(table.pot)}
+
+
+def restore_lives(table: LivesTable, view: LivesView) -> None:
+    check_seat("dealer", view.dealer, view.players)
+    _place_lives(table, view.lives, fewest_living=1 if view.over else 2)
+    if not view.over and not view.lives[table.turn]:
+        raise FieldError("lives", f"seat {table.turn} is to move, and has no lives")
+    table.dealer = view.dealer
+    if view.pot is not None:
+        table.pot = view.pot

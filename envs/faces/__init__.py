@@ -1,0 +1,1 @@
+"""The engine as PettingZoo, Gymnasium and Stable-Baselines3 expect to see it."""

@@ -1,0 +1,31 @@
+"""Rendering, for every face that plays one table."""
+
+from typing import Any
+
+from trevite.envs.errors import InputError, brief, suggest
+from trevite.envs.live import LiveTable
+from trevite.envs.spec import whole_number
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+
+
+class Shown:
+    """Draws the table as `render_seat` sees it, or with None as a spectator who sees every hand."""
+
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+
+    def __init__(self, live: LiveTable, render_mode: str | None, render_seat: int | None) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise InputError(f"unknown render_mode {brief(render_mode)}; {suggest(render_mode, RENDER_MODES)}")
+        if render_seat is not None:
+            render_seat = whole_number("render_seat", render_seat, 0, live.spec.players - 1)
+        self._live, self.render_mode, self.render_seat = live, render_mode, render_seat
+
+    def render(self) -> Any:
+        """Text for `ansi`, an image for `rgb_array`; `human` prints the text."""
+        from trevite.envs import drawing
+
+        return drawing.render(self._live, self.render_mode, self.render_seat)
+
+    def close(self) -> None:
+        """There is nothing to release."""

@@ -1,0 +1,32 @@
+"""Giardino fiorito: bet lives on the next card against your neighbour."""
+
+from trevite.envs.engine.game import Game
+from trevite.envs.engine.lives import LivesRules, count_lives
+from trevite.envs.giardino_fiorito import observation, position, rules, table
+
+GAME = Game(
+    name="giardino_fiorito",
+    version=0,
+    title="Giardino fiorito",
+    summary="Bet up to three lives on the next card, against the next player. Counting cards pays.",
+    most_players=64,
+    table=table.Table,
+    rules=LivesRules,
+    setup=position.GiardinoSetup,
+    view=position.GiardinoView,
+    layout=observation.LAYOUT,
+    events=table.EVENTS,
+    moves=lambda _: table.MOVES,
+    name_move=table.name_move,
+    prepare=rules.prepare,
+    recount=count_lives,
+    begin=rules.begin_flower,
+    allowed=rules.allowed,
+    step=rules.step,
+    observe=observation.observe,
+    configure=table.configure,
+    set_up=position.set_up,
+    write_view=position.write_view,
+    restore=position.restore,
+    redraw=position.redraw,
+)

@@ -1,0 +1,48 @@
+"""What a Giardino fiorito player observes. The three unseen counts are all that turned cards tell."""
+
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
+from trevite.envs.engine.table import Floats
+from trevite.envs.giardino_fiorito.table import POT, POT_CARDS, SET_ASIDE, SIDE_CARDS, Table
+
+EDGE_UNIT = 0.25
+STEPS = 5  # lives up to this many also have a feature each, since the first few matter most
+
+LAYOUT = Layout("lives")
+UNSEEN = LAYOUT.head("unseen", f"Unseen cards on side 0 and on side 1, / {SIDE_CARDS}.", size=2)
+UNSEEN_POT = LAYOUT.head("unseen_pot", f"Unseen pot cards / {POT_CARDS}.")
+LEAD = LAYOUT.head("lead", "1 for the side with more unseen cards. Zeros if they are level.", size=2)
+EDGE = LAYOUT.head(
+    "edge", f"Expected gain for each life staked on the better side / {EDGE_UNIT}.", low=-4, high=4
+)
+POT_RISK = LAYOUT.head("pot_risk", f"The chance of a pot card / {EDGE_UNIT}.", high=4)
+OWN = LAYOUT.head("own_lives", f"1 for having at least 2, 3, ... {STEPS} lives.", size=STEPS - 1)
+OPPONENT = LAYOUT.head("opponent_lives", "The same for the next living player.", size=STEPS - 1)
+LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MOST_LIVES / LIVES_UNIT)
+NEXT_DEALER = LAYOUT.slot("next_dealer", "1 for the next living player after the dealer.")
+LAST_CARD = LAYOUT.slot("last_card", "1 for who bets on the 35th card, were slot 0 to bet now and none go out.")
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+
+@rule
+def observe(table: Table, seat: int, out: Floats) -> None:
+    observe_standing(table, table.lives[seat], table.lives_in_play, out)
+    first, second, pot = int(table.unseen[0]), int(table.unseen[1]), int(table.unseen[POT])
+    unseen = first + second + pot
+    out[UNSEEN], out[UNSEEN + 1] = first * (1 / SIDE_CARDS), second * (1 / SIDE_CARDS)
+    out[UNSEEN_POT] = pot * (1 / POT_CARDS)
+    out[LEAD], out[LEAD + 1] = first > second, second > first
+    out[EDGE] = (abs(first - second) - pot) / (unseen * EDGE_UNIT)
+    out[POT_RISK] = pot / (unseen * EDGE_UNIT)
+    for step in range(STEPS - 1):
+        out[OWN + step] = table.lives[seat] >= step + 2
+        out[OPPONENT + step] = table.lives[table.after[seat]] >= step + 2
+    player, next_dealer = first_slot(table, seat), table.after[table.dealer]
+    last_card = (unseen - SET_ASIDE - 1) % int(table.remaining)
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
+        out[at + NEXT_DEALER] = player == next_dealer
+        out[at + LAST_CARD] = slot == last_card
+        player = table.after[player]

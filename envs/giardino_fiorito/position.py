@@ -1,0 +1,73 @@
+"""Giardino fiorito positions from outside: set-ups and views."""
+
+import numpy as np
+from pydantic import Field, StrictBool
+
+from trevite.envs.engine import lives
+from trevite.envs.engine.cards import PACK, CardName, card_names, checked_cards
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import check_length
+from trevite.envs.errors import FieldError
+from trevite.envs.giardino_fiorito.table import FLOWERS, POT_CARDS, SET_ASIDE, SIDE, SIDE_CARDS, Flower, Table
+
+BETS = PACK - SET_ASIDE
+
+
+class GiardinoSetup(lives.LivesSetup):
+    flower: Flower = "margherite"
+
+
+class GiardinoView(lives.LivesView):
+    flower: Flower
+    turned: list[CardName] = Field(max_length=BETS, description="The cards seen since the last shuffle.")
+    yet_to_bet: list[StrictBool] | None = Field(
+        None, description="By seat, who has not bet in this flower. It matters above 35 players."
+    )
+    reshuffled: StrictBool = Field(False, description="Whether this flower has needed a second shuffle.")
+
+
+def set_up(table: Table, setup: GiardinoSetup) -> None:
+    lives.set_up_lives(table, setup)
+    lives.seat_the_living(table)
+    table.flower = FLOWERS.index(setup.flower)
+
+
+def write_view(table: Table, seat: int) -> Json:
+    return {
+        **lives.write_lives(table),
+        "flower": FLOWERS[table.flower],
+        "turned": card_names(table.deck[SET_ASIDE : table.drawn]),
+        "yet_to_bet": (table.yet_to_bet[: table.players] > 0).tolist(),
+        "reshuffled": bool(table.reshuffled),
+    }
+
+
+def _yet_to_bet(view: GiardinoView, turn: int) -> list[bool]:
+    if view.yet_to_bet is not None:
+        check_length("yet_to_bet", view.yet_to_bet, view.players)
+        return view.yet_to_bet
+    # The betting is in its first lap if the seats passed since the dealer can account for every card.
+    places = [(seat - view.dealer - 1) % view.players for seat in range(view.players)]
+    first_lap = view.reshuffled or len(view.turned) <= places[turn]
+    return [first_lap and place >= places[turn] for place in places]
+
+
+def restore(table: Table, view: GiardinoView) -> None:
+    lives.restore_lives(table, view)
+    lives.seat_the_living(table)
+    turned = checked_cards("turned", view.turned, table)
+    if len(turned) == BETS and not view.over:
+        raise FieldError("turned", f"the deck is shuffled after {BETS} cards, so a bettor has seen fewer")
+    table.flower, table.reshuffled = FLOWERS.index(view.flower), view.reshuffled
+    table.yet_to_bet[: view.players] = _yet_to_bet(view, int(table.turn))
+    table.yet_to_bet &= table.playing
+    seen = np.bincount(SIDE[turned, table.flower], minlength=3)
+    table.unseen[:] = (SIDE_CARDS, SIDE_CARDS, POT_CARDS) - seen
+    unseen = sorted(set(range(4, 4 + PACK)).difference(turned))
+    table.deck[:] = unseen[:SET_ASIDE] + turned + unseen[SET_ASIDE:]
+    table.drawn = SET_ASIDE + len(turned)
+
+
+def redraw(table: Table, view: GiardinoView, rng: np.random.Generator) -> None:
+    hidden = np.r_[:SET_ASIDE, table.drawn : PACK]
+    table.deck[hidden] = rng.permutation(table.deck[hidden])

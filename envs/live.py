@@ -1,0 +1,190 @@
+"""One table played move by move, with its journal. The single-game faces are thin layers over this."""
+
+import functools
+import operator
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from trevite.envs.engine.chance import checked_seed
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.kernels import JOURNAL_FULL, PAID
+from trevite.envs.engine.seats import link_seats
+from trevite.envs.engine.table import SEATS, Floats, Masks, Records, Table, declared_fields, first_table
+from trevite.envs.errors import InputError, brief, parse, suggest
+from trevite.envs.spec import Spec, whole_number
+from trevite.envs.views import read_view, write_view
+
+CONFORMANCE_PROBE = "options"  # PettingZoo's own tests reset with this key, and expect no warning
+NOT_STATE = ("rng", "leavers", "max_steps", "slots", "stacked")
+
+
+class LiveTable:
+    """`origin` and `history` say how the game began and what was played, which is all a replay needs."""
+
+    def __init__(self, spec: Spec, strict: bool = False) -> None:
+        self.spec, self.strict = spec, strict
+        self.seed: int | None = None
+        self.game_index = 0
+        self.turn = 0  # the seat to move, in a game of turns
+        self.over = False
+        self.rewards = np.zeros(spec.players, np.float32)  # of the last step, as is `terminated`
+        self.terminated = np.zeros(spec.players, np.bool_)
+        self.actions = np.zeros(spec.movers, np.int64)  # fill this, then call `step`
+        self.origin: Json = {}
+        self.history = bytearray()  # `movers` actions for each step
+        self._records: Records | None = None
+        self._warned = False
+        self._entries: list[list[int]] = []
+        self._seen: dict[int | None, tuple[int, list[Json]]] = {}
+
+    @classmethod
+    def from_view(cls, view: object, seed: int | None, slots: int | None = None, strict: bool = False) -> Self:
+        position = read_view(view, slots=slots, journal=True)
+        live = cls(position.spec, strict)
+        live.seed = checked_seed(seed)
+        table, rng = first_table(position.records), np.random.default_rng(live.seed)
+        table.rng = int(rng.integers(1 << 63))
+        link_seats(table)
+        table.entrants = table.remaining
+        position.spec.game.recount(table)
+        if not position.view.over:
+            position.spec.game.redraw(table, position.view, rng)
+        live._adopt(position.records, {"view": position.view.model_dump(mode="json", exclude_none=True)})
+        live.turn, live.over = int(table.turn), position.view.over
+        return live
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None, game: int = 0) -> None:
+        """Deal game `game` of `seed`, or without a seed the next game. A refused set-up changes nothing."""
+        if seed is None and self.seed is not None:
+            seed, game = self.seed, self.game_index + 1
+        seed, records = checked_seed(seed), self.spec.blank(journal=True)
+        self.spec.kernels.prepare(records, np.uint64(seed), game)
+        origin: Json = {}
+        if options:
+            setup = parse(self.spec.game.setup, self._known(options), ("options",))
+            self.spec.game.set_up(first_table(records), setup)
+            origin["options"] = setup.model_dump(mode="json", exclude_defaults=True)
+        self.turn, self.over = int(self.spec.kernels.begin(records)), False
+        self.seed, self.game_index = seed, game
+        self._adopt(records, origin)
+
+    def _known(self, options: Mapping[str, Any]) -> Json:
+        if not isinstance(options, Mapping):
+            raise InputError(f"options must be a dict, not {brief(options)}")
+        known = self.spec.game.setup.model_fields
+        for key in options:
+            if key not in known and key != CONFORMANCE_PROBE:
+                warnings.warn(f"ignoring the unknown option {brief(key)}; {suggest(key, known)}", stacklevel=4)
+        return {key: value for key, value in options.items() if key in known}
+
+    def _adopt(self, records: Records, origin: Json) -> None:
+        self._records, self.origin = records, origin
+        self.history, self._entries, self._seen = bytearray(), [], {}
+        self.rewards.fill(0)
+        self.terminated.fill(False)
+
+    @property
+    def records(self) -> Records:
+        if self._records is None:
+            raise InputError("call reset() first")
+        return self._records
+
+    @property
+    def table(self) -> Table:
+        """The whole table, hidden cards included. Never keep it: a copy of `self` has its own."""
+        return first_table(self.records)
+
+    def playing(self) -> list[int]:
+        """The seats still in the game."""
+        seats: list[int] = self.records["playing"][0].nonzero()[0].tolist()
+        return seats
+
+    def checked_action(self, seat: int, action: Any, waiting: bool = False) -> tuple[int, Json]:
+        """The action that will be played for `action`, and an info that tells of any replacement.
+
+        A `waiting` seat, which a face asks although it is not to move, may only give 0.
+        """
+        try:
+            asked = operator.index(action)
+        except TypeError:
+            asked = -1
+        if not 0 <= asked < len(self.spec.moves):
+            raise InputError(f"actions run from 0 to {len(self.spec.moves) - 1}, not {brief(action)}")
+        played = 0 if waiting else int(self.spec.kernels.allowed(self.records, seat, asked))
+        if played == asked:
+            return played, {}
+        problem = f"action {asked} is not legal for player_{seat} now"
+        if self.strict:
+            raise InputError(f"{problem}: see the action mask")
+        if not self._warned:
+            self._warned = True
+            warnings.warn(f"{problem}, so {played} was played; later cases show in infos alone", stacklevel=3)
+        return played, {"illegal_action": asked, "replaced_by": played}
+
+    def step(self) -> bool:
+        """Play `actions`. Returns whether anyone was paid, in `rewards`."""
+        if self.over:
+            raise InputError("the game is over: call reset()")
+        outcome = self.spec.kernels.advance(self.records, self.actions, self.rewards, self.terminated)
+        self.history += bytes(self.actions.tolist())
+        self.turn = outcome % PAID
+        if outcome & JOURNAL_FULL:
+            self._empty_journal()
+        if outcome & PAID:
+            self.over = bool(self.records["over"][0])
+            return True
+        return False
+
+    def observe(self, seat: int) -> tuple[Floats, Masks]:
+        """New arrays with the seat's observation, and its mask, which is zeros unless it is to move."""
+        spec = self.spec
+        observation, mask = np.empty(spec.size, np.float32), np.empty(len(spec.moves), np.int8)
+        spec.kernels.observe(self.records, seat, observation, mask)
+        return observation, mask
+
+    def view(self, seat: int, turn: int | None = None) -> Json:
+        mask = self.observe(seat)[1]
+        return write_view(self.spec, self.records, seat, mask if turn in (None, seat) else 0 * mask, turn)
+
+    def events(self, seat: int | None, since: int = 0) -> list[Json]:
+        """What `seat` has seen happen, from its event number `since` on. For None, everything."""
+        since = whole_number("since", since, 0, 1 << 62)
+        self._empty_journal()
+        read, seen = self._seen.get(seat, (0, []))
+        for event, witness in map(self.spec.game.events.read, self._entries[read:]):
+            if seat is None or witness in (None, seat):
+                seen.append(event)
+        self._seen[seat] = len(self._entries), seen
+        return [event.copy() for event in seen[since:]]
+
+    def _empty_journal(self) -> None:
+        self._entries += self.records["journal"][0, : self.records["noted"][0]].tolist()
+        self.records["noted"] = 0
+
+    def state(self) -> Floats:
+        """Every field of the table, hidden or not, in the order of its declaration."""
+        record = self.records[0]
+        return np.concatenate([np.ravel(record[name][cut]) for name, cut in _cuts(self.spec)], dtype=np.float32)
+
+    def state_bounds(self) -> tuple[Floats, Floats]:
+        record, parts = self.spec.blank(journal=True)[0], []
+        for name, cut in _cuts(self.spec):
+            values = np.ravel(record[name][cut])
+            kind = values.dtype
+            limits = (-1e6, 1e6) if kind.kind == "f" else (0, 1 if kind.kind == "b" else np.iinfo(kind).max)
+            parts += [limits] * len(values)
+        low, high = np.array(parts, np.float32).T
+        return low, high
+
+
+@functools.lru_cache(maxsize=64)
+def _cuts(spec: Spec) -> list[tuple[str, tuple[slice, ...]]]:
+    """For each field of the state, the part that belongs to seats at this table."""
+    return [
+        (name, tuple(slice(spec.players if length == SEATS else None) for length in shape))
+        for name, (_, *shape) in declared_fields(spec.game.table).items()
+        if name not in NOT_STATE
+    ]

@@ -1,0 +1,60 @@
+"""The functions that make environments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from trevite.envs.faces.aec import AecEnv
+from trevite.envs.faces.parallel import ParallelEnv
+from trevite.envs.live import LiveTable
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+
+
+def env(
+    game: str,
+    players: int = DEFAULT_PLAYERS,
+    *,
+    render_mode: str | None = None,
+    render_seat: int | None = None,
+    slots: int | None = None,
+    strict: bool = False,
+    **rules: Any,
+) -> AecEnv:
+    """A PettingZoo AEC environment, with agents `player_0`, `player_1`, ...
+
+    :param game: a name such as "stop", or a version of it such as "stop-v0"
+    :param render_seat: draw only what this seat may see; by default, every hand is shown
+    :param slots: room for this many players in each observation; by default, `players`
+    :param strict: raise on a masked action, instead of playing the game's fallback
+    :param rules: the game's options, such as `lives=1`
+    """
+    return AecEnv(LiveTable(Spec.of(game, players, rules, slots), strict), render_mode, render_seat)
+
+
+def parallel_env(
+    game: str,
+    players: int = DEFAULT_PLAYERS,
+    *,
+    render_mode: str | None = None,
+    render_seat: int | None = None,
+    slots: int | None = None,
+    strict: bool = False,
+    **rules: Any,
+) -> ParallelEnv:
+    """A PettingZoo Parallel environment. The arguments are those of `env`."""
+    return ParallelEnv(LiveTable(Spec.of(game, players, rules, slots), strict), render_mode, render_seat)
+
+
+def from_view(
+    view: Mapping[str, Any],
+    seed: int | None = None,
+    *,
+    render_mode: str | None = None,
+    render_seat: int | None = None,
+    slots: int | None = None,
+    strict: bool = False,
+) -> AecEnv:
+    """An AEC environment in the position of `view`, with the hidden cards drawn afresh.
+
+    It is ready to step, and a `reset` would start a new game.
+    """
+    return AecEnv(LiveTable.from_view(view, seed, slots, strict), render_mode, render_seat)

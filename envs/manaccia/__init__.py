@@ -1,0 +1,32 @@
+"""Manaccia: slap the pile when the card matches the count, and do not be last."""
+
+from trevite.envs.engine.game import Game, Setup
+from trevite.envs.manaccia import observation, position, rules, table
+
+GAME = Game(
+    name="manaccia",
+    version=0,
+    title="Manaccia",
+    summary="All slap the pile when a card matches the count, and the last takes it. One player loses.",
+    most_players=64,
+    simultaneous=True,
+    last_wins=False,
+    table=table.Table,
+    rules=table.ManacciaRules,
+    setup=Setup,
+    view=position.ManacciaView,
+    layout=observation.LAYOUT,
+    events=table.EVENTS,
+    moves=table.moves,
+    prepare=rules.prepare,
+    recount=rules.recount,
+    begin=rules.deal,
+    allowed=rules.allowed,
+    step=rules.step,
+    observe=observation.observe,
+    configure=table.configure,
+    set_up=position.set_up,
+    write_view=position.write_view,
+    restore=position.restore,
+    redraw=position.redraw,
+)

@@ -1,0 +1,51 @@
+"""What a Manaccia player observes. It leaves out the order of past piles, which the events do tell."""
+
+from trevite.envs.engine.cards import PACK
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.table import Floats
+from trevite.envs.manaccia.table import MOST_DECKS, MOST_NOISE, MOST_TICKS, Table
+
+CLIP = 64.0  # far beyond any doubt at usable noise
+TICKS_UNIT = 4
+PILE_UNIT = 10
+
+LAYOUT = Layout("cards, with an equal part of the pile,")
+GLIMPSE = LAYOUT.head("glimpse", f"The latest glimpse, clipped to {CLIP:.0f}.", low=-CLIP, high=CLIP)
+EVIDENCE = LAYOUT.head("evidence", "The sum of this window's glimpses, clipped alike.", low=-CLIP, high=CLIP)
+TICK = LAYOUT.head("tick", f"The step in the window, from 0, / {TICKS_UNIT}.", high=MOST_TICKS / TICKS_UNIT)
+FIRST_TICK = LAYOUT.head("first_tick", "1 on the window's first step.")
+LAST_TICK = LAYOUT.head("last_tick", "1 on the window's last step.")
+SLAPPED = LAYOUT.head("slapped", "1 once this player has slapped in this window.")
+NOISE = LAYOUT.head("noise", "This player's `noise`.", high=MOST_NOISE)
+PILE = LAYOUT.head("pile", f"Cards in the pile / {PILE_UNIT}.", high=MOST_DECKS * PACK / PILE_UNIT)
+SPEAKING = LAYOUT.head("speaking", "1 in a speaking step.")
+COUNT = LAYOUT.head("count", "The last number said, one-hot from 1 to 10. Zeros if there is none.", size=10)
+PRESENT = LAYOUT.slot("present", "1 for a player in the game.")
+STACK = LAYOUT.slot("stack", f"Cards in the stack / {PACK}.", high=MOST_DECKS)
+TURNER = LAYOUT.slot("turner", "1 for the player whose card this is.")
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+
+@rule
+def observe(table: Table, seat: int, out: Floats) -> None:
+    part_of_pile = table.pile / table.remaining if table.playing[seat] else 0.0
+    observe_standing(table, table.stack[seat] + part_of_pile, table.in_play, out)
+    if table.playing[seat] and not (table.speaking or table.over):
+        out[GLIMPSE] = min(max(table.glimpses[table.tick, seat], -CLIP), CLIP)
+        out[EVIDENCE] = min(max(table.evidence[seat], -CLIP), CLIP)
+        out[TICK] = table.tick * (1 / TICKS_UNIT)
+        out[FIRST_TICK], out[LAST_TICK] = table.tick == 0, table.tick + 1 == table.ticks
+        out[SLAPPED] = table.slapped[seat] > 0
+    out[NOISE] = table.noise[seat]
+    out[PILE] = table.pile / PILE_UNIT
+    out[SPEAKING] = table.speaking
+    if table.count:
+        out[COUNT + table.count - 1] = 1
+    player = first_slot(table, seat)
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        out[at + PRESENT] = 1
+        out[at + STACK] = table.stack[player] * (1 / PACK)
+        out[at + TURNER] = player == table.turner
+        player = table.after[player]

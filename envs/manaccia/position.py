@@ -1,0 +1,140 @@
+"""Manaccia positions from outside: set-ups and views."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, StrictBool
+
+from trevite.envs.engine.cards import checked_cards, stack_deck
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import Seat, Setup, View, check_length, check_seat
+from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.errors import FieldError, Real, Whole
+from trevite.envs.manaccia.rules import put_under
+from trevite.envs.manaccia.table import MOST_CARDS, MOST_TICKS, Table
+
+Cards = Annotated[Whole, Field(ge=0, le=MOST_CARDS)]
+PRIOR_LOG_ODDS = np.log(1 / 9)  # of a match
+
+
+class ManacciaView(View):
+    stacks: list[Cards] = Field(min_length=2, max_length=MOST_PLAYERS, description="Stack sizes by seat.")
+    pile: Cards = Field(description="The pile's size, with the card just turned.")
+    count: Whole = Field(ge=0, le=10, description="That card's number; in a speaking step, the last one said.")
+    glimpses: list[Annotated[Real, Field(ge=-1e4, le=1e4)]] = Field(
+        max_length=MOST_TICKS, description="This seat's glimpses in this window; none in a speaking step."
+    )
+    playing: list[StrictBool] | None = Field(
+        None, description="By seat, who is in the game. Default: this seat, the turner and all who have cards."
+    )
+    turner: Seat | None = Field(None, description="Whose card this is. Default: this seat's.")
+    slapped: StrictBool = Field(False, description="Whether this seat has slapped in this window.")
+    speaking: StrictBool | None = Field(None, description="Default: under `spoken_count`, if there is no glimpse.")
+
+    @classmethod
+    def by_seat(cls) -> str:
+        return "stacks"
+
+
+def set_up(table: Table, setup: Setup) -> None:
+    if setup.dealer is not None:
+        check_seat("dealer", setup.dealer, table.players)
+        table.dealer = setup.dealer
+    stack_deck(table, checked_cards("deck", setup.deck, table))
+
+
+def write_view(table: Table, seat: int) -> Json:
+    watching = table.playing[seat] and not (table.speaking or table.over)
+    return {
+        "stacks": table.stack[: table.players].tolist(),
+        "pile": int(table.pile),
+        "count": int(table.count),
+        "glimpses": table.glimpses[: table.tick + 1, seat].tolist() if watching else [],
+        "playing": (table.playing[: table.players] > 0).tolist(),
+        "turner": int(table.turner),
+        "slapped": bool(watching and table.slapped[seat]),
+        "speaking": bool(table.speaking),
+    }
+
+
+def _seat_players(table: Table, view: ManacciaView) -> None:
+    turner = view.turner
+    if turner is None:
+        # A lone holder of cards is still playing only because the last turner's window is open.
+        alone = view.stacks[view.seat] == sum(view.stacks) and view.playing is None
+        turner = (view.seat - 1) % view.players if alone and view.glimpses else view.seat
+    check_seat("turner", turner, view.players)
+    playing = view.playing
+    if playing is None:
+        playing = [cards > 0 or seat in (view.seat, turner) for seat, cards in enumerate(view.stacks)]
+    check_length("playing", playing, view.players)
+    if sum(playing) < (1 if view.over else 2):
+        raise FieldError("playing", "at least two players must be in the game, or it is over")
+    for seat, (cards, plays) in enumerate(zip(view.stacks, playing, strict=True)):
+        if not plays and (cards or (seat == turner and not view.over)):
+            raise FieldError(("playing", seat), "a player who holds or turns cards is in the game")
+    table.turner = turner
+    table.playing[: view.players] = playing
+
+
+def _check_moment(table: Table, view: ManacciaView) -> None:
+    """Refuse a count, pile or glimpses that no step of a game in progress could show."""
+    if table.speaking:
+        if not table.spoken_count:
+            raise FieldError("speaking", "needs the rule spoken_count")
+        if not view.stacks[table.turner]:
+            raise FieldError("turner", "has no card to turn")
+    elif not view.pile:
+        raise FieldError("pile", "includes the card just turned, so it is at least 1")
+    due = (view.pile - 1) % 10 + 1 if view.pile else 0
+    if view.count != due:
+        raise FieldError("count", f"it restarts with each pile, so a pile of {view.pile} has the count {due}")
+    if table.speaking or not table.playing[view.seat]:
+        if view.glimpses:
+            raise FieldError("glimpses", "must be empty in a speaking step, and for a player who has left")
+    elif not 1 <= len(view.glimpses) <= table.ticks:
+        raise FieldError("glimpses", f"a window gives 1 to {table.ticks}, not {len(view.glimpses)}")
+    if view.slapped and len(view.glimpses) < 2:
+        raise FieldError("slapped", "there was no earlier step in this window to slap in")
+
+
+def restore(table: Table, view: ManacciaView) -> None:
+    in_play = sum(view.stacks) + view.pile
+    if not 0 < in_play <= table.cards:
+        problem = f"with the pile these are {in_play} cards, and rules.decks gives {table.cards}"
+        raise FieldError("stacks", problem)
+    _seat_players(table, view)
+    speaking = view.speaking
+    table.speaking = table.spoken_count and not view.glimpses if speaking is None else speaking
+    if not view.over:
+        _check_moment(table, view)
+    table.stack[: view.players] = view.stacks
+    table.pile, table.count = view.pile, view.count
+    if view.glimpses:
+        glimpses = np.array(view.glimpses, np.float32)
+        table.tick, table.slapped[view.seat] = len(glimpses) - 1, view.slapped
+        table.glimpses[: len(glimpses), view.seat] = glimpses
+        table.evidence[view.seat] = glimpses.cumsum()[-1]  # added in the engine's order, to the last bit
+
+
+def redraw(table: Table, view: ManacciaView, rng: np.random.Generator) -> None:
+    """Deal every card afresh. The open one matches with the chance that the glimpses give it."""
+    rng.shuffle(table.deck[: table.cards])
+    table.under[: table.cards] = np.arange(1, table.cards + 1)
+    table.pile_first, table.pile_last = 0, max(0, view.pile - 1)
+    table.drawn = view.pile
+    for seat, cards in enumerate(view.stacks):
+        table.stack[seat] = 0
+        if cards:
+            put_under(table, seat, table.drawn, table.drawn + cards - 1, cards)
+            table.drawn += cards
+    if table.speaking:
+        return
+    variance = max(float(table.noise[view.seat]) ** 2, 1e-12)
+    match = rng.logistic() < PRIOR_LOG_ODDS + 2 * sum(view.glimpses) / variance
+    places = [table.pile_last, rng.choice(np.flatnonzero((table.deck[: table.cards] // 4 == view.count) == match))]
+    table.deck[places] = table.deck[places[::-1]]
+    for seat in np.flatnonzero(table.playing):
+        if seat != view.seat:
+            seen = (1 if match else -1) + table.noise[seat] * rng.standard_normal(table.tick + 1)
+            table.glimpses[: len(seen), seat], table.evidence[seat] = seen, seen.sum()

@@ -1,0 +1,191 @@
+"""The rules of Manaccia."""
+
+from trevite.envs.engine.cards import PACK, draw, new_deck, rank
+from trevite.envs.engine.chance import below, normal
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import SHUFFLED, note
+from trevite.envs.engine.seats import leave
+from trevite.envs.engine.table import Integers
+from trevite.envs.manaccia.table import (
+    FALSE_SLAP,
+    SAID,
+    SAY_ONE,
+    SEEN,
+    SLAP,
+    SLAPPED,
+    SLOWEST,
+    TAKEN,
+    TURNED,
+    WAIT,
+    WRONG_NUMBER,
+    Table,
+)
+
+
+@rule
+def prepare(table: Table) -> None:
+    new_deck(table, PACK)
+    table.pile = table.count = 0
+    for seat in range(table.players):
+        table.stack[seat] = 0
+
+
+@rule
+def deal(table: Table) -> None:
+    note(table, SHUFFLED, table.dealer)
+    table.in_play = table.cards - table.cards % table.players
+    seat = table.dealer
+    for place in range(table.in_play):
+        seat = table.after[seat]
+        draw(table)
+        put_under(table, seat, place, place, 1)
+    next_card(table, table.after[table.dealer])
+
+
+@rule
+def put_under(table: Table, seat: int, first: int, last: int, cards: int) -> None:
+    if table.stack[seat]:
+        table.under[table.bottom[seat]] = first
+    else:
+        table.top[seat] = first
+    table.bottom[seat] = last
+    table.stack[seat] += cards
+
+
+@rule
+def next_card(table: Table, turner: int) -> None:
+    table.turner, table.tick, table.speaking = turner, 0, table.spoken_count
+    for seat in range(table.players):
+        table.slapped[seat] = table.evidence[seat] = 0
+    if not table.speaking:
+        turn_card(table)
+        glimpse(table)
+
+
+@rule
+def turn_card(table: Table) -> None:
+    place = table.top[table.turner]
+    table.top[table.turner] = table.under[place]
+    table.stack[table.turner] -= 1
+    if table.pile:
+        table.under[table.pile_last] = place
+    else:
+        table.pile_first = place
+    table.pile_last = place
+    table.pile += 1
+    table.count = table.count % 10 + 1
+    note(table, TURNED, table.turner, table.count)
+
+
+@rule
+def is_match(table: Table) -> bool:
+    return bool(rank(table.deck[table.pile_last]) == table.count)
+
+
+@rule
+def glimpse(table: Table) -> None:
+    truth = 1.0 if is_match(table) else -1.0
+    for seat in range(table.players):
+        if table.playing[seat]:  # also after a slap, so that sealed moves leave no trace in the draws
+            table.glimpses[table.tick, seat] = truth + table.noise[seat] * normal(table)
+            table.evidence[seat] += table.glimpses[table.tick, seat]
+
+
+@rule
+def allowed(table: Table, seat: int, action: int) -> int:
+    """A speaker who gives no number says 1. Any other masked action is a wait."""
+    if table.speaking:
+        return max(action, SAY_ONE) if seat == table.turner else WAIT
+    return SLAP if action == SLAP and not table.slapped[seat] else WAIT
+
+
+@rule
+def step(table: Table, actions: Integers) -> None:
+    if table.speaking:
+        say(table, allowed(table, table.turner, actions[table.turner]) - SAY_ONE + 1)
+        return
+    hands = 0
+    for seat in range(table.players):
+        if table.playing[seat]:
+            if allowed(table, seat, actions[seat]) == SLAP:
+                table.slapped[seat] = table.tick + 1
+            hands += table.slapped[seat] > 0
+    last_step, match = table.tick + 1 == table.ticks, is_match(table)
+    if match and (last_step or hands + 1 >= table.remaining):
+        slowest = table.tick + 1 if hands == table.remaining else 0
+        take_pile(table, by_lot(table, slowest), SLOWEST)
+    elif not match and hands > 0 and table.false_slap_penalty:
+        take_pile(table, by_lot(table, table.tick + 1), FALSE_SLAP)
+    elif last_step:
+        pass_card(table)
+    else:
+        table.tick += 1
+        glimpse(table)
+
+
+@rule
+def say(table: Table, number: int) -> None:
+    note(table, SAID, table.turner, number)
+    table.speaking = False
+    turn_card(table)
+    if number == table.count:
+        glimpse(table)
+    else:
+        take_pile(table, int(table.turner), WRONG_NUMBER)
+
+
+@rule
+def by_lot(table: Table, slapped: int) -> int:
+    """One of the players whose entry in `table.slapped` is `slapped`."""
+    chosen = tied = 0
+    for seat in range(table.players):
+        if table.playing[seat] and table.slapped[seat] == slapped:
+            tied += 1
+            chosen = seat if below(table, tied) == 0 else chosen
+    return chosen
+
+
+@rule
+def close_window(table: Table) -> None:
+    note(table, SEEN, table.turner, table.deck[table.pile_last], is_match(table))
+    for seat in range(table.players):
+        if table.slapped[seat]:
+            note(table, SLAPPED, seat, table.slapped[seat] - 1)
+
+
+@rule
+def take_pile(table: Table, taker: int, reason: int) -> None:
+    close_window(table)
+    note(table, TAKEN, taker, table.pile, reason)
+    put_under(table, taker, table.pile_first, table.pile_last, table.pile)
+    table.pile = table.count = 0
+    for seat in range(table.players):
+        if table.playing[seat] and not table.stack[seat]:
+            leave(table, seat)
+    if not table.over:
+        next_card(table, taker if reason == SLOWEST else int(table.after[taker]))
+
+
+@rule
+def pass_card(table: Table) -> None:
+    """Settle a window in which nobody takes the pile."""
+    close_window(table)
+    turner = table.turner
+    if table.pile == table.in_play:  # only with `stay_in`
+        for seat in range(table.players):
+            if table.playing[seat] and seat != turner:
+                leave(table, seat)
+    elif not table.stack[turner] and not table.stay_in:
+        leave(table, turner)
+    if not table.over:
+        turner = table.after[turner]
+        while not table.stack[turner]:
+            turner = table.after[turner]
+        next_card(table, turner)
+
+
+@rule
+def recount(table: Table) -> None:
+    table.in_play = table.pile
+    for seat in range(table.players):
+        table.in_play += table.stack[seat]

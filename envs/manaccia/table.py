@@ -1,0 +1,104 @@
+"""Manaccia's options, table and events."""
+
+import math
+from typing import Annotated, Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, StrictBool, ValidationError, ValidatorFunctionWrapHandler, field_validator
+
+from trevite.envs.engine import table as engine
+from trevite.envs.engine.cards import PACK
+from trevite.envs.engine.events import COMMON, Events, card
+from trevite.envs.engine.game import Rules
+from trevite.envs.engine.table import SEATS, Byte, Flag, Floats, SeatBytes, SeatShorts, Short
+from trevite.envs.errors import FieldError, Real, Whole, brief
+
+WAIT, SLAP, SAY_ONE = range(3)  # actions; SAY_ONE + k says k + 1
+MOST_DECKS, MOST_TICKS, MOST_NOISE = 16, 32, 100
+MOST_CARDS = MOST_DECKS * PACK
+FIRST_SLAP_MS, TICK_MS = 300, 60  # a slap on step t comes FIRST_SLAP_MS + TICK_MS * t after the card
+REASONS = ("slowest", "false_slap", "wrong_number")
+SLOWEST, FALSE_SLAP, WRONG_NUMBER = range(3)
+
+Noise = Annotated[Real, Field(ge=0, le=MOST_NOISE)]
+
+
+class ManacciaRules(Rules):
+    decks: Annotated[Whole, Field(ge=1, le=MOST_DECKS)] | None = Field(
+        None, description="Packs of 40. Default: one for each 8 players, and at least 2."
+    )
+    ticks: Whole = Field(6, ge=1, le=MOST_TICKS, description="The most steps in a card's window.")
+    noise: Noise | tuple[Noise, ...] = Field(
+        1.0, description="The standard deviation of a glimpse: one number, or one for each seat."
+    )
+    false_slap_penalty: StrictBool = Field(True, description="The first to slap without a match takes the pile.")
+    stay_in: StrictBool = Field(False, description="A player with no cards slaps on until another takes a pile.")
+    spoken_count: StrictBool = Field(False, description="Each card's player must first say the count.")
+
+    @field_validator("noise", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"must be from 0 to {MOST_NOISE}, or a list of such, not {brief(value)}") from None
+
+    def at_table(self, players: int) -> Self:
+        decks = self.decks or max(2, math.ceil(players / 8))
+        if decks * PACK < players:
+            raise FieldError(("rules", "decks"), f"{decks * PACK} cards are too few for {players} players")
+        if isinstance(self.noise, tuple) and len(self.noise) != players:
+            raise FieldError(("rules", "noise"), f"has {len(self.noise)} entries for {players} seats")
+        return self.model_copy(update={"decks": decks})
+
+
+class Table(engine.Table, Protocol):
+    """Stacks and the pile are chains through `deck`: each names its first place there, and `under` the next."""
+
+    ticks: Byte
+    false_slap_penalty: Flag
+    stay_in: Flag
+    spoken_count: Flag
+    in_play: Short  # cards in the stacks and the pile
+    pile: Short
+    pile_first: Short
+    pile_last: Short
+    turner: Byte
+    count: Byte
+    tick: Byte
+    speaking: Flag
+    stack: SeatShorts
+    top: SeatShorts
+    bottom: SeatShorts
+    slapped: SeatBytes  # 1 + the step of the seat's slap in this window, or 0
+    noise: Annotated[Floats, np.float32, SEATS]
+    evidence: Annotated[Floats, np.float32, SEATS]  # the sum of this window's glimpses
+    glimpses: Annotated[Floats, np.float32, MOST_TICKS, SEATS]
+    deck: Annotated[NDArray[np.uint8], np.uint8, MOST_CARDS]
+    under: Annotated[NDArray[np.uint16], np.uint16, MOST_CARDS]
+
+
+def configure(table: Table, rules: ManacciaRules) -> None:
+    table.cards, table.ticks = PACK * (rules.decks or 0), rules.ticks
+    table.false_slap_penalty, table.stay_in = rules.false_slap_penalty, rules.stay_in
+    table.spoken_count = rules.spoken_count
+    table.noise[: table.players] = rules.noise
+
+
+def moves(rules: ManacciaRules) -> tuple[str, ...]:
+    return ("wait", "slap", *(f"say {number}" for number in range(1, 11) if rules.spoken_count))
+
+
+EVENTS = Events(*COMMON.kinds)
+SAID = EVENTS.add("say", "A player says a number, under `spoken_count`.", seat=int, number=int)
+TURNED = EVENTS.add("turn", "A player turns a card, which nobody can make out yet.", seat=int, count=int)
+SEEN = EVENTS.add("card", "The window closes, and all see the card.", seat=int, card=card, match=bool)
+SLAPPED = EVENTS.add("slap", "A slap in the window just closed, and its step from 0.", seat=int, step=int)
+TAKEN = EVENTS.add(
+    "take",
+    "A player takes the pile. `reason` is `slowest`, `false_slap` or `wrong_number`.",
+    seat=int,
+    cards=int,
+    reason=REASONS.__getitem__,
+)

@@ -1,0 +1,31 @@
+"""What a Salta cavallo player observes: enough to forecast the game, since there is nothing to decide."""
+
+from trevite.envs.engine.cards import ASSO, CAVALLO, FANTE, PACK, RE
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
+from trevite.envs.engine.table import Floats
+from trevite.envs.salta_cavallo.table import Table
+
+LAYOUT = Layout("lives")
+UNSEEN = LAYOUT.head("unseen", "Unturned cards of rank Asso, Fante, Cavallo and Re, / 4.", size=4)
+CARDS_LEFT = LAYOUT.head("cards_left", f"Unturned cards / {PACK}.")
+LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}. The dead keep their slots.", high=MOST_LIVES / LIVES_UNIT)
+DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
+CALLED = LAYOUT.slot("called", "1 for the player who gets the next card.")
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+
+@rule
+def observe(table: Table, seat: int, out: Floats) -> None:
+    observe_standing(table, table.lives[seat], table.lives_in_play, out)
+    for place, each in enumerate((ASSO, FANTE, CAVALLO, RE)):
+        out[UNSEEN + place] = table.unseen[each] / 4
+    out[CARDS_LEFT] = (PACK - table.drawn) / PACK
+    player = first_slot(table, seat)
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
+        out[at + DEALER] = player == table.dealer
+        out[at + CALLED] = player == table.turn and not table.over
+        player = table.after[player]

@@ -1,0 +1,63 @@
+"""The rules of Salta cavallo. The dead keep their seats, so nobody leaves before the end."""
+
+from trevite.envs.engine.cards import ASSO, CAVALLO, FANTE, PACK, RE, draw, new_deck, rank, shuffle
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import SHUFFLED, note
+from trevite.envs.engine.lives import hand_out_lives, pay_player, pay_pot
+from trevite.envs.engine.seats import leave
+from trevite.envs.engine.table import Integers
+from trevite.envs.salta_cavallo.table import TURNED, Table
+
+
+@rule
+def prepare(table: Table) -> None:
+    hand_out_lives(table)
+    new_deck(table, PACK)
+
+
+@rule
+def next_living(table: Table, seat: int) -> int:
+    seat = table.after[seat]
+    while not table.lives[seat]:
+        seat = table.after[seat]
+    return seat
+
+
+@rule
+def begin_deal(table: Table) -> None:
+    note(table, SHUFFLED, table.dealer)
+    for each in range(ASSO, RE + 1):
+        table.unseen[each] = 4
+    table.turn = next_living(table, table.dealer)
+
+
+@rule
+def step(table: Table, actions: Integers) -> None:
+    seat = table.turn
+    turn_card(table, seat)
+    following = next_living(table, seat)
+    if table.lives[following] == table.lives_in_play:
+        for other in range(table.players):
+            if other != following:
+                leave(table, other)
+    elif table.drawn == PACK:
+        table.dealer = next_living(table, table.dealer)
+        shuffle(table)
+        begin_deal(table)
+    else:
+        table.turn = following
+
+
+@rule
+def turn_card(table: Table, seat: int) -> None:
+    card = draw(table)
+    note(table, TURNED, seat, card)
+    table.unseen[rank(card)] -= 1
+    if rank(card) == ASSO:
+        pay_pot(table, seat, 1)
+    elif rank(card) >= FANTE:
+        players = int(table.players)
+        onward = 1 if rank(card) == RE else 2 if rank(card) == CAVALLO else players - 1
+        receiver = (int(seat) + onward) % players
+        if receiver != seat:
+            pay_player(table, seat, receiver, 1)

@@ -1,0 +1,24 @@
+"""Salta cavallo's table and events."""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trevite.envs.engine import lives
+from trevite.envs.engine.cards import PACK
+from trevite.envs.engine.events import Events, card
+
+MOVES = ("turn",)
+
+
+class Table(lives.LivesTable, Protocol):
+    unseen: Annotated[NDArray[np.uint8], np.uint8, 11]  # by rank
+
+
+def configure(table: Table, rules: lives.LivesRules) -> None:
+    table.starting_lives, table.cards = rules.lives, PACK
+
+
+EVENTS = Events(*lives.EVENTS.kinds)
+TURNED = EVENTS.add("card", "A card is turned for a player.", seat=int, card=card)

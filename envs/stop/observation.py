@@ -1,0 +1,50 @@
+"""What a Stop player observes. It tells of this round alone, which keeps exact best replies tractable."""
+
+import numpy as np
+
+from trevite.envs.engine.cards import rank
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
+from trevite.envs.engine.table import Floats
+from trevite.envs.stop.table import Table
+
+CALLS_UNIT = 4
+
+LAYOUT = Layout("lives")
+WAITING = LAYOUT.head("waiting", f"Players who have not called yet / {CALLS_UNIT}.", high=10)
+KEEPS = LAYOUT.head("keeps", f"Calls of keep in this round / {CALLS_UNIT}.", high=10)
+SWAPS = LAYOUT.head("swaps", f"Calls of swap in this round / {CALLS_UNIT}.", high=10)
+STOPS = LAYOUT.head("stops", f"Calls of stop in this round / {CALLS_UNIT}.")
+RUN = LAYOUT.head("run", f"Swaps since the last other call / {CALLS_UNIT}.", high=10)
+GAVE_LESS = LAYOUT.head("gave_less", "1 if the card taken from this player is lower than the one he holds.")
+CARD = LAYOUT.head("card", "The rank held, one-hot from 1 to 13.", size=13)
+GAVE = LAYOUT.head("gave", "The rank that the previous player took, one-hot from 1 to 12, or zeros.", size=12)
+LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MOST_STARTING_LIVES / LIVES_UNIT)
+DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
+CALL = LAYOUT.slot("call", "This round's call, one-hot: keep, swap, stop. Zeros before it.", size=3)
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+PER_CALL, PER_LIFE = np.float32(1 / CALLS_UNIT), np.float32(1 / LIVES_UNIT)
+
+
+@rule
+def observe(table: Table, seat: int, out: Floats) -> None:
+    # Each one-hot is written before the feature in front of it, where "none" lands. That saves a branch.
+    held, gave = rank(table.card[seat]), rank(table.gave[seat])
+    out[GAVE - 1 + gave] = gave > 0
+    out[CARD - 1 + held] = 1
+    out[GAVE_LESS] = (gave > 0) & (gave < held)
+    observe_standing(table, table.lives[seat], table.lives_in_play, out)
+    out[WAITING] = np.float32(max(0, int(table.remaining) - int(table.keeps + table.swaps + table.stops))) * PER_CALL
+    out[KEEPS] = np.float32(table.keeps) * PER_CALL
+    out[SWAPS] = np.float32(table.swaps) * PER_CALL
+    out[STOPS] = np.float32(table.stops) * PER_CALL
+    out[RUN] = np.float32(table.run) * PER_CALL
+    player, dealer = first_slot(table, seat), table.dealer
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        out[at + CALL - 1 + table.call[player]] = 1
+        out[at + DEALER] = player == dealer
+        out[at + LIVES] = np.float32(table.lives[player]) * PER_LIFE
+        player = table.after[player]

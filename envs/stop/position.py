@@ -1,0 +1,136 @@
+"""Stop positions from outside: set-ups and views."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from trevite.envs.engine import lives
+from trevite.envs.engine.cards import cards_besides, stack_deck
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import check_length
+from trevite.envs.errors import FieldError, Whole
+from trevite.envs.stop import rules
+from trevite.envs.stop.table import CALLS, MOVES, Table
+
+
+class StopView(lives.LivesView):
+    held: list[Annotated[Whole, Field(ge=1, le=13)]] = Field(
+        max_length=3, description="Ranks held this round, one more for each exchange, the current one last."
+    )
+    calls: list[Literal["keep", "swap", "stop"] | None] = Field(
+        description='Calls by seat in this round. A swap that was stopped is still "swap".'
+    )
+
+
+def _seat_players(table: Table, over: bool = False) -> None:
+    lives.seat_the_living(table)
+    if table.lives.max() > lives.MOST_STARTING_LIVES:
+        raise FieldError("lives", f"nobody in Stop has more than {lives.MOST_STARTING_LIVES}")
+    if not over and not table.lives[table.dealer]:
+        raise FieldError("dealer", f"seat {table.dealer} has no lives, and cannot deal")
+
+
+def set_up(table: Table, setup: lives.LivesSetup) -> None:
+    lives.set_up_lives(table, setup)
+    _seat_players(table)
+
+
+def write_view(table: Table, seat: int) -> Json:
+    held = table.gave[seat], table.passed[seat], table.card[seat]
+    return {
+        **lives.write_lives(table),
+        "held": [int(card) // 4 for card in held if card],
+        "calls": [CALLS[call] for call in table.call[: table.players].tolist()],
+    }
+
+
+def _round(view: StopView) -> list[int]:
+    """The seats in this round, in the order of their calls. A final view includes those just put out."""
+    seats = [*range(view.dealer + 1, view.players), *range(view.dealer + 1)]
+    return [seat for seat in seats if view.lives[seat] or view.calls[seat]]
+
+
+def _exchanges(view: StopView) -> list[tuple[int, int]]:
+    """Each swap between two players that went through, in order."""
+    order = _round(view)
+    pairs = zip(order, order[1:], strict=False)  # noqa: RUF007
+    return [(seat, other) for seat, other in pairs if view.calls[seat] == "swap" and view.calls[other] != "stop"]
+
+
+def _check_calls(view: StopView, turn: int) -> None:
+    previous, reached_turn = None, False
+    for seat in _round(view):
+        call, reached_turn = view.calls[seat], reached_turn or seat == turn
+        if not view.lives[seat]:
+            raise FieldError(("calls", seat), "this seat has no lives, so it makes no call")
+        if reached_turn and call:
+            raise FieldError(("calls", seat), f"must be null: seat {turn} is to move, so it has not called yet")
+        if not reached_turn and not call:
+            raise FieldError(("calls", seat), f"is missing: this seat calls before seat {turn}, who is to move")
+        if call == "stop" and previous != "swap":
+            raise FieldError(("calls", seat), "a stop can only follow the previous player's swap")
+        previous = call
+
+
+def _dealt_ranks(view: StopView, king: int) -> tuple[dict[int, int], set[int]]:
+    """By seat, the dealt ranks that the view gives away; and the seats that were not dealt a King."""
+    holds = {seat: seat for seat in _round(view)}  # whose dealt card each seat has now
+    seen = [view.seat] if view.seat in holds else []
+    exchanges = _exchanges(view)
+    for seat, other in exchanges:
+        holds[seat], holds[other] = holds[other], holds[seat]
+        if view.seat in (seat, other):
+            seen.append(holds[view.seat])
+    if len(seen) != len(view.held):
+        raise FieldError("held", f"after these calls the seat has held {len(seen)} cards, not {len(view.held)}")
+    known, no_king = dict(zip(seen, view.held, strict=True)), {other for _, other in exchanges}
+    for seat in holds:
+        if view.calls[seat] == "stop" and known.setdefault(seat, king) != king:
+            raise FieldError("held", "this seat called stop, so it holds a King")
+        if seat in no_king and known.get(seat) == king:
+            raise FieldError("held", "a King cannot be taken in a swap: its holder calls stop")
+    counts = Counter(known.values())
+    if counts[king] > 4:
+        raise FieldError("calls", f"these calls and `held` need {counts[king]} Kings")
+    if len(no_king | known.keys()) - counts[king] > 4 * (king - 1):
+        raise FieldError("calls", "so many swaps cannot all go through without meeting a King")
+    return known, no_king
+
+
+def restore(table: Table, view: StopView) -> None:
+    king = int(table.king)
+    lives.restore_lives(table, view)
+    _seat_players(table, view.over)
+    check_length("calls", view.calls, view.players)
+    if max(view.held, default=0) > king:
+        raise FieldError("held", f"ranks run from 1 to {king}; for the French pack, set rules.ranks to 13")
+    if not view.over:
+        _check_calls(view, int(table.turn))
+        _dealt_ranks(view, king)
+    table.call[: view.players] = [CALLS.index(call) for call in view.calls]
+    earlier = [4 * rank for rank in view.held]
+    if earlier:
+        table.card[view.seat] = earlier.pop()
+    if earlier and any(other == view.seat for _, other in _exchanges(view)):
+        table.gave[view.seat] = earlier.pop(0)
+    if earlier:
+        table.passed[view.seat] = earlier.pop()
+
+
+def redraw(table: Table, view: StopView, rng: np.random.Generator) -> None:
+    """Deal cards that agree with the view, each such deal being as likely, and play its calls again."""
+    king, order = int(table.king), _round(view)
+    known, no_king = _dealt_ranks(view, king)
+    deck = rng.permutation(cards_besides(table, [])).tolist()
+    dealt = {}
+    for seat in sorted(order, key=lambda seat: (seat not in known, seat not in no_king)):
+        ranks = [known[seat]] if seat in known else range(1, king + (seat not in no_king))
+        dealt[seat] = rng.choice([card for card in deck if card // 4 in ranks]).item()
+        deck.remove(dealt[seat])
+    stack_deck(table, [*(dealt[seat] for seat in order), deck[0]])
+    rules.deal(table)
+    for call in (view.calls[seat] for seat in order):
+        if call in MOVES:
+            rules.step(table, np.array([MOVES.index(call)]))

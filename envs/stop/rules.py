@@ -1,0 +1,141 @@
+"""The rules of Stop."""
+
+import numpy as np
+
+from trevite.envs.engine.cards import NO_CARD, draw, new_deck, rank, shuffle
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import SHUFFLED, note
+from trevite.envs.engine.lives import count_lives, hand_out_lives, pay_pot
+from trevite.envs.engine.seats import leave
+from trevite.envs.engine.table import Integers
+from trevite.envs.stop.table import (
+    CALLED,
+    DEALT,
+    EXCHANGED,
+    KEPT,
+    KING_SHOWN,
+    NO_CALL,
+    SHOWN,
+    STOCK_KING,
+    STOPPED,
+    SWAP,
+    SWAPPED,
+    Table,
+)
+
+
+@rule
+def prepare(table: Table) -> None:
+    hand_out_lives(table)
+    new_deck(table, table.cards)
+
+
+@rule
+def deal(table: Table) -> None:
+    note(table, SHUFFLED, table.dealer)
+    for place in range(len(table.card)):
+        table.card[place] = table.gave[place] = table.passed[place] = NO_CARD
+        table.call[place] = NO_CALL
+    table.keeps = table.swaps = table.stops = table.run = 0
+    seat = table.dealer
+    for _ in range(table.remaining):
+        seat = table.after[seat]
+        table.card[seat] = draw(table)
+        note(table, DEALT, seat, table.card[seat])
+    table.stock = draw(table)
+    table.turn = table.after[table.dealer]
+
+
+@rule
+def step(table: Table, actions: Integers) -> None:
+    seat, swaps = table.turn, actions[0] == SWAP
+    note(table, CALLED, seat, actions[0])
+    record_call(table, seat, SWAPPED if swaps else KEPT)
+    if seat == table.dealer:
+        if swaps:
+            swap_with_stock(table, seat)
+    else:
+        seat = swap_with_neighbour(table, seat) if swaps else seat
+    if seat == table.dealer:
+        showdown(table)
+    else:
+        table.turn = table.after[seat]
+
+
+@rule
+def record_call(table: Table, seat: int, call: int) -> None:
+    table.call[seat] = call
+    table.keeps += call == KEPT
+    table.swaps += call == SWAPPED
+    table.stops += call == STOPPED
+    table.run = (table.run + 1) * (call == SWAPPED)
+
+
+@rule
+def swap_with_neighbour(table: Table, seat: int) -> int:
+    """Returns the last seat to have called, which is the neighbour if he stops the swap."""
+    neighbour = table.after[seat]
+    mine, theirs = table.card[seat], table.card[neighbour]
+    if rank(theirs) == table.king:
+        note(table, KING_SHOWN, neighbour, theirs)
+        record_call(table, neighbour, STOPPED)
+        return neighbour  # type: ignore[no-any-return]
+    note(table, EXCHANGED, seat, mine, theirs)
+    note(table, EXCHANGED, neighbour, theirs, mine)
+    table.card[seat], table.passed[seat] = theirs, mine
+    table.card[neighbour], table.gave[neighbour] = mine, theirs
+    return seat
+
+
+@rule
+def swap_with_stock(table: Table, dealer: int) -> None:
+    if rank(table.stock) == table.king:
+        note(table, STOCK_KING, dealer, table.stock)
+    else:
+        note(table, EXCHANGED, dealer, table.card[dealer], table.stock)
+        table.passed[dealer] = table.card[dealer]
+        table.card[dealer], table.stock = table.stock, table.card[dealer]
+
+
+@rule
+def showdown(table: Table) -> None:
+    seat = first_lowest = table.dealer
+    lowest, tied = np.uint8(255), 0
+    for _ in range(table.remaining):
+        seat = table.after[seat]
+        note(table, SHOWN, seat, table.card[seat])
+        shown = rank(table.card[seat])
+        first_lowest = seat if shown < lowest else first_lowest
+        tied = 1 if shown < lowest else tied + (shown == lowest)
+        lowest = min(shown, lowest)
+    losers = 1 if table.first_loses else tied
+    # As many losers as lives on the table would put everyone out, and then nobody loses.
+    if losers < table.lives_in_play:
+        lose_lives(table, first_lowest, losers)
+    if not table.over:
+        table.dealer = table.after[table.dealer]
+        shuffle(table)
+        deal(table)
+
+
+@rule
+def lose_lives(table: Table, seat: int, losers: int) -> None:
+    """Take a life from the first `losers` players who hold the rank of `seat`, from that seat on."""
+    lowest = rank(table.card[seat])
+    while losers:
+        if rank(table.card[seat]) == lowest:
+            losers -= 1
+            pay_pot(table, seat, 1)
+            if not table.lives[seat]:
+                leave(table, seat)
+        seat = table.after[seat]
+
+
+@rule
+def recount(table: Table) -> None:
+    count_lives(table)
+    table.keeps = table.swaps = table.stops = table.run = 0
+    for place in range(table.players):
+        seat = (table.dealer + 1 + place) % table.players
+        if table.call[seat] != NO_CALL:
+            record_call(table, seat, table.call[seat])

@@ -1,0 +1,83 @@
+"""Views: from a table to what one seat knows as JSON, and from there back to a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import View, check_seat
+from trevite.envs.engine.table import Floats, Masks, Records, first_table
+from trevite.envs.errors import FieldError, InputError, brief, parse
+from trevite.envs.registry import find
+from trevite.envs.spec import Spec
+
+
+def write_view(spec: Spec, records: Records, seat: int, mask: Masks, turn: int | None = None) -> Json:
+    """`turn` is the seat that a face is waiting for, where it takes simultaneous moves one by one."""
+    table = first_table(records)
+    if turn is None:
+        turn = seat if spec.game.simultaneous else int(table.turn)
+    return {
+        "game": spec.game.name,
+        "version": spec.game.version,
+        "rules": spec.rules.model_dump(mode="json"),
+        "seat": seat,
+        "turn": None if table.over else turn,
+        "over": bool(table.over),
+        "legal": mask.nonzero()[0].tolist(),
+        **spec.game.write_view(table, seat),
+    }
+
+
+@dataclass(frozen=True)
+class Position:
+    """A checked view, and a table that holds what the view says and no hidden card."""
+
+    spec: Spec
+    view: View
+    records: Records
+
+    def observe(self) -> tuple[Floats, Masks]:
+        """The seat's observation and mask, each as a batch of one."""
+        return self.spec.look(self.records, np.array([self.view.seat]))
+
+    def name_move(self, action: int) -> str:
+        name = self.spec.game.name_move
+        return name(first_table(self.records), action) if name else self.spec.moves[action]
+
+
+def read_view(data: object, usual: Spec | None = None, slots: int | None = None, journal: bool = False) -> Position:
+    """Check a view. One that gives no rules has those of `usual`, if that is the same game."""
+    if not isinstance(data, Mapping):
+        raise InputError(f"a view must be a JSON object, not {brief(data)}")
+    if "game" not in data:
+        raise FieldError("game", "is required")
+    try:
+        game = find(data["game"])
+    except InputError as error:
+        raise FieldError("game", str(error)) from None
+    view = parse(game.view, data)
+    if view.version not in (None, game.version):
+        try:
+            game = find(f"{game.name}-v{view.version}")
+        except InputError:
+            raise FieldError("version", f"{game.title} has no version {brief(view.version)}") from None
+        view = parse(game.view, data)
+    if view.players > game.most_players:
+        raise FieldError(view.by_seat(), f"{game.title} seats at most {game.most_players}, not {view.players}")
+    rules = view.rules
+    if rules is None and usual is not None and usual.game is game:
+        rules = usual.changed_rules
+    spec = Spec.of(game.id, view.players, rules, slots)
+
+    turn = view.seat if view.turn is None else view.turn
+    check_seat("seat", view.seat, spec.players)
+    check_seat("turn", turn, spec.players)
+    # Full-size records serve every table size with one compiled loop.
+    records = spec.blank(room=game.most_players, journal=journal)
+    spec.kernels.prepare(records, np.uint64(0), 0)
+    table = first_table(records)
+    table.turn, table.over = turn, view.over
+    game.restore(table, view)
+    return Position(spec, view, records)

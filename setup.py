@@ -1,0 +1,16 @@
+"""Maps the top-level folders into the one package `trevite`, which pyproject.toml cannot do by search."""
+
+from setuptools import find_packages, setup
+
+PARTS = ["serve", "train", "arena", "agents", "envs", "configs"]
+FOLDERS = {"trevite": "app"} | {f"trevite.{part}": part for part in PARTS}
+DATA = ["py.typed", "*.yaml", "*.json", "*.html", "weights/*", "static/*", "static/*/*"]
+
+setup(
+    package_dir=FOLDERS,
+    packages=[
+        *FOLDERS,
+        *(f"{package}.{child}" for package, folder in FOLDERS.items() for child in find_packages(folder)),
+    ],
+    package_data={"": DATA},
+)
