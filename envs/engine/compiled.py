@@ -17,6 +17,10 @@ _LEAN = {"_nrt": False, "error_model": "numpy"}
 _INLINED = {"forceinline": True, **_LEAN}
 
 
+# For arithmetic that may go below zero. In Numba, `int` of an unsigned field stays unsigned.
+signed = cast(Callable[[Any], int], np.int64)
+
+
 def rule(function: Function) -> Function:
     """Mark a function that compiled code may call. It stays plain Python for everyone else."""
     return cast(Function, register_jitable(**_INLINED)(function))

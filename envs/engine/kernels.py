@@ -9,7 +9,7 @@ import numpy as np
 from numba import prange
 
 from trevite.envs.engine.chance import below, keyed
-from trevite.envs.engine.compiled import kernel, rule
+from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.seats import link_seats, settle
 from trevite.envs.engine.table import JOURNAL_LENGTH, Flags, Floats, Integers, Masks, Records
@@ -137,7 +137,7 @@ def kernels_for(game: Game) -> Kernels:
         clear(rewards)
         clear(terminated)
         paid = play(table, actions, rewards, terminated)
-        return int(table.turn) + PAID * paid + JOURNAL_FULL * int(table.noted > JOURNAL_LENGTH // 2)
+        return signed(table.turn) + PAID * paid + JOURNAL_FULL * signed(table.noted > JOURNAL_LENGTH // 2)
 
     def observe(records: Records, seat: int, observation: Floats, mask: Masks) -> None:
         clear(observation)
@@ -164,7 +164,7 @@ def kernels_for(game: Game) -> Kernels:
 
     def step_threaded(records: Records, actions: Integers, plan: Any, out: Any, parts: int) -> None:
         for part in prange(parts):
-            first, last = len(records) * int(part) // parts, len(records) * (int(part) + 1) // parts
+            first, last = len(records) * signed(part) // parts, len(records) * (signed(part) + 1) // parts
             step_range(first, last, records, actions, plan, out)
 
     compiled = functools.partial(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import ENDED, NOBODY, OUT, note
 from trevite.envs.engine.table import Flags, Floats, Table
 
@@ -14,7 +14,7 @@ def link_seats(table: Table) -> None:
     while not table.playing[following]:
         following += 1
     remaining = 0
-    for seat in range(int(table.players) - 1, -1, -1):
+    for seat in range(signed(table.players) - 1, -1, -1):
         table.after[seat] = following
         following = seat if table.playing[seat] else following
         remaining += table.playing[seat]
@@ -45,4 +45,4 @@ def settle(table: Table, prize: float, rewards: Floats, terminated: Flags) -> No
             terminated[seat] = table.remaining == 1
     table.leavers = 0
     if table.over:
-        note(table, ENDED, int(table.after[0]) if table.remaining == 1 else NOBODY, table.remaining > 1)
+        note(table, ENDED, signed(table.after[0]) if table.remaining == 1 else NOBODY, table.remaining > 1)

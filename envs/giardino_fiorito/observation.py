@@ -1,6 +1,6 @@
 """What a Giardino fiorito player observes. The three unseen counts are all that turned cards tell."""
 
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.engine.table import Floats
@@ -28,7 +28,7 @@ HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 @rule
 def observe(table: Table, seat: int, out: Floats) -> None:
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    first, second, pot = int(table.unseen[0]), int(table.unseen[1]), int(table.unseen[POT])
+    first, second, pot = signed(table.unseen[0]), signed(table.unseen[1]), signed(table.unseen[POT])
     unseen = first + second + pot
     out[UNSEEN], out[UNSEEN + 1] = first * (1 / SIDE_CARDS), second * (1 / SIDE_CARDS)
     out[UNSEEN_POT] = pot * (1 / POT_CARDS)
@@ -39,10 +39,10 @@ def observe(table: Table, seat: int, out: Floats) -> None:
         out[OWN + step] = table.lives[seat] >= step + 2
         out[OPPONENT + step] = table.lives[table.after[seat]] >= step + 2
     player, next_dealer = first_slot(table, seat), table.after[table.dealer]
-    last_card = (unseen - SET_ASIDE - 1) % int(table.remaining)
+    last_card = (unseen - SET_ASIDE - 1) % signed(table.remaining)
     for slot in range(min(table.remaining, table.slots)):
         at = HEAD + SLOT * slot
         out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
         out[at + NEXT_DEALER] = player == next_dealer
-        out[at + LAST_CARD] = slot == last_card
+        out[at + LAST_CARD] = signed(slot) == last_card
         player = table.after[player]

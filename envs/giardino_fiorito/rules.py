@@ -1,7 +1,7 @@
 """The rules of Giardino fiorito."""
 
 from trevite.envs.engine.cards import PACK, draw, new_deck, shuffle
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.lives import hand_out_lives, pay_player, pay_pot
 from trevite.envs.engine.seats import leave
@@ -49,7 +49,7 @@ def set_aside(table: Table) -> None:
 
 @rule
 def highest_stake(table: Table, seat: int) -> int:
-    return min(MOST_STAKE, int(table.lives[seat]), int(table.lives[table.after[seat]]))
+    return min(MOST_STAKE, signed(table.lives[seat]), signed(table.lives[table.after[seat]]))
 
 
 @rule

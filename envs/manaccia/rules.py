@@ -2,7 +2,7 @@
 
 from trevite.envs.engine.cards import PACK, draw, new_deck, rank
 from trevite.envs.engine.chance import below, normal
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.seats import leave
 from trevite.envs.engine.table import Integers
@@ -131,7 +131,7 @@ def say(table: Table, number: int) -> None:
     if number == table.count:
         glimpse(table)
     else:
-        take_pile(table, int(table.turner), WRONG_NUMBER)
+        take_pile(table, signed(table.turner), WRONG_NUMBER)
 
 
 @rule
@@ -141,7 +141,7 @@ def by_lot(table: Table, slapped: int) -> int:
     for seat in range(table.players):
         if table.playing[seat] and table.slapped[seat] == slapped:
             tied += 1
-            chosen = seat if below(table, tied) == 0 else chosen
+            chosen = signed(seat) if below(table, tied) == 0 else chosen
     return chosen
 
 
@@ -163,7 +163,7 @@ def take_pile(table: Table, taker: int, reason: int) -> None:
         if table.playing[seat] and not table.stack[seat]:
             leave(table, seat)
     if not table.over:
-        next_card(table, taker if reason == SLOWEST else int(table.after[taker]))
+        next_card(table, taker if reason == SLOWEST else signed(table.after[taker]))
 
 
 @rule

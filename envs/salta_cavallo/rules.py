@@ -1,7 +1,7 @@
 """The rules of Salta cavallo. The dead keep their seats, so nobody leaves before the end."""
 
 from trevite.envs.engine.cards import ASSO, CAVALLO, FANTE, PACK, RE, draw, new_deck, rank, shuffle
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.lives import hand_out_lives, pay_player, pay_pot
 from trevite.envs.engine.seats import leave
@@ -56,8 +56,8 @@ def turn_card(table: Table, seat: int) -> None:
     if rank(card) == ASSO:
         pay_pot(table, seat, 1)
     elif rank(card) >= FANTE:
-        players = int(table.players)
+        players = signed(table.players)
         onward = 1 if rank(card) == RE else 2 if rank(card) == CAVALLO else players - 1
-        receiver = (int(seat) + onward) % players
+        receiver = (signed(seat) + onward) % players
         if receiver != seat:
             pay_player(table, seat, receiver, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trevite.envs.engine.cards import rank
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
 from trevite.envs.engine.table import Floats
@@ -36,7 +36,7 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     out[CARD - 1 + held] = 1
     out[GAVE_LESS] = (gave > 0) & (gave < held)
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    out[WAITING] = np.float32(max(0, int(table.remaining) - int(table.keeps + table.swaps + table.stops))) * PER_CALL
+    out[WAITING] = np.float32(max(0, signed(table.remaining) - signed(table.keeps + table.swaps + table.stops))) * PER_CALL
     out[KEEPS] = np.float32(table.keeps) * PER_CALL
     out[SWAPS] = np.float32(table.swaps) * PER_CALL
     out[STOPS] = np.float32(table.stops) * PER_CALL
