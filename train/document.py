@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.representer import SafeRepresenter
 
 from trevite.envs.errors import FieldError, InputError, brief
 from trevite.envs.errors import Path as KeyPath
@@ -117,13 +118,26 @@ def _key_within(section: object, names: list[str], depth: int) -> str | int:
     raise FieldError(tuple(names[:depth]), f"is {brief(section)}, which has no {brief(name)} to set")
 
 
+class _Writer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> Any:
+        reads_back = text.isprintable() and scalar(text) == text
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if reads_back else '"')
+
+
+_Writer.add_representer(str, _Writer.represent_text)
+
+
 def dump_yaml(data: Mapping[str, Any]) -> str:
     """`data` as YAML, in its own order, which `read_document` reads back."""
     yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = _Writer
     yaml.default_flow_style = False
     yaml.width = MAX_BYTES
     yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.representer.ignore_aliases = lambda _: True
     text = io.StringIO()
     yaml.dump(dict(data), text)
-    return text.getvalue()
+    # The reader takes a bare no-break space for a pasted space, and they are all within double quotes here.
+    return text.getvalue().replace("\xa0", "\\_")
