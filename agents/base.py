@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from trevite.agents.reflex import TurnedCard, slap_delay
 from trevite.envs.engine.events import Json
 from trevite.envs.engine.table import Floats, Masks
-from trevite.envs.errors import FieldError, InputError
+from trevite.envs.errors import FieldError, InputError, parse
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, read_view
 
@@ -59,6 +60,14 @@ class Agent(ABC):
         """
         rng = self.rng if seed is None else np.random.default_rng(seed)
         return answer(self, read_view(view, self.spec), rng)
+
+    def react(self, card: str | int, count: int, *, seed: int | None = None, **table: Any) -> int | None:
+        """In Manaccia, the milliseconds from `card` being turned on `count` to the slap, or None for no slap.
+
+        `table` may give `players` and `rules`, and a view's `seat`, `stacks`, `pile`, `playing` and `turner`.
+        """
+        rng = self.rng if seed is None else np.random.default_rng(seed)
+        return slap_delay(self.move, parse(TurnedCard, {"card": card, "count": count, **table}), self.spec, rng)
 
 
 def answer(agent: Agent, position: Position, rng: np.random.Generator) -> Json:

@@ -1,0 +1,111 @@
+"""Manaccia by the clock: from a card and the count to the moment of an agent's slap."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, StrictBool, ValidationError, ValidatorFunctionWrapHandler, field_validator
+
+from trevite.envs.engine.cards import CODES, PACK, RE, CardName, rank
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import Seat, check_length, check_seat
+from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.errors import Checked, FieldError, InputError, Whole, brief
+from trevite.envs.manaccia import GAME
+from trevite.envs.manaccia.position import Cards
+from trevite.envs.manaccia.table import FIRST_SLAP_MS, SLAP, TICK_MS, ManacciaRules
+from trevite.envs.registry import find
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+
+Rank = Annotated[Whole, Field(ge=1, le=RE)]
+
+
+class TurnedCard(Checked):
+    """A Manaccia card that has just been turned, and as much of the table as the caller cares to tell."""
+
+    card: CardName | Rank = Field(description='The card, as in "10D", or its rank alone.')
+    count: Rank = Field(description="The number said for this card.")
+    game: str = GAME.name
+    seat: Seat = Field(0, description="The seat that reacts.")
+    players: Annotated[Whole, Field(ge=2, le=MOST_PLAYERS)] | None = Field(
+        None, description="Default: the length of `stacks`, or the agent's own table, or 4."
+    )
+    rules: dict[str, Any] | None = Field(None, description="Rule options. Default: the agent's own.")
+    stacks: list[Cards] | None = Field(
+        None, min_length=2, max_length=MOST_PLAYERS, description="Stack sizes by seat. Default: even stacks."
+    )
+    pile: Cards | None = Field(None, description="The pile's size, with this card. Default: the count.")
+    playing: list[StrictBool] | None = Field(None, description="By seat, who is in the game.")
+    turner: Seat | None = Field(None, description="Whose card this is.")
+
+    @field_validator("card", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            card = validate(value)
+        except ValidationError:
+            card = None
+        if card is None or _rank_of(card) > RE:
+            raise ValueError(f"must be a card such as '10D', or a rank from 1 to {RE}, not {brief(value)}")
+        return card
+
+    @field_validator("game")
+    @classmethod
+    def _has_slaps(cls, name: str) -> str:
+        if find(name).name != GAME.name:
+            raise InputError(f"only {GAME.title} has slaps, not {brief(name)}")
+        return name
+
+
+def slap_delay(
+    move: Callable[[Json, int], Json], turned: TurnedCard, usual: Spec | None, rng: np.random.Generator
+) -> int | None:
+    """Milliseconds from the card to the slap, or None for no slap.
+
+    The agent never sees the card. It gets glimpses drawn as the engine draws them, one more at each step
+    of the window, so that it is as quick and as fallible here as in the games that it was measured in.
+    """
+    spec = _table(turned, usual)
+    rules = spec.rules
+    assert isinstance(rules, ManacciaRules)
+    check_seat("seat", turned.seat, spec.players)
+    view = _view(turned, spec, PACK * (rules.decks or 0))
+    noise = rules.noise[turned.seat] if isinstance(rules.noise, tuple) else rules.noise
+    truth = 1 if _rank_of(turned.card) == turned.count else -1
+    glimpses = (truth + noise * rng.standard_normal(rules.ticks)).tolist()
+    for step, seed in enumerate(rng.integers(1 << 62, size=rules.ticks).tolist()):
+        if move({**view, "glimpses": glimpses[: step + 1]}, seed)["action"] == SLAP:
+            return FIRST_SLAP_MS + TICK_MS * step
+    return None
+
+
+def _rank_of(card: str | int) -> int:
+    return int(rank(CODES[card])) if isinstance(card, str) else card
+
+
+def _table(turned: TurnedCard, usual: Spec | None) -> Spec:
+    players, rules = DEFAULT_PLAYERS, turned.rules
+    if usual is not None and usual.game.name == GAME.name:
+        players, rules = usual.players, usual.changed_rules if rules is None else rules
+    return Spec.of(
+        turned.game, turned.players or len(turned.stacks or turned.playing or ()) or players, rules
+    )
+
+
+def _view(turned: TurnedCard, spec: Spec, cards: int) -> Json:
+    """The reacting seat's view, less its glimpses."""
+    pile = turned.count if turned.pile is None else turned.pile
+    stacks, playing = turned.stacks, turned.playing
+    if stacks is None:
+        playing = [True] * spec.players if playing is None else playing
+        check_length("playing", playing, spec.players)
+        if pile > cards:
+            raise FieldError("pile", f"rules.decks gives {cards} cards, so it cannot hold {pile}")
+        stacks = [(cards - pile) // sum(playing) if plays else 0 for plays in playing]
+    check_length("stacks", stacks, spec.players)
+    if playing is not None:
+        check_length("playing", playing, spec.players)
+        if not playing[turned.seat]:
+            raise FieldError(("playing", turned.seat), "a player who has left the game does not slap")
+    view = {"game": turned.game, "seat": turned.seat, "rules": spec.changed_rules, "turner": turned.turner}
+    return view | {"stacks": stacks, "playing": playing, "pile": pile, "count": turned.count}

@@ -1,0 +1,80 @@
+"""What every HTTP server here shares: bounded bodies, refusals as JSON, and the listening socket."""
+
+import ipaddress
+import socket
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from trevite.envs.errors import InputError, brief
+from trevite.envs.spec import whole_number
+from trevite.serve.limits import MOST_BYTES, NotJson, TooLarge, read_json
+from trevite.serve.protocol import refusal
+
+LOOPBACK = "127.0.0.1"
+STATUS: dict[type, int] = {NotJson: 400, TooLarge: 413}
+UNUSABLE = 422
+
+
+async def json_body(request: Request) -> Any:
+    """The request's JSON. Reading stops at the size limit, whether or not a length was declared."""
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > MOST_BYTES:
+        raise TooLarge
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                raise TooLarge
+    except ClientDisconnect:
+        raise NotJson("the request was cut short") from None
+    return read_json(bytes(body))
+
+
+def refuse_as_json(app: FastAPI) -> None:
+    """Answer every `InputError` and `HTTPException` of `app` with `{"error": ...}`."""
+
+    @app.exception_handler(InputError)
+    async def bad_input(_: Request, error: InputError) -> JSONResponse:
+        return JSONResponse(refusal(error), STATUS.get(type(error), UNUSABLE))
+
+    @app.exception_handler(HTTPException)
+    async def bad_request(_: Request, error: HTTPException) -> JSONResponse:
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach `host`. No name but `localhost` is trusted to stay so."""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket, on any free port if `port` is 0."""
+    address = LOOPBACK if host == "localhost" else host, whole_number("--port", port, 0, 65_535)
+    try:
+        bound = socket.create_server(address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        problem = getattr(error, "strerror", error)
+        raise InputError(f"cannot listen on {brief(host)}, port {port}: {problem}") from None
+    # asyncio turns Nagle's delay off only for sockets that name TCP. With it, each answer waits 40 ms.
+    return socket.socket(bound.family, bound.type, socket.IPPROTO_TCP, bound.detach())
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    """Start it with `.run([listener])`."""
+    return uvicorn.Server(
+        uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=3)
+    )
