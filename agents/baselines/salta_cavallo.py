@@ -1,0 +1,12 @@
+"""Salta cavallo has one move, so its baselines differ in name alone."""
+
+from trevite.agents.baselines.heuristic import Heuristic, certain
+from trevite.envs.engine.table import Floats, Masks
+
+
+class TurnTheCard(Heuristic):
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        return certain(masks.argmax(axis=1), masks)
+
+
+BASELINES = {"casual-v0": TurnTheCard, "expert-v0": TurnTheCard}

@@ -1,0 +1,59 @@
+"""The agents that have a name of their own. A plain name stands for its newest version."""
+
+import functools
+
+from trevite.agents import baselines
+from trevite.agents.base import Agent
+from trevite.envs.engine.table import Floats, Masks
+from trevite.envs.errors import InputError, brief, suggest
+from trevite.envs.registry import games
+from trevite.envs.spec import Spec
+
+
+def _pretrained(spec: Spec) -> Agent:
+    from trevite.agents.pretrained import pretrained_agent
+
+    return pretrained_agent(spec)
+
+
+def _solved(spec: Spec) -> Agent:
+    from trevite.agents.exact import solved_agent
+
+    return solved_agent(spec)
+
+
+def _makers(game: str) -> dict[str, baselines.Maker]:
+    return baselines.makers(game) | {"pretrained-v0": _pretrained, "solved-v0": _solved}
+
+
+def names(game: str | None = None) -> dict[str, str]:
+    """The versioned name behind each name that `game` knows, or that any game knows."""
+    versioned = dict.fromkeys(
+        name for each in games() if game in (None, each.name) for name in _makers(each.name)
+    )
+    oldest_first = sorted(versioned, key=lambda name: int(name.rpartition("-v")[2]))
+    return {name.rpartition("-v")[0]: name for name in oldest_first} | {name: name for name in versioned}
+
+
+@functools.lru_cache(maxsize=64)
+def build(name: str, spec: Spec) -> Agent:
+    """The agent called `name` at a table. Callers share it, so copy it before changing it."""
+    known = names(spec.game.name)
+    if name not in known:
+        raise InputError(f"{spec.game.title} has no agent {brief(name)}; {suggest(name, known)}")
+    agent = _makers(spec.game.name)[known[name]](spec)
+    agent.name = known[name]
+    return agent
+
+
+class AnyTable(Agent):
+    """A built-in name that waits for a table, and so answers the views of every game."""
+
+    def __init__(self, called: str) -> None:
+        self.called, self.name = called, names()[called]
+
+    def for_table(self, spec: Spec) -> Agent:
+        return build(self.called, spec)
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        raise InputError(f'an observation does not say its game: use load("{self.called}", game=...)')

@@ -1,0 +1,56 @@
+"""Agents from the user's own Python: `py:module:name`."""
+
+import importlib
+import inspect
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from trevite.agents.base import Agent
+from trevite.envs.errors import InputError, brief, suggest
+
+
+def import_agent(target: str) -> Agent:
+    """`target` is `module:name` or `file.py:name`: an agent, or a class or function that makes one."""
+    where, _, name = target.rpartition(":")
+    if not where or not name:
+        raise InputError(f"write py:module:name, as in py:my_agent:MyAgent, not {brief('py:' + target)}")
+    module = _import(where)
+    if not hasattr(module, name):
+        public = [each for each in vars(module) if not each.startswith("_")]
+        raise InputError(f"{where} has no {brief(name)}" + (f"; {suggest(name, public)}" if public else ""))
+    agent = getattr(module, name)
+    if inspect.isabstract(agent):
+        raise InputError(f"{name} must define {', '.join(sorted(agent.__abstractmethods__))}")
+    if callable(agent) and not isinstance(agent, Agent):
+        try:
+            inspect.signature(agent).bind()
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} must make an agent without arguments ({error})") from None
+        agent = agent()
+    if not isinstance(agent, Agent):
+        raise InputError(f"py:{target} gives {brief(agent)}, which is not a trevite.agents.Agent")
+    return agent
+
+
+def _import(where: str) -> ModuleType:
+    """Like `python -m`, look in the working folder too. A file's own folder comes before all others."""
+    folder, name, file = Path.cwd(), where, None
+    if where.endswith(".py"):
+        file = Path(where).resolve()
+        if not file.is_file():
+            raise InputError(f"there is no file {where}")
+        folder, name = file.parent, file.stem
+    if not all(name.split(".")):
+        raise InputError(f"{brief(where)} is not the name of a module")
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(name)
+    except (ImportError, SyntaxError) as error:
+        raise InputError(f"cannot import {where}: {error}") from None
+    finally:
+        sys.path.remove(str(folder))
+    if file is not None and Path(getattr(module, "__file__", None) or "").resolve() != file:
+        raise InputError(f"another module is already called {name}: rename {where}")
+    return module

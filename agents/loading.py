@@ -1,0 +1,116 @@
+"""From a name to an agent at a table."""
+
+import copy
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trevite.agents import built_in
+from trevite.agents.base import Agent
+from trevite.agents.imported import import_agent
+from trevite.envs.engine.chance import checked_seed
+from trevite.envs.errors import FieldError, InputError, brief, suggest
+from trevite.envs.registry import find, games
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+
+Named = str | os.PathLike[str] | Agent
+
+RUNS_CODE = ("py:", "sb3:")
+
+
+def load(
+    agent: Named,
+    game: str | None = None,
+    players: int | None = None,
+    rules: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    *,
+    allow_code: bool = False,
+) -> Agent:
+    """The agent called `agent`, ready for a table.
+
+    :param agent: `random`, `casual`, `expert`, `pretrained`, `solved`, a run folder, a `.safetensors` file,
+        `py:module:name`, `sb3:model.zip`, or an `Agent`
+    :param game: a run folder or file supplies its own, with `players` and `rules`, as defaults.
+        A built-in name without a game answers `move` for every game.
+    :param seed: of the moves that `act` and `move` sample
+    :param allow_code: permit `py:` and `sb3:`, which run code from the file that they name
+    """
+    rng = np.random.default_rng(checked_seed(seed))
+    found = open_agent(agent, allow_code)
+    if game is None and found.spec is None and players is None and not rules:
+        loaded = found
+    else:
+        spec = choose_table([found], game, players, rules)
+        loaded = found.for_table(spec)
+        if loaded is not found or found.spec not in (None, spec):
+            loaded = copy.copy(loaded)  # others hold the original, with its own table and generator
+        loaded.spec = spec
+    if seed is not None or not isinstance(agent, Agent):
+        loaded.rng = rng
+    return loaded
+
+
+def resolve(agent: Named, spec: Spec, allow_code: bool = False) -> Agent:
+    """The agent to ask for `probabilities` at the table `spec`. It may be shared: do not change it."""
+    return open_agent(agent, allow_code).for_table(spec)
+
+
+def open_agent(agent: Named, allow_code: bool = False) -> Agent:
+    """The agent as it is stored, before a table is chosen."""
+    if isinstance(agent, Agent):
+        return agent
+    if isinstance(agent, type) and issubclass(agent, Agent):
+        raise InputError(f"give an agent, not its class: {agent.__name__}()")
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError(f"an agent is a name, a path or a trevite.agents.Agent, not {brief(agent)}")
+    if isinstance(agent, str):
+        name, known = agent.strip().lower(), built_in.names()
+        if name in known:
+            return built_in.AnyTable(name)
+        if agent.startswith(RUNS_CODE):
+            return _run_code(agent, allow_code)
+        if not _is_path(agent):
+            plain = [each for each in known if "-v" in name or each != known[each]]
+            raise InputError(f"no agent, run folder or file is called {brief(agent)}; {suggest(name, plain)}")
+    from trevite.agents.agent_file import read_agent
+
+    network = read_agent(Path(agent))
+    network.name = os.fspath(agent)
+    return network
+
+
+def choose_table(
+    agents: list[Agent], game: str | None, players: int | None, rules: Mapping[str, Any] | None
+) -> Spec:
+    """The table asked for. What is left open comes from the first of `agents` that has a table of that game."""
+    own = [agent.spec for agent in agents if agent.spec is not None]
+    if game is None and not own:
+        raise FieldError("game", f"is required here; choose from {', '.join(each.name for each in games())}")
+    chosen = own[0].game if game is None else find(game)
+    usual = next((spec for spec in own if spec.game is chosen), None)
+    if usual is None:
+        return Spec.of(chosen.id, DEFAULT_PLAYERS if players is None else players, rules)
+    if rules is None or isinstance(rules, Mapping):  # `Spec.of` refuses anything else
+        rules = {**usual.changed_rules, **(rules or {})}
+    return Spec.of(chosen.id, usual.players if players is None else players, rules)
+
+
+def _is_path(name: str) -> bool:
+    return bool(name) and (any(mark in name for mark in "./\\") or os.path.lexists(name))
+
+
+def _run_code(name: str, allow_code: bool) -> Agent:
+    kind, _, target = name.partition(":")
+    if not allow_code:
+        raise InputError(
+            f"{kind}: agents run code, which only the command line or allow_code=True permits: {brief(name)}"
+        )
+    if kind == "py":
+        return import_agent(target)
+    from trevite.agents.sb3_model import read_model
+
+    return read_model(Path(target))

@@ -1,0 +1,47 @@
+"""`trevite eval`."""
+
+import contextlib
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, Seed, rules_from
+
+Against = Annotated[str, typer.Option(metavar="AGENT", help="Who sits in all the other seats.")]
+Games = Annotated[int | None, typer.Option(help="Default: 100,000, or in Manaccia 20,000 / players.")]
+Tables = Annotated[int | None, typer.Option(help="Games played at once. It never changes the result.")]
+Threads = Annotated[int, typer.Option(help="For the engine and the networks. It never changes the result.")]
+
+
+def command(
+    agent: AgentName,
+    against: Against = "expert",
+    game: Game = None,
+    players: Players = None,
+    rule: Rules = None,
+    games: Games = None,
+    seed: Seed = 0,
+    tables: Tables = None,
+    threads: Threads = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Measure one agent among copies of another: its win rate, a 95% interval and a verdict."""
+    from trevite.arena import evaluate
+
+    with contextlib.redirect_stdout(sys.stderr):  # whatever a user's own agent prints
+        result = evaluate(
+            agent,
+            against,
+            game=game,
+            players=players,
+            rules=rules_from(rule) if rule else None,
+            games=games,
+            seed=seed,
+            tables=tables,
+            threads=threads,
+            allow_code=True,
+            progress=True,
+        )
+    print(json.dumps(result.to_json()) if as_json else result)

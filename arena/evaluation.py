@@ -1,0 +1,160 @@
+"""One agent among copies of another: its win rate, an interval, and a verdict."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Literal
+
+import numpy as np
+
+from trevite.agents.loading import Named, choose_table, open_agent
+from trevite.arena.matches import play_games
+from trevite.arena.progress import counting_games
+from trevite.envs.engine.chance import checked_seed
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.table import Integers
+from trevite.envs.spec import Spec, whole_number
+
+USUAL_GAMES = 100_000
+USUAL_SIMULTANEOUS_SEATS = 20_000  # games times players, where everyone decides in each of thousands of steps
+MOST_GAMES = 10**12
+WHOLE_WIN = 1 << 30  # wins are added as integers, so that the order in which games end cannot matter
+Z_95, Z_POWER = NormalDist().inv_cdf(0.975), NormalDist().inv_cdf(0.8)
+
+
+def interval(rate: float, games: int) -> tuple[float, float]:
+    """Wilson's 95% interval. Shared wins and rotated seats only lower the variance that it assumes."""
+    pull = Z_95**2 / games
+    centre = (rate + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How `agent` fared among copies of `against`. `truncated` counts the games that reached `max_steps`."""
+
+    agent: str
+    against: str
+    spec: Spec
+    seed: int
+    games: int
+    win_rate: float
+    truncated: int
+
+    @property
+    def fair_share(self) -> float:
+        """The win rate of an agent that is as good as the others."""
+        return self.spec.fair_share
+
+    @property
+    def ci95(self) -> tuple[float, float]:
+        return interval(self.win_rate, self.games)
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "not distinguishable"]:
+        low, high = self.ci95
+        return (
+            "better"
+            if low > self.fair_share
+            else "worse"
+            if high < self.fair_share
+            else "not distinguishable"
+        )
+
+    @property
+    def games_needed(self) -> int | None:
+        """About how many games would show a gap like the one seen, four times in five.
+
+        None once the verdict is settled, and where there is no gap to show.
+        """
+        gap = abs(self.win_rate - self.fair_share)
+        if self.verdict != "not distinguishable" or gap < 1e-7 or not self.spec.game.has_decisions:
+            return None
+        needed = math.ceil(self.fair_share * (1 - self.fair_share) * ((Z_95 + Z_POWER) / gap) ** 2)
+        return round(needed, 2 - len(str(needed)))
+
+    def to_json(self) -> Json:
+        return {
+            "agent": self.agent,
+            "against": self.against,
+            "game": self.spec.game.id,
+            "players": self.spec.players,
+            "rules": self.spec.changed_rules,
+            "seed": self.seed,
+            "games": self.games,
+            "win_rate": self.win_rate,
+            "ci95": list(self.ci95),
+            "fair_share": self.fair_share,
+            "truncated": self.truncated,
+            "verdict": self.verdict,
+            "games_needed": self.games_needed,
+        }
+
+    def __str__(self) -> str:
+        low, high = self.ci95
+        lines = [
+            f"{self.agent} against {self.against}: {self.spec}, {self.games:,} games, seed {self.seed}",
+            f"Win rate {self.win_rate:.4f}, 95% interval {low:.4f} to {high:.4f}; "
+            f"the fair share is {self.fair_share:.4f}.",
+            f"Verdict: {self.verdict} ({100 * (self.win_rate - self.fair_share):+.2f} points).",
+        ]
+        if self.games_needed:
+            lines[-1] += f" If a gap of this size is real, about {self.games_needed:,} games would show it."
+        if not self.spec.game.last_wins:
+            lines.append("In this game a win is not being the loser.")
+        if not self.spec.game.has_decisions:
+            lines.append(f"{self.spec.game.title} has no decisions: any gap is chance.")
+        if self.truncated:
+            lines.append(
+                f"{self.truncated:,} of the games reached max_steps, and were shared by those still in."
+            )
+        return "\n".join(lines)
+
+
+def usual_games(spec: Spec) -> int:
+    """The games of an evaluation that asks for no number."""
+    return USUAL_SIMULTANEOUS_SEATS // spec.players if spec.game.simultaneous else USUAL_GAMES
+
+
+def evaluate(
+    agent: Named,
+    against: Named = "expert",
+    *,
+    game: str | None = None,
+    players: int | None = None,
+    rules: Mapping[str, Any] | None = None,
+    games: int | None = None,
+    seed: int | None = 0,
+    tables: int | None = None,
+    threads: int = 1,
+    allow_code: bool = False,
+    progress: bool = False,
+) -> Evaluation:
+    """Seat `agent` among copies of `against`, in seat k mod `players` for game k of `seed`.
+
+    Both are named as for `agents.load`, and a stored one supplies `game`, `players` and `rules` as defaults.
+
+    :param games: default 100,000, or 20,000 / `players` where all move at once, as in Manaccia
+    :param tables: with `threads`, changes the speed and never the result
+    :param progress: report on standard error
+    """
+    opened = [open_agent(each, allow_code) for each in (agent, against)]
+    spec, seed = choose_table(opened, game, players, rules), checked_seed(seed)
+    games = usual_games(spec) if games is None else whole_number("games", games, 1, MOST_GAMES)
+    pair = [each.for_table(spec) for each in opened]
+    by_own_seat = 1 - np.eye(spec.players, dtype=np.int64)
+
+    def seating(indices: Integers) -> Integers:
+        return by_own_seat.take(indices % spec.players, axis=0)
+
+    wins = truncated = 0
+    played = play_games(spec, pair, seating, games, seed, tables, threads)
+    with counting_games(f"{pair[0].name} against {pair[1].name}", games, progress) as count:
+        for indices, shares, cut_short in played:
+            own = shares[np.arange(len(indices)), indices % spec.players]
+            wins += int(np.rint(own * WHOLE_WIN).astype(np.int64).sum())
+            truncated += int(np.count_nonzero(cut_short))
+            count(len(indices))
+    return Evaluation(pair[0].name, pair[1].name, spec, seed, games, wins / (WHOLE_WIN * games), truncated)
