@@ -1,0 +1,23 @@
+"""Exact play in Giardino fiorito."""
+
+import math
+
+from trevite.agents.exact.giardino_fiorito import induction, observations
+from trevite.agents.exact.giardino_fiorito.standings import COUNTS, MOST_PLAYERS
+from trevite.agents.exact.method import Method, starting_lives
+from trevite.envs.spec import Spec
+
+
+def _states(spec: Spec) -> int:
+    lives = spec.players * starting_lives(spec)
+    return math.prod(COUNTS) * sum(living * math.comb(lives, living) for living in range(2, spec.players + 1))
+
+
+METHOD = Method(
+    most_players=MOST_PLAYERS,
+    solve=induction.solve,
+    best_reply=induction.best_reply,
+    play=observations.play,
+    reply_seconds=lambda spec: _states(spec) * 2.5e-6,
+    solve_seconds=lambda spec: _states(spec) * 2e-6,
+)

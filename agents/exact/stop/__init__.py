@@ -1,0 +1,22 @@
+"""Exact play in Stop, round by round over the standings."""
+
+from trevite.agents.exact.method import Method, starting_lives
+from trevite.agents.exact.stop import equilibrium, observations, reply
+from trevite.agents.exact.stop.round import MOST_PLAYERS
+from trevite.agents.exact.stop.standings import ranks_of
+from trevite.envs.spec import Spec
+
+
+def _deals(spec: Spec) -> int:
+    """Standings, times deals, times ways to call."""
+    return int((2 * ranks_of(spec) * starting_lives(spec)) ** spec.players)
+
+
+METHOD = Method(
+    most_players=MOST_PLAYERS,
+    solve=equilibrium.solve,
+    best_reply=reply.best_reply,
+    play=observations.play,
+    reply_seconds=lambda spec: _deals(spec) * 4e-8,
+    solve_seconds=lambda spec: _deals(spec) * 4e-6,
+)
