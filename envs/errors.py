@@ -50,6 +50,8 @@ def need_extra(extra: str, *modules: str) -> None:
 
 
 def _number(value: object) -> object:
+    if type(value) is int:  # a view has hundreds of these
+        return value
     if isinstance(value, bool | np.bool_ | str | bytes):
         raise ValueError(f"must be a number, not {brief(value)}")
     return value.item() if isinstance(value, np.generic) else value

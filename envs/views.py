@@ -1,21 +1,42 @@
 """Views: from a table to what one seat knows as JSON, and from there back to a table."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from trevite.envs.engine.events import Json
-from trevite.envs.engine.game import View, check_seat
-from trevite.envs.engine.table import Floats, Masks, Records, first_table
+from trevite.envs.engine.game import Game, View, check_seat
+from trevite.envs.engine.table import Floats, Masks, Records, Table
 from trevite.envs.errors import FieldError, InputError, brief, parse
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 
+PLAIN = {int, float, bool, str}
+
+
+class _Fields:
+    """`first_table` for a record that is used once. NumPy's own attributes cost several times as much."""
+
+    def __init__(self, records: Records) -> None:
+        object.__setattr__(self, "record", records[0])
+
+    def __getattribute__(self, name: str) -> Any:
+        return object.__getattribute__(self, "record")[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__getattribute__(self, "record")[name] = value
+
+
+def _fields(records: Records) -> Table:
+    return cast(Table, _Fields(records))
+
 
 def write_view(spec: Spec, records: Records, seat: int, mask: Masks, turn: int | None = None) -> Json:
     """`turn` is the seat that a face is waiting for, where it takes simultaneous moves one by one."""
-    table = first_table(records)
+    table = _fields(records)
     if turn is None:
         turn = seat if spec.game.simultaneous else int(table.turn)
     return {
@@ -44,7 +65,7 @@ class Position:
 
     def name_move(self, action: int) -> str:
         name = self.spec.game.name_move
-        return name(first_table(self.records), action) if name else self.spec.moves[action]
+        return name(_fields(self.records), action) if name else self.spec.moves[action]
 
 
 def read_view(data: object, usual: Spec | None = None, slots: int | None = None, journal: bool = False) -> Position:
@@ -69,15 +90,28 @@ def read_view(data: object, usual: Spec | None = None, slots: int | None = None,
     rules = view.rules
     if rules is None and usual is not None and usual.game is game:
         rules = usual.changed_rules
-    spec = Spec.of(game.id, view.players, rules, slots)
+    options = rules or {}
+    can_be_key = PLAIN.issuperset(map(type, options.values())) and (slots is None or type(slots) is int)
+    prepare = _prepared if can_be_key else _prepared.__wrapped__
+    spec, prepared = prepare(game, view.players, slots, journal, **options)
 
     turn = view.seat if view.turn is None else view.turn
     check_seat("seat", view.seat, spec.players)
     check_seat("turn", turn, spec.players)
-    # Full-size records serve every table size with one compiled loop.
-    records = spec.blank(room=game.most_players, journal=journal)
-    spec.kernels.prepare(records, np.uint64(0), 0)
-    table = first_table(records)
+    records = np.frombuffer(bytearray(prepared.tobytes()), prepared.dtype)
+    table = _fields(records)
     table.turn, table.over = turn, view.over
     game.restore(table, view)
     return Position(spec, view, records)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _prepared(
+    game: Game, players: int, slots: int | None, journal: bool, /, **rules: Any
+) -> tuple[Spec, Records]:
+    """A table before its first deal. A bot is asked about the same few again and again."""
+    spec = Spec.of(game.id, players, rules, slots)
+    # Full-size records serve every table size with one compiled loop.
+    records = spec.blank(room=game.most_players, journal=journal)
+    spec.kernels.prepare(records, np.uint64(0), 0)
+    return spec, records
