@@ -11,6 +11,7 @@ Game = Annotated[str | None, typer.Option(help="The game. A run folder or agent 
 Players = Annotated[int | None, typer.Option(help="Seats at the table. Default: the agent's own, or 4.")]
 Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A rule option; repeatable.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+FreshSeed = Annotated[int | None, typer.Option(help="Fixes the moves sampled. Default: new luck each time.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on standard output.")]
 
 

@@ -1,0 +1,23 @@
+"""`trevite bot`."""
+
+import contextlib
+import os
+import sys
+
+from trevite.cli.options import AgentName, FreshSeed, Game, Players, Rules, rules_from
+
+
+def command(
+    agent: AgentName, game: Game = None, players: Players = None, rule: Rules = None, seed: FreshSeed = None
+) -> None:
+    """Answer JSON lines: a view on standard input, its move on standard output."""
+    from trevite.serve.lines import answer_lines
+    from trevite.serve.roster import load_roster
+
+    answers = sys.stdout
+    with contextlib.redirect_stdout(sys.stderr):  # whatever an agent prints is no answer
+        roster = load_roster([agent], game, players, rules_from(rule) if rule else {}, seed)
+        try:
+            answer_lines(roster, sys.stdin.buffer, answers)
+        except BrokenPipeError:  # the front end has gone, and Python's last flush must not complain of it
+            os.dup2(os.open(os.devnull, os.O_WRONLY), answers.fileno())
