@@ -1,0 +1,50 @@
+# Every target sets up what it needs. Choose another Python with `make test PYTHON=python3.13`.
+PYTHON ?= python3
+VENV ?= .venv
+CONFIG ?= stop
+ARGS ?=
+
+BIN := $(abspath $(VENV))/bin
+PEERS := $(VENV)-peers
+INSTALL := -m pip install --disable-pip-version-check -c constraints.txt
+PROJECT := pyproject.toml setup.py constraints.txt
+
+.PHONY: train test lint types bench wheel-check
+
+# make train CONFIG=manaccia ARGS="--set seed=1"
+train: $(VENV)/.installed
+	$(BIN)/trevite train $(CONFIG) $(ARGS)
+
+# make test ARGS=tests/envs
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+types: $(VENV)/.installed-dev
+	$(BIN)/python .ci/check_types.py
+
+wheel-check: $(VENV)/.installed-dev
+	.ci/check_wheel $(BIN)/python
+
+# make bench ARGS="batch aec"
+bench: $(PEERS)/.installed
+	$(BIN)/python benchmarks/compare.py --peers $(PEERS)/bin/python $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(PROJECT) | $(BIN)/python
+	$(BIN)/python $(INSTALL) -e .
+	touch $@
+
+$(VENV)/.installed-dev: $(PROJECT) | $(BIN)/python
+	$(BIN)/python $(INSTALL) -e ".[dev]"
+	touch $(VENV)/.installed $@
+
+$(PEERS)/.installed: benchmarks/requirements.txt | $(VENV)/.installed
+	.ci/layered_venv $(BIN)/python $(PEERS)
+	$(PEERS)/bin/python $(INSTALL) -r benchmarks/requirements.txt
+	touch $@

@@ -1,0 +1,14 @@
+"""Gives each test process one thread, and keeps the user's own cache out of the tests."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+# These are read when NumPy and torch load, so a fixture would be too late.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+# Workers inherit the folder, and so share what the solvers have stored in it.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["TREVITE_CACHE"] = tempfile.mkdtemp(prefix="trevite-cache-")
+    atexit.register(shutil.rmtree, os.environ["TREVITE_CACHE"], ignore_errors=True)
