@@ -152,13 +152,20 @@ class LiveTable:
     def events(self, seat: int | None, since: int = 0) -> list[Json]:
         """What `seat` has seen happen, from its event number `since` on. For None, everything."""
         since = whole_number("since", since, 0, 1 << 62)
+        return [event.copy() for event in self._seen_by(seat)[since:]]
+
+    def last_events(self, seat: int | None, count: int) -> list[Json]:
+        """The last `count` of `events`, at a cost that does not grow with the game."""
+        return [event.copy() for event in self._seen_by(seat)[-count:]]
+
+    def _seen_by(self, seat: int | None) -> list[Json]:
         self._empty_journal()
         read, seen = self._seen.get(seat, (0, []))
         for event, witness in map(self.spec.game.events.read, self._entries[read:]):
             if seat is None or witness in (None, seat):
                 seen.append(event)
         self._seen[seat] = len(self._entries), seen
-        return [event.copy() for event in seen[since:]]
+        return seen
 
     def _empty_journal(self) -> None:
         self._entries += self.records["journal"][0, : self.records["noted"][0]].tolist()

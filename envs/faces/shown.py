@@ -1,9 +1,11 @@
-"""Rendering, for every face that plays one table."""
+"""Rendering and recording, for every face that plays one table."""
 
+import os
 from typing import Any
 
 from trevite.envs.errors import InputError, brief, suggest
 from trevite.envs.live import LiveTable
+from trevite.envs.replay import Replay
 from trevite.envs.spec import whole_number
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -26,6 +28,10 @@ class Shown:
         from trevite.envs import drawing
 
         return drawing.render(self._live, self.render_mode, self.render_seat)
+
+    def save_replay(self, path: str | os.PathLike[str]) -> None:
+        """Write this game, as far as it has gone, to a file that `trevite replay` reads."""
+        Replay.of(self._live).save(path)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -1,0 +1,29 @@
+"""Drawing a table as text or as a picture, for one seat or for a spectator."""
+
+from typing import Any
+
+import gymnasium
+
+from trevite.envs.drawing.artists import scene_of
+from trevite.envs.drawing.text import write_scene
+from trevite.envs.live import LiveTable
+
+
+def render(live: LiveTable, mode: str | None, seat: int | None) -> Any:
+    """What `seat` sees, or with None what a spectator sees, in one of Gymnasium's render modes."""
+    if mode is None:
+        gymnasium.logger.warn('render() does nothing without a render_mode, such as "ansi" or "rgb_array"')
+        return None
+    scene = scene_of(live, seat)
+    if mode == "rgb_array":
+        from trevite.envs.drawing.picture import pixels
+
+        return pixels(scene)
+    text = write_scene(scene)
+    if mode == "human":
+        print(text, end="\n\n")
+        return None
+    return text
+
+
+__all__ = ["render"]

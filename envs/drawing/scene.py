@@ -1,0 +1,82 @@
+"""A scene says what is on show, and nothing of how it looks. Games write scenes; text and pictures read them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from trevite.envs.engine.events import Json
+from trevite.envs.spec import Spec
+
+BACK = "##"  # the name of a card that lies face down
+
+
+@dataclass(frozen=True)
+class Sight:
+    """All that a game may draw from. A seat's has no table, so its scene cannot show what it has not seen."""
+
+    spec: Spec
+    seat: int | None  # None for a spectator
+    view: Json  # a spectator's is that of the seat to move
+    events: list[Json]  # the latest, oldest first
+    table: Any  # a spectator's alone, and None for a seat
+
+    def since_last(self, kind: str) -> list[Json]:
+        """The last event of `kind` and those after it, or nothing if there is none."""
+        for place in reversed(range(len(self.events))):
+            if self.events[place]["type"] == kind:
+                return self.events[place:]
+        return []
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    caption: str = ""
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Cards in the middle of the table. Large ones lie side by side, and small ones in rows below them."""
+
+    label: str
+    cards: list[Card]
+    large: bool = False
+
+
+@dataclass
+class Place:
+    """One seat."""
+
+    holding: int | None  # lives or cards
+    playing: bool
+    dealer: bool = False
+    to_move: bool = False
+    marked: bool = False  # it has just lost something
+    card: str | None = None
+    note: str = ""  # a word or two
+
+
+@dataclass
+class Scene:
+    title: str
+    status: str
+    viewer: int | None
+    faces: str
+    king: int  # the highest rank
+    unit: str  # what a place's `holding` counts
+    places: list[Place]
+    clockwise: bool = False  # play passes to the left
+    spreads: list[Spread] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    result: str = ""
+
+    def show_payment(self, event: Json) -> None:
+        """Note a `lives` event at the seats that it touches."""
+        payer = self.places[event["seat"]]
+        payer.note, payer.marked = f"-{event['amount']}", True
+        if event["to"] is not None:
+            self.places[event["to"]].note = f"+{event['amount']}"
+
+
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number} {one if number == 1 else many}"

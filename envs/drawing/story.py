@@ -1,0 +1,36 @@
+"""A whole replay as text: a line for each step in which the viewer saw something happen."""
+
+import textwrap
+from collections.abc import Iterator
+
+from trevite.envs.drawing.artists import artist_for, result_of
+from trevite.envs.drawing.text import WIDTH
+from trevite.envs.drawing.words import tell
+from trevite.envs.engine.events import Json
+from trevite.envs.live import LiveTable
+from trevite.envs.replay import Replay
+from trevite.envs.spec import whole_number
+
+
+def happenings(replay: Replay, seat: int | None) -> Iterator[tuple[int, LiveTable, list[Json]]]:
+    """Each step's number, the table after it, and the events that `seat` saw in it. Step 0 is the deal."""
+    if seat is not None:
+        whole_number("seat", seat, 0, replay.players - 1)
+    told = 0
+    for step, live in enumerate(replay.tables()):
+        events = live.events(seat, told)
+        told += len(events)
+        yield step, live, events
+
+
+def story(replay: Replay, seat: int | None = None) -> Iterator[str]:
+    phrases = artist_for(replay.spec.game).PHRASES
+    for step, live, events in happenings(replay, seat):
+        if step == 0:
+            yield f"{live.spec}, seed {replay.seed}"
+            if replay.agents:
+                yield textwrap.fill(f"Seats: {', '.join(replay.agents)}", WIDTH, break_on_hyphens=False)
+        if events:
+            sentences = " ".join(tell(event, phrases) for event in events)
+            yield textwrap.fill(sentences, WIDTH, initial_indent=f"{step:>5}  ", subsequent_indent=" " * 7)
+    yield f"{result_of(live) or 'The game is unfinished'}."

@@ -1,0 +1,46 @@
+"""A scene as plain ASCII text, which any terminal or log can show."""
+
+import math
+import textwrap
+
+from trevite.envs.drawing.scene import Card, Place, Scene
+
+WIDTH = 100
+SINGLE_COLUMN = 12  # larger tables are set in columns
+GUTTER = "  |  "
+
+
+def write_scene(scene: Scene) -> str:
+    notes = [f"{spread.label}: {' '.join(map(_card, spread.cards))}" for spread in scene.spreads if spread.cards]
+    notes += [*scene.lines, *([f"{scene.result}."] if scene.result else [])]
+    lines = [*_wrapped([f"{scene.title} ({scene.status})"]), *_seats(scene), *_wrapped(notes)]
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _wrapped(lines: list[str]) -> list[str]:
+    return [part for line in lines for part in textwrap.wrap(line, WIDTH, subsequent_indent="  ")]
+
+
+def _card(card: Card) -> str:
+    return f"{card.caption}{'=' * bool(card.caption)}{card.name}{'!' * card.marked}"
+
+
+def _cells(seat: int, place: Place) -> list[str]:
+    holding = "" if place.holding is None else str(place.holding)
+    return [
+        f"{'>' if place.to_move else ' '}{seat:>2}{'d' if place.dealer else ' '}",
+        holding if place.playing else "out",
+        place.card or "",
+        place.note,
+    ]
+
+
+def _seats(scene: Scene) -> list[str]:
+    cells = [["seat", scene.unit, "", ""], *(_cells(*each) for each in enumerate(scene.places))]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    heading, *rows = (
+        " ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width) for row in cells
+    )
+    columns = max(1, min(math.ceil(len(rows) / SINGLE_COLUMN), WIDTH // len(heading + GUTTER)))
+    height = math.ceil(len(rows) / columns)
+    return [GUTTER.join([heading] * columns), *(GUTTER.join(rows[top::height]) for top in range(height))]

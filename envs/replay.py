@@ -1,0 +1,152 @@
+"""Replay files: how a game began and the actions played, from which the engine deals it again."""
+
+import base64
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.errors import Checked, FieldError, InputError, Whole, brief, parse
+from trevite.envs.files import read_bytes, write_atomically
+from trevite.envs.live import LiveTable
+from trevite.envs.spec import Spec
+
+FORMAT = 1
+MOST_BYTES = 16 << 20
+MOST_STEPS = 1_000_000
+
+Name = Annotated[str, Field(max_length=500, pattern=r"^\P{Cc}*$")]  # names are printed: no control codes
+
+
+class Origin(Checked):
+    """Empty for an ordinary deal."""
+
+    options: dict[str, Any] | None = None  # those given to `reset`
+    view: dict[str, Any] | None = None  # that given to `from_view`
+
+
+class Replay(Checked):
+    format: Whole
+    game: str = Field(max_length=100)
+    version: Whole = Field(ge=0, le=1_000_000)
+    players: Whole
+    rules: dict[str, Any] = Field({})
+    seed: Whole = Field(ge=0, lt=1 << 64)
+    game_index: Whole = Field(0, ge=0, lt=1 << 63)
+    origin: Origin = Origin()
+    agents: list[Name] | None = Field(None, max_length=MOST_PLAYERS)  # who sat in each seat
+    actions: str = Field(max_length=MOST_BYTES)  # a byte for each mover in each step; zlib, then base64
+
+    @classmethod
+    def of(cls, live: LiveTable, agents: list[str] | None = None) -> Self:
+        """The game at `live`, as far as it has gone."""
+        spec = live.spec
+        if live.seed is None:
+            raise InputError("there is no game to record: call reset() first")
+        if len(live.history) > MOST_STEPS * spec.movers:
+            raise InputError(f"a replay holds at most {MOST_STEPS:,} steps")
+        document = {
+            "format": FORMAT,
+            "game": spec.game.name,
+            "version": spec.game.version,
+            "players": spec.players,
+            "rules": spec.rules.model_dump(mode="json"),
+            "seed": live.seed,
+            "game_index": live.game_index,
+            "origin": live.origin,
+            "agents": agents,
+            "actions": base64.b64encode(zlib.compress(live.history)).decode(),
+        }
+        return parse(cls, document)
+
+    @property
+    def spec(self) -> Spec:
+        return Spec.of(f"{self.game}-v{self.version}", self.players, self.rules)
+
+    def steps(self) -> NDArray[np.uint8]:
+        """The actions, as (steps, movers)."""
+        spec, inflater = self.spec, zlib.decompressobj()
+        most = MOST_STEPS * spec.movers
+        try:
+            played = inflater.decompress(base64.b64decode(self.actions, validate=True), most + 1)
+        except (ValueError, zlib.error):
+            raise FieldError("actions", "are damaged: they must be zlib data in base64") from None
+        if len(played) > most:
+            raise FieldError("actions", f"a replay holds at most {MOST_STEPS:,} steps")
+        if not inflater.eof or inflater.unused_data or len(played) % spec.movers:
+            raise FieldError("actions", f"are damaged: they are not whole steps of {spec.movers} actions")
+        steps = np.frombuffer(played, np.uint8).reshape(-1, spec.movers)
+        if steps.max(initial=0) >= len(spec.moves):
+            raise FieldError("actions", f"run from 0 to {len(spec.moves) - 1}, not {steps.max()}")
+        return steps
+
+    def tables(self) -> Iterator[LiveTable]:
+        """The table after the deal and after each step. It is one object, which moves on each time."""
+        steps, live = self.steps(), self._deal()
+        yield live
+        for number, actions in enumerate(steps):
+            if live.over:
+                raise FieldError("actions", f"hold {len(steps):,} steps, but the game ends after {number:,}")
+            live.actions[:] = actions
+            live.step()
+            yield live
+
+    def last_table(self) -> LiveTable:
+        """The table after every step."""
+        *_, live = self.tables()
+        return live
+
+    def _deal(self) -> LiveTable:
+        spec, origin = self.spec, self.origin
+        if origin.view is not None:
+            if origin.options is not None:
+                raise FieldError("origin", "takes options or a view, not both")
+            live = LiveTable.from_view(origin.view, self.seed)
+            if live.spec != spec:
+                raise FieldError(("origin", "view"), f"is of {live.spec}, not of {spec}")
+            return live
+        options = origin.options
+        if options is not None:
+            # A reset only warns of unknown keys, and takes an empty set-up for none at all.
+            options = parse(spec.game.setup, options, ("origin", "options")).model_dump()
+        live = LiveTable(spec)
+        live.reset(self.seed, options, self.game_index)
+        return live
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        document = self.model_dump(mode="json", exclude_none=True)
+        write_atomically(Path(path), json.dumps(document, indent=2) + "\n")
+
+
+def read_replay(source: str | os.PathLike[str] | Mapping[str, Any]) -> Replay:
+    """The replay in a file or a JSON object. It is played through once, so that every fault shows now."""
+    if not isinstance(source, str | os.PathLike):
+        return _checked(source)
+    content = read_bytes(Path(source), "replay", MOST_BYTES)
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        raise InputError(f"{source} is not a replay: it is cut short, or is not JSON") from None
+    try:
+        return _checked(document)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _checked(document: object) -> Replay:
+    if not isinstance(document, Mapping) or not {"format", "actions"} <= document.keys():
+        raise InputError('not a replay, which is a JSON object with the keys "format" and "actions"')
+    if document["format"] != FORMAT:
+        raise FieldError("format", f"this trevite reads format {FORMAT}, not {brief(document['format'])}")
+    replay = parse(Replay, document)
+    if replay.agents is not None and len(replay.agents) != replay.spec.players:
+        raise FieldError("agents", f"names {len(replay.agents)} for {replay.players} seats")
+    replay.last_table()
+    return replay
