@@ -46,7 +46,9 @@ class Agent(ABC):
     def act(self, observation: Mapping[str, Any]) -> int:
         """Sample an action for a PettingZoo observation."""
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
-            raise InputError('act takes a PettingZoo observation: a dict with "observation" and "action_mask"')
+            raise InputError(
+                'act takes a PettingZoo observation: a dict with "observation" and "action_mask"'
+            )
         masks = np.asarray(observation["action_mask"], np.int8)[None]
         if not masks.any():
             raise InputError("the action mask is all zeros: this player is not to move")
@@ -67,7 +69,9 @@ class Agent(ABC):
         `table` may give `players` and `rules`, and a view's `seat`, `stacks`, `pile`, `playing` and `turner`.
         """
         rng = self.rng if seed is None else np.random.default_rng(seed)
-        return slap_delay(self.move, parse(TurnedCard, {"card": card, "count": count, **table}), self.spec, rng)
+        return slap_delay(
+            self.move, parse(TurnedCard, {"card": card, "count": count, **table}), self.spec, rng
+        )
 
 
 def answer(agent: Agent, position: Position, rng: np.random.Generator) -> Json:

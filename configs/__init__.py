@@ -1,1 +1,11 @@
-"""."""
+"""The shipped configs."""
+
+from pathlib import Path
+
+
+def shipped() -> dict[str, Path]:
+    """The training configs, by name."""
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+
+
+__all__ = ["shipped"]

@@ -9,9 +9,13 @@ AGENTS = "random, casual, expert, pretrained, solved, a run folder, a .safetenso
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of: {AGENTS}.", show_default=False)]
 Game = Annotated[str | None, typer.Option(help="The game. A run folder or agent file supplies its own.")]
 Players = Annotated[int | None, typer.Option(help="Seats at the table. Default: the agent's own, or 4.")]
-Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A rule option; repeatable.")]
+Rules = Annotated[
+    list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A rule option; repeatable.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 FreshSeed = Annotated[int | None, typer.Option(help="Fixes the moves sampled. Default: new luck each time.")]
+Workers = Annotated[int, typer.Option(help="Processes on this machine. More than one needs the sweep extra.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on standard output.")]
 
 

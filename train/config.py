@@ -1,0 +1,78 @@
+"""Finding, reading and checking a config."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from trevite.configs import shipped
+from trevite.envs.errors import FieldError, InputError, parse, suggest
+from trevite.train.document import read_document, with_overrides
+from trevite.train.settings import POOL, SELF, Config
+
+CONFIG_FILE = "config.yaml"  # within a run folder
+BUILT_IN = ("random", "casual", "expert", "pretrained", "solved", SELF, POOL)
+
+Source = Config | Mapping[str, Any] | Path | str
+
+__all__ = ["CONFIG_FILE", "Config", "Source", "find_config", "load_config"]
+
+
+def find_config(name: Path | str) -> Path:
+    """A config's file, from its path, its run folder, or the name of a shipped one."""
+    path, known = Path(name).expanduser(), shipped()
+    key = "_".join(str(name).lower().replace("-", " ").split())
+    try:
+        if path.exists() and not path.is_dir():
+            return path
+        if key in known:
+            return known[key]
+        if (path / CONFIG_FILE).is_file():
+            return path / CONFIG_FILE
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the config {name}: {error}") from None
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"cannot read the config {name}: there is no such file")
+    raise InputError(f"there is no file or shipped config named {str(name)!r}; {suggest(key, known)}")
+
+
+def _anchored(config: Config, folder: Path, skip: set[str]) -> Config:
+    """`config` with the agents that it names by path made absolute, but for the top-level keys in `skip`."""
+
+    def anchor(name: str, key: str) -> str:
+        if name.partition("-v")[0] in BUILT_IN or name.startswith(("py:", "sb3:")):
+            return name
+        path = (Path() if key in skip else folder) / Path(name).expanduser()
+        is_path = path.exists() or path.suffix or len(Path(name).parts) > 1
+        return str(path.resolve()) if is_path else name
+
+    against = [anchor(name, "evaluation") for name in config.evaluation.against]
+    changes = {
+        "opponents": {anchor(name, "opponents"): share for name, share in config.opponents.items()},
+        "start_from": config.start_from and anchor(config.start_from, "start_from"),
+        "evaluation": config.evaluation.model_copy(update={"against": against}),
+    }
+    return config.model_copy(update=changes)
+
+
+def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
+    """A checked config. `overrides` has dotted keys, such as `{"ppo.n_epochs": 2}`.
+
+    Paths in a file are relative to that file, and all others to the working folder.
+    """
+    overrides = dict(overrides or {})
+    if isinstance(source, Config):
+        source = source.model_dump(mode="json")
+    if isinstance(source, Mapping):
+        return _anchored(parse(Config, with_overrides(dict(source), overrides)), Path(), set())
+    document = read_document(find_config(source))
+    try:
+        config = parse(Config, with_overrides(document.data, overrides))
+    except FieldError as error:
+        where = ".".join(map(str, error.path)) + "."
+        if any(where.startswith(f"{key}.") or f"{key}.".startswith(where) for key in overrides):
+            raise
+        raise document.explain(error) from None
+    paths = ("opponents", "start_from", "evaluation.against")
+    return _anchored(
+        config, document.folder, {key.partition(".")[0] for key in overrides if key.startswith(paths)}
+    )
