@@ -1,0 +1,154 @@
+"""The table's web app: the page, and the routes that it calls."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
+
+import trevite
+from trevite.envs.engine.events import Json
+from trevite.envs.errors import Checked, InputError, Real, Whole, parse
+from trevite.envs.replay import Replay, read_replay
+from trevite.serve.protocol import refusal
+from trevite.serve.schemas import schema_of
+from trevite.serve.table.house import House, Order
+from trevite.serve.table.lobby import Lobby, LobbyFull, NoSuchTable
+from trevite.serve.table.scene import Act
+from trevite.serve.table.sitting import Match, Rerun, Sitting
+from trevite.serve.table.stages.words import king_rank
+from trevite.serve.web import json_body, refuse_as_json
+
+STATIC = Path(__file__).with_name("static")
+OWN_HOSTS = ("127.0.0.1", "localhost")
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+LONGEST_SLAP_MS = 60_000
+
+Body = Annotated[Any, Depends(json_body)]
+
+
+class Answer(Checked):
+    """The person's move. For an open card in Manaccia, `slap_ms`, or nothing to let it pass."""
+
+    action: Whole | None = None
+    slap_ms: Annotated[Real, Field(ge=0, le=LONGEST_SLAP_MS)] | None = None
+
+
+def table_app(house: House, replay: Replay | None = None, lobby: Lobby | None = None) -> FastAPI:
+    """With `replay`, the page opens on it."""
+    tables = lobby or Lobby()
+    app = FastAPI(title="trevite table", version=trevite.__version__, docs_url=None, redoc_url=None)
+    refuse_as_json(app)
+    app.middleware("http")(_only_own_page)
+    app.mount("/static", StaticFiles(directory=STATIC))
+
+    @app.exception_handler(NoSuchTable)
+    @app.exception_handler(LobbyFull)
+    async def no_table(_: Request, error: InputError) -> JSONResponse:
+        return JSONResponse(refusal(error), 429 if isinstance(error, LobbyFull) else 404)
+
+    def opened(sitting: Sitting) -> Json:
+        return {"key": tables.open(sitting), **_describe(sitting)}
+
+    @contextmanager
+    def match_at(key: str) -> Iterator[Match]:
+        with tables.visit(key) as sitting:
+            if not isinstance(sitting, Match):
+                raise InputError("this table shows a replay, which can only be advanced")
+            yield sitting
+
+    @app.get("/", include_in_schema=False)
+    def page() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/api/menu")
+    def menu() -> Json:
+        return house.menu() | {"has_replay": replay is not None}
+
+    @app.post("/api/tables", openapi_extra=_takes(Order))
+    def open_table(body: Body) -> Json:
+        return opened(house.deal(parse(Order, body)))
+
+    @app.post("/api/replays", openapi_extra=_takes(Replay))
+    def open_replay(body: Body) -> Json:
+        if not isinstance(body, dict):  # `read_replay` would take a string for a path
+            raise InputError("not a replay, which is a JSON object")
+        return opened(Rerun(read_replay(body)))
+
+    @app.post("/api/replays/given")
+    def open_given_replay() -> Json:
+        if replay is None:
+            raise NoSuchTable("no replay was given at start-up")
+        return opened(Rerun(replay))
+
+    @app.post("/api/tables/{key}/advance")
+    def advance(key: str) -> Act:
+        with tables.visit(key) as sitting:
+            return sitting.advance()
+
+    @app.post("/api/tables/{key}/answer", openapi_extra=_takes(Answer))
+    def answer(key: str, body: Body) -> Act:
+        with match_at(key) as match:
+            return match.answer(**parse(Answer, body).model_dump())
+
+    @app.post("/api/tables/{key}/skip")
+    def skip(key: str) -> Act:
+        with match_at(key) as match:
+            return match.skip()
+
+    @app.get("/api/tables/{key}/replay")
+    def finished_game(key: str) -> Json:
+        with match_at(key) as match:
+            if not match.over:
+                raise InputError("a replay gives away every card, so it waits until the game is over")
+            return match.record().model_dump(mode="json", exclude_none=True)
+
+    @app.delete("/api/tables/{key}", status_code=204)
+    def close_table(key: str) -> None:
+        tables.close(key)
+
+    return app
+
+
+async def _only_own_page(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+    """Other sites in the same browser can reach this machine too, directly or under a name of their own."""
+    host = request.headers.get("host", "")
+    own_origin = f"http://{host}"
+    if host.partition(":")[0] not in OWN_HOSTS or request.headers.get("origin", own_origin) != own_origin:
+        return JSONResponse({"error": "the table answers only its own page, on 127.0.0.1"}, 403)
+    response = await respond(request)
+    response.headers.update(HEADERS)
+    return response
+
+
+def _describe(sitting: Sitting) -> Json:
+    """What stays the same throughout a game."""
+    stage, spec = sitting.stage, sitting.live.spec
+    return {
+        "game": spec.game.name,
+        "title": spec.game.title,
+        "how_to_play": stage.how_to_play,
+        "has_decisions": spec.game.has_decisions,
+        "clockwise": stage.clockwise,
+        "faces": spec.rules.faces,
+        "king": king_rank(spec),
+        "names": stage.names,
+        "person": stage.person,
+        "adviser": sitting.adviser.name if isinstance(sitting, Match) else None,
+    }
+
+
+def _takes(model: type[BaseModel]) -> Json:
+    """A route's body in OpenAPI. The routes read their own, within the limits, so FastAPI cannot tell."""
+    schema = schema_of(model)
+    nested = schema.pop("$defs", {})
+    for field in schema["properties"].values():
+        field.update(nested.get(field.pop("$ref", "").rpartition("/")[2], {}))
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}

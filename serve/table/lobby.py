@@ -1,0 +1,70 @@
+"""The open tables: no more than a cap, and none left idle for long."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from trevite.envs.errors import InputError
+from trevite.serve.table.sitting import Sitting
+
+MOST_TABLES = 32
+IDLE_SECONDS = 3600
+
+
+class NoSuchTable(InputError):
+    """It never was open, or has been closed."""
+
+
+class LobbyFull(InputError):
+    """No table can be opened until another is closed."""
+
+
+@dataclass
+class _Entry:
+    sitting: Sitting
+    used: float
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Lobby:
+    def __init__(
+        self, most: int = MOST_TABLES, idle: float = IDLE_SECONDS, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.most, self.idle, self.clock = most, idle, clock
+        self._tables: dict[str, _Entry] = {}
+        self._lock = threading.Lock()
+
+    def _expire(self) -> None:
+        oldest = self.clock() - self.idle
+        self._tables = {key: entry for key, entry in self._tables.items() if entry.used > oldest}
+
+    def open(self, sitting: Sitting) -> str:
+        """Returns the table's key, which nobody can guess."""
+        key = secrets.token_hex(16)
+        with self._lock:
+            self._expire()
+            if len(self._tables) >= self.most:
+                raise LobbyFull(
+                    f"{self.most} tables are open already: close a tab, or wait for one to expire"
+                )
+            self._tables[key] = _Entry(sitting, self.clock())
+        return key
+
+    @contextmanager
+    def visit(self, key: str) -> Iterator[Sitting]:
+        """The table, for one request at a time."""
+        with self._lock:
+            self._expire()
+            if key not in self._tables:
+                raise NoSuchTable("this table has been closed, or has expired: start a new game")
+            entry = self._tables[key]
+            entry.used = self.clock()
+        with entry.lock:
+            yield entry.sitting
+
+    def close(self, key: str) -> None:
+        with self._lock:
+            self._tables.pop(key, None)

@@ -1,0 +1,123 @@
+"""One game at the table, played or replayed, and given out as acts of bounded length."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from trevite.agents.base import Agent, legal_probabilities, sample
+from trevite.envs.errors import InputError
+from trevite.envs.live import LiveTable
+from trevite.envs.replay import Replay
+from trevite.envs.spec import Spec
+from trevite.serve.table.scene import Act, Prompt, Scene
+from trevite.serve.table.stages import stage_for
+
+PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
+SCENES_AN_ACT = 60
+STEPS_A_SKIP = 2_000
+
+
+class Sitting(ABC):
+    def __init__(self, live: LiveTable, person: int | None) -> None:
+        self.live = live
+        self.stage = stage_for(live.spec)(live, person)
+        self._untold: list[Scene] = []
+        self.stage.follow(self._untold)
+
+    @abstractmethod
+    def _step(self) -> bool:
+        """Play one step that needs no person. Returns whether there was one."""
+
+    def _prompt(self) -> Prompt | None:
+        return None
+
+    @property
+    def over(self) -> bool:
+        return self.live.over
+
+    def advance(self) -> Act:
+        """Play on to the person's next move, or until the act is full."""
+        while len(self._untold) < SCENES_AN_ACT and self._step():
+            self.stage.follow(self._untold)
+        scenes, self._untold = self._untold, []
+        if self.live.over:
+            scenes.append(self.stage.finale())
+        return Act(scenes, self._prompt(), self.over)
+
+
+class Rerun(Sitting):
+    """A replay, with every card face up."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._tables: Iterator[LiveTable] = replay.tables()
+        self._spent = False
+        super().__init__(next(self._tables), None)
+
+    @property
+    def over(self) -> bool:
+        return self._spent or self.live.over
+
+    def _step(self) -> bool:
+        self._spent = next(self._tables, None) is None
+        return not self._spent
+
+
+class Match(Sitting):
+    """The person against copies of one bot. Both agents are those for the table `spec`."""
+
+    def __init__(
+        self, spec: Spec, bot: Agent, adviser: Agent, seed: int | None = None, game: int = 0
+    ) -> None:
+        self.bot, self.adviser = bot, adviser
+        live = LiveTable(spec)
+        live.reset(seed, game=game)
+        self._rng = np.random.default_rng(None if seed is None else [seed, game])
+        super().__init__(live, PERSON)
+
+    def _prompt(self) -> Prompt | None:
+        return self.stage.prompt(PERSON, self.adviser) if self.stage.asks(PERSON) else None
+
+    def _step(self) -> bool:
+        if self.live.over or self.stage.asks(PERSON):
+            return False
+        self._play(0)
+        return True
+
+    def _play(self, own_action: int) -> None:
+        """One step, in which the person plays `own_action` if he is among the movers."""
+        live, together = self.live, self.live.spec.game.simultaneous
+        bots = [seat for seat in (live.playing() if together else [live.turn]) if seat != PERSON]
+        live.actions[:] = 0
+        live.actions[PERSON] = own_action
+        if bots:
+            observations, masks = (np.array(part) for part in zip(*map(live.observe, bots), strict=True))
+            for seat, chances in zip(bots, legal_probabilities(self.bot, observations, masks), strict=True):
+                live.actions[seat if together else 0] = sample(chances, self._rng)
+        live.step()
+
+    def answer(self, action: int | None = None, slap_ms: float | None = None) -> Act:
+        """Play the person's answer to the prompt, which in Manaccia lasts for a whole window."""
+        if not self.stage.asks(PERSON):
+            raise InputError("it is not your move")
+        plan = iter(self.stage.plan(PERSON, action, slap_ms))
+        self._play(next(plan, 0))
+        while not self.stage.follow(self._untold):
+            self._play(next(plan, 0))
+        return self.advance()
+
+    def skip(self) -> Act:
+        """Play on unseen, once the person has nothing more to decide. A long game takes several calls."""
+        if self.live.spec.game.has_decisions and PERSON in self.live.playing() and not self.over:
+            raise InputError("you are still in the game, so it cannot be skipped")
+        self._untold = []
+        for _ in range(STEPS_A_SKIP):
+            if self.over:
+                break
+            self._play(0)
+            self.stage.follow(None)
+        return Act([self.stage.finale() if self.over else self.stage.scene("Skipping...")], None, self.over)
+
+    def record(self) -> Replay:
+        """The game so far. Its seed gives away every card."""
+        return Replay.of(self.live, ["person", *[self.bot.name] * (self.live.spec.players - 1)])

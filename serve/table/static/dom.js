@@ -1,0 +1,11 @@
+// Finding and making elements.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export const box = (className, ...children) => element("div", { className }, ...children);

@@ -1,0 +1,125 @@
+// Draws a scene on the felt.
+
+import { HAND } from "./art.js";
+import { card } from "./cards.js";
+import { box, byId, element } from "./dom.js";
+import { ring } from "./ring.js";
+
+const MOST_COINS = 4; // more are shown as a number
+const MOST_POT_COINS = 21;
+const LONGEST_FLIGHT_MS = 550;
+const SHORTEST_FLIGHT_MS = 40;
+const still = matchMedia("(prefers-reduced-motion: reduce)");
+
+const coins = (count) => Array.from({ length: count }, () => box("coin"));
+const caption = (text) => element("figcaption", {}, text);
+
+/** Refill `parent` only if what it shows has changed, so that nothing else flickers. */
+function fill(parent, shows, children) {
+  const key = JSON.stringify(shows);
+  if (parent.shows !== key) parent.replaceChildren(...children());
+  parent.shows = key;
+}
+
+function heap(count) {
+  return coins(Math.min(count, MOST_POT_COINS)).map((coin, number) => {
+    const [turn, reach] = [number * 2.4, 0.4 * Math.sqrt(number)]; // a sunflower's spiral
+    coin.style.translate = `${reach * Math.cos(turn)}em ${reach * Math.sin(turn)}em`;
+    return coin;
+  });
+}
+
+export class Felt {
+  constructor() {
+    new ResizeObserver(() => this.arrange()).observe(byId("felt"));
+  }
+
+  /** Seat the players of a newly opened table. */
+  seat(table) {
+    this.table = table;
+    this.seats = table.names.map((name, number) => {
+      const parts = { hold: box("hold"), purse: box("purse"), says: box("says") };
+      const button = element("div", { className: "dealer", title: "Dealer" }, "D");
+      const root = box("seat", parts.hold, box("plate", box("name", name), parts.purse), button, parts.says);
+      root.classList.toggle("own", number === table.person);
+      root.style.setProperty("--hue", (40 + number * 137) % 360);
+      return { root, name, ...parts };
+    });
+    byId("seats").replaceChildren(...this.seats.map((seat) => seat.root));
+    for (const id of ["stock", "pile", "pot"]) byId(id).shows = null;
+    byId("felt").dataset.game = table.game;
+    this.arrange();
+  }
+
+  arrange() {
+    if (!this.table) return;
+    const felt = byId("felt");
+    const { clientWidth: width, clientHeight: height } = felt;
+    const places = ring(this.seats.length, width, height);
+    places.forEach(({ x, y, em }, number) => {
+      const left = width / 2 + (this.table.clockwise ? -x : x);
+      Object.assign(this.seats[number].root.style, { left: `${left}px`, top: `${height / 2 + y}px`, fontSize: `${em}px` });
+    });
+    const { em } = places.at(-1);
+    felt.style.setProperty("--seat", `${em}px`);
+    felt.style.fontSize = `${Math.max(8, Math.min(22, (width - 12.4 * em) / 19, (height - 15.2 * em) / 14.5))}px`;
+    felt.classList.toggle("crowded", this.seats.length > 12);
+  }
+
+  draw(scene, ms = 0) {
+    scene.seats.forEach((seat, number) => this.drawSeat(seat, number, scene));
+    this.drawMiddle(scene.middle);
+    byId("caption").textContent = scene.text;
+    byId("air").replaceChildren();
+    const duration = Math.min(0.7 * ms, LONGEST_FLIGHT_MS);
+    if (duration < SHORTEST_FLIGHT_MS || still.matches) return;
+    scene.flights.forEach((flight, order) => this.fly(flight, duration, order / scene.flights.length));
+  }
+
+  drawSeat(seat, number, scene) {
+    const { root, name, hold, purse, says } = this.seats[number];
+    const held = seat.card ?? (seat.stack ? "back" : null);
+    fill(hold, held, () => [held ? card(held, this.table) : box("medal", name[0])]);
+    fill(purse, [seat.lives, seat.stack, seat.out], () => {
+      if (seat.lives === null) return [seat.out ? "safe" : `${seat.stack}`];
+      if (!seat.lives) return [seat.out ? "out" : "dead"];
+      return seat.lives > MOST_COINS ? [...coins(1), `${seat.lives}`] : coins(seat.lives);
+    });
+    purse.title = seat.lives === null ? `${seat.stack} cards` : `${seat.lives} lives`;
+    says.textContent = seat.says;
+    root.dataset.tone = seat.tone;
+    hold.classList.toggle("deep", seat.stack > 1);
+    root.classList.toggle("gone", seat.out || seat.lives === 0);
+    root.classList.toggle("deals", number === scene.dealer);
+    root.classList.toggle("active", number === scene.active);
+  }
+
+  drawMiddle({ heading, note, pot, stock, pile, card: open }) {
+    byId("heading").textContent = heading;
+    byId("note").textContent = note;
+    const slot = (code, depth) => box(depth > 1 ? "slot deep" : "slot", ...(code ? [card(code, this.table)] : []));
+    fill(byId("stock"), stock, () => (stock === null ? [] : [slot(stock && "back", stock), caption(`Stock ${stock}`)]));
+    fill(byId("pile"), [open, pile], () => [slot(open, pile), caption(pile === null ? "" : `Pile ${pile}`)]);
+    fill(byId("pot"), pot, () => (pot === null ? [] : [box("dish", ...heap(pot)), caption(`Pot ${pot}`)]));
+  }
+
+  centre(place) {
+    const found = typeof place === "number" ? this.seats[place].hold : byId(place).firstChild;
+    const [{ x, y, width, height }, felt] = [found.getBoundingClientRect(), byId("felt").getBoundingClientRect()];
+    return `${x + width / 2 - felt.x}px ${y + height / 2 - felt.y}px`;
+  }
+
+  /** `lag` is from 0 to 1: the flights of a scene leave one after another. */
+  fly({ what, start, end }, duration, lag) {
+    const thing = what === "card" ? card("back", this.table) : box(what);
+    const stays = what === "hand";
+    if (stays) {
+      thing.innerHTML = HAND;
+      thing.firstChild.style.rotate = `${start * 47}deg`;
+    }
+    byId("air").append(thing);
+    const path = [start, end].map((place) => ({ translate: this.centre(place), opacity: 1 }));
+    const timing = { duration: 0.8 * duration, delay: 0.4 * lag * duration, easing: "ease-in-out" };
+    thing.animate(path, { ...timing, fill: stays ? "forwards" : "none" });
+  }
+}
