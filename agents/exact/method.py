@@ -32,10 +32,11 @@ class Outcome:
 class Method:
     most_players: int
     solve: Callable[[Spec], Outcome]
-    best_reply: Callable[[Agent, Spec], Outcome]  # each position is played among copies of the agent
     play: Callable[[Strategy, Spec, Floats], Floats]  # the strategy's probabilities for observations
-    reply_seconds: Callable[[Spec], float]  # rough costs on one core, known before any work is done
-    solve_seconds: Callable[[Spec], float]
+    solve_seconds: Callable[[Spec], float]  # rough costs on one core, known before any work is done
+    reply_seconds: Callable[[Spec], float] = lambda spec: 0
+    # Each position is played among copies of the agent. A game without decisions needs none.
+    best_reply: Callable[[Agent, Spec], Outcome] | None = None
 
 
 class StrategyAgent(Agent):

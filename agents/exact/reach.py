@@ -9,13 +9,13 @@ METHODS: dict[str, Method] = {
     "giardino_fiorito-v0": giardino_fiorito.METHOD,
     "salta_cavallo-v0": salta_cavallo.METHOD,
 }
-LEAST_MAX_STEPS = 10_000  # the methods ignore truncation; a game this long has a chance below 1e-100
+LEAST_MAX_STEPS = 10_000  # the methods ignore truncation, whose chance is then far below rounding
 CHEAP_SECONDS = 1.5
-MOST_SOLVE_SECONDS = 600
+MOST_SOLVE_SECONDS = 300
 
 
 def why_not_exact(spec: Spec) -> str | None:
-    """The reason that there is no exact best reply at this table, or None."""
+    """The reason that no method takes this table, or None."""
     method = METHODS.get(spec.game.id)
     if method is None:
         return f"{spec.game.title} has no exact method"
@@ -26,27 +26,27 @@ def why_not_exact(spec: Spec) -> str | None:
     return None
 
 
-def why_not_solvable(spec: Spec) -> str | None:
-    """The reason that this table has no solution, or None."""
+def why_not_solvable(spec: Spec, seconds: float = MOST_SOLVE_SECONDS) -> str | None:
+    """The reason that this table cannot be solved in about `seconds`, or None."""
     if reason := why_not_exact(spec):
         return reason
-    if METHODS[spec.game.id].solve_seconds(spec) > MOST_SOLVE_SECONDS:
-        return (
-            f"{spec} would take over {MOST_SOLVE_SECONDS // 60} minutes to solve, and fewer lives would not"
-        )
+    if METHODS[spec.game.id].solve_seconds(spec) > min(seconds, MOST_SOLVE_SECONDS):
+        return f"{spec} has too many lives to solve in a few minutes"
     return None
 
 
 def can_exploit(spec: Spec) -> bool:
     """Whether `exploit` takes this table."""
-    return why_not_exact(spec) is None
+    return not spec.game.has_decisions or why_not_exact(spec) is None
 
 
-def can_solve(spec: Spec) -> bool:
-    """Whether `solve` takes this table."""
-    return why_not_solvable(spec) is None
+def can_solve(spec: Spec, seconds: float = MOST_SOLVE_SECONDS) -> bool:
+    """Whether `solve` takes this table, and needs no more than about `seconds` the first time."""
+    return why_not_solvable(spec, seconds) is None
 
 
 def is_cheap(spec: Spec) -> bool:
     """Whether `exploit` of a small network takes about a second or less."""
+    if not spec.game.has_decisions:
+        return True
     return can_exploit(spec) and METHODS[spec.game.id].reply_seconds(spec) <= CHEAP_SECONDS

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.base import Agent
 from trevite.agents.exact.method import Doubles, Method, Outcome, Strategy, starting_lives
 from trevite.envs.engine.cards import PACK
 from trevite.envs.engine.table import Floats
@@ -101,24 +100,12 @@ def odds(spec: Spec) -> Outcome:
     return Outcome(np.ones(1), wins, {"cards_per_game": float(cards)})
 
 
-def _best_reply(agent: Agent, spec: Spec) -> Outcome:
-    """With one action, every agent is the same agent."""
-    return odds(spec)
-
-
 def _play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
     return np.tile(strategy.astype(np.float32), (len(observations), 1))
 
 
 def _seconds(spec: Spec) -> float:
-    return float((spec.players * starting_lives(spec)) ** spec.players * 1e-3)
+    return float((spec.players * starting_lives(spec)) ** spec.players * 3e-4)
 
 
-METHOD = Method(
-    most_players=3,
-    solve=odds,
-    best_reply=_best_reply,
-    play=_play,
-    reply_seconds=_seconds,
-    solve_seconds=_seconds,
-)
+METHOD = Method(most_players=3, solve=odds, play=_play, solve_seconds=_seconds)

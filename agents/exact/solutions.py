@@ -32,7 +32,7 @@ class Solved(StrategyAgent):
 
 
 def solve(spec: Spec) -> Solution:
-    """The equilibrium of a table or, with more than two players, a strategy near one. It is cached on disk."""
+    """The equilibrium of a table or, with more than two players, a strategy near one. Cached on disk."""
     if reason := why_not_solvable(spec):
         raise InputError(f"{reason}; use the agent pretrained or expert, and measure it with `trevite eval`")
     outcome = _outcome(spec)

@@ -19,5 +19,5 @@ METHOD = Method(
     best_reply=induction.best_reply,
     play=observations.play,
     reply_seconds=lambda spec: _states(spec) * 2.5e-6,
-    solve_seconds=lambda spec: _states(spec) * 2e-6,
+    solve_seconds=lambda spec: _states(spec) * 1.3e-6,
 )

@@ -53,7 +53,7 @@ class Standings:
                     self.after_bet[move], self.bet_places[move] = self._seat(left, 1, dealer)
 
     def _seat(self, lives: tuple[int, ...], bettor: int, dealer: int) -> tuple[int, list[int]]:
-        """The standing where the first living players from `bettor` and from `dealer` on bet and deal next."""
+        """The standing where the first living from `bettor` on bets, and from `dealer` on deals next."""
 
         def living_from(first: int) -> list[int]:
             return [

@@ -18,5 +18,5 @@ METHOD = Method(
     best_reply=reply.best_reply,
     play=observations.play,
     reply_seconds=lambda spec: _deals(spec) * 4e-8,
-    solve_seconds=lambda spec: _deals(spec) * 4e-6,
+    solve_seconds=lambda spec: _deals(spec) * 6e-7,
 )

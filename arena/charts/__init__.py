@@ -1,0 +1,40 @@
+"""Strategy charts: what any agent does in the situations that a person meets at a real table."""
+
+from trevite.agents.base import Agent
+from trevite.agents.exact import can_solve, solved_agent
+from trevite.arena.charts import giardino_fiorito, manaccia, stop
+from trevite.arena.charts.chart import Chart, fill
+from trevite.arena.charts.text import as_text
+from trevite.envs.errors import InputError
+from trevite.envs.spec import Spec
+
+__all__ = ["chart_png", "chart_text", "has_chart"]
+
+PLANS = {"stop": stop.PLAN, "giardino_fiorito": giardino_fiorito.PLAN, "manaccia": manaccia.PLAN}
+SOLVE_SECONDS = 15  # a chart is compared with `solved` where solving takes no longer
+
+
+def has_chart(spec: Spec) -> bool:
+    """Whether this game has a chart."""
+    return spec.game.name in PLANS
+
+
+def chart_text(agent: Agent, spec: Spec) -> str:
+    """The chart of `agent` at the table `spec`, in plain ASCII."""
+    return as_text(_chart(agent, spec))
+
+
+def chart_png(agent: Agent, spec: Spec) -> bytes:
+    """The same chart as a picture."""
+    from trevite.arena.charts.picture import as_png
+
+    return as_png(_chart(agent, spec))
+
+
+def _chart(agent: Agent, spec: Spec) -> Chart:
+    if not has_chart(spec):
+        lacks = "chart" if spec.game.has_decisions else "decisions to chart; `trevite solve` gives its odds"
+        raise InputError(f"{spec.game.title} has no {lacks}")
+    seated = agent.for_table(spec)
+    solved = solved_agent(spec) if can_solve(spec, SOLVE_SECONDS) else None
+    return fill(PLANS[spec.game.name], spec, seated, solved)

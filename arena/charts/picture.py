@@ -1,0 +1,45 @@
+"""A chart as a PNG."""
+
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from trevite.arena.charts.chart import Chart, Panel
+
+WIDTH, ROW, PANEL_MARGIN, HEADING = 9.0, 0.27, 1.0, 0.9  # inches
+DEPARTURE = "#d95f02"
+
+
+def as_png(chart: Chart) -> bytes:
+    rows = [len(panel.grid.rows) for panel in chart.panels]
+    figure = Figure(
+        (WIDTH, HEADING + ROW * sum(rows) + PANEL_MARGIN * len(rows)), dpi=110, layout="constrained"
+    )
+    figure.suptitle("\n".join([chart.title, *chart.notes]), fontsize=10, parse_math=False)
+    places = figure.add_gridspec(len(rows), 1, height_ratios=rows)
+    for place, panel in enumerate(chart.panels):
+        _draw(figure.add_subplot(places[place]), panel, *chart.scale)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
+def _draw(axes: Axes, panel: Panel, low: float, high: float) -> None:
+    grid = panel.grid
+    axes.imshow(abs(panel.figures), cmap="Blues", vmin=low, vmax=high, aspect="auto")
+    axes.set_title(grid.title, fontsize=10, loc="left")
+    axes.set(xlabel=grid.column_name, ylabel=grid.row_name)
+    axes.set_xticks(range(len(grid.columns)), grid.columns)
+    axes.set_yticks(range(len(grid.rows)), grid.rows)
+    axes.tick_params(length=0, labelsize=9)
+    for row, cells in enumerate(panel.cells):
+        for column, cell in enumerate(cells):
+            colour = "white" if abs(panel.figures[row, column]) > low + 0.6 * (high - low) else "black"
+            axes.text(column, row, cell, ha="center", va="center", fontsize=8, color=colour, in_layout=False)
+            if panel.departs[row, column]:
+                frame = Rectangle(
+                    (column - 0.47, row - 0.44), 0.94, 0.88, fill=False, color=DEPARTURE, lw=1.5
+                )
+                axes.add_patch(frame)

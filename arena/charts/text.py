@@ -1,0 +1,19 @@
+"""A chart as plain text."""
+
+from trevite.arena.charts.chart import Chart, Panel
+
+
+def as_text(chart: Chart) -> str:
+    return "\n\n".join(["\n".join([chart.title, *chart.notes]), *map(_panel, chart.panels)])
+
+
+def _panel(panel: Panel) -> str:
+    grid = panel.grid
+    labels, rows = [f"{grid.row_name} \\ {grid.column_name}", *grid.rows], [grid.columns, *panel.cells]
+    margin = max(map(len, labels))
+    widths = [2 + max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        label.ljust(margin) + "".join(map(str.rjust, row, widths))
+        for label, row in zip(labels, rows, strict=True)
+    )
+    return "\n".join([grid.title, *lines])
