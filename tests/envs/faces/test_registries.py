@@ -22,7 +22,8 @@ def test_each_version_is_a_module_that_makes_every_face(game):
 
 
 def test_a_version_can_be_the_first_import_and_does_not_load_torch_or_the_agents():
-    code = "import sys, trevite.envs.stop_v0 as v; print(v.env(), {'torch', 'trevite.agents'} & set(sys.modules))"
+    loaded = "{'torch', 'trevite.agents'} & set(sys.modules)"
+    code = f"import sys, trevite.envs.stop_v0 as stop; print(stop.env(), {loaded})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "stop_v0 set()\n"
 
 

@@ -1,0 +1,139 @@
+"""How quickly a bot answers: `move` in CPU time, and `trevite serve` under load on 127.0.0.1.
+
+python benchmarks/bots.py move
+python benchmarks/bots.py http --seconds 60 --clients 16
+"""
+
+import argparse
+import asyncio
+import itertools
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+
+import psutil
+
+from trevite import agents
+from trevite.envs.engine.events import Json
+from trevite.envs.registry import games
+from trevite.envs.spec import Spec
+from trevite.serve.positions import real_positions
+
+HOST = "127.0.0.1"
+SPECS = [Spec.of(game.id, players) for game in games() if game.has_decisions for players in (4, 30)]
+REPEATS, WARM_UP_SECONDS, MEMORY_READINGS = 5, 3, 6
+
+
+def views_of(spec: Spec, count: int) -> list[Json]:
+    return [sample.view for sample in itertools.islice(real_positions(spec), count)]
+
+
+def time_moves(names: list[str]) -> None:
+    print(f"CPU milliseconds for one move: the median of {REPEATS} passes over 400 real views")
+    for spec in SPECS:
+        views, figures = views_of(spec, 400), []
+        for name in names:
+            agent, passes = agents.load(name), []
+            agent.move(views[0])
+            for _ in range(REPEATS):
+                start = time.process_time()
+                for view in views:
+                    agent.move(view)
+                passes.append(1000 * (time.process_time() - start) / len(views))
+            figures.append(f"{name} {statistics.median(passes):.3f}")
+        print(f"{spec!s:<30}", *figures, sep="  ")
+
+
+@dataclass
+class Tally:
+    seconds: list[float] = field(default_factory=list)  # for each request answered
+    errors: int = 0
+
+
+async def client(port: int, requests: list[bytes], until: float, tally: Tally) -> None:
+    """One request at a time on one connection. An HTTP library would cost more CPU than the server does."""
+    reader, writer = await asyncio.open_connection(HOST, port)
+    for request in itertools.cycle(requests):
+        if (start := time.perf_counter()) >= until:
+            break
+        writer.write(request)
+        head = await reader.readuntil(b"\r\n\r\n")
+        body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
+        if head.startswith(b"HTTP/1.1 200") and "move" in json.loads(body):
+            tally.seconds.append(time.perf_counter() - start)
+        else:
+            tally.errors += 1
+    writer.close()
+
+
+async def load(port: int, requests: list[bytes], clients: int, seconds: float) -> Tally:
+    tally, until = Tally(), time.perf_counter() + seconds
+    work = asyncio.gather(*(client(port, requests[each::clients], until, tally) for each in range(clients)))
+    await asyncio.wait_for(work, seconds + 60)
+    return tally
+
+
+def time_server(name: str, clients: int, seconds: float) -> None:
+    bodies = [json.dumps(view) for spec in SPECS for view in views_of(spec, 250)]
+    head = f"POST /v1/move HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\nContent-Length: "
+    requests = [f"{head}{len(body)}\r\n\r\n{body}".encode() for body in bodies]
+    random.Random(0).shuffle(requests)
+    command = [sys.executable, "-m", "trevite", "serve", name, "--host", HOST, "--port", "0"]
+    environment = {key: value for key, value in os.environ.items() if key != "TREVITE_TOKEN"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            assert process.stdout is not None
+            port = int(re.findall(rf"{HOST}:(\d+)", process.stdout.readline())[0])
+            asyncio.run(load(port, requests, clients, WARM_UP_SECONDS))
+            report(psutil.Process(process.pid), port, requests, clients, seconds)
+        finally:
+            process.terminate()
+
+
+def report(server: psutil.Process, port: int, requests: list[bytes], clients: int, seconds: float) -> None:
+    memory, loads, tallies = [server.memory_info().rss], [os.getloadavg()[0]], []
+    cpu, start = sum(server.cpu_times()[:2]), time.perf_counter()
+    for _ in range(MEMORY_READINGS):
+        tallies.append(asyncio.run(load(port, requests, clients, seconds / MEMORY_READINGS)))
+        memory.append(server.memory_info().rss)
+        loads.append(os.getloadavg()[0])
+    cpu, wall = sum(server.cpu_times()[:2]) - cpu, time.perf_counter() - start
+    waits = [wait for tally in tallies for wait in tally.seconds]
+    percentiles = statistics.quantiles(waits, n=100)
+    slowest = min(len(tally.seconds) for tally in tallies) * MEMORY_READINGS / seconds
+    print(
+        f"{len(waits):,} answers to {clients} clients in {wall:.0f} s, and {sum(t.errors for t in tallies)} errors"
+    )
+    print(f"{len(waits) / wall:,.0f} a second; {slowest:,.0f} in the slowest of {MEMORY_READINGS} parts")
+    print(f"latency: median {1000 * percentiles[49]:.1f} ms, 99th percentile {1000 * percentiles[98]:.1f} ms")
+    print(f"server CPU: {1000 * cpu / len(waits):.2f} ms a request, {cpu / wall:.0%} of a core")
+    print("server memory in MB:", *(f"{each / 1e6:.1f}" for each in memory))
+    print(
+        f"load average on {os.cpu_count()} cores, this benchmark included:",
+        *(f"{each:.1f}" for each in loads),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", nargs="?", choices=["move", "http"], help="Default: both.")
+    parser.add_argument(
+        "--agents", nargs="+", default=["pretrained", "expert"], help="http serves the first."
+    )
+    parser.add_argument("--clients", type=int, default=16, choices=range(1, 65), metavar="1..64")
+    parser.add_argument("--seconds", type=int, default=60, choices=range(1, 601), metavar="1..600")
+    options = parser.parse_args()
+    if options.part != "http":
+        time_moves(options.agents)
+    if options.part != "move":
+        time_server(options.agents[0], options.clients, options.seconds)
+
+
+if __name__ == "__main__":
+    main()

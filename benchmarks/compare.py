@@ -1,0 +1,156 @@
+"""Times trevite beside its baselines in one run. `make bench` sets it up; docs/speed.md has the method."""
+
+import argparse
+import os
+import sys
+import tempfile
+
+# These are read when NumPy and torch load, here and in every process started from here.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+from outside import baseline_trial, build_baseline, command_trial, peer_trial, run_trevite
+
+from trevite import envs
+from trevite.arena.bench import TABLES, aec_trial, batch_trial, side_by_side
+from trevite.envs.spec import Spec
+from trevite.envs.stop import GAME as STOP
+
+SIZES = (4, 30)
+
+
+def compare(title, trials, seconds, repeats):
+    """Print the medians of `trials`, and the first as a multiple of each of the others."""
+    print(f"\n{title}, in decisions a second", flush=True)
+    figures = side_by_side(list(trials.values()), seconds, repeats)
+    for name, figure in zip(trials, figures, strict=True):
+        ratio = "" if figure is figures[0] else f"  ratio {figures[0].median / figure.median:.2f}"
+        print(
+            f"  {name:<34}{figure.median:>12,.0f}  ({figure.low:,.0f} to {figure.high:,.0f}){ratio}",
+            flush=True,
+        )
+
+
+def time_commands(commands, repeats):
+    print("\nWhole commands, in seconds", flush=True)
+    figures = side_by_side([command_trial(command) for command in commands], 0, repeats)
+    for command, figure in zip(commands, figures, strict=True):
+        print(
+            f"  {figure.median:6.2f}  ({figure.low:.2f} to {figure.high:.2f})  trevite {command}", flush=True
+        )
+
+
+def against_c(options):
+    with tempfile.TemporaryDirectory() as folder:
+        program = build_baseline(folder)
+        for players in SIZES:
+            size = Spec.of(STOP.id, players).size
+            trials = {
+                "Batch": batch_trial(STOP, players),
+                "C": baseline_trial(program, players, TABLES, size),
+            }
+            compare(
+                f"Stop, {players} players, {size} floats observed", trials, options.seconds, options.repeats
+            )
+
+
+def against_pgx(options):
+    with peer_trial(options.peers, "pgx") as stepped, peer_trial(options.peers, "pgx-scan") as scanned:
+        trials = {
+            "Batch, Stop, 4 players": batch_trial(STOP, 4),
+            "Pgx, Kuhn poker, a call a step": stepped,
+            "Pgx, Kuhn poker, 32 steps a call": scanned,
+        }
+        compare("Batched games on the CPU", trials, options.seconds, options.repeats)
+
+
+def two_threads(options):
+    for players in SIZES:
+        if games_played(players, threads=1) != games_played(players, threads=2):
+            sys.exit("two threads played other games than one")
+        trials = {"two threads": batch_trial(STOP, players, 2), "one thread": batch_trial(STOP, players)}
+        compare(f"Batch, Stop, {players} players, identical games", trials, options.seconds, options.repeats)
+
+
+def games_played(players, threads):
+    batch = envs.Batch(STOP.id, TABLES, players, threads=threads)
+    batch.reset()
+    for step in range(200):
+        batch.step((batch.seats + step) % 2)
+    return batch.observations.tobytes(), batch.game_index.tobytes()
+
+
+def aec_faces(options):
+    with peer_trial(options.peers, "pettingzoo") as zoo, peer_trial(options.peers, "rlcard") as rlcard:
+        trials = {
+            "AEC, Stop, 4 players": aec_trial(STOP, 4),
+            "PettingZoo, Leduc": zoo,
+            "RLCard, Leduc": rlcard,
+        }
+        compare("One table from Python", trials, options.seconds, options.repeats)
+
+
+def training(options):
+    from trevite.train.bench import training_trial
+
+    with peer_trial(options.peers, "maskable-ppo") as stock:
+        trials = {"trevite train stop": training_trial(STOP, 4), "MaskablePPO, PettingZoo's Leduc": stock}
+        compare("Training, updates included", trials, 5 * options.seconds, min(options.repeats, 3))
+
+
+def evaluation(options):
+    command = "eval pretrained --game stop --players 4 --against expert --games 1000000 --json"
+    time_commands([command], min(options.repeats, 3))
+
+
+def start_up(options):
+    time_commands(["--help", "eval casual --game stop --against expert --games 4 --json"], options.repeats)
+
+
+def scaling(_):
+    print("\nTen times the work, in one run each", flush=True)
+    jobs = {
+        "eval casual --game stop --against expert --json --games {size}": 1_000_000,
+        "train stop --json --set evaluation.against=[] --set steps={size} --out {out}": 500_000,
+    }
+    for job, size in jobs.items():
+        with tempfile.TemporaryDirectory() as folder:
+            (short, less), (long, more) = (
+                run_trevite([word.format(size=each, out=f"{folder}/{each}") for word in job.split()])
+                for each in (size, 10 * size)
+            )
+        times = f"{short:.1f} to {long:.1f} s, ratio {long / short:.2f}"
+        print(
+            f"  {job.split()[0]} from {size:,}: {times}; {less:.0f} to {more:.0f} MB, ratio {more / less:.2f}"
+        )
+
+
+USUAL = {
+    "c": against_c,
+    "pgx": against_pgx,
+    "threads": two_threads,
+    "aec": aec_faces,
+    "train": training,
+    "eval": evaluation,
+    "start": start_up,
+}
+GROUPS = USUAL | {"scaling": scaling}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all but scaling")
+    parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers installed")
+    parser.add_argument("--seconds", type=float, default=0.6, help="the length of each trial")
+    parser.add_argument("--repeats", type=int, default=5, help="trials of each contender")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"unknown group {min(unknown)!r}; choose from {', '.join(GROUPS)}")
+    if options.seconds <= 0 or options.repeats < 1:
+        parser.error("--seconds and --repeats must be above 0")
+    print("Medians, with ranges. A ratio is the first line over that line. The peers play other games.")
+    for group in options.groups or USUAL:
+        GROUPS[group](options)
+
+
+if __name__ == "__main__":
+    main()

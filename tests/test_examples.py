@@ -1,0 +1,32 @@
+"""Each script in examples/ runs, and does what it says."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+from cli import trevite
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(name):
+    return runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+
+
+def test_the_pettingzoo_loop_plays_to_one_winner():
+    assert sorted(run("pettingzoo_loop.py")["payoffs"].values()) == pytest.approx([-1 / 3] * 3 + [1])
+
+
+def test_stock_maskable_ppo_beats_random_play_after_learning_on_the_gymnasium_face():
+    names = run("maskable_ppo.py")
+    assert names["payoff"] > 2 * names["margin"]
+
+
+def test_the_custom_agent_beats_random_play_and_the_command_agrees(monkeypatch):
+    result = run("custom_agent.py")["result"]
+    assert result.ci95[0] > result.fair_share
+    monkeypatch.chdir(EXAMPLES)
+    table = "--game", "stop", "--players", 4, "--against", "random", "--games", result.games
+    assert (
+        trevite("eval", "py:custom_agent:SwapLowCards", *table, "--json").json["win_rate"] == result.win_rate
+    )
