@@ -1,0 +1,140 @@
+import itertools
+
+import numpy as np
+import pytest
+from cli import trevite
+from exact_tables import LE_HER, LE_HER_RULES, within_chance
+
+from trevite import agents, envs
+from trevite.agents.exact import exploit, solve
+from trevite.agents.exact.stop.round import FIRST_REAL
+from trevite.agents.exact.stop.standings import payoffs_after, round_at
+from trevite.envs.errors import InputError
+from trevite.envs.spec import Spec
+from trevite.train.config import load_config
+
+
+def test_le_her_has_its_published_value():
+    solution = solve(LE_HER)
+    assert solution.win_by_position == pytest.approx((11327 / 22100, 10773 / 22100), abs=1e-12)
+
+
+@pytest.mark.parametrize(("swaps", "draws", "wins"), [(7, 8, 2828), (7, 7, 2838), (6, 8, 2834), (6, 7, 2828)])
+def test_le_her_has_its_published_matrix(swaps, draws, wins):
+    round_ = round_at(LE_HER, 2)
+    rule = [
+        held < gave if gave else held <= (draws if calls else swaps)
+        for calls, held, gave in round_.decisions.listed
+    ]
+    played = np.array([0] * FIRST_REAL + rule, float)
+    worth = round_.worth(played, payoffs_after((1, 1), {(1, 1): np.full(2, 0.5)}))
+    first, _ = round_.by_position(worth[np.arange(len(played)), played.astype(int)])
+    assert first == pytest.approx(wins / 5525, abs=1e-12)
+
+
+def test_le_her_has_its_published_mixes():
+    solved = agents.load("solved", "stop", 2, LE_HER_RULES)
+
+    def swaps(seat, calls):
+        view = {"game": "stop", "seat": seat, "dealer": 1, "lives": [1, 1], "calls": calls}
+        return [solved.move({**view, "held": [rank]})["probabilities"][1] for rank in range(1, 14)]
+
+    assert swaps(0, [None, None]) == pytest.approx([1] * 6 + [3 / 8] + [0] * 6, abs=1e-8)
+    assert swaps(1, ["keep", None]) == pytest.approx([1] * 7 + [5 / 8] + [0] * 5, abs=1e-8)
+
+
+def test_the_shipped_config_is_le_her():
+    config = load_config("le_her")
+    assert Spec.of(config.game, config.players, config.rules) == LE_HER
+
+
+@pytest.mark.parametrize(
+    ("game", "first_wins"),
+    [("stop", 0.5151045384), ("giardino_fiorito", 0.4935186202), ("salta_cavallo", 0.4748691275)],
+)
+def test_the_first_of_two_players_wins_at_the_known_rate(game, first_wins):
+    result = trevite("solve", "--game", game, "--players", 2, "--json").json
+    assert result["win_by_position"] == pytest.approx([first_wins, 1 - first_wins], abs=1e-10)
+    assert abs(result["gain"]) < 1e-8
+
+
+def test_salta_cavallo_takes_the_known_number_of_cards():
+    assert solve(Spec.of("salta_cavallo", 2)).facts["cards_per_game"] == pytest.approx(20.148532, abs=5e-7)
+
+
+TWO_PLAYER_TABLES = [
+    *(
+        Spec.of("stop", 2, {"lives": lives, "ranks": ranks, "ties": ties})
+        for lives, ranks, ties in itertools.product([1, 2, 5], [10, 13], ["all_lose", "first_loses"])
+    ),
+    *(Spec.of("giardino_fiorito", 2, {"lives": lives}) for lives in [1, 2, 9]),
+]
+
+
+@pytest.mark.parametrize("spec", TWO_PLAYER_TABLES, ids=str)
+def test_nothing_gains_on_solved_with_two_players(spec):
+    assert abs(exploit(solve(spec).agent).gain) < 1e-8
+
+
+@pytest.mark.parametrize(
+    "spec", [Spec.of("stop", 3), Spec.of("giardino_fiorito", 3), Spec.of("stop", 4, {"lives": 2})], ids=str
+)
+def test_solved_is_within_a_hundredth_of_a_point_with_more_players(spec):
+    solution = solve(spec)
+    assert solution.gain == exploit(solution.agent).gain
+    assert -1e-9 < solution.gain < 1e-4
+    assert sum(solution.win_by_position) == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize(("game", "lives"), [("stop", 1), ("giardino_fiorito", 1), ("salta_cavallo", 2)])
+def test_each_position_wins_in_the_engine_at_its_solved_rate(game, lives):
+    games, rng = 40_000, np.random.default_rng(0)
+    solution = solve(Spec.of(game, 3, {"lives": lives}))
+    batch = envs.Batch(game, tables=games, players=3, games=games, lives=lives)
+    batch.reset()
+    first, payoffs = batch.seats[:, 0].copy(), np.zeros((games, 3))
+    while not batch.finished:
+        live, actions = batch.seats[:, 0] >= 0, np.zeros((games, 1), int)
+        chances = solution.agent.probabilities(batch.observations[live, 0], batch.masks[live, 0])
+        actions[live, 0] = (chances / rng.exponential(size=chances.shape)).argmax(axis=1)
+        batch.step(actions)
+        payoffs += batch.rewards
+    rates = np.bincount((payoffs.argmax(axis=1) - first) % 3) / games
+    assert all(map(within_chance, rates, solution.win_by_position, [games] * 3))
+
+
+def test_solved_answers_a_view_of_another_size():
+    view = {"game": "stop", "seat": 0, "dealer": 2, "lives": [3, 2, 1], "calls": [None] * 3}
+    solved = agents.load("solved", "stop", 2)
+    assert [solved.move({**view, "held": [rank]})["move"] for rank in (1, 10)] == ["swap", "keep"]
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        {"game": "stop", "lives": [5, 1], "held": [3], "calls": [None, None]},
+        {"game": "giardino_fiorito", "lives": [5, 4], "flower": "rose", "turned": []},
+        {"game": "giardino_fiorito", "lives": [50, 4], "flower": "rose", "turned": []},
+    ],
+)
+def test_solved_refuses_more_lives_than_the_rules_hand_out(view):
+    with pytest.raises(InputError, match="cannot arise"):
+        agents.load("solved").move({**view, "seat": 0, "dealer": 1})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--game stop --players 5", "up to 4 players"),
+        ("--game giardino_fiorito --players 4", "up to 3 players"),
+        ("--game salta_cavallo --players 4", "up to 3 players"),
+        ("--game manaccia", "no exact method"),
+        ("--game stop --players 4 --rule lives=9", "too many lives"),
+        ("--game stop --rule max_steps=10", "max_steps"),
+    ],
+)
+def test_a_table_beyond_reach_is_refused_with_an_alternative(arguments, cause):
+    outcome = trevite("solve", *arguments.split())
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert "trevite eval" in outcome.err
