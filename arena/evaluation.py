@@ -1,7 +1,7 @@
 """One agent among copies of another: its win rate, an interval, and a verdict."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Literal
@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from trevite.agents.loading import Named, choose_table, open_agent
-from trevite.arena.matches import play_games
+from trevite.arena.matches import Finished, play_games
+from trevite.arena.pairing import play_paired
 from trevite.arena.progress import counting_games
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.events import Json
@@ -42,6 +43,7 @@ class Evaluation:
     games: int
     win_rate: float
     truncated: int
+    paired_variance: float | None = None  # of one game's result, if the deals were paired
 
     @property
     def fair_share(self) -> float:
@@ -50,7 +52,10 @@ class Evaluation:
 
     @property
     def ci95(self) -> tuple[float, float]:
-        return interval(self.win_rate, self.games)
+        if self.paired_variance is None:
+            return interval(self.win_rate, self.games)
+        reach = Z_95 * math.sqrt(self.paired_variance / self.games)
+        return max(0.0, self.win_rate - reach), min(1.0, self.win_rate + reach)
 
     @property
     def verdict(self) -> Literal["better", "worse", "not distinguishable"]:
@@ -72,7 +77,8 @@ class Evaluation:
         gap = abs(self.win_rate - self.fair_share)
         if self.verdict != "not distinguishable" or gap < 1e-7 or not self.spec.game.has_decisions:
             return None
-        needed = math.ceil(self.fair_share * (1 - self.fair_share) * ((Z_95 + Z_POWER) / gap) ** 2)
+        variance = self.paired_variance or self.fair_share * (1 - self.fair_share)
+        needed = math.ceil(variance * ((Z_95 + Z_POWER) / gap) ** 2)
         return round(needed, 2 - len(str(needed)))
 
     def to_json(self) -> Json:
@@ -84,6 +90,7 @@ class Evaluation:
             "rules": self.spec.changed_rules,
             "seed": self.seed,
             "games": self.games,
+            "paired": self.paired_variance is not None,
             "win_rate": self.win_rate,
             "ci95": list(self.ci95),
             "fair_share": self.fair_share,
@@ -102,6 +109,8 @@ class Evaluation:
         ]
         if self.games_needed:
             lines[-1] += f" If a gap of this size is real, about {self.games_needed:,} games would show it."
+        if self.paired_variance is not None:
+            lines.append("Each deal was also played without the agent, and its luck taken out.")
         if not self.spec.game.last_wins:
             lines.append("In this game a win is not being the loser.")
         if not self.spec.game.has_decisions:
@@ -127,6 +136,7 @@ def evaluate(
     rules: Mapping[str, Any] | None = None,
     games: int | None = None,
     seed: int | None = 0,
+    paired: bool = False,
     tables: int | None = None,
     threads: int = 1,
     allow_code: bool = False,
@@ -137,6 +147,7 @@ def evaluate(
     Both are named as for `agents.load`, and a stored one supplies `game`, `players` and `rules` as defaults.
 
     :param games: default 100,000, or 20,000 / `players` where all move at once, as in Manaccia
+    :param paired: play each deal again without `agent`, to narrow the interval where the two play alike
     :param tables: with `threads`, changes the speed and never the result
     :param progress: report on standard error
     """
@@ -149,12 +160,20 @@ def evaluate(
     def seating(indices: Integers) -> Integers:
         return by_own_seat.take(indices % spec.players, axis=0)
 
-    wins = truncated = 0
-    played = play_games(spec, pair, seating, games, seed, tables, threads)
-    with counting_games(f"{pair[0].name} against {pair[1].name}", games, progress) as count:
-        for indices, shares, cut_short in played:
+    names = pair[0].name, pair[1].name
+    with counting_games(" against ".join(names), games, progress) as count:
+
+        def play(first: int, number: int) -> Iterator[Finished]:
+            for finished in play_games(spec, pair, seating, number, seed, tables, threads, first):
+                yield finished
+                count(len(finished.games))
+
+        if paired:
+            rate, variance, truncated = play_paired(spec, play, pair[1], games, seed, tables, threads)
+            return Evaluation(*names, spec, seed, games, rate, truncated, variance)
+        wins = truncated = 0
+        for indices, shares, cut_short in play(0, games):
             own = shares[np.arange(len(indices)), indices % spec.players]
             wins += int(np.rint(own * WHOLE_WIN).astype(np.int64).sum())
             truncated += int(np.count_nonzero(cut_short))
-            count(len(indices))
-    return Evaluation(pair[0].name, pair[1].name, spec, seed, games, wins / (WHOLE_WIN * games), truncated)
+    return Evaluation(*names, spec, seed, games, wins / (WHOLE_WIN * games), truncated)

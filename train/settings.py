@@ -74,6 +74,7 @@ class EvaluationSettings(Checked):
     games: Games | None = Field(
         None, description="Games against each. Default: 200,000, or 1,000 where all move at once."
     )
+    paired: StrictBool = Field(False, description="Pair the deals, as `trevite eval --paired` does.")
     points: Whole = Field(
         10, ge=0, le=10_000, description="Evaluations for the learning curve, against the last of `against`."
     )

@@ -11,6 +11,9 @@ from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, Seed, r
 
 Against = Annotated[str, typer.Option(metavar="AGENT", help="Who sits in all the other seats.")]
 Games = Annotated[int | None, typer.Option(help="Default: 100,000, or in Manaccia 20,000 / players.")]
+Paired = Annotated[
+    bool, typer.Option("--paired", help="Play each deal again without the agent, for a narrower interval.")
+]
 Tables = Annotated[int | None, typer.Option(help="Games played at once. It never changes the result.")]
 Threads = Annotated[int, typer.Option(help="For the engine and the networks. It never changes the result.")]
 
@@ -23,6 +26,7 @@ def command(
     rule: Rules = None,
     games: Games = None,
     seed: Seed = 0,
+    paired: Paired = False,
     tables: Tables = None,
     threads: Threads = 1,
     as_json: AsJson = False,
@@ -39,6 +43,7 @@ def command(
             rules=rules_from(rule) if rule else None,
             games=games,
             seed=seed,
+            paired=paired,
             tables=tables,
             threads=threads,
             allow_code=True,
