@@ -35,7 +35,9 @@ class TurnedCard(Checked):
         None, min_length=2, max_length=MOST_PLAYERS, description="Stack sizes by seat. Default: even stacks."
     )
     pile: Cards | None = Field(None, description="The pile's size, with this card. Default: the count.")
-    playing: list[StrictBool] | None = Field(None, description="By seat, who is in the game.")
+    playing: list[StrictBool] | None = Field(
+        None, min_length=2, max_length=MOST_PLAYERS, description="By seat, who is in the game."
+    )
     turner: Seat | None = Field(None, description="Whose card this is.")
 
     @field_validator("card", mode="wrap")
@@ -96,16 +98,15 @@ def _view(turned: TurnedCard, spec: Spec, cards: int) -> Json:
     """The reacting seat's view, less its glimpses."""
     pile = turned.count if turned.pile is None else turned.pile
     stacks, playing = turned.stacks, turned.playing
-    if stacks is None:
-        playing = [True] * spec.players if playing is None else playing
-        check_length("playing", playing, spec.players)
-        if pile > cards:
-            raise FieldError("pile", f"rules.decks gives {cards} cards, so it cannot hold {pile}")
-        stacks = [(cards - pile) // sum(playing) if plays else 0 for plays in playing]
-    check_length("stacks", stacks, spec.players)
     if playing is not None:
         check_length("playing", playing, spec.players)
         if not playing[turned.seat]:
             raise FieldError(("playing", turned.seat), "a player who has left the game does not slap")
+    if stacks is None:
+        if pile > cards:
+            raise FieldError("pile", f"rules.decks gives {cards} cards, so it cannot hold {pile}")
+        playing = playing or [True] * spec.players
+        stacks = [(cards - pile) // sum(playing) if plays else 0 for plays in playing]
+    check_length("stacks", stacks, spec.players)
     view = {"game": turned.game, "seat": turned.seat, "rules": spec.changed_rules, "turner": turned.turner}
     return view | {"stacks": stacks, "playing": playing, "pile": pile, "count": turned.count}

@@ -105,11 +105,10 @@ def report(server: psutil.Process, port: int, requests: list[bytes], clients: in
         loads.append(os.getloadavg()[0])
     cpu, wall = sum(server.cpu_times()[:2]) - cpu, time.perf_counter() - start
     waits = [wait for tally in tallies for wait in tally.seconds]
+    errors = sum(tally.errors for tally in tallies)
     percentiles = statistics.quantiles(waits, n=100)
     slowest = min(len(tally.seconds) for tally in tallies) * MEMORY_READINGS / seconds
-    print(
-        f"{len(waits):,} answers to {clients} clients in {wall:.0f} s, and {sum(t.errors for t in tallies)} errors"
-    )
+    print(f"{len(waits):,} answers to {clients} clients in {wall:.0f} s, and {errors} errors")
     print(f"{len(waits) / wall:,.0f} a second; {slowest:,.0f} in the slowest of {MEMORY_READINGS} parts")
     print(f"latency: median {1000 * percentiles[49]:.1f} ms, 99th percentile {1000 * percentiles[98]:.1f} ms")
     print(f"server CPU: {1000 * cpu / len(waits):.2f} ms a request, {cpu / wall:.0%} of a core")

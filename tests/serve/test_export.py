@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import jsonschema_rs
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from bots import STOP, VIEWS, random_network, samples
+from cli import trevite
+
+from trevite import agents, envs
+from trevite.agents.agent_file import write_agent
+from trevite.envs.spec import Spec
+from trevite.serve.export import export
+from trevite.serve.schemas import view_schema
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/export"
+
+
+def check_as_a_port_would(folder):
+    """From each view to its observation, and from there to its probabilities."""
+    layout, stored = (json.loads((folder / name).read_text()) for name in ("layout.json", "vectors.json"))
+    schema = jsonschema_rs.validator_for(json.loads((folder / "view.schema.json").read_text()))
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    assert layout["format"] == stored["format"] == 1
+    assert layout["size"] == sum(f["size"] for f in layout["head"] + layout["slots"] * layout["slot"])
+    for case in stored["vectors"]:
+        schema.validate(case["view"])
+        seen = envs.from_view(case["view"], seed=0).observe(f"player_{case['view']['seat']}")
+        assert {key: values.tolist() for key, values in seen.items()} == {key: case[key] for key in seen}
+        (given,) = session.run(["probabilities"], {key: values[None] for key, values in seen.items()})[0]
+        assert given == pytest.approx(case["probabilities"], abs=stored["tolerance"])
+        assert len(given) == len(layout["moves"])
+    return stored
+
+
+def test_an_export_checks_itself_from_its_own_files(tmp_path):
+    write_agent(random_network(Spec.of("stop", 3, {"ranks": 13})), tmp_path / "agent.safetensors")
+    result = trevite(
+        "export", tmp_path / "agent.safetensors", "--out", tmp_path / "out", "--vectors", 30, "--json"
+    ).json
+    stored = check_as_a_port_would(tmp_path / "out")
+    assert (len(stored["vectors"]), stored["players"], stored["rules"]["ranks"]) == (30, 3, 13)
+    assert sorted(result["files"]) == sorted(path.name for path in (tmp_path / "out").iterdir())
+    assert result["difference"] < 1e-5
+    assert json.loads(onnx.load(tmp_path / "out/model.onnx").metadata_props[0].value)["game"] == "stop"
+
+
+def test_an_export_in_the_first_format_still_checks():
+    assert len(check_as_a_port_would(FIXTURE)["vectors"]) == 3
+
+
+@pytest.mark.parametrize("slots", [2, 9])
+def test_a_network_that_reads_fewer_or_more_slots_than_the_table_has_exports_alike(slots, tmp_path):
+    network = random_network(Spec.of("manaccia", 5, {"spoken_count": True}), slots)
+    export(agents.load(network), tmp_path, vectors=60)
+    masks = np.array([case["action_mask"] for case in check_as_a_port_would(tmp_path)["vectors"]])
+    assert masks.any(axis=0).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["expert", "--game", "stop"], "expert-v0 is not a network"),
+        (["random", "--game", "manaccia"], "is not a network"),
+        (["pretrained"], "--game"),
+        (["expert", "--game", "stop", "--vectors", 0], "--vectors"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_and_nothing_is_written(arguments, cause, tmp_path):
+    outcome = trevite("export", *arguments, "--out", tmp_path / "out")
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_export_overwrites_nothing(tmp_path):
+    (tmp_path / "model.onnx").write_text("mine")
+    with pytest.raises(envs.InputError, match="not an empty folder"):
+        export(random_network(Spec.of("stop")), tmp_path)
+    assert (tmp_path / "model.onnx").read_text() == "mine"
+
+
+@pytest.mark.parametrize("written", VIEWS, ids=lambda view: view["game"])
+def test_the_schema_takes_views_written_by_hand_and_by_the_engine(written):
+    spec = Spec.of(written["game"], 30)
+    schema = jsonschema_rs.validator_for(view_schema(spec.game))
+    assert all(schema.is_valid(view) for view in [written, *(each.view for each in samples(spec, 50))])
+
+
+@pytest.mark.parametrize(
+    "change", [{"seat": -1}, {"held": [14]}, {"rules": {"lives": 0}}, {"game": "x"}, {"x": 1}]
+)
+def test_the_schema_refuses_a_view_of_the_wrong_shape(change):
+    assert not jsonschema_rs.validator_for(view_schema(Spec.of("stop").game)).is_valid(STOP | change)
