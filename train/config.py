@@ -35,7 +35,7 @@ def find_config(name: Path | str) -> Path:
     raise InputError(f"there is no file or shipped config named {str(name)!r}; {suggest(key, known)}")
 
 
-def _anchored(config: Config, folder: Path, skip: set[str]) -> Config:
+def anchored(config: Config, folder: Path, skip: set[str]) -> Config:
     """`config` with the agents that it names by path made absolute, but for the top-level keys in `skip`."""
 
     def anchor(name: str, key: str) -> str:
@@ -63,7 +63,7 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     if isinstance(source, Config):
         source = source.model_dump(mode="json")
     if isinstance(source, Mapping):
-        return _anchored(parse(Config, with_overrides(dict(source), overrides)), Path(), set())
+        return anchored(parse(Config, with_overrides(dict(source), overrides)), Path(), set())
     document = read_document(find_config(source))
     try:
         config = parse(Config, with_overrides(document.data, overrides))
@@ -73,6 +73,6 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
             raise
         raise document.explain(error) from None
     paths = ("opponents", "start_from", "evaluation.against")
-    return _anchored(
+    return anchored(
         config, document.folder, {key.partition(".")[0] for key in overrides if key.startswith(paths)}
     )

@@ -1,0 +1,62 @@
+"""`trevite tournament`."""
+
+import contextlib
+import itertools
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trevite.cli.options import AGENTS, AsJson, Game, Players, Rules, Scheduler, Seed, Workers, rules_from
+
+Agents = Annotated[list[str], typer.Argument(metavar="AGENT...", help=f"Two or more of: {AGENTS}.")]
+Names = Annotated[
+    list[str] | None, typer.Option("--name", help="What to call the agents: one each, in order.")
+]
+Games = Annotated[int | None, typer.Option(help="For each pairing. Default: as in eval.")]
+Exploit = Annotated[
+    bool | None, typer.Option(help="Work out exact best replies. Default: where that is quick.")
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
+
+
+def command(
+    agents: Agents,
+    names: Names = None,
+    game: Game = None,
+    players: Players = None,
+    rule: Rules = None,
+    games: Games = None,
+    seed: Seed = 0,
+    exploit: Exploit = None,
+    out: Out = None,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play agents against each other and at mixed tables, and write an HTML report and a CSV."""
+    from trevite.arena.tournament import run_tournament
+    from trevite.arena.tournament.report import REPORT, RESULTS
+
+    fresh = (Path("runs", f"tournament-{number}") for number in itertools.count(1))
+    out = out or next(folder for folder in fresh if not folder.exists())
+    with contextlib.redirect_stdout(sys.stderr):  # whatever a user's own agent prints
+        standings = run_tournament(
+            agents,
+            names=names or None,
+            game=game,
+            players=players,
+            rules=rules_from(rule) if rule else None,
+            games=games,
+            seed=seed,
+            exploit=exploit,
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
+            allow_code=True,
+            progress=True,
+        )
+    files = {"report": str(out / REPORT), "csv": str(out / RESULTS)}
+    print(json.dumps(standings.to_json() | files) if as_json else f"{standings}\nReport: {out / REPORT}")

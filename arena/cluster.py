@@ -1,0 +1,120 @@
+"""Runs independent jobs in this process, on a Dask cluster on loopback, or on a Dask cluster that exists."""
+
+import contextlib
+import itertools
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+from typing import Any, Protocol, TypeVar
+
+from trevite.envs.errors import FieldError, InputError, brief, need_extra
+from trevite.envs.spec import whole_number
+
+MOST_WORKERS = 256
+CONNECT_SECONDS = 10
+POLL_SECONDS = 2  # how soon a worker that joins is given a job
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+
+class Cluster(Protocol):
+    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
+        """Each job with its result, as they finish. A job whose worker dies is run again on another."""
+
+
+@contextlib.contextmanager
+def open_cluster(workers: int = 1, scheduler: str | None = None) -> Iterator[Cluster]:
+    """The cluster at the address `scheduler`, or else `workers` processes here. One worker needs no Dask."""
+    workers = whole_number("workers", workers, 1, MOST_WORKERS)
+    if scheduler is not None and workers != 1:
+        raise FieldError("workers", "a scheduler brings its own workers: give one or the other")
+    if scheduler is None and workers == 1:
+        yield _ThisProcess()
+        return
+    need_extra("sweep", "distributed")
+    with _local_client(workers) if scheduler is None else _remote_client(scheduler) as client:
+        yield _Dask(client)
+
+
+class _ThisProcess:
+    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
+        return ((job, work(job)) for job in jobs)
+
+
+class _Dask:
+    def __init__(self, client: Any) -> None:
+        self.client = client
+
+    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
+        from distributed import KilledWorker, wait
+        from distributed.client import FutureCancelledError
+
+        waiting, staffed = iter(jobs), True
+        running: dict[Any, Job] = {}
+        try:
+            while True:
+                threads = sum(self.client.nthreads().values())
+                if staffed and not threads:
+                    log.warning("The scheduler has no workers. Waiting for one to join.")
+                staffed = threads > 0
+                # No job queues behind another, so none waits while a worker is idle.
+                for job in itertools.islice(waiting, max(0, max(threads, 1) - len(running))):
+                    running[self.client.submit(work, job, pure=False)] = job
+                if not running:
+                    return
+                with contextlib.suppress(TimeoutError):
+                    wait(list(running), timeout=POLL_SECONDS, return_when="FIRST_COMPLETED")
+                for future in [future for future in running if future.done()]:
+                    yield running.pop(future), future.result()
+        except KilledWorker:
+            raise InputError(
+                "one job killed every worker that tried it; they may be short of memory"
+            ) from None
+        except (OSError, FutureCancelledError) as error:
+            raise InputError(f"the cluster failed: {str(error).splitlines()[0]}") from None
+
+
+@contextlib.contextmanager
+def _local_client(workers: int) -> Iterator[Any]:
+    import dask.config
+    from distributed import Client, LocalCluster
+
+    # Dask has workers hand freed memory back at once, and a trainer then asks for it again on every step.
+    with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            # Left to itself, Dask serves HTTP on every interface, even with the dashboard off.
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@contextlib.contextmanager
+def _remote_client(address: str) -> Iterator[Any]:
+    from distributed import Client
+
+    if not address.rpartition(":")[2].isdigit() or not address.rpartition(":")[0].split("://")[-1]:
+        raise FieldError("scheduler", f"must look like tcp://HOST:PORT, not {brief(address)}")
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        ours = version("trevite")
+        for worker, theirs in client.run(version, "trevite", on_error="return").items():
+            if isinstance(theirs, str | ImportError) and theirs != ours:
+                found = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"
+                raise InputError(f"the worker {worker} has {found}; install trevite {ours} there")
+        yield client

@@ -1,0 +1,51 @@
+"""A tournament's files: one HTML page that needs nothing else, and the same figures as CSV."""
+
+import base64
+import os
+from importlib import resources
+from importlib.metadata import version
+from pathlib import Path
+
+from trevite.arena.sheets import write_csv
+from trevite.arena.tournament.standings import Standings
+from trevite.envs.errors import InputError
+from trevite.envs.files import write_atomically
+
+REPORT, RESULTS = "report.html", "results.csv"
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before any game is played, a folder that could not take the results."""
+    for name in REPORT, RESULTS:
+        if os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} already exists, and is never overwritten: choose another folder"
+            )
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write in {folder}: {nearest} is not a folder that you may write in")
+
+
+def write_report(standings: Standings, folder: Path) -> None:
+    write_csv(folder / RESULTS, list(standings.rows()))
+    write_atomically(folder / REPORT, _page(standings).encode(errors="replace"))
+
+
+def _page(standings: Standings) -> str:
+    from jinja2 import Environment, StrictUndefined
+
+    templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    template = templates.from_string(resources.files(__package__).joinpath(REPORT).read_text("utf-8"))
+    entrants, fair = standings.entrants, standings.spec.fair_share
+    positions = [rate for each in entrants for rate in each.by_position]
+    return template.render(
+        standings=standings,
+        spec=standings.spec,
+        entrants=entrants,
+        fair=fair,
+        version=version("trevite"),
+        # How far each kind of plot reaches from its middle line.
+        rating_span=max(max(-each.rating.low, each.rating.high) for each in entrants),
+        position_span=max(max(fair - rate.low, rate.high - fair) for rate in positions),
+    )

@@ -1,0 +1,134 @@
+"""Plays a tournament on a cluster, and works out the standings."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trevite.agents.loading import Named, choose_table, open_agent
+from trevite.arena.cluster import open_cluster
+from trevite.arena.evaluation import WHOLE_WIN, usual_games
+from trevite.arena.progress import counting_games
+from trevite.arena.tournament.estimates import Estimate, ratings, win_rate
+from trevite.arena.tournament.heats import GROUPS, Kind, Tally, plan_heats, play_heat
+from trevite.arena.tournament.report import check_folder, write_report
+from trevite.arena.tournament.standings import Entrant, Standings
+from trevite.arena.tournament.studies import Findings, Study, carry_out
+from trevite.envs.engine.chance import checked_seed
+from trevite.envs.errors import FieldError
+from trevite.envs.spec import Spec, whole_number
+
+MOST_AGENTS = 64
+MOST_GAMES = 10**9
+FEWEST_DEALS = 10
+
+Tallies = dict[tuple[Kind, tuple[int, ...]], Tally]
+
+
+def run_tournament(
+    agents: Sequence[Named],
+    *,
+    names: Sequence[str] | None = None,
+    game: str | None = None,
+    players: int | None = None,
+    rules: Mapping[str, Any] | None = None,
+    games: int | None = None,
+    seed: int | None = 0,
+    exploit: bool | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int = 1,
+    scheduler: str | None = None,
+    allow_code: bool = False,
+    progress: bool = False,
+) -> Standings:
+    """Seat each of `agents` among copies of each other, and all of them together.
+
+    :param names: what to call the agents, in order
+    :param games: for each pairing, rounded up to whole rotations of the seats. Default: as in `evaluate`.
+    :param exploit: work out exact best replies. Default: where that takes about a second.
+    :param out: a folder for report.html and results.csv
+    :param workers: local processes, or else `scheduler`, a Dask address. Neither changes the result.
+    """
+    if isinstance(agents, str) or not 2 <= len(agents) <= MOST_AGENTS:
+        raise FieldError("agents", f"a tournament takes a list of 2 to {MOST_AGENTS}")
+    if names is not None and len(names) != len(agents):
+        raise FieldError("names", f"needs one for each of the {len(agents)} agents, not {len(names)}")
+    opened = [open_agent(each, allow_code) for each in agents]
+    spec, seed = choose_table(opened, game, players, rules), checked_seed(seed)
+    games = usual_games(spec) if games is None else whole_number("games", games, 1, MOST_GAMES)
+    deals, exploit = max(FEWEST_DEALS, -(-games // spec.players)), _will_exploit(spec, exploit)
+    own_names = [each.for_table(spec).name for each in opened]
+    if out is not None:
+        check_folder(Path(out))
+    # Workers get stored agents whole, and so need no disk. Only a user's own code must be imported there.
+    sent = [name if str(name).startswith("py:") else each for name, each in zip(agents, opened, strict=True)]
+    total = sum(heat.games for heat in plan_heats(sent, spec, seed, deals))
+    tallies: Tallies = {}
+    with open_cluster(workers, scheduler) as cluster, counting_games("Tournament", total, progress) as count:
+        studies = (Study(entrant, agent, spec, exploit) for entrant, agent in enumerate(sent))
+        findings = {study.entrant: found for study, found in cluster.run(carry_out, studies)}
+        for heat, tally in cluster.run(play_heat, plan_heats(sent, spec, seed, deals)):
+            tallies.setdefault((heat.kind, heat.entrants), Tally.empty(len(tally.wins))).add(tally)
+            count(heat.games)
+    entrants = _entrants(_distinct(names or own_names), spec, deals, tallies, findings)
+    standings = Standings(
+        spec, seed, deals, total, sum(each.truncated for each in tallies.values()), entrants
+    )
+    if out is not None:
+        write_report(standings, Path(out))
+    return standings
+
+
+def _will_exploit(spec: Spec, wanted: bool | None) -> bool:
+    from trevite.agents.exact import can_exploit, is_cheap
+
+    if wanted and not can_exploit(spec):
+        raise FieldError("exploit", f"there is no exact best reply for {spec}")
+    return can_exploit(spec) and is_cheap(spec) if wanted is None else wanted
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    taken: list[str] = []
+    for name in map(str, names):
+        choices = [name, *(f"{name} ({copy})" for copy in range(2, len(names) + 1))]
+        taken.append(next(choice for choice in choices if choice not in taken))
+    return taken
+
+
+def _entrants(
+    names: list[str], spec: Spec, deals: int, tallies: Tallies, findings: dict[int, Findings]
+) -> list[Entrant]:
+    wins, games = np.zeros((2, len(names), len(names), GROUPS))
+    for (kind, pair), tally in tallies.items():
+        if kind == "pair":
+            wins[pair], games[pair] = tally.wins[0] / WHOLE_WIN, tally.seats[0]
+            if spec.players == 2:
+                wins[pair[::-1]], games[pair[::-1]] = tally.wins[1] / WHOLE_WIN, tally.seats[1]
+    mixed = tallies.get(("mixed", tuple(range(len(names)))))
+    entrants = []
+    for own, rating in enumerate(ratings(wins, games, spec.fair_share, deals)):
+        against = {
+            name: win_rate(wins[own, other], games[own, other], deals) for other, name in enumerate(names)
+        }
+        alone = [
+            _rate(tallies["alone", (own,)], place, spec.players * deals) for place in range(spec.players)
+        ]
+        entrants.append(
+            Entrant(
+                names[own],
+                rating,
+                {name: rate for name, rate in against.items() if rate is not None},
+                None if mixed is None else _rate(mixed, own, deals),
+                [rate for rate in alone if rate is not None],
+                *findings[own],
+            )
+        )
+    return sorted(entrants, key=lambda each: -round(each.rating.value, 6))
+
+
+def _rate(tally: Tally, row: int, deals: int) -> Estimate | None:
+    """An agent that sat out some of the deals has seen fewer than `deals`."""
+    seats = tally.seats[row].astype(np.float64)
+    return win_rate(tally.wins[row] / WHOLE_WIN, seats, min(deals, int(seats.sum())))

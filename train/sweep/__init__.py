@@ -1,0 +1,6 @@
+"""Many training runs from one file: over seeds, a grid or a search, on any number of machines."""
+
+from trevite.train.sweep.run import run_sweep
+from trevite.train.sweep.summary import Summary
+
+__all__ = ["Summary", "run_sweep"]

@@ -1,0 +1,158 @@
+"""A checked sweep: its file read, and every config that it is sure to need validated."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from trevite.configs.sweeps import shipped
+from trevite.envs.errors import Checked, FieldError, InputError, brief, parse, suggest
+from trevite.envs.errors import Path as KeyPath
+from trevite.train.config import Config, anchored, load_config
+from trevite.train.document import read_document, with_overrides
+from trevite.train.sweep.settings import MOST_TRIALS, Range, Settings, leaves
+from trevite.train.sweep.trial import Parcels
+
+Source = Mapping[str, Any] | Path | str
+Choice = dict[str, Any]  # a value for each key that the sweep varies
+
+
+def read_plan(source: Source, overrides: Mapping[str, Any] | None = None) -> "Plan":
+    """`source` is a path, a shipped sweep's name, or a sweep as a dict."""
+    if isinstance(source, Mapping):
+        return Plan("sweep", parse(Settings, dict(source)), Path(), overrides or {})
+    path, known = Path(source).expanduser(), shipped()
+    if not path.suffix and len(path.parts) == 1 and not path.is_file():
+        if str(source) not in known:
+            raise InputError(
+                f"there is no file or shipped sweep named {brief(source)}; {suggest(source, known)}"
+            )
+        path = known[str(source)]
+    document = read_document(path, "sweep")
+    try:
+        return Plan(path.stem, parse(Settings, document.data), document.folder, overrides or {})
+    except FieldError as error:
+        raise document.explain(error) from None
+
+
+class Plan:
+    def __init__(self, name: str, settings: Settings, folder: Path, overrides: Mapping[str, Any]) -> None:
+        self.name, self.settings, self.folder = name, settings, folder
+        self.parcels = Parcels()
+        self.axes: dict[str, list[Any] | Range] = {}
+        self._origins: dict[str, KeyPath] = {}  # where in the file each dotted key is set
+        self._base = self._first_config()
+        for key, value in settings.set.items():
+            self._origins |= dict.fromkeys(_spread({key: value}), ("set", key))
+        self._base = self._changed(settings.set)
+        try:
+            self._base = load_config(self._base, overrides)
+        except FieldError as error:
+            raise InputError(str(error)) from None  # not a fault of the file
+        self._read_axes(overrides)
+        if self.points * len(settings.seeds) > MOST_TRIALS:
+            raise FieldError(
+                "seeds", f"with {self.points:,} points, they pass the limit of {MOST_TRIALS:,} trials"
+            )
+        for choice in self._corners() if settings.search else self.grid():
+            self.config(choice)
+
+    @property
+    def points(self) -> int:
+        lengths = [len(axis) for axis in self.axes.values() if isinstance(axis, list)]
+        return self.settings.search.points if self.settings.search else math.prod(lengths)
+
+    def grid(self) -> Iterator[Choice]:
+        lists = {key: axis for key, axis in self.axes.items() if isinstance(axis, list)}
+        return (dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values()))
+
+    def config(self, choice: Choice) -> Config:
+        """The config of one point, refused if it cannot be run or scored."""
+        from trevite.agents.exact import can_exploit
+
+        config = self._changed(choice)
+        if self.settings.score == "exploitability" and not can_exploit(config.spec):
+            raise FieldError("score", f"there is no exact best reply for {config.spec}; use win_rate")
+        if self.settings.score == "win_rate" and not config.evaluation.against:
+            raise FieldError("score", "a win rate needs an opponent in the config's evaluation.against")
+        try:
+            self.parcels.pack(config)
+        except FieldError as error:
+            raise self._located(error) from None
+        return config
+
+    def _first_config(self) -> Config:
+        given = self.settings.config
+        if isinstance(given, dict):
+            return anchored(parse(Config, given, ("config",)), self.folder, set())
+        beside = self.folder / Path(given).expanduser()
+        try:
+            return load_config(beside if beside.suffix or len(Path(given).parts) > 1 else given)
+        except InputError as error:
+            raise FieldError("config", str(error)) from None
+
+    def _changed(self, changes: Mapping[str, Any]) -> Config:
+        try:
+            data = with_overrides(self._base.model_dump(mode="json"), _spread(changes))
+            return anchored(parse(Config, data), self.folder, set())
+        except FieldError as error:
+            raise self._located(error) from None
+
+    def _located(self, error: FieldError) -> FieldError:
+        """A fault in a config, moved to the key of the sweep that brought it in."""
+        where = ".".join(map(str, error.path))
+        for key, origin in reversed(self._origins.items()):
+            if f"{where}.".startswith(f"{key}.") or f"{key}.".startswith(f"{where}."):
+                return FieldError(
+                    origin, error.problem if ".".join(map(str, origin)).endswith(where) else str(error)
+                )
+        return FieldError(("config", *error.path), error.problem)
+
+    def _read_axes(self, overrides: Mapping[str, Any]) -> None:
+        search = self.settings.search
+        within, section = (("search", "space"), search.space) if search else (("grid",), self.settings.grid)
+        for path, value in leaves(section, within):
+            key = ".".join(map(str, path[len(within) :]))
+            if key in self.axes or key in overrides:
+                raise FieldError(path, "is also given elsewhere: the sweep varies it, so give it once")
+            if search and isinstance(value, dict):
+                self.axes[key] = parse(Range, value, path)
+            elif isinstance(value, list) and value:
+                self.axes[key] = value
+            else:
+                wanted = "a list of values" + (", or low and high" if search else "")
+                raise FieldError(path, f"must be {wanted}, not {brief(value)}")
+            self._origins[key] = path
+        if "seed" in self._origins or "seed" in overrides:
+            raise FieldError(self._origins.get("seed", "seeds"), "a sweep takes its seeds from `seeds` alone")
+
+    def _corners(self) -> Iterator[Choice]:
+        """Each listed value and each end of a range, with the other keys at their first."""
+        ends = {
+            key: axis if isinstance(axis, list) else [axis.low, axis.high] for key, axis in self.axes.items()
+        }
+        first = {key: values[0] for key, values in ends.items()}
+        for key, values in ends.items():
+            yield from (first | {key: value} for value in values)
+            axis = self.axes[key]
+            if isinstance(axis, Range) and not axis.whole:
+                try:
+                    self._changed(first | {key: axis.low + (axis.high - axis.low) / math.pi})
+                except FieldError as error:
+                    raise FieldError(
+                        error.path, f"{error.problem}; add `whole: true` for whole numbers"
+                    ) from None
+
+
+def _spread(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`ppo: {n_epochs: 2}` changes that one key, and leaves the rest of the section as the config has it."""
+    spread: dict[str, Any] = {}
+    for key, value in changes.items():
+        field = Config.model_fields.get(key)
+        is_section = key == "rules" or (field is not None and isinstance(field.default, Checked))
+        if is_section and isinstance(value, Mapping):
+            spread |= {f"{key}.{inner}": each for inner, each in value.items()}
+        else:
+            spread[key] = value
+    return spread

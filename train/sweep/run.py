@@ -1,0 +1,133 @@
+"""Runs a sweep's trials on a cluster, keeping each as it finishes."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from trevite.arena.cluster import Cluster, open_cluster
+from trevite.arena.sheets import write_csv
+from trevite.envs.errors import InputError, need_extra
+from trevite.envs.files import write_atomically
+from trevite.train.folder import default_folder
+from trevite.train.run import Interrupted
+from trevite.train.sweep import store
+from trevite.train.sweep.plan import Choice, Plan, Source, read_plan
+from trevite.train.sweep.summary import Outcome, Point, Summary
+from trevite.train.sweep.trial import Measures, Trial, run_trial
+
+TRIALS_CSV, POINTS_CSV, SCORES_PNG, CURVES_PNG = "trials.csv", "points.csv", "scores.png", "curves.png"
+
+
+def run_sweep(
+    sweep: Source,
+    out: Path | str | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> Summary:
+    """Train every point of a sweep with every seed, and write the tables and plots.
+
+    :param sweep: a shipped sweep's name, a path, or the sweep as a dict
+    :param out: the sweep's folder; by default a new one under `runs/`
+    :param overrides: changes to the training config, by dotted key
+    :param resume: keep the trials in `out` that the sweep still asks for, and run the rest
+    :param workers: local processes, or else `scheduler`, a Dask address. Neither changes the results.
+    :param progress: print a line for each trial on standard error
+    """
+    plan = read_plan(sweep, overrides)
+    search = plan.settings.search
+    if search:
+        need_extra("sweep", "optuna")
+    folder = default_folder(f"sweep-{plan.name}", resume) if out is None else Path(out)
+    try:
+        with store.claim(folder, resume), open_cluster(workers, scheduler) as cluster:
+            runner = _Runner(plan, folder, cluster, progress)
+            if search:
+                from trevite.train.sweep.search import search_points
+
+                points = search_points(plan, search, runner.measure)
+            else:
+                points = runner.measure(list(plan.grid()))
+            summary = Summary(folder, plan.settings.score, points, runner.trained)
+            _write_results(summary)
+    except KeyboardInterrupt:
+        again = f"--out {shlex.quote(str(folder))} --resume"
+        raise Interrupted(
+            f"Stopped; finished trials are kept. To go on, run this again with {again}"
+        ) from None
+    return summary
+
+
+class _Runner:
+    def __init__(self, plan: Plan, folder: Path, cluster: Cluster, progress: bool) -> None:
+        self.plan, self.folder, self.cluster, self.progress = plan, folder, cluster, progress
+        self.outcomes: dict[str, Outcome] = {}  # by the trial's name
+        self.trained = self.met = 0
+
+    def measure(self, choices: list[Choice]) -> list[Point]:
+        planned = [self._trials(choice) for choice in choices]
+        waiting: dict[str, tuple[Trial, Point]] = {}
+        for point, trials in planned:
+            for trial in trials:
+                own = store.trial_folder(self.folder, trial)
+                if own.name not in self.outcomes and (measures := store.stored_measures(own)):
+                    self.outcomes[own.name] = self._finished(trial, measures)
+                if own.name not in self.outcomes:
+                    waiting.setdefault(own.name, (trial, point))
+        self.met += len(choices) * len(self.plan.settings.seeds) - len(waiting)
+        if waiting:
+            self._say(f"{len(waiting)} to train now")
+        for trial, result in self.cluster.run(run_trial, [trial for trial, _ in waiting.values()]):
+            if isinstance(result, str):
+                outcome = Outcome(trial.config.seed, error=result)
+            else:
+                store.save_trial(self.folder, trial, result)
+                outcome = self._finished(trial, result.measures)
+            self.outcomes[trial.name] = outcome
+            self.trained, self.met = self.trained + 1, self.met + 1
+            found = f"failed: {outcome.error}" if outcome.score is None else f"scores {outcome.score:.4f}"
+            self._say(f"{waiting[trial.name][1].label}, seed {outcome.seed}, {found}")
+        for point, trials in planned:
+            point.trials.extend(self.outcomes[trial.name] for trial in trials)
+        return [point for point, _ in planned]
+
+    def _trials(self, choice: Choice) -> tuple[Point, list[Trial]]:
+        settings = self.plan.settings
+        try:
+            config = self.plan.config(choice)
+        except InputError as error:  # a search can combine values that are valid only apart
+            return Point(choice, [], [Outcome(seed, error=str(error)) for seed in settings.seeds]), []
+        configs = [config.model_copy(update={"seed": seed}) for seed in settings.seeds]
+        trials = [self.plan.parcels.pack(each, settings.score == "exploitability") for each in configs]
+        return Point(choice, list(dict.fromkeys(config.evaluation.against)), []), trials
+
+    def _finished(self, trial: Trial, measures: Measures) -> Outcome:
+        score = measures.exploitability if trial.exploit else measures.win_rates[-1][0]
+        return Outcome(trial.config.seed, store.trial_folder(self.folder, trial), score, measures)
+
+    def _say(self, line: str) -> None:
+        if self.progress:
+            total = self.plan.points * len(self.plan.settings.seeds)
+            print(f"[{self.met}/{total}] {line}", file=sys.stderr, flush=True)
+
+
+def _write_results(summary: Summary) -> None:
+    from trevite.train.sweep.plots import curves_png, scores_png
+
+    if (summary.folder / store.TRIALS).exists():
+        write_csv(summary.folder / TRIALS_CSV, list(summary.trial_rows()))
+        write_csv(summary.folder / POINTS_CSV, list(summary.point_rows()))
+    if not summary.ranked:
+        raise InputError(
+            f"no point of the sweep finished all its seeds. The first failure: {summary.errors[0]}"
+        )
+    write_atomically(summary.folder / SCORES_PNG, scores_png(summary))
+    if curves := curves_png(summary):
+        write_atomically(summary.folder / CURVES_PNG, curves)
+    else:
+        (summary.folder / CURVES_PNG).unlink(missing_ok=True)  # from before the sweep's file was changed

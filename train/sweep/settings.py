@@ -1,0 +1,82 @@
+"""Every key of a sweep file."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictBool, field_validator, model_validator
+
+from trevite.envs.errors import Checked, FieldError, Path, Real, Whole, brief
+
+MOST_TRIALS = 10_000
+Score = Literal["win_rate", "exploitability"]
+
+
+class Range(Checked):
+    low: Real
+    high: Real
+    log: StrictBool = False
+    whole: StrictBool = False
+
+    @model_validator(mode="after")
+    def _holds_something(self) -> Self:
+        if not -1e15 <= self.low < self.high <= 1e15:
+            raise FieldError("high", f"must be above low, {self.low:g}, and both within 1e15 of 0")
+        if self.log and self.low <= 0:
+            raise FieldError("low", "must be above 0 on a log scale")
+        if self.whole and (self.low % 1 or self.high % 1):
+            raise FieldError("whole", "needs whole numbers for low and high")
+        return self
+
+
+class Search(Checked):
+    space: dict[str, Any] = Field(min_length=1)
+    points: Whole = Field(20, ge=1, le=MOST_TRIALS)
+    batch: Whole = Field(4, ge=1, le=MOST_TRIALS)
+    seed: Whole = Field(0, ge=0, lt=2**32)
+
+
+class Settings(Checked):
+    format: Literal[1] = 1
+    config: Any
+    set: dict[str, Any] = Field({})
+    seeds: list[Annotated[Whole, Field(ge=0, lt=2**63)]] = Field([0, 1, 2], min_length=1)
+    grid: dict[str, Any] = Field({})
+    search: Search | None = None
+    score: Score = "win_rate"
+
+    @field_validator("config")
+    @classmethod
+    def _names_a_config(cls, config: Any) -> Any:
+        if not isinstance(config, str | dict):
+            raise ValueError(
+                f"must be a shipped config's name, a path, or a config's keys, not {brief(config)}"
+            )
+        return config
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_or_list(cls, seeds: Any) -> Any:
+        if isinstance(seeds, list | tuple | range):
+            return seeds
+        if type(seeds) not in (int, float) or seeds % 1 or not 1 <= seeds <= MOST_TRIALS:
+            raise ValueError(
+                f"must be a list of seeds, or a count from 1 to {MOST_TRIALS:,}, not {brief(seeds)}"
+            )
+        return list(range(int(seeds)))
+
+    @model_validator(mode="after")
+    def _is_one_sweep(self) -> Self:
+        if len(frozenset(self.seeds)) < len(self.seeds):
+            raise FieldError("seeds", "a seed is repeated, which would narrow the intervals for nothing")
+        if self.grid and self.search:
+            raise FieldError("search", "a sweep has a grid or a search, not both; a search takes lists too")
+        return self
+
+
+def leaves(section: dict[str, Any], within: Path) -> Iterator[tuple[Path, Any]]:
+    """The lists and ranges of a grid or space with their paths, whether its keys are dotted or nested."""
+    for key, value in section.items():
+        if isinstance(value, dict) and not {"low", "high"} & value.keys():
+            yield from leaves(value, (*within, key))
+        else:
+            yield (*within, key), value
