@@ -41,7 +41,9 @@ class LiveTable:
         self._seen: dict[int | None, tuple[int, list[Json]]] = {}
 
     @classmethod
-    def from_view(cls, view: object, seed: int | None, slots: int | None = None, strict: bool = False) -> Self:
+    def from_view(
+        cls, view: object, seed: int | None, slots: int | None = None, strict: bool = False
+    ) -> Self:
         position = read_view(view, slots=slots, journal=True)
         live = cls(position.spec, strict)
         live.seed = checked_seed(seed)
@@ -77,7 +79,9 @@ class LiveTable:
         known = self.spec.game.setup.model_fields
         for key in options:
             if key not in known and key != CONFORMANCE_PROBE:
-                warnings.warn(f"ignoring the unknown option {brief(key)}; {suggest(key, known)}", stacklevel=4)
+                warnings.warn(
+                    f"ignoring the unknown option {brief(key)}; {suggest(key, known)}", stacklevel=4
+                )
         return {key: value for key, value in options.items() if key in known}
 
     def _adopt(self, records: Records, origin: Json) -> None:
@@ -158,6 +162,11 @@ class LiveTable:
         """The last `count` of `events`, at a cost that does not grow with the game."""
         return [event.copy() for event in self._seen_by(seat)[-count:]]
 
+    @property
+    def events_stored(self) -> int:
+        """How many events are held in memory, outside the table's own short journal."""
+        return len(self._entries)
+
     def _seen_by(self, seat: int | None) -> list[Json]:
         self._empty_journal()
         read, seen = self._seen.get(seat, (0, []))
@@ -174,7 +183,9 @@ class LiveTable:
     def state(self) -> Floats:
         """Every field of the table, hidden or not, in the order of its declaration."""
         record = self.records[0]
-        return np.concatenate([np.ravel(record[name][cut]) for name, cut in _cuts(self.spec)], dtype=np.float32)
+        return np.concatenate(
+            [np.ravel(record[name][cut]) for name, cut in _cuts(self.spec)], dtype=np.float32
+        )
 
     def state_bounds(self) -> tuple[Floats, Floats]:
         record, parts = self.spec.blank(journal=True)[0], []

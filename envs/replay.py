@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import zlib
+from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,6 +22,7 @@ from trevite.envs.spec import Spec
 FORMAT = 1
 MOST_BYTES = 16 << 20
 MOST_STEPS = 1_000_000
+MOST_EVENTS = 2_000_000  # a table keeps its events, and one step can have dozens
 
 Name = Annotated[str, Field(max_length=500, pattern=r"^\P{Cc}*$")]  # names are printed: no control codes
 
@@ -96,12 +98,13 @@ class Replay(Checked):
                 raise FieldError("actions", f"hold {len(steps):,} steps, but the game ends after {number:,}")
             live.actions[:] = actions
             live.step()
+            if live.events_stored > MOST_EVENTS:
+                raise FieldError("actions", f"a replay holds at most {MOST_EVENTS:,} events")
             yield live
 
     def last_table(self) -> LiveTable:
         """The table after every step."""
-        *_, live = self.tables()
-        return live
+        return deque(self.tables(), maxlen=1)[0]
 
     def _deal(self) -> LiveTable:
         spec, origin = self.spec, self.origin

@@ -67,6 +67,8 @@ def scene_of(live: LiveTable, seat: int | None) -> Scene:
         places=places,
         result=result_of(live),
     )
-    sight = Sight(spec, seat, view, live.last_events(seat, RECENT_EVENTS), live.table if seat is None else None)
+    sight = Sight(
+        spec, seat, view, live.last_events(seat, RECENT_EVENTS), live.table if seat is None else None
+    )
     artist_for(spec.game).compose(scene, sight)
     return scene

@@ -11,7 +11,9 @@ GUTTER = "  |  "
 
 
 def write_scene(scene: Scene) -> str:
-    notes = [f"{spread.label}: {' '.join(map(_card, spread.cards))}" for spread in scene.spreads if spread.cards]
+    notes = [
+        f"{spread.label}: {' '.join(map(_card, spread.cards))}" for spread in scene.spreads if spread.cards
+    ]
     notes += [*scene.lines, *([f"{scene.result}."] if scene.result else [])]
     lines = [*_wrapped([f"{scene.title} ({scene.status})"]), *_seats(scene), *_wrapped(notes)]
     return "\n".join(line.rstrip() for line in lines)

@@ -18,7 +18,9 @@ class Shown:
 
     def __init__(self, live: LiveTable, render_mode: str | None, render_seat: int | None) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
-            raise InputError(f"unknown render_mode {brief(render_mode)}; {suggest(render_mode, RENDER_MODES)}")
+            raise InputError(
+                f"unknown render_mode {brief(render_mode)}; {suggest(render_mode, RENDER_MODES)}"
+            )
         if render_seat is not None:
             render_seat = whole_number("render_seat", render_seat, 0, live.spec.players - 1)
         self._live, self.render_mode, self.render_seat = live, render_mode, render_seat

@@ -4,7 +4,15 @@ from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread
 from trevite.envs.drawing.words import Phrases, tell
 from trevite.envs.engine.cards import CODES, PACK
 from trevite.envs.engine.events import Json
-from trevite.envs.giardino_fiorito.table import FLOWERS, POT, POT_CARDS, SET_ASIDE, SIDE, SIDE_CARDS, SIDE_NAMES
+from trevite.envs.giardino_fiorito.table import (
+    FLOWERS,
+    POT,
+    POT_CARDS,
+    SET_ASIDE,
+    SIDE,
+    SIDE_CARDS,
+    SIDE_NAMES,
+)
 
 
 def _flower(event: Json) -> str:

@@ -52,7 +52,7 @@ def _open_window(scene: Scene, sight: Sight) -> None:
             place.note = "slap!" if slapped else ""
     elif view["glimpses"]:
         scene.places[view["seat"]].note = "slap!" if view["slapped"] else ""
-        scene.lines.append(f"Glimpses: {' '.join(f'{glimpse:+.1f}' for glimpse in view['glimpses'])}")
+        scene.lines.append(f"Glimpses: {', '.join(f'{glimpse:+.1f}' for glimpse in view['glimpses'])}")
 
 
 def _seen_in_pile(scene: Scene, sight: Sight) -> None:
@@ -66,7 +66,6 @@ def _seen_in_pile(scene: Scene, sight: Sight) -> None:
 
 
 def _last_take(scene: Scene, sight: Sight) -> None:
-    """The slaps of the last pile taken stay at the seats until the next card's window has closed."""
     after = sight.since_last("take")
     if not after:
         return
@@ -78,7 +77,6 @@ def _last_take(scene: Scene, sight: Sight) -> None:
     for card in before[-1:]:
         scene.spreads.append(Spread("Last taken", [Card(card["card"], marked=card["match"])], large=True))
     scene.lines.append(f"Last pile: {_take(take)}")
-    if not any(event["type"] == "card" for event in after):
-        scene.places[take["seat"]].marked = True
-        for seat, step in slaps.items():
-            scene.places[seat].note = scene.places[seat].note or _delay(step)
+    scene.places[take["seat"]].marked = True
+    for seat, step in slaps.items():
+        scene.places[seat].note = scene.places[seat].note or _delay(step)

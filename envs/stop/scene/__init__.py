@@ -45,7 +45,7 @@ def _last_showdown(scene: Scene, sight: Sight) -> None:
     shown: list[Json] = []
     while before and before[-1]["type"] == "showdown":
         shown.insert(0, before.pop())
-    losers = [event["seat"] for event in after if event["type"] == "lives"]
+    losers = sorted(event["seat"] for event in after if event["type"] == "lives")
     cards = [Card(event["card"], str(event["seat"]), event["seat"] in losers) for event in shown]
     scene.spreads.append(Spread("Last showdown", cards))
     if before and before[-1]["type"] in ("stop", "stock_king"):

@@ -1,0 +1,137 @@
+"""Rewrites the tables of each game's page from the game's own declarations.
+
+Run `python docs/games/generate.py`. With `--pictures` it also draws the pages' pictures again.
+"""
+
+import itertools
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from trevite.arena.recording import record_game
+from trevite.envs.catalogue import describe
+from trevite.envs.drawing.artists import scene_of
+from trevite.envs.drawing.gif import write_gif
+from trevite.envs.drawing.picture import draw_scene
+from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import Game
+from trevite.envs.registry import games
+
+FOLDER = Path(__file__).parent
+MARK = "<!-- Below this line, generate.py writes the page from the code. -->\n"
+
+# For the keys whose declarations give no description.
+MEANINGS = {
+    "game": "The game's name.",
+    "over": "Whether the game has ended.",
+    "dealer": "The dealer's seat.",
+    "lives": "Lives by seat.",
+    "flower": "The flower in play.",
+}
+
+# By picture: the game, the players, the step and the seat that sees it.
+PICTURES = {
+    "stop": ("stop", 6, 15, 0),
+    "giardino_fiorito": ("giardino_fiorito", 5, 14, None),
+    "salta_cavallo": ("salta_cavallo", 7, 26, None),
+    "manaccia": ("manaccia", 5, 150, None),
+    "stop_30": ("stop", 30, 75, None),
+}
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [heading, ["---"] * len(heading), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def keys(described: list[Json]) -> str:
+    def default(key: Json) -> str:
+        return (
+            "required"
+            if key["required"]
+            else ""
+            if key["default"] is None
+            else f"`{json.dumps(key['default'])}`"
+        )
+
+    rows = (
+        [f"`{key['name']}`", key["values"], default(key), key["meaning"] or MEANINGS[key["name"]]]
+        for key in described
+    )
+    return table(["key", "values", "default", "meaning"], rows)
+
+
+def features(described: list[Json], first_column: str) -> str:
+    def span(feature: Json) -> str:
+        first, last = feature["offset"], feature["offset"] + feature["size"] - 1
+        return f"{first}-{last}" if last > first else str(first)
+
+    rows = (
+        [span(each), f"`{each['name']}`", f"{each['low']:g} to {each['high']:g}", each["meaning"]]
+        for each in described
+    )
+    return table([first_column, "name", "bounds", "meaning"], rows)
+
+
+def events(described: list[Json]) -> str:
+    rows = (
+        [
+            f"`{event['type']}`",
+            ", ".join(f"`{field}`" for field in event["fields"]),
+            "that seat" if event["private"] else "all",
+            event["meaning"],
+        ]
+        for event in described
+    )
+    return table(["type", "fields", "seen by", "meaning"], rows)
+
+
+def reference(game: Game) -> str:
+    described, head, slot = describe(game), game.layout.head_size, game.layout.slot_size
+    parts = [
+        "## Options",
+        f'Keyword arguments of `envs.env("{game.name}", ...)`, and `--rule key=value` on the command line.',
+        keys(described["options"]),
+        "## Actions",
+        "Under the standard rules:",
+        table(["action", "move"], enumerate(described["actions"])),
+        "## Observation",
+        f"A float32 vector of {head} + {slot} * `slots` values. The head comes first:",
+        features(described["observation"]["head"], "index"),
+        f"Slot k starts at {head} + {slot} * k. Slot 0 is the observer (or, once he is out, the next player), and\n"
+        "the other players in the game follow in playing order. Spare slots are zeros.",
+        features(described["observation"]["slot"], "offset"),
+        "## Set-up",
+        "The keys of `env.reset(options={...})`, which hold for that one game. What is left out is as usual.",
+        keys(described["set_up"]),
+        "## View",
+        "What `env.unwrapped.view(agent)` writes. A view written by hand needs only the required keys.",
+        keys(described["view"]),
+        "## Events",
+        "What `env.unwrapped.events(agent)` lists.",
+        events(described["events"]),
+    ]
+    return "\n" + "\n\n".join(parts) + "\n"
+
+
+def page(game: Game) -> str:
+    """The game's page as it should be: its own prose, then the generated tables."""
+    prose = (FOLDER / f"{game.name}.md").read_text(encoding="utf-8").partition(MARK)[0]
+    return prose + MARK + reference(game)
+
+
+def draw_pictures() -> None:
+    for name, (game, players, step, seat) in PICTURES.items():
+        live = next(itertools.islice(record_game(["expert"], game, players, seed=1).tables(), step, None))
+        draw_scene(scene_of(live, seat)).quantize(128, method=2).save(FOLDER / f"{name}.png", optimize=True)
+    write_gif(
+        record_game(["expert"], "stop", 4, {"lives": 2}, seed=1), FOLDER / "stop.gif", milliseconds=1200
+    )
+
+
+if __name__ == "__main__":
+    for each in games():
+        (FOLDER / f"{each.name}.md").write_text(page(each), encoding="utf-8")
+    if "--pictures" in sys.argv:
+        draw_pictures()

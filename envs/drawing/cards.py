@@ -1,0 +1,76 @@
+"""Card faces and backs. A card too small for its pips shows its rank and one suit sign."""
+
+import functools
+
+from PIL import Image
+
+from trevite.envs.drawing.courts import COURTS
+from trevite.envs.drawing.pen import Pen, lettering, put
+from trevite.envs.drawing.scene import BACK
+from trevite.envs.drawing.suits import SUITS, suit_sign
+
+SHAPE = 1.56  # height / width
+DETAILED = 50  # the least width, in pixels, at which pips and figures can be made out
+PAPER, EDGE, WINE = "#fdf9ee", "#6f6754", "#8c2433"
+
+# By rank: the pips in each row, from the top.
+PIP_ROWS = {
+    1: (1,),
+    2: (1, 1),
+    3: (1, 2),
+    4: (2, 2),
+    5: (2, 1, 2),
+    6: (2, 2, 2),
+    7: (2, 3, 2),
+    8: (3, 2, 3),
+    9: (3, 3, 3),
+    10: (2, 3, 3, 2),
+}
+
+
+@functools.lru_cache(maxsize=1024)
+def card_sprite(name: str, faces: str, king: int, width: int) -> Image.Image:
+    unit = width / 100
+    pen = Pen((width, round(SHAPE * width)), unit)
+    pen.box([0, 0, 99, 100 * SHAPE - 2], 9, PAPER, EDGE, 1.5)
+    if name == BACK:
+        _back(pen)
+        return pen.finish()
+    rank, suit = int(name[:-1]), name[-1]
+    colour, court = SUITS[faces][suit][1], rank - (king - 2)
+    if court >= 0 and width >= DETAILED:
+        COURTS[faces][court](pen, colour)
+    card, index = pen.finish(), _index(rank, court, faces)
+    if width < DETAILED:
+        put(card, lettering(index, round(68 * unit), colour, bold=True), 50 * unit, 40 * unit)
+        put(card, suit_sign(faces, suit, 72 * unit), 50 * unit, 112 * unit)
+        return card
+    put(card, lettering(index, round(32 * unit), colour, bold=True), 7 * unit, 21 * unit, across=0)
+    if court >= 0:
+        put(card, suit_sign(faces, suit, 32 * unit), 78 * unit, 22 * unit)
+    else:
+        _pips(card, PIP_ROWS[rank], faces, suit, unit)
+    return card
+
+
+def _index(rank: int, court: int, faces: str) -> str:
+    if faces != "french":
+        return str(rank)
+    return "JQK"[court] if court >= 0 else "A" if rank == 1 else str(rank)
+
+
+def _pips(card: Image.Image, rows: tuple[int, ...], faces: str, suit: str, unit: float) -> None:
+    tall, wide = 110 / len(rows), 86 / max(rows)
+    sign = suit_sign(faces, suit, min(tall, wide) * 0.96 * unit)
+    for row, pips in enumerate(rows):
+        for pip in range(pips):
+            put(card, sign, (50 + wide * (pip - (pips - 1) / 2)) * unit, (38 + tall * (row + 0.5)) * unit)
+
+
+def _back(pen: Pen) -> None:
+    pen.box([8, 8, 91, 146], 4, WINE)
+    for row in range(5):
+        for x in (28, 72) if row % 2 else (50,):
+            y = 29 + 24 * row
+            pen.shape([x, y - 15, x + 13, y, x, y + 15, x - 13, y], "#d9a441")
+            pen.disc(x, y, 4, WINE)

@@ -1,0 +1,61 @@
+"""A replay as an animated GIF, of bounded length however long the game was."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from trevite.envs.drawing.artists import scene_of
+from trevite.envs.drawing.cards import card_sprite
+from trevite.envs.drawing.pen import put
+from trevite.envs.drawing.picture import draw_scene
+from trevite.envs.drawing.scene import BACK, Scene
+from trevite.envs.drawing.story import happenings
+from trevite.envs.files import write_atomically
+from trevite.envs.replay import Replay
+from trevite.envs.spec import whole_number
+
+USUAL_FRAMES, MOST_FRAMES = 120, 500
+USUAL_MILLISECONDS, LAST_FRAME_PAUSES = 700, 4
+COLOURS = 127  # and one more for "unchanged", within seven bits
+
+
+def check_pace(frames: int, milliseconds: int) -> None:
+    whole_number("frames", frames, 2, MOST_FRAMES)
+    whole_number("milliseconds", milliseconds, 20, 60_000)
+
+
+def write_gif(
+    replay: Replay,
+    path: str | os.PathLike[str],
+    seat: int | None = None,
+    frames: int = USUAL_FRAMES,
+    milliseconds: int = USUAL_MILLISECONDS,
+) -> int:
+    """Draw each step in which the viewer saw something, or `frames` of them evenly spaced. Returns how many."""
+    check_pace(frames, milliseconds)
+    steps = [step for step, _, events in happenings(replay, seat) if events or step == 0]
+    chosen = {steps[place] for place in np.linspace(0, len(steps) - 1, frames).round().astype(int)}
+    scenes = [scene_of(live, seat) for step, live in enumerate(replay.tables()) if step in chosen]
+    palette = _palette(scenes[0], scenes[len(scenes) // 2], scenes[-1])
+    pictures = (draw_scene(scene).quantize(palette=palette, dither=Image.Dither.NONE) for scene in scenes)
+    durations = [milliseconds] * (len(scenes) - 1) + [LAST_FRAME_PAUSES * milliseconds]
+    content = io.BytesIO()
+    next(pictures).save(content, "GIF", save_all=True, append_images=pictures, duration=durations, loop=0)
+    write_atomically(Path(path), content.getvalue())
+    return len(scenes)
+
+
+def _palette(*scenes: Scene) -> Image.Image:
+    """One palette for all frames, so that what stands still is stored once. It covers the court cards too."""
+    pictures, faces, king = [draw_scene(scene) for scene in scenes], scenes[0].faces, scenes[0].king
+    width, height = pictures[0].size
+    sheet = Image.new("RGB", (width, height * len(pictures) + 100))
+    for place, picture in enumerate(pictures):
+        sheet.paste(picture, (0, height * place))
+    names = [BACK, *(f"{rank}{suit}" for rank in (1, king - 1, king) for suit in "DCSB")]
+    for place, name in enumerate(names):
+        put(sheet, card_sprite(name, faces, king, 60), 32 + 64 * place, sheet.height - 50)
+    return sheet.quantize(COLOURS, Image.Quantize.FASTOCTREE)

@@ -1,0 +1,84 @@
+"""A scene as a picture: the table, its seats, and what lies in the middle."""
+
+import functools
+import textwrap
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from trevite.envs.drawing import colours
+from trevite.envs.drawing.cards import card_sprite
+from trevite.envs.drawing.middle import draw_middle
+from trevite.envs.drawing.pen import Colour, Pen, lettering, put
+from trevite.envs.drawing.scene import Place, Scene, counted
+from trevite.envs.drawing.seating import HEADER, TILE, seating
+from trevite.envs.drawing.suits import INK, life_sign
+
+MOST_HEARTS = 4  # more lives than these are one heart and a number
+TITLE_LETTERS, NOTE_LETTERS = 75, 9
+
+
+def pixels(scene: Scene) -> NDArray[np.uint8]:
+    return np.array(draw_scene(scene))
+
+
+def draw_scene(scene: Scene) -> Image.Image:
+    players = len(scene.places)
+    layout, image = seating(players), _empty_table(players).copy()
+    title = textwrap.shorten(scene.title, TITLE_LETTERS, placeholder=" ...")
+    put(image, lettering(title, 17, colours.TEXT, bold=True), 12, HEADER / 2, across=0)
+    put(image, lettering(scene.status, 15, colours.SOFT), image.width - 12, HEADER / 2, across=1)
+    draw_middle(image, scene, layout.middle)
+    for seat, place in enumerate(scene.places):
+        # Round a ring the viewer sits at the bottom, with the next player on the side that the game says.
+        onward = (seat - (scene.viewer or 0)) * (-1 if scene.clockwise else 1)
+        put(image, _seat(scene, seat, place, layout.scale), *layout.spots[onward if layout.ring else seat])
+    return image
+
+
+@functools.lru_cache(maxsize=4)
+def _empty_table(players: int) -> Image.Image:
+    layout = seating(players)
+    image, pen = Image.new("RGB", layout.size, colours.ROOM), Pen(layout.size)
+    pen.box(layout.felt, 40 if layout.scale == 1 else 120, colours.FELT, colours.RIM, 9)
+    put(image, pen.finish(), image.width / 2, image.height / 2)
+    return image
+
+
+@functools.cache
+def _plate(scale: float, fill: Colour, edge: Colour, dealer: bool) -> Image.Image:
+    pen = Pen((round(TILE[0] * scale), round(TILE[1] * scale)), scale)
+    pen.box([0, 0, TILE[0] - 0.5, TILE[1] - 0.5], 7, fill, edge, 1 if edge == colours.SEAT_EDGE else 2.2)
+    if dealer:
+        pen.disc(100, 12, 7, colours.TEXT)
+    plate = pen.finish()
+    if dealer:
+        put(plate, lettering("D", round(10 * scale), INK, bold=True), 100 * scale, 12 * scale)
+    return plate
+
+
+def _seat(scene: Scene, seat: int, place: Place, scale: float) -> Image.Image:
+    edge = colours.TURN if place.to_move else colours.LOSS if place.marked else colours.SEAT_EDGE
+    tile = _plate(scale, colours.SEAT if place.playing else colours.EMPTY_SEAT, edge, place.dealer).copy()
+
+    def write(text: str, colour: Colour, x: float, y: float, bold: bool = False) -> None:
+        put(tile, lettering(text, round(13 * scale), colour, bold), x * scale, y * scale, across=0)
+
+    if place.card:
+        put(tile, card_sprite(place.card, scene.faces, scene.king, round(32 * scale)), 21 * scale, 29 * scale)
+    name = f"You ({seat})" if seat == scene.viewer else f"Seat {seat}"
+    write(name, colours.TEXT if place.playing else colours.FAINT, 41, 12, bold=True)
+    write(
+        place.note[:NOTE_LETTERS], colours.LOSS if place.marked and not place.card else colours.TURN, 41, 46
+    )
+    if not place.playing:
+        write("out", colours.FAINT, 41, 29)
+    elif scene.unit == "lives" and place.holding:
+        for heart in range(place.holding if place.holding <= MOST_HEARTS else 1):
+            put(tile, life_sign(14 * scale), (49 + 15 * heart) * scale, 30 * scale)
+        if place.holding > MOST_HEARTS:
+            write(f"x {place.holding}", colours.TEXT, 58, 29)
+    elif place.holding is not None:
+        write(counted(place.holding, scene.unit.removesuffix("s"), scene.unit), colours.SOFT, 41, 29)
+    return tile
