@@ -86,7 +86,7 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
 def choose_table(
     agents: list[Agent], game: str | None, players: int | None, rules: Mapping[str, Any] | None
 ) -> Spec:
-    """The table asked for. What is left open comes from the first of `agents` that has a table of that game."""
+    """The table asked for. What is left open comes from the first of `agents` made for that game."""
     own = [agent.spec for agent in agents if agent.spec is not None]
     if game is None and not own:
         raise FieldError("game", f"is required here; choose from {', '.join(each.name for each in games())}")

@@ -114,7 +114,7 @@ def _route(
     rows: Integers,
     ends: Integers,
 ) -> None:
-    """Play the moves that are forced, and sort the other rows by agent: each one's stop at its entry in `ends`."""
+    """Fill in the forced moves, and sort the other rows by agent. `ends` is where each agent's rows stop."""
     for agent in range(len(ends)):
         ends[agent] = 0
     row = 0

@@ -50,36 +50,38 @@ def losses_of_the_slower(x: float, players: int, games: int, seed: int) -> float
     return float(np.mean(losers % 2))
 
 
-def tune(players: int, games: int, seed: int) -> float:
-    """Bracket the crossing among `CANDIDATES`, then fit a line through five points about it."""
-
-    def measure(points: Any, first_seed: int) -> Any:
-        return np.array(
-            [losses_of_the_slower(x, players, games, first_seed + k) for k, x in enumerate(points)]
-        )
-
-    rough = CANDIDATES[np.abs(measure(CANDIDATES, seed) - 0.5).argmin()]
-    near = rough + np.linspace(-0.2, 0.2, 5)
-    slope, intercept = np.polyfit(near, measure(near, seed + len(CANDIDATES)), 1)
-    return float((0.5 - intercept) / slope)
+def tune(players: int, games: int, seed: int) -> tuple[float, float]:
+    """The crossing, and its 95% margin. Haste costs more than delay, so a straight line would overshoot."""
+    losses = [losses_of_the_slower(x, players, games, seed + k) for k, x in enumerate(CANDIDATES)]
+    near = CANDIDATES[np.abs(np.array(losses) - 0.5).argmin()]
+    around = np.linspace(-0.3, 0.3, 5)
+    seeds = seed + len(CANDIDATES) + np.arange(len(around))
+    losses = [
+        losses_of_the_slower(near + x, players, 5 * games, k) for x, k in zip(around, seeds, strict=True)
+    ]
+    curve, spread = np.polyfit(around, np.array(losses) - 0.5, 2, cov="unscaled")
+    root = min(np.roots(curve).real, key=abs)
+    powers = root ** np.array([2, 1, 0])
+    error = np.sqrt(powers @ spread @ powers * 0.25 / (5 * games)) / abs(np.polyval(np.polyder(curve), root))
+    return near + root, 1.96 * error
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--players", type=int, nargs="+", default=[2, 4, 10, 30], help="even sizes")
     parser.add_argument(
-        "--players", type=int, nargs="+", default=[2, 4, 6, 10, 16, 30, 64], help="even sizes"
+        "--seats", type=int, default=4000, help="games times players, for each x of the rough pass"
     )
-    parser.add_argument("--seats", type=int, default=4000, help="games times players, for each x tried")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if any(players % 2 or not 2 <= players <= min(64, options.seats) for players in options.players):
         parser.error("table sizes must be even, from 2 to 64, and no more than --seats")
-    print("players      x  steps a game")
+    print("players      x  margin  steps a game")
     for players in options.players:
         games = options.seats // players
-        x = tune(players, games, options.seed)
+        x, margin = tune(players, games, options.seed)
         _, steps = play(np.full(players, x), games, options.seed)
-        print(f"{players:7}  {x:5.2f}  {steps.mean():12,.0f}", flush=True)
+        print(f"{players:7}  {x:5.2f}  {margin:6.2f}  {steps.mean():12,.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the baselines of all games share."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,19 @@ class Heuristic(Agent):
         other = type(self)(spec)
         other.name = self.name
         return other
+
+    def act(self, observation: Mapping[str, Any]) -> int:
+        if isinstance(observation, Mapping) and "observation" in observation:
+            shape, layout = np.shape(observation["observation"]), self.spec.game.layout
+            if (
+                len(shape) != 1
+                or shape[0] < layout.size(2)
+                or (shape[0] - layout.head_size) % layout.slot_size
+            ):
+                raise InputError(
+                    f"{self.name} plays {self.spec.game.title}, which has no observation of shape {shape}"
+                )
+        return super().act(observation)
 
 
 def certain(actions: Any, masks: Masks) -> Floats:

@@ -1,16 +1,18 @@
 """Manaccia's baselines."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from trevite.agents.baselines.heuristic import Heuristic, certain
-from trevite.envs.engine.layout import players_in
 from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.manaccia.observation import COUNT, EVIDENCE, GLIMPSE, NOISE, SPEAKING
-from trevite.envs.manaccia.table import SAY_ONE, SLAP
+from trevite.envs.manaccia.table import SAY_ONE, SLAP, ManacciaRules
+from trevite.envs.spec import Spec
 
 NUMBERS = np.arange(1, 11, dtype=np.float32)
+STANDS_OUT = 1.5  # standard deviations above 0
+THRESHOLDS = {2: 1.35, 4: 1.5, 10: 1.75, 30: 1.85}  # by table size, from benchmarks/tune_manaccia.py
 
 
 def slap_or_count(slaps: Any, observations: Floats, masks: Masks) -> Floats:
@@ -24,18 +26,28 @@ def slap_or_count(slaps: Any, observations: Floats, masks: Masks) -> Floats:
 
 
 class Casual(Heuristic):
-    """Slaps at any one glimpse that looks as much like a match as the average match does."""
+    """Slaps at any one glimpse that stands out from the noise, and forgets the others."""
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        return slap_or_count(observations[:, GLIMPSE] >= 1, observations, masks)
+        return slap_or_count(
+            observations[:, GLIMPSE] > STANDS_OUT * observations[:, NOISE], observations, masks
+        )
 
 
 class Expert(Heuristic):
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        bar = np.interp(players_in(observations), [2, 4, 10, 30], [1.3, 1.4, 1.7, 1.8])
-        return slap_or_count(
-            observations[:, EVIDENCE] > bar * observations[:, NOISE] ** 2, observations, masks
+    """Slaps once the glimpses sum past a threshold, or at once where a false slap is free."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self.threshold = float(
+            np.interp(np.log(spec.players), np.log(list(THRESHOLDS)), list(THRESHOLDS.values()))
         )
+        self.free = not cast(ManacciaRules, spec.rules).false_slap_penalty
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        # The log odds of a match grow as the sum / noise**2, so this is the same certainty at any noise.
+        sure = observations[:, EVIDENCE] > self.threshold * observations[:, NOISE] ** 2
+        return slap_or_count(sure | self.free, observations, masks)
 
 
 BASELINES = {"casual-v0": Casual, "expert-v0": Expert}
