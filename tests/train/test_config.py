@@ -1,0 +1,72 @@
+import pytest
+from cli import trevite
+
+from trevite.configs import shipped
+from trevite.train.config import load_config
+from trevite.train.schedule import Ramp
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_a_shipped_config_loads_and_survives_being_resolved(name):
+    config = load_config(name)
+    assert load_config(config) == config
+
+
+def test_the_game_alone_is_a_config_however_it_is_spelt():
+    configs = [load_config({"game": name}) for name in ("Giardino Fiorito", "giardino-fiorito")]
+    assert configs[0] == configs[1]
+    assert (configs[0].game, configs[0].players) == ("giardino_fiorito-v0", 4)
+
+
+def test_players_may_be_a_range():
+    assert [spec.players for spec in load_config({"game": "stop", "players": "2-4"}).specs] == [2, 3, 4]
+
+
+@pytest.mark.parametrize(("shape", "middle"), [("linear", 5), ("cosine", 5), ("exponential", 4)])
+def test_a_schedule_runs_from_start_to_end(shape, middle):
+    ramp = Ramp(start=8, end=2, shape=shape)
+    assert [ramp(1), ramp(0.5), ramp(0)] == pytest.approx([8, middle, 2])
+
+
+def test_paths_are_relative_to_the_config_and_overrides_to_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/c.yaml").write_text("game: stop\nopponents: [expert, old/run]\nstart_from: a.safetensors\n")
+    monkeypatch.chdir(tmp_path)
+    config = load_config("sub/c.yaml", {"start_from": "b.safetensors"})
+    assert list(config.opponents) == ["expert", str(tmp_path / "sub/old/run")]
+    assert config.start_from == str(tmp_path / "b.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("game: stop\nstesp: 5", ["line 2", "stesp", "did you mean 'steps'"]),
+        ("game: stop\nppo:\n  learning_rat: 1e-3", ["line 3", "did you mean 'learning_rate'"]),
+        ("game: stop\nsteps: many", ["line 2", "steps", "must be a number"]),
+        ("game: stop\nplayers: 40", ["line 2", "2 to 39 players"]),
+        ("game: stop\nrules:\n  live: 2", ["line 3", "did you mean 'lives'"]),
+        ("game: stopp", ["did you mean 'stop'"]),
+        ("players: 3", ["game", "is required"]),
+        ("game: salta_cavallo", ["no decisions", "trevite eval", "trevite solve"]),
+        ("game: stop\nformat: 2", ["format"]),
+        ("game: stop\nopponents: exprt", ["opponents", "did you mean 'expert'"]),
+        ("game: stop\nopponents: py:os:getcwd", ["opponents", "code"]),
+        ("game: stop\ndevice: abacus", ["device", "abacus"]),
+        ("game: stop\ntables: 1e9", ["tables"]),
+        ("game: stop\nnetwork: {hidden: [4096, 4096, 4096]}", ["network.hidden", "limit"]),
+    ],
+)
+def test_a_bad_config_gets_one_message_and_leaves_no_folder(tmp_path, text, words):
+    (tmp_path / "c.yaml").write_text(text)
+    outcome = trevite("train", tmp_path / "c.yaml", "--out", tmp_path / "run")
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert [word for word in words if word not in outcome.err] == []
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("name", "words"), [("nowhere.yaml", "no such file"), ("stopp", "did you mean 'stop'")])
+def test_a_missing_config_is_named(name, words):
+    outcome = trevite("train", name)
+    assert outcome.status == 2
+    assert name in outcome.err
+    assert words in outcome.err
