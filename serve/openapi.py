@@ -57,7 +57,7 @@ REFUSALS = NO_TOKEN | {
 def move_body(views: Mapping[str, Json]) -> Json:
     """`views` are examples, by title."""
     view = {"oneOf": [_with_choice(view_schema(game)) for game in games()]}
-    choice = schema_of(Choice) | {"description": Envelope.__doc__}
+    choice: Json = schema_of(Choice) | {"description": Envelope.__doc__}
     envelopes = [
         choice
         | {

@@ -13,7 +13,7 @@ BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exc
 
 def view_schema(game: Game) -> Json:
     """The shape of a view. It cannot say which views are possible, such as that no card is seen twice."""
-    schema = schema_of(game.view) | {
+    schema: Json = schema_of(game.view) | {
         "title": f"{game.title} view",
         "description": "What one player knows now.",
     }
