@@ -99,8 +99,9 @@ def reference(game: Game) -> str:
         "## Observation",
         f"A float32 vector of {head} + {slot} * `slots` values. The head comes first:",
         features(described["observation"]["head"], "index"),
-        f"Slot k starts at {head} + {slot} * k. Slot 0 is the observer (or, once he is out, the next player), and\n"
-        "the other players in the game follow in playing order. Spare slots are zeros.",
+        f"Slot k starts at {head} + {slot} * k. Slot 0 is the observer "
+        "(or, once he is out, the next player), and\nthe other players in the game follow in playing order. "
+        "Spare slots are zeros.",
         features(described["observation"]["slot"], "offset"),
         "## Set-up",
         "The keys of `env.reset(options={...})`, which hold for that one game. What is left out is as usual.",

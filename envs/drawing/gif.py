@@ -34,7 +34,7 @@ def write_gif(
     frames: int = USUAL_FRAMES,
     milliseconds: int = USUAL_MILLISECONDS,
 ) -> int:
-    """Draw each step in which the viewer saw something, or `frames` of them evenly spaced. Returns how many."""
+    """Draw each step in which the viewer saw something, or `frames` of them. Returns the number drawn."""
     check_pace(frames, milliseconds)
     steps = [step for step, _, events in happenings(replay, seat) if events or step == 0]
     chosen = {steps[place] for place in np.linspace(0, len(steps) - 1, frames).round().astype(int)}

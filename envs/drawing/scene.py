@@ -1,4 +1,4 @@
-"""A scene says what is on show, and nothing of how it looks. Games write scenes; text and pictures read them."""
+"""A scene says what is on show, not how it looks. Games write scenes; text and pictures read them."""
 
 from dataclasses import dataclass, field
 from typing import Any
