@@ -51,7 +51,7 @@ def test_a_gif_has_a_frame_for_each_step_and_ends_on_the_last_position(tmp_path)
 
 
 def test_a_long_game_makes_a_small_replay_and_a_short_gif(tmp_path):
-    replay = record_game(["expert"], "manaccia", 8, {"max_steps": 2000})
+    replay = record_game(["expert"], "manaccia", 8, {"decks": 16, "max_steps": 2000})
     replay.save(tmp_path / "game.json")
     assert replay.steps().size > 10_000
     assert (tmp_path / "game.json").stat().st_size < replay.steps().size / 5
