@@ -36,7 +36,7 @@ def types_hold(tree: Path, files: int) -> bool:
 
 
 def imports_run_downward(tree: Path) -> bool:
-    command = [Path(sys.executable).with_name("lint-imports"), "--config", SETTINGS, "--no-cache"]
+    command = [Path(sys.executable).with_name("lint-imports"), SETTINGS, "--no-cache"]
     return subprocess.run(command, cwd=tree, env=os.environ | {"PYTHONPATH": str(tree)}).returncode == 0
 
 

@@ -1,6 +1,7 @@
 """Each version of a game as a module, such as `trevite.envs.stop_v0`, which is PettingZoo's custom."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -11,7 +12,12 @@ from trevite.envs.make import env, parallel_env
 from trevite.envs.one_seat import gym_env
 from trevite.envs.registry import register
 
-MAKERS = {"env": env, "raw_env": env, "parallel_env": parallel_env, "gym_env": gym_env}
+MAKERS: dict[str, Callable[..., object]] = {
+    "env": env,
+    "raw_env": env,
+    "parallel_env": parallel_env,
+    "gym_env": gym_env,
+}
 
 
 def publish(game: Game) -> ModuleType:
