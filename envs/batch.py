@@ -60,7 +60,13 @@ class Batch:
         self._allocate([Spec.of(game, players, rules, slots)], tables, seed, threads, games, strict)
 
     def _allocate(
-        self, specs: Sequence[Spec], tables: int, seed: int | None, threads: int, games: int | None, strict: bool
+        self,
+        specs: Sequence[Spec],
+        tables: int,
+        seed: int | None,
+        threads: int,
+        games: int | None,
+        strict: bool,
     ) -> None:
         self._specs, self._strict = specs, strict
         self._spec = spec = max(specs, key=lambda each: each.players)
@@ -132,10 +138,15 @@ class Batch:
 
     def _checked(self, actions: ArrayLike, seats: Integers) -> Integers:
         self._require_reset()
-        given = np.asarray(actions)
+        try:
+            given = np.asarray(actions)
+        except ValueError:  # ragged lists
+            given = np.asarray(actions, object)
         shapes = [seats.shape, (self.tables,)] if self._spec.movers == 1 else [seats.shape]
         if given.dtype.kind not in "iub" or given.shape not in shapes:
-            raise InputError(f"actions must be integers of shape {seats.shape}, not {given.dtype} {given.shape}")
+            raise InputError(
+                f"actions must be integers of shape {seats.shape}, not {given.dtype} {given.shape}"
+            )
         flat, choices = np.ascontiguousarray(given, np.int64).ravel(), self.masks.shape[2]
         outside, masked = faulty_actions(flat, self.masks.reshape(-1, choices), seats.ravel())
         if outside:
@@ -183,7 +194,7 @@ class Hall(Batch):
         self._checked(actions, seats)
 
     def advance(self, actions: Integers, chosen: Flags | None = None, restart: bool = True) -> None:
-        """`step`, unchecked, at the `chosen` tables. Without `restart`, a finished table stays as it ended."""
+        """`step`, unchecked, at the `chosen` tables. Without `restart`, a finished one stays as it ended."""
         self._advance(actions, self._everywhere if chosen is None else chosen, restart)
 
     def next_game(self, chosen: Flags) -> None:
@@ -209,4 +220,6 @@ class Hall(Batch):
     def state(self) -> dict[str, Any]:
         """Plain arrays that share memory with the batch, and hold all that it needs to go on."""
         fields = {f"table.{name}": self._records[name] for name in self._records.dtype.names or ()}
-        return fields | {name: getattr(self, name) for name in ("observations", "masks", "seats", "game_index")}
+        return fields | {
+            name: getattr(self, name) for name in ("observations", "masks", "seats", "game_index")
+        }

@@ -33,7 +33,10 @@ class Spec:
 
     @staticmethod
     def of(
-        game: str, players: int = DEFAULT_PLAYERS, rules: Mapping[str, Any] | None = None, slots: int | None = None
+        game: str,
+        players: int = DEFAULT_PLAYERS,
+        rules: Mapping[str, Any] | None = None,
+        slots: int | None = None,
     ) -> "Spec":
         found = find(game)
         try:
@@ -94,7 +97,9 @@ class Spec:
     def changed_rules(self) -> dict[str, Any]:
         """The options that differ from the standard rules at this table."""
         standard = self.game.rules().at_table(self.players).model_dump(mode="json")
-        return {key: value for key, value in self.rules.model_dump(mode="json").items() if value != standard[key]}
+        return {
+            key: value for key, value in self.rules.model_dump(mode="json").items() if value != standard[key]
+        }
 
     def __str__(self) -> str:
         options = "".join(f", {name}={value}" for name, value in self.changed_rules.items())

@@ -68,7 +68,9 @@ class Position:
         return name(_fields(self.records), action) if name else self.spec.moves[action]
 
 
-def read_view(data: object, usual: Spec | None = None, slots: int | None = None, journal: bool = False) -> Position:
+def read_view(
+    data: object, usual: Spec | None = None, slots: int | None = None, journal: bool = False
+) -> Position:
     """Check a view. One that gives no rules has those of `usual`, if that is the same game."""
     if not isinstance(data, Mapping):
         raise InputError(f"a view must be a JSON object, not {brief(data)}")
@@ -86,7 +88,9 @@ def read_view(data: object, usual: Spec | None = None, slots: int | None = None,
             raise FieldError("version", f"{game.title} has no version {brief(view.version)}") from None
         view = parse(game.view, data)
     if view.players > game.most_players:
-        raise FieldError(view.by_seat(), f"{game.title} seats at most {game.most_players}, not {view.players}")
+        raise FieldError(
+            view.by_seat(), f"{game.title} seats at most {game.most_players}, not {view.players}"
+        )
     rules = view.rules
     if rules is None and usual is not None and usual.game is game:
         rules = usual.changed_rules

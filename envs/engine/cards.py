@@ -26,7 +26,9 @@ def _card_name(name: str) -> str:
     return name.upper()
 
 
-CardName = Annotated[str, Field(pattern=r"^[0-9]{1,2}[A-Za-z]$"), AfterValidator(_card_name)]
+CardName = Annotated[
+    str, Field(json_schema_extra={"pattern": "^(1[0-3]|[1-9])[DCSBdcsb]$"}), AfterValidator(_card_name)
+]
 
 
 @rule
@@ -80,7 +82,8 @@ def cards_besides(table: Table, codes: Sequence[int]) -> list[int]:
 
 def stack_deck(table: Table, codes: Sequence[int]) -> None:
     """Put `codes` on top of the deck, first card first. The rest stay random."""
-    table.deck[: table.cards] = [*codes, *cards_besides(table, codes)]
+    if codes:  # or a set-up that names no card would change the seed's game
+        table.deck[: table.cards] = [*codes, *cards_besides(table, codes)]
     table.stacked = len(codes)
 
 

@@ -23,6 +23,7 @@ signed = cast(Callable[[Any], int], np.int64)
 
 def rule(function: Function) -> Function:
     """Mark a function that compiled code may call. It stays plain Python for everyone else."""
+    _fingerprint(_folder_of(function))  # now: the files may be edited before the first game is played
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
@@ -31,10 +32,29 @@ def rule_by_type(function: Callable[..., Any]) -> Callable[[Function], Function]
     return cast(Callable[[Function], Function], overload(function, jit_options=_INLINED))
 
 
+def _folder_of(function: Callable[..., Any]) -> Path:
+    return Path(function.__code__.co_filename).parent
+
+
 @functools.cache
 def _fingerprint(folder: Path) -> str:
     sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+
+
+def _interpreted(function: Function) -> Function:
+    """`function` for NUMBA_DISABLE_JIT=1, where a record's fields are attributes only in a `recarray`."""
+
+    @functools.wraps(function)
+    @np.errstate(over="ignore")  # the generator wraps on purpose
+    def run(*arguments: Any) -> Any:
+        return function(*(each.view(np.recarray) if _has_fields(each) else each for each in arguments))
+
+    return cast(Function, run)
+
+
+def _has_fields(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.names is not None
 
 
 def kernel(function: Function, owner: str = "", folder: Path | None = None, **options: bool) -> Function:
@@ -44,11 +64,26 @@ def kernel(function: Function, owner: str = "", folder: Path | None = None, **op
     file. So the name gets the `owner` (a game), and a hash of the sources here and in `folder`.
     """
     if numba.config.DISABLE_JIT:
-        return cast(Function, np.errstate(over="ignore")(function))  # the generator wraps on purpose
-    sources = _fingerprint(folder or Path(function.__code__.co_filename).parent)
+        return _interpreted(function)
+    sources = _fingerprint(folder or _folder_of(function))
     function.__qualname__ = f"{function.__name__}_{owner}_{sources}"
     flags = {"nogil": True, **(options or _LEAN)}
     try:
-        return cast(Function, numba.njit(cache=True, **flags)(function))
+        cached = numba.njit(cache=True, **flags)(function)
     except RuntimeError:  # no cache folder is writable
         return cast(Function, numba.njit(**flags)(function))
+    _save_in_turn(cached._cache)
+    return cast(Function, cached)
+
+
+def _save_in_turn(cache: Any) -> None:
+    """Numba numbers a kernel's files without a lock, so two table sizes saved at once could share one."""
+    save = cache.save_overload
+
+    def save_alone(*arguments: Any) -> None:
+        from filelock import FileLock
+
+        with FileLock(Path(cache.cache_path) / "kernels.lock"):
+            save(*arguments)
+
+    cache.save_overload = save_alone

@@ -85,7 +85,7 @@ def kernels_for(game: Game) -> Kernels:
     def show(table: Any, i: int, observations: Floats, masks: Masks, seats: Integers) -> None:
         for mover in range(seats.shape[1] if simultaneous else 1):
             clear(observations[i, mover])
-            seat = np.uint8(mover) if simultaneous else table.turn
+            seat: Any = np.uint8(mover) if simultaneous else table.turn
             if table.over or (simultaneous and not table.playing[seat]):
                 seats[i, mover] = NO_SEAT
                 clear(masks[i, mover])

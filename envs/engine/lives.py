@@ -103,7 +103,11 @@ def set_up_lives(table: LivesTable, setup: LivesSetup) -> None:
 
 
 def write_lives(table: LivesTable) -> Json:
-    return {"dealer": int(table.dealer), "lives": table.lives[: table.players].tolist(), "pot": int(table.pot)}
+    return {
+        "dealer": int(table.dealer),
+        "lives": table.lives[: table.players].tolist(),
+        "pot": int(table.pot),
+    }
 
 
 def restore_lives(table: LivesTable, view: LivesView) -> None:

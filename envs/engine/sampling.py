@@ -15,12 +15,12 @@ UNUSABLE = -1
 @kernel
 def _sample(chances: Floats, masks: Masks, seed: Any, keys: Integers, actions: Integers) -> None:
     for row in range(len(actions)):
-        total = 0.0
+        total = np.float64(0)
         for action in range(masks.shape[1]):
             chance = chances[row, action]
             total += (chance * masks[row, action]) if chance >= 0 else np.nan
         point = total * move_uniform(seed, keys[row, 0], keys[row, 1], keys[row, 2])
-        chosen, reached = 0, 0.0
+        chosen, reached = 0, np.float64(0)
         for action in range(masks.shape[1] - 1):
             reached += chances[row, action] * masks[row, action]
             chosen += reached <= point

@@ -18,6 +18,7 @@ class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
         super().__init__(live, render_mode, render_seat)
         self._simultaneous = live.spec.game.simultaneous
         self._turn = 0
+        self.agent_selection = self.possible_agents[0]  # so that `last` can say that a reset is due
         self._to_ask: list[int] = []  # the seats after `_turn` in this joint action, last first
         if live.origin:
             self._seat_agents(first=live.turn)

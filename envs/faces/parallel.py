@@ -6,7 +6,7 @@ from typing import Any
 from pettingzoo import ParallelEnv as ZooParallelEnv
 
 from trevite.envs.engine.events import Json
-from trevite.envs.errors import InputError
+from trevite.envs.errors import InputError, brief
 from trevite.envs.faces.zoo import Observation, ZooFace
 
 Observations = dict[str, Observation]
@@ -25,6 +25,8 @@ class ParallelEnv(ZooFace, ZooParallelEnv):  # type: ignore[misc]
         """Play one action for each mover. A waiting player's may be left out."""
         if not self.agents:
             raise InputError("no game is in progress: call reset()")
+        if not isinstance(actions, Mapping):
+            raise InputError(f"actions must be a dict by agent, not {brief(actions)}")
         live, present = self._live, self.agents
         simultaneous = live.spec.game.simultaneous
         for agent in actions:

@@ -21,7 +21,9 @@ OWN = LAYOUT.head("own_lives", f"1 for having at least 2, 3, ... {STEPS} lives."
 OPPONENT = LAYOUT.head("opponent_lives", "The same for the next living player.", size=STEPS - 1)
 LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MOST_LIVES / LIVES_UNIT)
 NEXT_DEALER = LAYOUT.slot("next_dealer", "1 for the next living player after the dealer.")
-LAST_CARD = LAYOUT.slot("last_card", "1 for who bets on the 35th card, were slot 0 to bet now and none go out.")
+LAST_CARD = LAYOUT.slot(
+    "last_card", "1 for who bets on the 35th card, were slot 0 to bet now and none go out."
+)
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 
 

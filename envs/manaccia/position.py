@@ -20,16 +20,21 @@ PRIOR_LOG_ODDS = np.log(1 / 9)  # of a match
 class ManacciaView(View):
     stacks: list[Cards] = Field(min_length=2, max_length=MOST_PLAYERS, description="Stack sizes by seat.")
     pile: Cards = Field(description="The pile's size, with the card just turned.")
-    count: Whole = Field(ge=0, le=10, description="That card's number; in a speaking step, the last one said.")
+    count: Whole = Field(
+        ge=0, le=10, description="That card's number; in a speaking step, the last one said."
+    )
     glimpses: list[Annotated[Real, Field(ge=-1e4, le=1e4)]] = Field(
         max_length=MOST_TICKS, description="This seat's glimpses in this window; none in a speaking step."
     )
     playing: list[StrictBool] | None = Field(
-        None, description="By seat, who is in the game. Default: this seat, the turner and all who have cards."
+        None,
+        description="By seat, who is in the game. Default: this seat, the turner and all who have cards.",
     )
     turner: Seat | None = Field(None, description="Whose card this is. Default: this seat's.")
     slapped: StrictBool = Field(False, description="Whether this seat has slapped in this window.")
-    speaking: StrictBool | None = Field(None, description="Default: under `spoken_count`, if there is no glimpse.")
+    speaking: StrictBool | None = Field(
+        None, description="Default: under `spoken_count`, if there is no glimpse."
+    )
 
     @classmethod
     def by_seat(cls) -> str:
@@ -73,6 +78,8 @@ def _seat_players(table: Table, view: ManacciaView) -> None:
     for seat, (cards, plays) in enumerate(zip(view.stacks, playing, strict=True)):
         if not plays and (cards or (seat == turner and not view.over)):
             raise FieldError(("playing", seat), "a player who holds or turns cards is in the game")
+        if plays and not (cards or seat == turner or table.stay_in or view.over or view.playing is None):
+            raise FieldError(("playing", seat), "without stay_in, only the turner plays on with no cards")
     table.turner = turner
     table.playing[: view.players] = playing
 
@@ -96,6 +103,8 @@ def _check_moment(table: Table, view: ManacciaView) -> None:
         raise FieldError("glimpses", f"a window gives 1 to {table.ticks}, not {len(view.glimpses)}")
     if view.slapped and len(view.glimpses) < 2:
         raise FieldError("slapped", "there was no earlier step in this window to slap in")
+    if view.slapped and table.false_slap_penalty and table.playing.sum() == 2:
+        raise FieldError("slapped", "between two players, a slap closes the window")
 
 
 def restore(table: Table, view: ManacciaView) -> None:
@@ -117,8 +126,19 @@ def restore(table: Table, view: ManacciaView) -> None:
         table.evidence[view.seat] = glimpses.cumsum()[-1]  # added in the engine's order, to the last bit
 
 
+def _draw_match(table: Table, view: ManacciaView, rng: np.random.Generator) -> bool:
+    """Whether the open card matches, with the chance that this seat's glimpses give it."""
+    # Where a slap would have closed the window, its being open settles the matter.
+    if view.slapped and table.false_slap_penalty:
+        return True
+    if view.slapped and table.remaining == 2:
+        return False
+    variance = max(float(table.noise[view.seat]) ** 2, 1e-12)
+    return bool(rng.logistic() < PRIOR_LOG_ODDS + 2 * sum(view.glimpses) / variance)
+
+
 def redraw(table: Table, view: ManacciaView, rng: np.random.Generator) -> None:
-    """Deal every card afresh. The open one matches with the chance that the glimpses give it."""
+    """Deal every card afresh, and give the others new glimpses. Nobody else has slapped yet."""
     rng.shuffle(table.deck[: table.cards])
     table.under[: table.cards] = np.arange(1, table.cards + 1)
     table.pile_first, table.pile_last = 0, max(0, view.pile - 1)
@@ -130,11 +150,11 @@ def redraw(table: Table, view: ManacciaView, rng: np.random.Generator) -> None:
             table.drawn += cards
     if table.speaking:
         return
-    variance = max(float(table.noise[view.seat]) ** 2, 1e-12)
-    match = rng.logistic() < PRIOR_LOG_ODDS + 2 * sum(view.glimpses) / variance
-    places = [table.pile_last, rng.choice(np.flatnonzero((table.deck[: table.cards] // 4 == view.count) == match))]
+    match = _draw_match(table, view, rng)
+    fitting = np.flatnonzero((table.deck[: table.cards] // 4 == view.count) == match)
+    places = [table.pile_last, rng.choice(fitting)]
     table.deck[places] = table.deck[places[::-1]]
-    for seat in np.flatnonzero(table.playing):
+    for seat in np.flatnonzero(table.playing).tolist():
         if seat != view.seat:
             seen = (1 if match else -1) + table.noise[seat] * rng.standard_normal(table.tick + 1)
             table.glimpses[: len(seen), seat], table.evidence[seat] = seen, seen.sum()

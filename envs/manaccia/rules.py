@@ -87,7 +87,7 @@ def glimpse(table: Table) -> None:
     truth = 1.0 if is_match(table) else -1.0
     for seat in range(table.players):
         if table.playing[seat]:  # also after a slap, so that sealed moves leave no trace in the draws
-            table.glimpses[table.tick, seat] = truth + table.noise[seat] * normal(table)
+            table.glimpses[table.tick, seat] = truth + float(table.noise[seat]) * normal(table)
             table.evidence[seat] += table.glimpses[table.tick, seat]
 
 

@@ -32,8 +32,12 @@ class ManacciaRules(Rules):
     noise: Noise | tuple[Noise, ...] = Field(
         1.0, description="The standard deviation of a glimpse: one number, or one for each seat."
     )
-    false_slap_penalty: StrictBool = Field(True, description="The first to slap without a match takes the pile.")
-    stay_in: StrictBool = Field(False, description="A player with no cards slaps on until another takes a pile.")
+    false_slap_penalty: StrictBool = Field(
+        True, description="The first to slap without a match takes the pile."
+    )
+    stay_in: StrictBool = Field(
+        False, description="A player with no cards slaps on until another takes a pile."
+    )
     spoken_count: StrictBool = Field(False, description="Each card's player must first say the count.")
 
     @field_validator("noise", mode="wrap")
@@ -42,7 +46,9 @@ class ManacciaRules(Rules):
         try:
             return validate(value)
         except ValidationError:
-            raise ValueError(f"must be from 0 to {MOST_NOISE}, or a list of such, not {brief(value)}") from None
+            raise ValueError(
+                f"must be from 0 to {MOST_NOISE}, or a list of such, not {brief(value)}"
+            ) from None
 
     def at_table(self, players: int) -> Self:
         decks = self.decks or max(2, math.ceil(players / 8))
@@ -54,7 +60,7 @@ class ManacciaRules(Rules):
 
 
 class Table(engine.Table, Protocol):
-    """Stacks and the pile are chains through `deck`: each names its first place there, and `under` the next."""
+    """Stacks and the pile are chains through `deck`: each names its first place, and `under` the next."""
 
     ticks: Byte
     false_slap_penalty: Flag

@@ -10,7 +10,9 @@ from trevite.envs.salta_cavallo.table import Table
 LAYOUT = Layout("lives")
 UNSEEN = LAYOUT.head("unseen", "Unturned cards of rank Asso, Fante, Cavallo and Re, / 4.", size=4)
 CARDS_LEFT = LAYOUT.head("cards_left", f"Unturned cards / {PACK}.")
-LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}. The dead keep their slots.", high=MOST_LIVES / LIVES_UNIT)
+LIVES = LAYOUT.slot(
+    "lives", f"Lives / {LIVES_UNIT}. The dead keep their slots.", high=MOST_LIVES / LIVES_UNIT
+)
 DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
 CALLED = LAYOUT.slot("called", "1 for the player who gets the next card.")
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size

@@ -17,10 +17,10 @@ def prepare(table: Table) -> None:
 
 @rule
 def next_living(table: Table, seat: int) -> int:
-    seat = table.after[seat]
-    while not table.lives[seat]:
-        seat = table.after[seat]
-    return seat
+    following: int = table.after[seat]
+    while not table.lives[following]:
+        following = table.after[following]
+    return following
 
 
 @rule

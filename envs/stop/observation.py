@@ -36,7 +36,8 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     out[CARD - 1 + held] = 1
     out[GAVE_LESS] = (gave > 0) & (gave < held)
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    out[WAITING] = np.float32(max(0, signed(table.remaining) - signed(table.keeps + table.swaps + table.stops))) * PER_CALL
+    calls = signed(table.keeps + table.swaps + table.stops)
+    out[WAITING] = np.float32(max(0, signed(table.remaining) - calls)) * PER_CALL
     out[KEEPS] = np.float32(table.keeps) * PER_CALL
     out[SWAPS] = np.float32(table.swaps) * PER_CALL
     out[STOPS] = np.float32(table.stops) * PER_CALL

@@ -1,6 +1,7 @@
 """Stop positions from outside: set-ups and views."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -54,9 +55,10 @@ def _round(view: StopView) -> list[int]:
 
 def _exchanges(view: StopView) -> list[tuple[int, int]]:
     """Each swap between two players that went through, in order."""
-    order = _round(view)
-    pairs = zip(order, order[1:], strict=False)  # noqa: RUF007
-    return [(seat, other) for seat, other in pairs if view.calls[seat] == "swap" and view.calls[other] != "stop"]
+    pairs = pairwise(_round(view))
+    return [
+        (seat, other) for seat, other in pairs if view.calls[seat] == "swap" and view.calls[other] != "stop"
+    ]
 
 
 def _check_calls(view: StopView, turn: int) -> None:
@@ -66,9 +68,13 @@ def _check_calls(view: StopView, turn: int) -> None:
         if not view.lives[seat]:
             raise FieldError(("calls", seat), "this seat has no lives, so it makes no call")
         if reached_turn and call:
-            raise FieldError(("calls", seat), f"must be null: seat {turn} is to move, so it has not called yet")
+            raise FieldError(
+                ("calls", seat), f"must be null: seat {turn} is to move, so it has not called yet"
+            )
         if not reached_turn and not call:
-            raise FieldError(("calls", seat), f"is missing: this seat calls before seat {turn}, who is to move")
+            raise FieldError(
+                ("calls", seat), f"is missing: this seat calls before seat {turn}, who is to move"
+            )
         if call == "stop" and previous != "swap":
             raise FieldError(("calls", seat), "a stop can only follow the previous player's swap")
         previous = call
@@ -84,7 +90,9 @@ def _dealt_ranks(view: StopView, king: int) -> tuple[dict[int, int], set[int]]:
         if view.seat in (seat, other):
             seen.append(holds[view.seat])
     if len(seen) != len(view.held):
-        raise FieldError("held", f"after these calls the seat has held {len(seen)} cards, not {len(view.held)}")
+        raise FieldError(
+            "held", f"after these calls the seat has held {len(seen)} cards, not {len(view.held)}"
+        )
     known, no_king = dict(zip(seen, view.held, strict=True)), {other for _, other in exchanges}
     for seat in holds:
         if view.calls[seat] == "stop" and known.setdefault(seat, king) != king:
