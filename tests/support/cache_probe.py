@@ -1,0 +1,52 @@
+"""Calls one small kernel at each table named, and prints its answer and whether the disk cache gave it.
+
+Usage: cache_probe.py [--together FOLDER] [--edit FILE OLD NEW] GAME:PLAYERS ...
+"""
+
+import argparse
+import json
+import os
+import time
+from pathlib import Path
+
+from numba.core import caching
+
+from trevite.envs.spec import Spec
+
+parser = argparse.ArgumentParser()
+parser.add_argument("tables", nargs="+")
+parser.add_argument("--together", type=Path, help="meet a second process here, and save at the same moment")
+parser.add_argument("--edit", nargs=3, help="change a source file after the import")
+arguments = parser.parse_args()
+save_index = caching.IndexDataCacheFile._save_index
+
+
+def meet_the_other():
+    (arguments.together / str(os.getpid())).touch()
+    deadline = time.monotonic() + 120
+    while len(list(arguments.together.iterdir())) < 2 and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def save_index_slowly(*given):
+    time.sleep(1)
+    save_index(*given)
+
+
+if arguments.edit:
+    path, old, new = arguments.edit
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+answers = []
+for table in arguments.tables:
+    game, players = table.split(":")
+    spec = Spec.of(game, int(players))
+    records, kernel = spec.blank(), spec.kernels.allowed
+    records["lives"] = 5
+    hits = kernel.stats.cache_hits.total()
+    if arguments.together:
+        caching.IndexDataCacheFile._save_index = save_index_slowly
+        save = kernel._cache.save_overload
+        kernel._cache.save_overload = lambda *given, save=save: (meet_the_other(), save(*given))
+    answers.append([int(kernel(records, 0, 99)), kernel.stats.cache_hits.total() > hits])
+print(json.dumps(answers))
