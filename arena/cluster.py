@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import queue
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
@@ -10,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 from trevite.envs.errors import FieldError, InputError, brief, need_extra
 from trevite.envs.spec import whole_number
 
+VERSION = version("trevite")
 MOST_WORKERS = 256
 CONNECT_SECONDS = 10
 POLL_SECONDS = 2  # how soon a worker that joins is given a job
@@ -49,11 +51,12 @@ class _Dask:
         self.client = client
 
     def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 
         waiting, staffed = iter(jobs), True
         running: dict[Any, Job] = {}
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
             while True:
                 threads = sum(self.client.nthreads().values())
@@ -62,19 +65,20 @@ class _Dask:
                 staffed = threads > 0
                 # No job queues behind another, so none waits while a worker is idle.
                 for job in itertools.islice(waiting, max(0, max(threads, 1) - len(running))):
-                    running[self.client.submit(work, job, pure=False)] = job
+                    future = self.client.submit(work, job, pure=False)
+                    running[future] = job
+                    future.add_done_callback(done.put)
                 if not running:
                     return
-                with contextlib.suppress(TimeoutError):
-                    wait(list(running), timeout=POLL_SECONDS, return_when="FIRST_COMPLETED")
-                for future in [future for future in running if future.done()]:
+                with contextlib.suppress(queue.Empty):
+                    future = done.get(timeout=POLL_SECONDS)
                     yield running.pop(future), future.result()
         except KilledWorker:
             raise InputError(
                 "one job killed every worker that tried it; they may be short of memory"
             ) from None
         except (OSError, FutureCancelledError) as error:
-            raise InputError(f"the cluster failed: {str(error).splitlines()[0]}") from None
+            raise InputError(f"the cluster failed: {' '.join(str(error).split())[:300]}") from None
 
 
 @contextlib.contextmanager
@@ -112,9 +116,8 @@ def _remote_client(address: str) -> Iterator[Any]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        ours = version("trevite")
         for worker, theirs in client.run(version, "trevite", on_error="return").items():
-            if isinstance(theirs, str | ImportError) and theirs != ours:
+            if isinstance(theirs, str | ImportError) and theirs != VERSION:
                 found = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"
-                raise InputError(f"the worker {worker} has {found}; install trevite {ours} there")
+                raise InputError(f"the worker {worker} has {found}; install trevite {VERSION} there")
         yield client

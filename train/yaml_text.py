@@ -13,6 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_CODE_FENCE = re.compile(r"^```[A-Za-z]*[ \t]*$", re.MULTILINE)  # copied along with an example
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 # Text copied from a web page has no-break spaces where the page showed indentation.
 _PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
@@ -25,7 +26,7 @@ def decode(content: bytes) -> str:
         wide = "utf-16-le" if content[0] else "utf-16-be"
     text = content.decode(wide) if wide else "".join(map(_decode_line, content.splitlines(keepends=True)))
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-    return _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
+    return _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), _CODE_FENCE.sub("", text))
 
 
 def _decode_line(line: bytes) -> str:

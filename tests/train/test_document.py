@@ -39,6 +39,7 @@ FORMS = {
     "underscores": CLEAN.replace("1000000", "1_000_000").encode(),
     "empty sections": (CLEAN + "rules:\n  # lives: 1\nnetwork: null\n").encode(),
     "markers": f"%YAML 1.1\n---\n{CLEAN}...\n---\n".encode(),
+    "code fence": f"```yaml\n{CLEAN}```\n".encode(),
     "json": json.dumps(DATA, indent="\t").encode(),
 }
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(

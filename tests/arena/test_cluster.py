@@ -1,0 +1,74 @@
+import csv
+import importlib.util
+import math
+import socket
+import sys
+
+import psutil
+import pytest
+from cli import trevite
+
+from trevite.arena import cluster
+from trevite.arena.cluster import open_cluster
+from trevite.arena.sheets import write_csv
+from trevite.envs.errors import InputError
+
+
+def listening():
+    own = psutil.Process()
+    sockets = [each for process in (own, *own.children(recursive=True)) for each in process.net_connections()]
+    return {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+def test_a_local_cluster_runs_every_job_listens_on_loopback_alone_and_closes():
+    before = listening()
+    with open_cluster(workers=2) as local:
+        assert dict(local.run(math.factorial, range(7))) == {n: math.factorial(n) for n in range(7)}
+        assert {address.ip for address in listening() - before} == {"127.0.0.1"}
+        with pytest.raises(ValueError, match="negative"):
+            list(local.run(math.factorial, [-1]))
+    assert listening() <= before
+
+
+def test_one_worker_needs_no_dask_and_more_name_the_extra(monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda name: None if name == "distributed" else find(name)
+    )
+    with open_cluster() as here:
+        assert list(here.run(abs, [-2])) == [(-2, 2)]
+    with pytest.raises(InputError, match=r"\[sweep\]"), open_cluster(workers=2):
+        pass
+
+
+def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"cannot reach a Dask scheduler at {address}"):
+            open_cluster(scheduler=address).__enter__()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--workers", "0"], "workers: must be a whole number from 1"),
+        (["--scheduler", "8786"], "must look like tcp://HOST:PORT"),
+        (["--workers", "2", "--scheduler", "8786"], "one or the other"),
+    ],
+)
+def test_a_bad_choice_of_cluster_is_refused(tmp_path, arguments, message):
+    outcome = trevite("tournament", "random", "casual", "--game", "stop", "--out", tmp_path, *arguments)
+    assert outcome.status == 2
+    assert message in outcome.err
+
+
+def test_text_in_a_csv_cannot_start_a_formula_and_numbers_stay_numbers(tmp_path):
+    formulas = ["=1+1", "+1", "-1+A1", "@A1", " =1", "\t1", "\r=1"]
+    write_csv(tmp_path / "a.csv", [{"=name": text, "value": -1.5} for text in [*formulas, 'a,"b";=1\n=2']])
+    with (tmp_path / "a.csv").open(newline="") as file:
+        header, *rows = csv.reader(file, quoting=csv.QUOTE_NONNUMERIC)
+    assert header == ["'=name", "value"]
+    assert rows == [*(["'" + text, -1.5] for text in formulas), ['a,"b";=1\n=2', -1.5]]

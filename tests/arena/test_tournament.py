@@ -1,0 +1,142 @@
+import csv
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from cli import trevite
+from scipy.special import expit, logit
+
+from trevite.arena import evaluate
+from trevite.arena.tournament import heats, run_tournament
+from trevite.arena.tournament.estimates import ELO, ratings, win_rate
+from trevite.envs.errors import InputError
+from trevite.envs.spec import Spec
+
+NAMES = ['<script>alert("x")</script>', '=HYPERLINK("x") $\\nope$', '" onerror="x', "{{ 7 * 7 }}"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.texts.append(data.strip())
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tournament")
+    names = [part for name in NAMES for part in ("--name", name)]
+    table = ["--game", "stop", "--players", 3, "--games", 6000, "--out", folder, "--json"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(heats, "HEAT_DEALS", 1500)
+        return trevite("tournament", "random", "casual", "expert", "expert", *names, *table).json, folder
+
+
+def quick(agents, game, players, monkeypatch, **options):
+    monkeypatch.setattr("trevite.arena.charts.has_chart", lambda spec: False)
+    return run_tournament(agents, game=game, players=players, exploit=False, **options)
+
+
+def test_random_is_rated_last_and_is_the_most_exploitable(played):
+    *others, last = played[0]["agents"]
+    assert last["name"] == NAMES[0]
+    assert all(last["rating"]["ci95"][1] < each["rating"]["ci95"][0] for each in others)
+    assert all(last["mixed"]["ci95"][1] < each["mixed"]["ci95"][0] for each in others)
+    assert all(last["gain"] > each["gain"] >= 0 for each in others)
+
+
+def test_shared_deals_give_an_agent_exactly_the_fair_share_against_its_twin(played):
+    by_name = {each["name"]: each for each in played[0]["agents"]}
+    assert by_name[NAMES[2]]["against"][NAMES[3]]["value"] == pytest.approx(1 / 3, abs=1e-12)
+
+
+def test_the_cross_table_agrees_with_eval(played):
+    cell = played[0]["agents"][-1]["against"][NAMES[2]]
+    assert cell["ci95"][0] < evaluate("random", "expert", game="stop", players=3).win_rate < cell["ci95"][1]
+
+
+def test_the_report_is_self_contained_and_names_stay_text(played):
+    page = Page((played[1] / "report.html").read_text("utf-8"))
+    sources = [value for name, value in page.attributes if name in ("src", "href")]
+    assert len(sources) == len(NAMES)
+    assert all(source.startswith("data:image/png;base64,iVBOR") for source in sources)
+    assert not {"script", "link"} & page.tags
+    assert not [name for name, _ in page.attributes if name.startswith("on")]
+    assert {*NAMES, "Ratings", "Cross-table", "Seat advantage", "Exploitability, points"} <= set(page.texts)
+
+
+def test_the_csv_holds_the_same_figures_and_no_formula(played):
+    rows = list(csv.DictReader((played[1] / "results.csv").read_text("utf-8").splitlines()))
+    assert {row["agent"] for row in rows} == {NAMES[0], "'" + NAMES[1], *NAMES[2:]}
+    assert not any(row["against"].startswith("=") for row in rows)
+    rated = [float(row["value"]) for row in rows if row["measure"] == "rating"]
+    assert rated == [each["rating"]["value"] for each in played[0]["agents"]]
+
+
+def test_a_report_is_never_overwritten(played):
+    with pytest.raises(InputError, match="never overwritten"):
+        run_tournament(["random", "casual"], game="stop", out=played[1])
+
+
+def test_salta_cavallo_shows_no_edge_and_its_exact_seat_advantage(monkeypatch):
+    standings = quick(["random", "expert", "expert"], "salta_cavallo", 2, monkeypatch, games=30_000)
+    assert [each.name for each in standings.entrants] == ["random-v0", "expert-v0", "expert-v0 (2)"]
+    for each in standings.entrants:
+        assert each.rating.value == pytest.approx(0, abs=1e-6)
+        assert each.by_position[0].low < 0.4748691275 < each.by_position[0].high < 0.5
+
+
+def test_in_manaccia_the_agent_that_loses_less_is_rated_higher(monkeypatch, tmp_path):
+    standings = quick(
+        ["random", "expert"], "manaccia", 3, monkeypatch, games=60, rules={"decks": 1}, out=tmp_path
+    )
+    expert, random = standings.entrants
+    assert expert.name == "expert-v0"
+    assert expert.rating.low > 0 > random.rating.high
+    assert "a win is not being the loser" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_mixed_tables_give_each_agent_each_seat_equally_often():
+    heat = heats.Heat("mixed", (0, 1, 2), ("random",) * 3, Spec.of("stop", 6), 0, range(200))
+    tally = heats.play_heat(heat)
+    assert (tally.seats == 2 * 6 * 200 // heats.GROUPS).all()
+
+
+@pytest.mark.parametrize(
+    ("agents", "options", "message"),
+    [
+        (["expert"], {}, "2 to 64"),
+        (["expert", "casul"], {}, "did you mean 'casual'"),
+        (["expert", "py:os:getcwd"], {}, "run code"),
+        (["expert", "casual"], {"names": ["one"]}, "one for each"),
+        (["expert", "casual"], {"players": 30, "exploit": True}, "no exact best reply"),
+    ],
+)
+def test_a_bad_tournament_is_refused(agents, options, message):
+    with pytest.raises(InputError, match=message):
+        run_tournament(agents, game="stop", **options)
+
+
+def test_intervals_cover_the_truth_about_95_times_in_100_when_games_share_deals():
+    rng, truth, rates, rated = np.random.default_rng(0), np.array([0.4, 0.0, -0.4]), [], []
+    chances = expit(truth[:, None] - truth + logit(0.25))
+    games = np.repeat(1 - np.eye(3)[..., None], 20, axis=2) * 400
+    for _ in range(200):
+        # The extreme case: a deal's luck is the same in all its four games, and in every pairing.
+        wins = 4.0 * (rng.random((20, 100)) < chances[..., None, None]).sum(axis=3) * (games > 0)
+        rate, rating = win_rate(wins[0, 1], games[0, 1], 2000), ratings(wins, games, 0.25, 2000)[0]
+        rates.append(rate.low < chances[0, 1] < rate.high)
+        rated.append(rating.low < ELO * truth[0] < rating.high)
+    assert 0.91 < np.mean(rates) < 0.99
+    assert 0.91 < np.mean(rated) < 0.995
+
+
+def test_an_agent_that_never_won_still_gets_an_interval():
+    assert win_rate(np.zeros(100), np.full(100, 10.0), 1000) == (0, 0, pytest.approx(0.0037, abs=1e-4))
