@@ -7,7 +7,7 @@ import numpy as np
 
 from trevite.agents.base import Agent, legal_probabilities
 from trevite.agents.exact.method import Doubles
-from trevite.envs.engine.table import Floats, Records
+from trevite.envs.engine.table import Flags, Floats, Records
 from trevite.envs.spec import Spec
 
 
@@ -39,7 +39,7 @@ class Plan:
 class Panel:
     grid: Grid
     figures: Doubles
-    departs: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]
+    departs: Flags
     cells: list[list[str]]
 
 
