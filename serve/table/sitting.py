@@ -41,7 +41,7 @@ class Sitting(ABC):
         while len(self._untold) < SCENES_AN_ACT and self._step():
             self.stage.follow(self._untold)
         scenes, self._untold = self._untold, []
-        if self.live.over:
+        if self.over:
             scenes.append(self.stage.finale())
         return Act(scenes, self._prompt(), self.over)
 

@@ -104,7 +104,7 @@ class Stage(ABC):
         observation, mask = self.live.observe(seat)
         chances = legal_probabilities(adviser, observation[None], mask[None])[0]
         likely = sorted((a for a in labels if chances[a] >= WORTH_A_MENTION), key=lambda a: -chances[a])
-        hint = ", ".join(f"{labels[action]} {chances[action]:.0%}" for action in likely)
+        hint = ", ".join(f"{labels[action]} ({chances[action]:.0%})" for action in likely)
         buttons = zip(labels.items(), keys, strict=True)
         choices = [Choice(action, label, key, bool(mask[action])) for (action, label), key in buttons]
         return Prompt(self.scene(text), hint, choices)
@@ -122,7 +122,8 @@ class Stage(ABC):
             self.say(last, "Winner!" if wins else "Loser", "good" if wins else "bad")
 
     def finale(self) -> Scene:
-        """The last scene of a game that is over."""
+        if not self.live.over:
+            return self.scene("The replay stops here, before the end of the game.")
         if self.active is None:
             return self.scene("The game has reached its limit of steps. Those still in share the result.")
         return self.scene(

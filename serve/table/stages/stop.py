@@ -80,7 +80,7 @@ class StopStage(LivesStage):
             if words.rank_of(event["card"]) == lowest:
                 self.say(event["seat"], "Lowest", "bad")
                 holders.append(self.whom(event["seat"]))
-        text = f"Showdown: the lowest rank is {lowest}, held by {' and '.join(holders)}."
+        text = f"Showdown: the lowest rank is {lowest}, held by {words.listed(holders)}."
         if not any(later["type"] == "lives" for later in self.news):
             text += " That would put everyone out, so nobody pays."
         self.show(text, 2.5)

@@ -34,6 +34,10 @@ def card_name(card: str, spec: Spec) -> str:
     return f"{named.get(rank_of(card), rank_of(card))} {SUITS[faces][card[-1]]}"
 
 
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def lives(count: int) -> str:
     return "a life" if count == 1 else f"{count} lives"
 

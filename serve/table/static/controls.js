@@ -60,5 +60,7 @@ export function wireControls() {
   byId("hint-switch").onclick = () => {
     byId("hint-switch").ariaPressed = document.body.classList.toggle("hinting");
   };
-  document.addEventListener("visibilitychange", () => document.hidden && setPaused(true));
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden && document.querySelector(".slap")) setPaused(true); // the one game that does not wait
+  });
 }

@@ -62,7 +62,7 @@ export class Felt {
     });
     const { em } = places.at(-1);
     felt.style.setProperty("--seat", `${em}px`);
-    felt.style.fontSize = `${Math.max(8, Math.min(22, (width - 12.4 * em) / 19, (height - 15.2 * em) / 14.5))}px`;
+    felt.style.fontSize = `${Math.max(8, Math.min(22, (width - 11.4 * em) / 19, (height - 15.2 * em) / 14.5))}px`;
     felt.classList.toggle("crowded", this.seats.length > 12);
   }
 

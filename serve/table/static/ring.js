@@ -1,46 +1,51 @@
 // Where the seats go: evenly round the felt, as large as will fit.
 
-const SEAT = { width: 6.2, height: 7.6 }; // in em, as in the style sheet
-const SAMPLES = 1440;
-const SMALLEST_OWN = 13; // pixels an em: seat 0 stays readable at any table
+const SEAT = { width: 5.7, height: 7.8 }; // in em, as in the style sheet
+const SAMPLES = 720;
+const SMALLEST_EM = 3;
+const SMALLEST_OWN = 14; // seat 0 stays readable at any table
 
-/** Points on a rounded outline from the bottom centre, each with its distance along in seats. */
-function outline(width, height, em, squareness) {
-  const [across, down] = [SEAT.width * em, SEAT.height * em];
-  const points = [];
-  for (let sample = 0; sample <= SAMPLES; sample++) {
-    const angle = (2 * Math.PI * sample) / SAMPLES;
-    // By the true angle, the samples stay dense along the straight sides.
-    const reach = (Math.abs(Math.sin(angle)) ** squareness + Math.abs(Math.cos(angle)) ** squareness) ** (-1 / squareness);
-    const x = (reach * Math.sin(angle) * (width - across)) / 2;
-    const y = (reach * Math.cos(angle) * (height - down)) / 2;
-    const last = points.at(-1) ?? { x, y, along: 0 };
-    points.push({ x, y, along: last.along + Math.hypot((x - last.x) / across, (y - last.y) / down) });
-  }
-  return points;
-}
-
-function place(players, width, height, em) {
-  const own = Math.max(em, Math.min(SMALLEST_OWN, height / 36));
-  const points = outline(width, height, em, Math.min(2.4 + players / 8, 6));
-  const extra = own / em - 1;
-  const gap = (points.at(-1).along - extra) / players;
-  return Array.from({ length: players }, (_, seat) => {
-    if (!seat) return { x: 0, y: (height - SEAT.height * own) / 2, em: own };
-    const { x, y } = points.find((point) => point.along >= extra / 2 + seat * gap);
-    return { x, y, em };
+/** The right half of a rounded outline, from the bottom to the top. Larger tables are squarer. */
+function halfOutline(players, width, height, em) {
+  const power = Math.min(2.4 + players / 6, 7);
+  return Array.from({ length: SAMPLES + 1 }, (_, sample) => {
+    const [x, y] = [Math.sin((Math.PI * sample) / SAMPLES), Math.cos((Math.PI * sample) / SAMPLES)];
+    const reach = (x ** power + Math.abs(y) ** power) ** (-1 / power) / 2;
+    return { x: reach * x * (width - SEAT.width * em), y: reach * y * (height - SEAT.height * em), em };
   });
 }
 
-function overlap(one, other) {
+/** The distance between two seats, where 1 is touching. */
+function apart(one, other) {
   const em = (one.em + other.em) / 2;
-  return Math.abs(one.x - other.x) < SEAT.width * em && Math.abs(one.y - other.y) < SEAT.height * em;
+  return Math.max(Math.abs(one.x - other.x) / SEAT.width, Math.abs(one.y - other.y) / SEAT.height) / em;
+}
+
+const mirror = (seat) => ({ ...seat, x: -seat.x });
+
+/** Every seat, each `gap` from the last, or null if they do not fit. */
+function walk(players, own, outline, gap) {
+  const right = [];
+  const wanted = Math.floor((players - 1) / 2);
+  for (const point of outline) {
+    if (right.length < wanted && apart(right.at(-1) ?? own, point) >= gap) right.push(point);
+  }
+  const seats = [own, ...right, ...(players % 2 ? [] : [outline.at(-1)]), ...right.map(mirror).reverse()];
+  return right.length === wanted && apart(seats[wanted], seats[wanted + 1]) >= gap ? seats : null;
 }
 
 /** Each seat's centre, from the felt's centre, and its size. Seat 0 is at the bottom, seat 1 to its right. */
 export function ring(players, width, height) {
-  for (let em = Math.min(20, height / 28, width / 27); ; em *= 0.97) {
-    const seats = place(players, width, height, em);
-    if (em < 3 || !seats.some((seat, number) => overlap(seat, seats[(number + 1) % players]))) return seats;
+  for (let em = Math.min(20, height / 28, width / 27); ; em *= 0.98) {
+    const ownEm = Math.max(em, Math.min(SMALLEST_OWN, height / 36));
+    const own = { x: 0, y: (height - SEAT.height * ownEm) / 2, em: ownEm };
+    const outline = halfOutline(players, width, height, em);
+    if (em > SMALLEST_EM && !walk(players, own, outline, 1)) continue;
+    let [fits, fails] = [0, 16];
+    while (fails - fits > 0.001) {
+      const gap = (fits + fails) / 2;
+      [fits, fails] = walk(players, own, outline, gap) ? [gap, fails] : [fits, gap];
+    }
+    return walk(players, own, outline, fits);
   }
 }

@@ -1,0 +1,45 @@
+import io
+
+import pytest
+from cli import trevite
+
+from trevite.envs.replay import read_replay
+
+
+def play(monkeypatch, typed, *arguments):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    return trevite("play", "--terminal", "--pace", 0, "--seed", 1, *arguments)
+
+
+@pytest.mark.parametrize(("game", "key"), [("stop", "k"), ("giardino_fiorito", "1"), ("salta_cavallo", "")])
+def test_a_game_in_the_terminal_ends_and_leaves_its_replay(monkeypatch, tmp_path, game, key):
+    outcome = play(monkeypatch, f"{key}\n" * 500, "--game", game, "--save", tmp_path / "game.json")
+    (winner,) = read_replay(tmp_path / "game.json").last_table().playing()
+    assert outcome.status == 0
+    assert f"{['You win', 'Ada wins', 'Ugo wins', 'Nina wins'][winner]} the game." in outcome.out
+
+
+def test_the_terminal_gives_hints_asks_again_and_quits_at_the_end_of_input(monkeypatch):
+    outcome = play(monkeypatch, "h\nwhat\n", "--hints", "random")
+    assert outcome.status == 0
+    assert "Hint: Keep (50%), Swap (50%)" in outcome.out
+    assert "Type one of the keys" in outcome.out
+    assert "Showdown" not in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--terminal", "--game", "manaccia"], "needs the browser"),
+        (["--players", 31], "seats 2 to 30"),
+        (["exprt"], "did you mean 'expert'"),
+        (["--rule", "lifes=1"], "did you mean 'lives'"),
+        (["--replay", "missing.json"], "cannot read the replay"),
+        (["--save", "game.json"], "goes with --terminal"),
+        (["--terminal", "--save", __file__], "exists"),
+    ],
+)
+def test_bad_input_is_refused_before_any_game(arguments, cause):
+    outcome = trevite("play", "--no-browser", *arguments)
+    assert outcome.status == 2
+    assert cause in outcome.err

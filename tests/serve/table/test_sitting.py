@@ -1,0 +1,151 @@
+import re
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from browser_table import acts_of
+
+from trevite.envs.engine.cards import NAMES
+from trevite.envs.errors import InputError
+from trevite.envs.live import LiveTable
+from trevite.envs.replay import Replay
+from trevite.serve.table.house import House, Order
+from trevite.serve.table.sitting import PERSON, Rerun
+from trevite.serve.table.stages.manaccia import step_of
+
+TABLES = [
+    ("stop", 2, {"ranks": 13, "ties": "first_loses"}),
+    ("stop", 30, {"lives": 1}),
+    ("giardino_fiorito", 5, {}),
+    ("giardino_fiorito", 30, {"lives": 1, "faces": "french"}),
+    ("salta_cavallo", 5, {}),
+    ("salta_cavallo", 3, {"max_steps": 4}),
+    ("manaccia", 3, {"decks": 1}),
+    ("manaccia", 3, {"decks": 1, "spoken_count": True, "stay_in": True, "false_slap_penalty": False}),
+]
+
+
+def deal(game, players, rules, seed=0):
+    return House(seed=seed).deal(Order(game=game, players=players, rules=rules))
+
+
+def random_answers(seed):
+    rng = np.random.default_rng(seed)
+
+    def answer(prompt):
+        if prompt.choices:
+            return {"action": int(rng.choice([choice.action for choice in prompt.choices if choice.legal]))}
+        return {"slap_ms": rng.uniform(0, 700)} if rng.random() < 0.2 else {}
+
+    return answer
+
+
+def counts_in(scene):
+    counts = [seat.stack if seat.lives is None else seat.lives for seat in scene.seats]
+    return counts, scene.middle.pile if scene.middle.pot is None else scene.middle.pot
+
+
+def counts_at(live):
+    view = live.view(PERSON)
+    return view.get("lives", view.get("stacks")), view.get("pot", view.get("pile"))
+
+
+def scenes_of(rerun):
+    scenes = []
+    while not rerun.over:
+        scenes += rerun.advance().scenes
+    return scenes
+
+
+@pytest.mark.parametrize(("game", "players", "rules"), TABLES)
+def test_the_picture_agrees_with_the_engine_and_with_the_replay(game, players, rules):
+    match = deal(game, players, rules)
+    for act in acts_of(match, random_answers(1)):
+        if act.prompt:
+            assert counts_in(act.prompt.scene) == counts_at(match.live)
+            assert act.prompt.scene.dealer == match.live.table.dealer
+            assert act.prompt.hint
+        assert len({sum(seats) + middle for seats, middle in map(counts_in, act.scenes)}) == 1
+    assert counts_in(act.scenes[-1]) == counts_at(match.live)
+    assert counts_in(scenes_of(Rerun(match.record()))[-1]) == counts_at(match.live)
+
+
+def cards_in(sent):
+    return set(re.findall(r"'(\d{1,2}[DCSB])'", str(sent)))
+
+
+@pytest.mark.parametrize(("game", "players", "rules"), TABLES)
+def test_every_card_sent_is_one_that_the_person_has_seen(game, players, rules):
+    match, read, seen, sent = deal(game, players, rules), 0, set(), set()
+    for act in acts_of(match, random_answers(2)):
+        events = match.live.events(PERSON, read)
+        read += len(events)
+        seen |= cards_in(events)
+        if act.prompt and act.prompt.window_ms:
+            seen.add(NAMES[match.live.table.deck[match.live.table.pile_last]])
+        sent |= cards_in(asdict(act))
+        assert sent <= seen
+        shuffles = [place for place, event in enumerate(events) if event["type"] == "shuffle"]
+        if shuffles:  # what was seen before a shuffle is hidden again
+            seen, sent = cards_in(events[shuffles[-1] :]), set()
+    assert read > 0
+
+
+def test_what_is_sent_in_stop_does_not_depend_on_the_cards_of_others(monkeypatch):
+    def opening(deck):
+        setup, reset = {"dealer": 0, "deck": deck}, LiveTable.reset
+        with monkeypatch.context() as patch:
+            patch.setattr(LiveTable, "reset", lambda live, seed, game: reset(live, seed, setup, game))
+            return House(["random"], "expert", seed=4).deal(Order(game="stop", players=6)).advance()
+
+    one = opening(["1D", "2D", "3D", "4D", "5C", "6S", "7D"])
+    assert any(seat.says == "Cambio" for seat in one.prompt.scene.seats)
+    assert one.prompt.scene.seats[PERSON].card == "5C"  # from the swap of seat 5
+    assert one == opening(["9B", "8B", "7B", "6B", "5C", "6S", "10D"])
+    assert one != opening(["1D", "2D", "3D", "4D", "5C", "6B", "7D"])
+
+
+@pytest.mark.parametrize(("ms", "step"), [(0, 0), (329, 0), (330, 1), (360, 1), (600, 5), (629, 5), (630, 6)])
+def test_a_slap_falls_on_the_nearest_step(ms, step):
+    assert step_of(ms) == step
+
+
+@pytest.mark.parametrize(("ms", "steps"), [(120, [0]), (425, [2]), (610, [5]), (900, []), (None, [])])
+def test_the_persons_slap_is_played_on_its_step_and_in_its_own_window(ms, steps):
+    match = deal("manaccia", 2, {"noise": 0, "false_slap_penalty": False})
+    prompt = match.advance().prompt
+    assert prompt.window_ms == 630
+    assert not prompt.scene.middle.card.startswith(("1D", "1C", "1S", "1B"))  # a match would close it early
+    match.answer(slap_ms=ms)
+    match.answer()
+    slaps = [event for event in match.live.events(None) if event["type"] == "slap"]
+    assert [slap["step"] for slap in slaps if slap["seat"] == PERSON] == steps
+
+
+def test_a_game_can_be_skipped_only_once_the_person_is_out():
+    match = deal("stop", 30, {"lives": 1})
+    with pytest.raises(InputError, match="still in the game"):
+        match.skip()
+    next(act for act in acts_of(match) if PERSON not in match.live.playing())
+    assert not match.over
+    with pytest.raises(InputError, match="not your move"):
+        match.answer(0)
+    (finale,) = match.skip().scenes
+    assert counts_in(finale) == counts_at(match.live)
+    assert finale.text.endswith("wins the game.")
+
+
+def test_the_same_seed_and_answers_give_the_same_game():
+    assert list(acts_of(deal("stop", 5, {}, 7))) == list(acts_of(deal("stop", 5, {}, 7)))
+    assert list(acts_of(deal("stop", 5, {}, 7))) != list(acts_of(deal("stop", 5, {}, 8)))
+
+
+@pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "salta_cavallo", "manaccia"])
+def test_a_replay_may_start_from_a_view_and_stop_short(game):
+    match = deal(game, 4, {})
+    acts = acts_of(match)
+    next(acts), next(acts)
+    live = LiveTable.from_view(match.live.view(PERSON), seed=0)
+    for _ in range(1 if game == "giardino_fiorito" else 2):
+        live.step()
+    assert counts_in(scenes_of(Rerun(Replay.of(live)))[-1]) == counts_at(live)
