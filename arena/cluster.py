@@ -78,7 +78,7 @@ class _Dask:
                 "one job killed every worker that tried it; they may be short of memory"
             ) from None
         except (OSError, FutureCancelledError) as error:
-            raise InputError(f"the cluster failed: {' '.join(str(error).split())[:300]}") from None
+            raise InputError(f"lost the cluster: {' '.join(str(error).split())[:300]}") from None
 
 
 @contextlib.contextmanager
@@ -108,6 +108,7 @@ def _local_client(workers: int) -> Iterator[Any]:
 @contextlib.contextmanager
 def _remote_client(address: str) -> Iterator[Any]:
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
     if not address.rpartition(":")[2].isdigit() or not address.rpartition(":")[0].split("://")[-1]:
         raise FieldError("scheduler", f"must look like tcp://HOST:PORT, not {brief(address)}")
@@ -115,7 +116,8 @@ def _remote_client(address: str) -> Iterator[Any]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
+    # If the scheduler goes away, Dask logs a traceback for what `_Dask.run` says in one line.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         for worker, theirs in client.run(version, "trevite", on_error="return").items():
             if isinstance(theirs, str | ImportError) and theirs != VERSION:
                 found = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"

@@ -40,9 +40,7 @@ def main() -> None:
     for workers, (seconds, trials) in runs.items():
         each = [float(trial["decisions"]) / float(trial["decisions_per_second"]) for trial in trials]
         training[workers] = sum(each) / workers
-        print(
-            f"{workers} worker(s): {seconds:.1f} s in all, of which a worker trained {training[workers]:.1f} s"
-        )
+        print(f"{workers} worker(s): {seconds:.1f} s in all; a worker trained for {training[workers]:.1f} s")
     print(f"Speed-up of the whole command: {runs[1][0] / runs[2][0]:.2f}")
     print(f"Speed-up of the training alone, which longer sweeps approach: {training[1] / training[2]:.2f}")
     if len({tuple(trial["win_rate"] for trial in trials) for _, trials in runs.values()}) != 1:

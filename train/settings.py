@@ -8,13 +8,14 @@ from trevite.agents.network import Activation
 from trevite.envs.errors import Checked, FieldError, Real, Whole, brief
 from trevite.envs.registry import find
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
-from trevite.train.schedule import Ramp, Schedule
+from trevite.train.schedule import Ramp, Schedule, Scheduled
 
 SELF, POOL = "self", "pool"
 MOST_STEPS = 10**13
 MOST_WEIGHTS = 20_000_000
 MOST_BYTES = 4 << 30
 
+AnyCase = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)  # "PPO", "ReLU"
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Decisions = Annotated[Whole, Field(ge=1, le=MOST_STEPS)]
 Games = Annotated[Whole, Field(ge=1, le=10**10)]
@@ -24,13 +25,13 @@ class NetworkSettings(Checked):
     hidden: list[Annotated[Whole, Field(ge=1, le=4096)]] = Field(
         [64, 64], max_length=16, description="Layer widths of the policy, and of the separate critic."
     )
-    activation: Activation = Field("relu", description="After each hidden layer.")
+    activation: Annotated[Activation, AnyCase] = Field("relu", description="After each hidden layer.")
     slots: Annotated[Whole, Field(ge=0, le=64)] | None = Field(
         None, description="How many player slots of the observation it reads. Default: all."
     )
 
 
-class PpoSettings(Checked):
+class PpoSettings(Scheduled):
     rollout: Whole = Field(32_768, ge=2, le=1 << 24, description="Decisions gathered for each update.")
     batch_size: Whole = Field(2048, ge=2, le=1 << 20, description="Decisions in a minibatch.")
     n_epochs: Whole = Field(
@@ -50,7 +51,7 @@ class PpoSettings(Checked):
     normalize_advantage: StrictBool = Field(True, description="Standardise the advantages of each rollout.")
 
 
-class MmdSettings(Checked):
+class MmdSettings(Scheduled):
     magnet_coef: Schedule = Field(Ramp(start=0.05, end=0.05), description="Weight of the KL to the magnet.")
     magnet_rate: Fraction = Field(
         0.05,
@@ -114,7 +115,9 @@ class Config(Checked):
     )
     threads: Whole = Field(1, ge=1, le=256, description="CPU threads for the network.")
     device: str = Field("cpu", description="Where updates run: `cpu`, `cuda`, `cuda:1`, `mps` or `auto`.")
-    algorithm: Literal["ppo", "mmd"] = Field("ppo", description="PPO, or magnetic mirror descent.")
+    algorithm: Annotated[Literal["ppo", "mmd"], AnyCase] = Field(
+        "ppo", description="PPO, or magnetic mirror descent."
+    )
     opponents: Annotated[
         Weights, BeforeValidator(_weights, json_schema_input_type=Weights | list[str] | str)
     ] = Field(

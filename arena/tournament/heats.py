@@ -68,9 +68,9 @@ def plan_heats(agents: list[Named], spec: Spec, seed: int, deals: int) -> Iterat
     tables += [("mixed", tuple(everyone))] if spec.players > 2 else []
     tables += [("alone", (entrant,)) for entrant in everyone]
     for kind, entrants in tables:
-        times = spec.players if kind == "alone" else 1  # so that every kind of table gets as many games
-        for first in range(0, deals, HEAT_DEALS):
-            span = range(first * times, min(deals, first + HEAT_DEALS) * times)
+        total = deals * (spec.players if kind == "alone" else 1)  # every kind of table gets as many games
+        for first in range(0, total, HEAT_DEALS):
+            span = range(first, min(total, first + HEAT_DEALS))
             yield Heat(kind, entrants, tuple(agents[each] for each in entrants), spec, seed, span)
 
 

@@ -20,8 +20,8 @@ def search_points(plan: Plan, search: Search, measure: Callable[[list[Choice]], 
         sampler = optuna.samplers.TPESampler(
             seed=search.seed, n_startup_trials=min(MOST_RANDOM_POINTS, search.points // 2), constant_liar=True
         )
-        direction = "maximize" if plan.settings.score == "win_rate" else "minimize"
-        study = optuna.create_study(sampler=sampler, direction=direction)
+        higher_is_better = plan.settings.score == "win_rate"
+        study = optuna.create_study(sampler=sampler, direction="maximize" if higher_is_better else "minimize")
         points: list[Point] = []
         while len(points) < search.points:
             asked = [study.ask() for _ in range(min(search.batch, search.points - len(points)))]
