@@ -134,7 +134,7 @@ class LiveTable:
             raise InputError("the game is over: call reset()")
         outcome = self.spec.kernels.advance(self.records, self.actions, self.rewards, self.terminated)
         self.history += bytes(self.actions.tolist())
-        self.turn = outcome % PAID
+        self.turn = int(outcome % PAID)
         if outcome & JOURNAL_FULL:
             self._empty_journal()
         if outcome & PAID:

@@ -40,7 +40,7 @@ def of_table(game, players):
     env.reset(seed=5)
     for agent in env.agent_iter():
         observation, reward, terminated, truncated, _ = env.last()
-        digest.update(observation["observation"].tobytes() + json.dumps([agent, reward]).encode())
+        digest.update(observation["observation"].tobytes() + json.dumps([env.view(agent), reward]).encode())
         env.step(None if terminated or truncated else move(*observation.values()))
     digest.update(json.dumps([env.events("player_1"), env.view("player_1")]).encode())
     return digest.hexdigest()
