@@ -19,8 +19,7 @@ class Random(Agent):
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         legal = np.asarray(masks, np.float32)
         count = legal @ np.ones(legal.shape[1], np.float32)  # far quicker than `sum` along short rows
-        chances: Floats = legal / np.maximum(count, 1)[:, None]
-        return chances
+        return np.asarray(legal / np.maximum(count, 1)[:, None], np.float32)
 
 
 class Heuristic(Agent):
