@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandler, ValidationError
 
 Path = tuple[str | int, ...]
+BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
 class InputError(ValueError):
@@ -66,6 +67,22 @@ class Checked(BaseModel):
     """An immutable document that refuses unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        schema = handler(core_schema)
+        _name_bounds(handler.resolve_ref_schema(schema))
+        return schema
+
+
+def _name_bounds(schema: object) -> None:
+    """Give the bounds of `Whole` and `Real` their JSON Schema names, which pydantic leaves as its own."""
+    if isinstance(schema, dict):
+        for key in BOUNDS.keys() & schema.keys():
+            schema[BOUNDS[key]] = schema.pop(key)
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        _name_bounds(part)
 
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo, field_validator, model_validator
 
 from trevite.envs.errors import Checked, Real, brief
 
@@ -44,3 +44,14 @@ Schedule = Annotated[
     BeforeValidator(_from_number, json_schema_input_type=Level | Ramp),
     PlainSerializer(lambda ramp: ramp.start if ramp.start == ramp.end else ramp.model_dump()),
 ]
+
+
+class Scheduled(Checked):
+    """Settings whose schedules may be given in part, as by `--set ppo.learning_rate.start=1e-3`."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _rest_from_default(cls, value: Any, info: ValidationInfo) -> Any:
+        default = cls.model_fields[info.field_name or ""].default
+        partial = isinstance(default, Ramp) and isinstance(value, dict) and not {"start", "end"} <= value.keys()
+        return default.model_dump() | value if partial else value

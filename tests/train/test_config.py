@@ -70,3 +70,8 @@ def test_a_missing_config_is_named(name, words):
     assert outcome.status == 2
     assert name in outcome.err
     assert words in outcome.err
+
+
+def test_part_of_a_schedule_keeps_the_rest_of_the_default():
+    config = load_config({"game": "stop"}, {"ppo.ent_coef.start": 0.2})
+    assert config.ppo.ent_coef == Ramp(start=0.2, end=0.003, shape="exponential")

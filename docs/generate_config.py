@@ -1,0 +1,61 @@
+"""Writes the config's JSON Schema, and from that its reference page: python docs/generate_config.py"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from trevite.train.settings import Config
+
+ROOT = Path(__file__).parents[1]
+SCHEMA, PAGE = ROOT / "configs/config.schema.json", ROOT / "docs/config.md"
+OPENING = """\
+# Config reference
+
+<!-- Made by generate_config.py from configs/config.schema.json. -->
+
+Only `game` is required. [Training](training.md) explains the keys in use, and each
+[game's page](games/README.md) lists its `rules`. Editors can check a file against the JSON Schema,
+[`configs/config.schema.json`](../configs/config.schema.json), which also ships in the package.
+
+A *schedule* is a number, or `{start: 2e-3, end: 0, shape: linear}`; the other shapes are `cosine` and
+`exponential`.
+"""
+PLAIN = {"integer": "whole number", "string": "text", "boolean": "true or false", "object": "mapping"}
+
+
+def values(field: dict[str, Any]) -> str:
+    if "anyOf" in field:
+        kinds = [values(each) for each in field["anyOf"] if each.get("type") != "null"]
+        return "schedule" if "schedule" in kinds else ", or ".join(kinds)
+    if "$ref" in field:
+        return "schedule"
+    if "enum" in field or "const" in field:
+        return ", ".join(f"`{each}`" for each in field.get("enum", [field.get("const")]))
+    if field["type"] == "array":
+        return f"list, each {values(field['items'])}"
+    limits = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to", "exclusiveMaximum": "below"}
+    bounds = [f"{word} {field[key]:,.0f}" for key, word in limits.items() if key in field]
+    return " ".join([PLAIN.get(field["type"], field["type"]), *bounds])
+
+
+def table(fields: dict[str, Any]) -> str:
+    rows = ["| key | values | default | meaning |", "|---|---|---|---|"]
+    for key, field in fields.items():
+        default = "" if field.get("default") is None else f"`{json.dumps(field['default'])}`".replace('"', "")
+        rows.append(f"| `{key}` | {values(field)} | {default} | {field.get('description', '')} |")
+    return "\n".join(rows) + "\n"
+
+
+def files() -> dict[Path, str]:
+    schema = Config.model_json_schema()
+    top = schema["properties"]
+    sections = {key: field["$ref"].rpartition("/")[2] for key, field in top.items() if "$ref" in field}
+    parts = [OPENING, table({key: field for key, field in top.items() if key not in sections})]
+    for key, name in sections.items():
+        parts += [f"## `{key}`\n", table(schema["$defs"][name]["properties"])]
+    return {SCHEMA: json.dumps(schema, indent=2) + "\n", PAGE: "\n".join(parts)}
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text)
