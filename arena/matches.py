@@ -14,7 +14,7 @@ from trevite.envs.engine.table import Flags, Floats, Integers, Masks
 from trevite.envs.errors import InputError
 from trevite.envs.spec import Spec, whole_number
 
-USUAL_ROWS = 8192  # movers in a step: enough to hide Python's cost, and few enough for the CPU's cache
+USUAL_ROWS = 4096  # movers in a step: enough to hide Python's cost, and few enough for the CPU's cache
 NOBODY = -1
 
 Seating = Callable[[Integers], Any]
