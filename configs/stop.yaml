@@ -1,6 +1,13 @@
-# Stop at a table of four, by self-play.
+# Stop at a table of four. Half the tables are pure self-play; at the others the learner sits among experts.
 game: stop
 players: 4
 steps: 20_000_000
+algorithm: ppo
+opponents: [self, expert]
+tables: 2048
+ppo:
+  ent_coef: {start: 0.1, end: 0.01, shape: exponential}
 evaluation:
   games: 1_000_000
+  paired: true  # good agents differ by less than a million plain games can show
+  point_games: 40_000

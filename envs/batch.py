@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import any_action
 from trevite.envs.engine.sampling import faulty_actions, fill_keys, sample_moves
 from trevite.envs.engine.table import Flags, Floats, Integers, Masks
 from trevite.envs.errors import FieldError, InputError
@@ -148,6 +149,8 @@ class Batch:
                 f"actions must be integers of shape {seats.shape}, not {given.dtype} {given.shape}"
             )
         flat, choices = np.ascontiguousarray(given, np.int64).ravel(), self.masks.shape[2]
+        if self._spec.game.allowed is any_action and flat.view(np.uint64).max() < choices:
+            return flat.reshape(seats.shape)
         outside, masked = faulty_actions(flat, self.masks.reshape(-1, choices), seats.ravel())
         if outside:
             raise InputError(f"actions run from 0 to {choices - 1}, and {outside} of these do not")

@@ -56,7 +56,7 @@ def _values(schema: dict[str, Any]) -> str:
     if schema.get("type") == "array":
         return f"list, each {_values(schema['items'])}"
     # Pydantic keeps its own names for bounds that follow a validator.
-    low, high = schema.get("minimum", schema.get("ge")), schema.get("maximum", schema.get("le"))
+    low, high = schema.get("minimum"), schema.get("maximum")
     if "lt" in schema:
         high = schema["lt"] - 1
     if low is not None and high is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.events import Json
+from trevite.envs.engine.game import any_action
 from trevite.envs.engine.kernels import JOURNAL_FULL, PAID
 from trevite.envs.engine.seats import link_seats
 from trevite.envs.engine.table import SEATS, Floats, Masks, Records, Table, declared_fields, first_table
@@ -19,6 +20,7 @@ from trevite.envs.views import read_view, write_view
 
 CONFORMANCE_PROBE = "options"  # PettingZoo's own tests reset with this key, and expect no warning
 NOT_STATE = ("rng", "leavers", "max_steps", "slots", "stacked")
+OBSERVATION, MASK = np.dtype(np.float32), np.dtype(np.int8)  # quicker for np.empty than the bare types
 
 
 class LiveTable:
@@ -36,6 +38,7 @@ class LiveTable:
         self.origin: Json = {}
         self.history = bytearray()  # `movers` actions for each step
         self._records: Records | None = None
+        self._choices, self._all_legal = len(spec.moves), spec.game.allowed is any_action
         self._warned = False
         self._entries: list[list[int]] = []
         self._seen: dict[int | None, tuple[int, list[Json]]] = {}
@@ -115,8 +118,10 @@ class LiveTable:
             asked = operator.index(action)
         except TypeError:
             asked = -1
-        if not 0 <= asked < len(self.spec.moves):
-            raise InputError(f"actions run from 0 to {len(self.spec.moves) - 1}, not {brief(action)}")
+        if not 0 <= asked < self._choices:
+            raise InputError(f"actions run from 0 to {self._choices - 1}, not {brief(action)}")
+        if self._all_legal and not waiting:
+            return asked, {}
         played = 0 if waiting else int(self.spec.kernels.allowed(self.records, seat, asked))
         if played == asked:
             return played, {}
@@ -135,6 +140,8 @@ class LiveTable:
         outcome = self.spec.kernels.advance(self.records, self.actions, self.rewards, self.terminated)
         self.history += bytes(self.actions.tolist())
         self.turn = int(outcome % PAID)
+        if outcome < PAID:
+            return False
         if outcome & JOURNAL_FULL:
             self._empty_journal()
         if outcome & PAID:
@@ -145,7 +152,7 @@ class LiveTable:
     def observe(self, seat: int) -> tuple[Floats, Masks]:
         """New arrays with the seat's observation, and its mask, which is zeros unless it is to move."""
         spec = self.spec
-        observation, mask = np.empty(spec.size, np.float32), np.empty(len(spec.moves), np.int8)
+        observation, mask = np.empty(spec.size, OBSERVATION), np.empty(self._choices, MASK)
         spec.kernels.observe(self.records, seat, observation, mask)
         return observation, mask
 

@@ -71,9 +71,12 @@ class Spec:
         """The win rate of each of `players` equal agents."""
         return 1 / self.players if self.game.last_wins else 1 - 1 / self.players
 
-    @property
+    @functools.cached_property
     def kernels(self) -> Kernels:
-        return kernels_for(self.game)
+        return kernels_for(self.game, len(self.moves))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spec, (self.game, self.players, self.rules, self.slots)  # without the compiled loops
 
     def win_share(self, payoffs: Any) -> Any:
         """Payoffs as wins: 1, 0, or the fraction that a truncated game gives."""

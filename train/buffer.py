@@ -76,7 +76,7 @@ class SeatBuffer:
         """Each decision's advantage and the critic's target, in units of the fair share at that moment.
 
         Adding a potential to the critic is the same as shaping the rewards with it (Wiewiora, 2003). The
-        potential is the seat's part of the lives or cards. The unit keeps a table of 30 on the scale of a duel.
+        potential is the seat's part of the lives or cards. The unit keeps all table sizes on one scale.
         """
         unit, standing = self.observations[: self.size, FAIR_SHARE], self.observations[: self.size, STANDING]
         values = (critic + np.float32(shaping * self.sign) * standing) * unit

@@ -13,11 +13,13 @@ from threadpoolctl import threadpool_limits
 def using_threads(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # a confident policy has such tiny gradients, and they halve the speed
     try:
         with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against torch's
             yield
     finally:
         torch.set_num_threads(before)
+        torch.set_flush_denormal(False)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ AT_SELF_PLAY, AT_POOL = -1, -2
 
 
 class Opponents:
-    """Shares the tables out by weight. Away from self-play, the learner has one seat among copies of one agent."""
+    """Shares the tables out by weight. Outside self-play, the learner sits among copies of one agent."""
 
     def __init__(self, config: Config, given: Mapping[str, Agent] | None = None) -> None:
         """`given` supplies agents for names in `config.opponents` that cannot be loaded by name."""
@@ -42,7 +42,7 @@ class Opponents:
         self.pool = [*self.pool, snapshot][-self._pool_size :]
 
     def split(self, tables: Integers) -> Iterator[tuple[Agent, Integers]]:
-        """For rows that opponents are to play, at these `tables`: each agent, and which of the rows are its."""
+        """For the opponents' rows at these `tables`: each agent, and which of the rows are its."""
         kinds = self.at_table[tables]
         if self.pool:
             kinds = np.where(kinds == AT_POOL, len(self.fixed) + tables % len(self.pool), kinds)
@@ -54,4 +54,4 @@ class Opponents:
 def _apportion(tables: int, shares: Sequence[float]) -> Integers:
     """One table each, and the rest by share."""
     bounds = np.rint(np.cumsum(shares) / sum(shares) * (tables - len(shares))).astype(np.int64)
-    return 1 + np.diff(bounds, prepend=0)
+    return np.asarray(1 + np.diff(bounds, prepend=0), np.int64)

@@ -13,6 +13,7 @@ class Bar(BaseCallback):
 
     def __init__(self, title: str, total: int, done: int, shown: bool) -> None:
         super().__init__()
+        self._done = done
         self._progress = Progress(
             TextColumn(title, markup=False),
             BarColumn(),
@@ -35,7 +36,6 @@ class Bar(BaseCallback):
         self._progress.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
     def _on_step(self) -> bool:
-        self._progress.update(
-            self._task, completed=self.num_timesteps, speed=self._progress.tasks[0].speed or 0
-        )
+        speed = (self.num_timesteps - self._done) / max(self._progress.tasks[0].elapsed or 0, 1e-3)
+        self._progress.update(self._task, completed=self.num_timesteps, speed=speed)
         return True

@@ -47,7 +47,14 @@ class Recorder(BaseCallback):
         """The policy as it is now, at the largest table."""
         spec, config = self.model.spec, self.model.config
         table: Json = {"game": spec.game.id, "players": spec.players, "rules": config.rules}
-        return evaluate(self.model.snapshot(), against, **table, games=games, seed=config.seed, paired=config.evaluation.paired)
+        return evaluate(
+            self.model.snapshot(),
+            against,
+            **table,
+            games=games,
+            seed=config.seed,
+            paired=config.evaluation.paired,
+        )
 
     def _on_rollout_start(self) -> None:
         self._started = time.perf_counter()

@@ -24,7 +24,7 @@ class Ramp(Checked):
         return self
 
     def __call__(self, remaining: float) -> float:
-        """The value with the fraction `remaining` of the run still to go, as Stable-Baselines3 asks for it."""
+        """The value with the fraction `remaining` of the run still to go, as SB3 asks for it."""
         if self.shape == "exponential":
             return float(self.end * (self.start / self.end) ** remaining)
         weight = remaining if self.shape == "linear" else (1 - math.cos(math.pi * remaining)) / 2
@@ -53,5 +53,7 @@ class Scheduled(Checked):
     @classmethod
     def _rest_from_default(cls, value: Any, info: ValidationInfo) -> Any:
         default = cls.model_fields[info.field_name or ""].default
-        partial = isinstance(default, Ramp) and isinstance(value, dict) and not {"start", "end"} <= value.keys()
+        partial = (
+            isinstance(default, Ramp) and isinstance(value, dict) and not {"start", "end"} <= value.keys()
+        )
         return default.model_dump() | value if partial else value

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-AGENTS = "random, casual, expert, pretrained, solved, a run folder, a .safetensors file, py:module:name or sb3:FILE"
+AGENTS = "random, casual, expert, pretrained, solved, a run folder, an agent file, py:module:name or sb3:FILE"
 
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of: {AGENTS}.", show_default=False)]
 Game = Annotated[str | None, typer.Option(help="The game. A run folder or agent file supplies its own.")]

@@ -34,7 +34,8 @@ class Kernels(NamedTuple):
 
 
 @functools.cache
-def kernels_for(game: Game) -> Kernels:
+def kernels_for(game: Game, choices: int) -> Kernels:
+    """`choices` is the number of actions. As a constant, it makes the mask a few plain stores."""
     # Numba hashes what a cached function closes over, so these are plain functions and numbers.
     own_prepare, recount, own_begin = game.prepare, game.recount, game.begin
     own_allowed, own_step, own_observe = game.allowed, game.step, game.observe
@@ -69,7 +70,7 @@ def kernels_for(game: Game) -> Kernels:
     @rule
     def observe_seat(table: Any, seat: int, moves: bool, observation: Floats, mask: Masks) -> None:
         own_observe(table, seat, observation)
-        for action in range(len(mask)):
+        for action in range(choices):
             mask[action] = moves and own_allowed(table, seat, action) == action
 
     @rule
@@ -88,7 +89,8 @@ def kernels_for(game: Game) -> Kernels:
             seat: Any = np.uint8(mover) if simultaneous else table.turn
             if table.over or (simultaneous and not table.playing[seat]):
                 seats[i, mover] = NO_SEAT
-                clear(masks[i, mover])
+                for action in range(choices):
+                    masks[i, mover, action] = 0
             else:
                 seats[i, mover] = seat
                 observe_seat(table, seat, True, observations[i, mover], masks[i, mover])
@@ -168,7 +170,9 @@ def kernels_for(game: Game) -> Kernels:
             step_range(first, last, records, actions, plan, out)
 
     compiled = functools.partial(
-        kernel, owner=f"{game.name}_v{game.version}", folder=Path(game.step.__code__.co_filename).parent
+        kernel,
+        owner=f"{game.name}_v{game.version}_{choices}",
+        folder=Path(game.step.__code__.co_filename).parent,
     )
     loops: list[Callable[..., Any]] = [prepare, begin, allowed, advance, observe, look, start, step]
     return Kernels(*map(compiled, loops), compiled(step_threaded, parallel=True))  # type: ignore[call-arg]

@@ -11,7 +11,7 @@ from trevite.envs.engine.table import Flags, Floats, Table
 def link_seats(table: Table) -> None:
     """Work out `after` and `remaining` from `playing`."""
     following = 0
-    while not table.playing[following]:
+    while not table.playing[following] and following + 1 < table.players:  # an undealt table is empty
         following += 1
     remaining = 0
     for seat in range(signed(table.players) - 1, -1, -1):

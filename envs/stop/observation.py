@@ -3,13 +3,11 @@
 import numpy as np
 
 from trevite.envs.engine.cards import rank
-from trevite.envs.engine.compiled import rule, signed
+from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
 from trevite.envs.engine.table import Floats
-from trevite.envs.stop.table import Table
-
-CALLS_UNIT = 4
+from trevite.envs.stop.table import CALLS_UNIT, Table
 
 LAYOUT = Layout("lives")
 WAITING = LAYOUT.head("waiting", f"Players who have not called yet / {CALLS_UNIT}.", high=10)
@@ -25,7 +23,7 @@ DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
 CALL = LAYOUT.slot("call", "This round's call, one-hot: keep, swap, stop. Zeros before it.", size=3)
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 
-PER_CALL, PER_LIFE = np.float32(1 / CALLS_UNIT), np.float32(1 / LIVES_UNIT)
+PER_LIFE = np.float32(1 / LIVES_UNIT)
 
 
 @rule
@@ -36,15 +34,11 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     out[CARD - 1 + held] = 1
     out[GAVE_LESS] = (gave > 0) & (gave < held)
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    calls = signed(table.keeps + table.swaps + table.stops)
-    out[WAITING] = np.float32(max(0, signed(table.remaining) - calls)) * PER_CALL
-    out[KEEPS] = np.float32(table.keeps) * PER_CALL
-    out[SWAPS] = np.float32(table.swaps) * PER_CALL
-    out[STOPS] = np.float32(table.stops) * PER_CALL
-    out[RUN] = np.float32(table.run) * PER_CALL
+    for place in range(WAITING, RUN + 1):
+        out[place] = table.tally[place - WAITING]
     player, dealer = first_slot(table, seat), table.dealer
     for slot in range(min(table.remaining, table.slots)):
-        at = HEAD + SLOT * slot
+        at = np.uint16(HEAD + SLOT * slot)
         out[at + CALL - 1 + table.call[player]] = 1
         out[at + DEALER] = player == dealer
         out[at + LIVES] = np.float32(table.lives[player]) * PER_LIFE

@@ -15,6 +15,8 @@ from trevite.envs.stop.table import (
     KEPT,
     KING_SHOWN,
     NO_CALL,
+    ONE_CALL,
+    RUN,
     SHOWN,
     STOCK_KING,
     STOPPED,
@@ -36,7 +38,7 @@ def deal(table: Table) -> None:
     for place in range(len(table.card)):
         table.card[place] = table.gave[place] = table.passed[place] = NO_CARD
         table.call[place] = NO_CALL
-    table.keeps = table.swaps = table.stops = table.run = 0
+    clear_tally(table)
     seat = table.dealer
     for _ in range(table.remaining):
         seat = table.after[seat]
@@ -65,10 +67,15 @@ def step(table: Table, actions: Integers) -> None:
 @rule
 def record_call(table: Table, seat: int, call: int) -> None:
     table.call[seat] = call
-    table.keeps += call == KEPT
-    table.swaps += call == SWAPPED
-    table.stops += call == STOPPED
-    table.run = (table.run + 1) * (call == SWAPPED)
+    table.tally[call] += ONE_CALL
+    table.tally[NO_CALL] -= ONE_CALL
+    table.tally[RUN] = (table.tally[RUN] + ONE_CALL) * np.float32(call == SWAPPED)
+
+
+@rule
+def clear_tally(table: Table) -> None:
+    table.tally[NO_CALL] = np.float32(table.remaining) * ONE_CALL
+    table.tally[KEPT] = table.tally[SWAPPED] = table.tally[STOPPED] = table.tally[RUN] = 0
 
 
 @rule
@@ -134,8 +141,9 @@ def lose_lives(table: Table, seat: int, losers: int) -> None:
 @rule
 def recount(table: Table) -> None:
     count_lives(table)
-    table.keeps = table.swaps = table.stops = table.run = 0
+    clear_tally(table)
     for place in range(table.players):
         seat = (table.dealer + 1 + place) % table.players
         if table.call[seat] != NO_CALL:
             record_call(table, seat, table.call[seat])
+    table.tally[NO_CALL] = max(table.tally[NO_CALL], 0)  # a final position has calls of players now out

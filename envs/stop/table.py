@@ -8,12 +8,15 @@ from pydantic import Field
 
 from trevite.envs.engine import lives
 from trevite.envs.engine.events import Events, card
-from trevite.envs.engine.table import Byte, Flag, SeatBytes
+from trevite.envs.engine.table import Byte, Flag, Floats, SeatBytes
 
 KEEP, SWAP = range(2)  # actions
 MOVES = ("keep", "swap")
 NO_CALL, KEPT, SWAPPED, STOPPED = range(4)  # calls
 CALLS = (None, "keep", "swap", "stop")
+RUN = 4  # swaps since the last other call
+CALLS_UNIT = 4
+ONE_CALL = np.float32(1 / CALLS_UNIT)  # the tally is kept as it is observed, which is quicker
 
 
 class StopRules(lives.LivesRules):
@@ -30,10 +33,7 @@ class Table(lives.LivesTable, Protocol):
     king: Byte
     first_loses: Flag
     stock: Byte  # its top card
-    keeps: Byte  # calls so far in this round
-    swaps: Byte
-    stops: Byte
-    run: Byte  # swaps since the last other call
+    tally: Annotated[Floats, np.float32, 5]  # seats by call, NO_CALL included, then the RUN; in ONE_CALLs
     card: SeatBytes
     gave: SeatBytes  # the card that the previous player took
     passed: SeatBytes  # the card handed on by the seat's own swap

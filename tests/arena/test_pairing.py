@@ -8,8 +8,12 @@ TABLE = {"game": "stop", "players": 2}
 def test_paired_intervals_cover_an_exact_rate_and_are_narrower():
     expert = agents.load("expert", **TABLE)
     truth = exact.exploit(expert, expert.spec)
-    results = [evaluate(truth.reply, expert, **TABLE, games=4000, seed=seed, paired=True) for seed in range(40)]
-    covered = sum(low <= truth.best_response_win_rate <= high for low, high in (each.ci95 for each in results))
+    results = [
+        evaluate(truth.reply, expert, **TABLE, games=4000, seed=seed, paired=True) for seed in range(40)
+    ]
+    covered = sum(
+        low <= truth.best_response_win_rate <= high for low, high in (each.ci95 for each in results)
+    )
     low, high = evaluate(truth.reply, expert, **TABLE, games=4000).ci95
     assert covered >= 34
     assert max(each.ci95[1] - each.ci95[0] for each in results) < (high - low) / 2

@@ -30,7 +30,9 @@ def test_a_schedule_runs_from_start_to_end(shape, middle):
 
 def test_paths_are_relative_to_the_config_and_overrides_to_the_working_folder(tmp_path, monkeypatch):
     (tmp_path / "sub").mkdir()
-    (tmp_path / "sub/c.yaml").write_text("game: stop\nopponents: [expert, old/run]\nstart_from: a.safetensors\n")
+    (tmp_path / "sub/c.yaml").write_text(
+        "game: stop\nopponents: [expert, old/run]\nstart_from: a.safetensors\n"
+    )
     monkeypatch.chdir(tmp_path)
     config = load_config("sub/c.yaml", {"start_from": "b.safetensors"})
     assert list(config.opponents) == ["expert", str(tmp_path / "sub/old/run")]
@@ -64,7 +66,9 @@ def test_a_bad_config_gets_one_message_and_leaves_no_folder(tmp_path, text, word
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize(("name", "words"), [("nowhere.yaml", "no such file"), ("stopp", "did you mean 'stop'")])
+@pytest.mark.parametrize(
+    ("name", "words"), [("nowhere.yaml", "no such file"), ("stopp", "did you mean 'stop'")]
+)
 def test_a_missing_config_is_named(name, words):
     outcome = trevite("train", name)
     assert outcome.status == 2

@@ -50,7 +50,9 @@ def test_the_numpy_network_agrees_with_the_sb3_policy(activation, hidden):
     model = SelfPlayPPO(config).learn(3000)
     observations, masks = model.collector.hall.rows(np.arange(32))
     theirs = model.policy.get_distribution(torch.tensor(observations), masks).distribution.probs
-    assert model.snapshot().probabilities(observations, masks) == pytest.approx(theirs.detach().numpy(), abs=1e-6)
+    assert model.snapshot().probabilities(observations, masks) == pytest.approx(
+        theirs.detach().numpy(), abs=1e-6
+    )
 
 
 def test_training_that_diverges_stops_and_says_so():

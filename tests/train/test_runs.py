@@ -23,7 +23,12 @@ from trevite.train.document import dump_yaml
 from trevite.train.run import Interrupted
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-EVERYTHING = {"algorithm": "mmd", "players": [2, 4], "opponents": ["self", "pool", "casual"], "pool__every": 1000}
+EVERYTHING = {
+    "algorithm": "mmd",
+    "players": [2, 4],
+    "opponents": ["self", "pool", "casual"],
+    "pool__every": 1000,
+}
 
 
 class After(BaseCallback):
@@ -98,7 +103,9 @@ def test_ctrl_c_saves_and_resuming_needs_no_pickle(tmp_path, left_alone, monkeyp
         monkeypatch.setattr(pickle, name, None)
     resumed = train(tmp_path, resume=True, progress=False)
     assert (resumed.steps, weights_hash(resumed.agent)) == (left_alone.steps, weights_hash(left_alone.agent))
-    steps = [[line.split(",")[0] for line in (run.folder / "progress.csv").open()] for run in (resumed, left_alone)]
+    steps = [
+        [line.split(",")[0] for line in (run.folder / "progress.csv").open()] for run in (resumed, left_alone)
+    ]
     assert steps[0] == steps[1]
 
 
