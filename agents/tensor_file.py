@@ -17,6 +17,10 @@ Tensors = dict[str, Any]
 KEY = "trevite"
 
 
+class NewerFormat(InputError):
+    """The file may be whole, but a later release wrote it."""
+
+
 def _checksum(tensors: Tensors) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
@@ -44,7 +48,7 @@ def read_tensors(path: Path, kind: str, version: int, limit: int) -> tuple[Json,
         raise InputError(f"{path} is a safetensors file, but no trevite {kind}")
     found = header.pop("format", None)
     if found not in range(1, version + 1):
-        raise InputError(f"{path} has format {found}, and this trevite reads up to {version}: upgrade it")
+        raise NewerFormat(f"{path} has format {found}, and this trevite reads up to {version}: upgrade it")
     for name, values in tensors.items():
         if not np.isfinite(values).all():
             raise InputError(f"{path} has NaN or infinite weights in {name}")

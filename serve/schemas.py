@@ -1,14 +1,11 @@
 """JSON Schemas of the views, made from the models that check them."""
 
-from typing import Any
-
 from pydantic import BaseModel
 
 from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import Game
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
-BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
 def view_schema(game: Game) -> Json:
@@ -25,14 +22,7 @@ def view_schema(game: Game) -> Json:
 
 def schema_of(model: type[BaseModel]) -> Json:
     """A model's schema, without the titles that only repeat each field's name."""
-    schema: Json = _standard_bounds(model.model_json_schema())
+    schema: Json = model.model_json_schema()
     for field in schema["properties"].values():
         field.pop("title", None)
     return schema
-
-
-def _standard_bounds(part: Any) -> Any:
-    """Pydantic leaves a bound that follows a validator under its own name, which no other tool reads."""
-    if isinstance(part, dict):
-        return {BOUNDS.get(key, key): _standard_bounds(value) for key, value in part.items()}
-    return [_standard_bounds(each) for each in part] if isinstance(part, list) else part

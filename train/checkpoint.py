@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from trevite.agents.agent_file import layer_tensors, tensor_layers
-from trevite.agents.tensor_file import Tensors, read_tensors, write_tensors
+from trevite.agents.tensor_file import NewerFormat, Tensors, read_tensors, write_tensors
 from trevite.envs.engine.events import Json
 from trevite.envs.errors import InputError
 from trevite.train.algorithm import SelfPlayPPO
@@ -60,6 +60,8 @@ def load_checkpoint(model: SelfPlayPPO, folder: Path) -> Json:
     for path in paths:
         try:
             header, tensors = read_tensors(path, "checkpoint", FORMAT, MOST_BYTES)
+        except NewerFormat:
+            raise
         except InputError as error:
             sequel = (
                 "starting the run again" if path == paths[-1] else "going back to the checkpoint before it"

@@ -1,25 +1,24 @@
 """What a run writes as it goes: logs, the points of the learning curve, checkpoints and the agent."""
 
-import contextlib
 import csv
 import io
 import time
 from pathlib import Path
 
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.logger import Logger
 
 from trevite.agents import exact
 from trevite.agents.agent_file import AGENT_FILE, write_agent
 from trevite.arena import evaluate
 from trevite.arena.evaluation import Evaluation
 from trevite.envs.engine.events import Json
-from trevite.envs.errors import InputError
 from trevite.envs.files import write_atomically
 from trevite.train.algorithm import SelfPlayPPO
 from trevite.train.checkpoint import save_checkpoint
 from trevite.train.folder import CHECKPOINTS, CSV_FILE, TENSORBOARD
 from trevite.train.progress import Bar
+from trevite.train.tensorboard_log import TensorBoardLog, numbers
 
 LOG_ROWS = 100
 
@@ -38,10 +37,7 @@ class Recorder(BaseCallback):
         self._before, self._started = model.num_timesteps, 0.0
         config = model.config
         self.games = config.evaluation.games or (1000 if model.spec.game.simultaneous else 200_000)
-        try:
-            model.set_logger(Logger(None, [TensorBoardOutputFormat(str(folder / TENSORBOARD))]))
-        except OSError as error:
-            raise InputError(f"cannot write in {folder / TENSORBOARD}: {error.strerror}") from None
+        model.set_logger(Logger(None, [TensorBoardLog(folder / TENSORBOARD, model.num_timesteps)]))
 
     def play(self, against: str, games: int) -> Evaluation:
         """The policy as it is now, at the largest table."""
@@ -98,15 +94,12 @@ class Recorder(BaseCallback):
     def _log(self) -> None:
         self.logger.record("time/seconds", self.seconds)
         self.logger.record("time/steps_per_second", self.num_timesteps / self.seconds)
-        values = {name: float(value) for name, value in self.logger.name_to_value.items()}
+        values = numbers(self.logger.name_to_value)
         self.history.append({"steps": self.num_timesteps} | values)
-        self.write_csv()
-        try:
-            self.logger.dump(self.num_timesteps)
-        except OSError as error:
-            raise InputError(f"cannot write in {self.folder / TENSORBOARD}: {error.strerror}") from None
+        self._write_csv()
+        self.logger.dump(self.num_timesteps)
 
-    def write_csv(self) -> None:
+    def _write_csv(self) -> None:
         # SB3's own CSV writer would start the file again on resuming.
         text = io.StringIO()
         writer = csv.DictWriter(
@@ -115,7 +108,3 @@ class Recorder(BaseCallback):
         writer.writeheader()
         writer.writerows(self.history)
         write_atomically(self.folder / CSV_FILE, text.getvalue())
-
-    def close(self) -> None:
-        with contextlib.suppress(OSError):  # a full disk has been reported by the write that met it
-            self.model.logger.close()

@@ -108,11 +108,8 @@ def train(
             notes = load_checkpoint(model, folder / folders.CHECKPOINTS)
             bar = Bar(str(model.spec), settings.steps, model.num_timesteps, progress)
             recorder = Recorder(model, folder, notes, bar)
-            try:
-                with bar.showing(), on_interrupt(lambda: setattr(recorder, "interrupted", True)):
-                    model.learn(settings.steps, [recorder, bar, *([callback] if callback else [])])
-            finally:
-                recorder.close()
+            with bar.showing(), on_interrupt(lambda: setattr(recorder, "interrupted", True)):
+                model.learn(settings.steps, [recorder, bar, *([callback] if callback else [])])
             if recorder.interrupted:
                 raise Interrupted(
                     f"Saved after {model.num_timesteps:,} decisions. To go on, run: "

@@ -13,6 +13,7 @@ import pytest
 from cli import trevite
 from filelock import FileLock
 from stable_baselines3.common.callbacks import BaseCallback
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training import TINY, tiny, weights_hash
 
 from trevite import agents
@@ -66,7 +67,8 @@ def test_a_run_leaves_its_config_logs_curve_and_agent(tmp_path, config_file):
     assert json.loads((out / "run.json").read_text())["versions"]["torch"]
     assert json.loads((out / "results.json").read_text())["results"] == printed["results"]
     assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
-    assert any((out / "tensorboard").iterdir())
+    logged = EventAccumulator(str(out / "tensorboard")).Reload().Scalars("eval/win_rate")
+    assert (len(logged), logged[-1].step) == (2, printed["steps"])
     rows = list(csv.DictReader((out / "progress.csv").read_text().splitlines()))
     assert len([row for row in rows if row["eval/exploitability"]]) == 2
     again = trevite("eval", out, "--against", "casual", "--games", 60, "--json").json

@@ -1,0 +1,27 @@
+import importlib
+
+import pytest
+
+GAMES = ["giardino_fiorito_v0", "manaccia_v0", "salta_cavallo_v0", "stop_v0"]
+FACES = ["env", "from_view", "gym_env", "parallel_env", "sb3_env", "vector_env"]
+PROMISED = {
+    "trevite": ["__version__"],
+    "trevite.agents": ["Agent", "load"],
+    "trevite.agents.baselines": ["Heuristic", "certain", "register"],
+    "trevite.agents.exact": ["can_exploit", "can_solve", "exploit", "is_cheap", "solve", "solved_agent"],
+    "trevite.arena": ["Evaluation", "evaluate"],
+    "trevite.arena.charts": ["chart_png", "chart_text", "has_chart"],
+    "trevite.arena.tournament": ["Standings", "run_tournament"],
+    "trevite.configs": ["shipped"],
+    "trevite.envs": ["Batch", "InputError", *FACES, *GAMES],
+    "trevite.serve": [],
+    "trevite.train": ["Run", "train"],
+    "trevite.train.sweep": ["Summary", "run_sweep"],
+}
+
+
+@pytest.mark.parametrize("package", PROMISED)
+def test_a_package_offers_exactly_its_promised_names(package):
+    module = importlib.import_module(package)
+    assert sorted(module.__all__) == sorted(PROMISED[package])
+    assert [name for name in module.__all__ if not hasattr(module, name)] == []
