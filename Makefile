@@ -1,4 +1,4 @@
-# Every target sets up what it needs. Choose another Python with `make test PYTHON=python3.13`.
+# Every target sets up what it needs. Choose another Python with `make test PYTHON=python3.13 VENV=.venv-3.13`.
 PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= stop

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.reflex import TurnedCard, slap_delay
+from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.events import Json
 from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.errors import FieldError, InputError, parse
@@ -53,14 +54,14 @@ class Agent(ABC):
         if not masks.any():
             raise InputError("the action mask is all zeros: this player is not to move")
         observations = np.asarray(observation["observation"], np.float32)[None]
-        return sample(legal_probabilities(self, observations, masks)[0], self.rng)
+        return sample(_chances(self, observations, masks), self.rng)
 
     def move(self, view: Mapping[str, Any], seed: int | None = None) -> Json:
         """Sample a move for a view: `{"action": 1, "move": "swap", "probabilities": [0.1, 0.9]}`.
 
         The same `seed` and view always give the same move.
         """
-        rng = self.rng if seed is None else np.random.default_rng(seed)
+        rng = self._generator(seed)
         return answer(self, read_view(view, self.spec), rng)
 
     def react(self, card: str | int, count: int, *, seed: int | None = None, **table: Any) -> int | None:
@@ -68,10 +69,13 @@ class Agent(ABC):
 
         `table` may give `players` and `rules`, and a view's `seat`, `stacks`, `pile`, `playing` and `turner`.
         """
-        rng = self.rng if seed is None else np.random.default_rng(seed)
+        rng = self._generator(seed)
         return slap_delay(
             self.move, parse(TurnedCard, {"card": card, "count": count, **table}), self.spec, rng
         )
+
+    def _generator(self, seed: int | None) -> np.random.Generator:
+        return self.rng if seed is None else np.random.default_rng(checked_seed(seed))
 
 
 def answer(agent: Agent, position: Position, rng: np.random.Generator) -> Json:
@@ -81,9 +85,15 @@ def answer(agent: Agent, position: Position, rng: np.random.Generator) -> Json:
         raise FieldError("over", "the game has ended, so there is no move")
     if not masks.any():
         raise FieldError("turn", f"seat {position.view.seat} is not to move")
-    chances = legal_probabilities(agent.for_table(position.spec), observations, masks)[0]
+    chances = _chances(agent.for_table(position.spec), observations, masks)
     action = sample(chances, rng)
     return {"action": action, "move": position.name_move(action), "probabilities": chances.tolist()}
+
+
+def _chances(agent: Agent, observations: Floats, masks: Masks) -> Any:
+    """For a batch of one. As in an evaluation, the agent is not asked where only one move is legal."""
+    forced = np.count_nonzero(masks) == 1
+    return masks[0].astype(np.float64) if forced else legal_probabilities(agent, observations, masks)[0]
 
 
 def legal_probabilities(agent: Agent, observations: Floats, masks: Masks) -> Any:

@@ -46,7 +46,7 @@ def load(
     else:
         spec = choose_table([found], game, players, rules)
         loaded = found.for_table(spec)
-        if loaded is not found or found.spec not in (None, spec):
+        if loaded is not found or found.spec != spec:
             loaded = copy.copy(loaded)  # others hold the original, with its own table and generator
         loaded.spec = spec
     if seed is not None or not isinstance(agent, Agent):

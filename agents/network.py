@@ -1,12 +1,13 @@
 """A trained network, played with NumPy alone."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.envs.engine.compiled import kernel
+from trevite.envs.engine.layout import players_in
 from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.errors import InputError
 from trevite.envs.spec import Spec
@@ -69,15 +70,27 @@ class Network(Agent):
             raise InputError(f"{self.name} plays {own.game.id}, not {spec.game.id}")
         if spec.players > own.players:
             raise InputError(f"{self.name} was trained for up to {own.players} players, not {spec.players}")
-        known, asked = (
-            Spec.of(own.game.id, spec.players, own.changed_rules).rules.of_play(),
-            spec.rules.of_play(),
-        )
+        try:
+            known, asked = (
+                Spec.of(own.game.id, spec.players, own.changed_rules).rules.of_play(),
+                spec.rules.of_play(),
+            )
+        except InputError:
+            raise InputError(f"{self.name} was trained at {own}, and those rules fit no other size") from None
         for option, value in asked.items():
             if value != known[option]:
                 raise InputError(
                     f"{self.name} was trained with {option}={known[option]}, not {option}={value}"
                 )
+
+    def act(self, observation: Mapping[str, Any]) -> int:
+        action = super().act(observation)
+        players = int(players_in(np.asarray(observation["observation"])[None])[0])
+        if players > self.trained_for.players:
+            raise InputError(
+                f"{self.name} was trained for up to {self.trained_for.players} players, not {players}"
+            )
+        return action
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         observations, masks = np.asarray(observations, np.float32), np.ascontiguousarray(masks, np.int8)

@@ -23,6 +23,14 @@ MOST_THREADS = 256
 ENDLESS = 1 << 62
 
 
+def as_array(actions: ArrayLike) -> Any:
+    """An array even of ragged lists, so that the caller's check of its type and shape can refuse it."""
+    try:
+        return np.asarray(actions)
+    except ValueError:
+        return np.asarray(actions, object)
+
+
 class Batch:
     """Many tables of one game. Table `i` plays games `i`, `i + tables`, ... of the seed.
 
@@ -103,7 +111,7 @@ class Batch:
 
     def step(self, actions: ArrayLike) -> None:
         """Play integers of shape (tables, movers). Those where `seats` is -1 are ignored."""
-        self._advance(self._checked(actions, self.seats), self._everywhere, restart=True)
+        self._advance(self._checked(actions), self._everywhere, restart=True)
 
     def view(self, table: int, seat: int) -> Json:
         """What `seat` at `table` knows now, as JSON."""
@@ -137,12 +145,9 @@ class Batch:
         outcomes = self.rewards, self.terminated, self.done, self.truncated
         return self.observations, self.masks, self.seats, *outcomes, self.game_index
 
-    def _checked(self, actions: ArrayLike, seats: Integers) -> Integers:
+    def _checked(self, actions: ArrayLike) -> Integers:
         self._require_reset()
-        try:
-            given = np.asarray(actions)
-        except ValueError:  # ragged lists
-            given = np.asarray(actions, object)
+        given, seats = as_array(actions), self.seats
         shapes = [seats.shape, (self.tables,)] if self._spec.movers == 1 else [seats.shape]
         if given.dtype.kind not in "iub" or given.shape not in shapes:
             raise InputError(
@@ -182,19 +187,14 @@ class Hall(Batch):
         seed: int | None,
         threads: int = 1,
         games: int | None = None,
-        strict: bool = False,
     ) -> None:
-        self._allocate(specs, tables, seed, threads, games, strict)
+        self._allocate(specs, tables, seed, threads, games, strict=False)
         self.players = self._records["players"].astype(np.int64)
 
     def begin_at(self, first_game: int) -> Self:
         """Reset, skipping the games before `first_game`."""
         self._begin_at(first_game)
         return self
-
-    def check(self, actions: Integers, seats: Integers) -> None:
-        """Raise or warn as `step` does, for the movers whose `seats` are not -1."""
-        self._checked(actions, seats)
 
     def advance(self, actions: Integers, chosen: Flags | None = None, restart: bool = True) -> None:
         """`step`, unchecked, at the `chosen` tables. Without `restart`, a finished one stays as it ended."""

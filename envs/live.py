@@ -68,8 +68,8 @@ class LiveTable:
         seed, records = checked_seed(seed), self.spec.blank(journal=True)
         self.spec.kernels.prepare(records, np.uint64(seed), game)
         origin: Json = {}
-        if options:
-            setup = parse(self.spec.game.setup, self._known(options), ("options",))
+        if options is not None and (known := self._known(options)):
+            setup = parse(self.spec.game.setup, known, ("options",))
             self.spec.game.set_up(first_table(records), setup)
             origin["options"] = setup.model_dump(mode="json", exclude_defaults=True)
         self.turn, self.over = int(self.spec.kernels.begin(records)), False

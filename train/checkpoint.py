@@ -11,6 +11,7 @@ from trevite.agents.tensor_file import NewerFormat, Tensors, read_tensors, write
 from trevite.envs.engine.events import Json
 from trevite.envs.errors import InputError
 from trevite.train.algorithm import SelfPlayPPO
+from trevite.train.folder import CHECKPOINTS, STEP_DIGITS, checkpoint_files
 
 FORMAT = 1
 MOST_BYTES = 8 << 30
@@ -33,7 +34,13 @@ def save_checkpoint(model: SelfPlayPPO, folder: Path, notes: Json) -> None:
     for place, past in enumerate(pool):
         tensors |= layer_tensors(past.layers, f"pool.{place}.")
     header = {"steps": model.num_timesteps, "pool": len(pool), "notes": notes}
-    write_tensors(folder / f"{model.num_timesteps:013}.safetensors", "checkpoint", FORMAT, header, tensors)
+    write_tensors(
+        folder / CHECKPOINTS / f"{model.num_timesteps:0{STEP_DIGITS}}.safetensors",
+        "checkpoint",
+        FORMAT,
+        header,
+        tensors,
+    )
 
 
 def _restore(model: SelfPlayPPO, header: Json, tensors: Tensors) -> None:
@@ -55,8 +62,8 @@ def _restore(model: SelfPlayPPO, header: Json, tensors: Tensors) -> None:
 
 
 def load_checkpoint(model: SelfPlayPPO, folder: Path) -> Json:
-    """Restore the newest whole checkpoint in `folder`, if there is one, and return its notes."""
-    paths = sorted(folder.glob("[0-9]*.safetensors"), reverse=True)
+    """Restore the newest whole checkpoint of the run in `folder`, if there is one, and return its notes."""
+    paths = checkpoint_files(folder)
     for path in paths:
         try:
             header, tensors = read_tensors(path, "checkpoint", FORMAT, MOST_BYTES)

@@ -21,6 +21,7 @@ class Opponents:
         """`given` supplies agents for names in `config.opponents` that cannot be loaded by name."""
         specs, tables = config.specs, config.table_count
         shares = {name: share for name, share in config.opponents.items() if share}
+        self._sizes = len(specs)
         self.pool: list[Network] = []
         self.uses_pool, self._pool_size = POOL in shares, config.pool.size
         self.fixed: list[Agent] = []
@@ -45,7 +46,9 @@ class Opponents:
         """For the opponents' rows at these `tables`: each agent, and which of the rows are its."""
         kinds = self.at_table[tables]
         if self.pool:
-            kinds = np.where(kinds == AT_POOL, len(self.fixed) + tables % len(self.pool), kinds)
+            kinds = np.where(
+                kinds == AT_POOL, len(self.fixed) + tables // self._sizes % len(self.pool), kinds
+            )
         agents: list[Agent] = [*self.fixed, *self.pool]
         for kind in np.unique(kinds):
             yield agents[kind], np.flatnonzero(kinds == kind)

@@ -16,7 +16,7 @@ from trevite.envs.engine.events import Json
 from trevite.envs.files import write_atomically
 from trevite.train.algorithm import SelfPlayPPO
 from trevite.train.checkpoint import save_checkpoint
-from trevite.train.folder import CHECKPOINTS, CSV_FILE, TENSORBOARD
+from trevite.train.folder import CSV_FILE, CURVE_FILE, RESULTS_FILE, TENSORBOARD
 from trevite.train.progress import Bar
 from trevite.train.tensorboard_log import TensorBoardLog, numbers
 
@@ -34,7 +34,8 @@ class Recorder(BaseCallback):
         self.history: list[dict[str, float]] = notes.get("history", [])
         self.seconds: float = notes.get("seconds", 0.0)
         self.interrupted = False
-        self._before, self._started = model.num_timesteps, 0.0
+        self._before = self._saved = model.num_timesteps
+        self._started = 0.0
         config = model.config
         self.games = config.evaluation.games or (1000 if model.spec.game.simultaneous else 200_000)
         model.set_logger(Logger(None, [TensorBoardLog(folder / TENSORBOARD, model.num_timesteps)]))
@@ -68,13 +69,20 @@ class Recorder(BaseCallback):
             self._measure()
         if at_point or passed(LOG_ROWS):
             self._log()
-        due = now // config.checkpoint_every > before // config.checkpoint_every
-        stop = self.interrupted and now < config.steps
-        if due or stop or now >= config.steps:
-            notes = {"history": self.history, "seconds": self.seconds}
-            save_checkpoint(self.model, self.folder / CHECKPOINTS, notes)
-            write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
-        return not stop
+        if now // config.checkpoint_every > before // config.checkpoint_every:
+            self._save()
+        return not self.interrupted
+
+    def _on_training_end(self) -> None:
+        if self._saved < self.model.num_timesteps:
+            self._save()
+
+    def _save(self) -> None:
+        self._saved = self.model.num_timesteps
+        save_checkpoint(self.model, self.folder, {"history": self.history, "seconds": self.seconds})
+        for outdated in RESULTS_FILE, CURVE_FILE:  # of a finished run that has been given more steps
+            (self.folder / outdated).unlink(missing_ok=True)
+        write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
 
     def _measure(self) -> None:
         settings, spec = self.model.config.evaluation, self.model.spec

@@ -1,7 +1,6 @@
 """One training run, from a config to a folder with an agent and its results."""
 
 import json
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,19 +53,22 @@ def _choose_folder(source: Source, config: Config, resume: bool) -> Path:
     return folders.default_folder(config.spec.game.name if path.name == CONFIG_FILE else path.stem, resume)
 
 
-def _named_agents(config: Config, fresh: bool) -> Network | None:
-    """Check the agents that the run will need, before any work. Returns the one to start from."""
-    field: tuple[str, ...] = ("evaluation", "against")
+def _check_baselines(config: Config) -> None:
     try:
         for name in config.evaluation.against:
             resolve(name, config.spec)
-        field = ("start_from",)
-        if config.start_from is None or not fresh:
-            return None
+    except InputError as error:
+        raise FieldError(("evaluation", "against"), str(error)) from None
+
+
+def _first_agent(config: Config) -> Network | None:
+    if config.start_from is None:
+        return None
+    try:
         shipped = config.start_from in ("pretrained", PRETRAINED)
         return pretrained_agent(config.spec) if shipped else read_agent(config.start_from)
     except InputError as error:
-        raise FieldError(field, str(error)) from None
+        raise FieldError("start_from", str(error)) from None
 
 
 def train(
@@ -76,7 +78,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
     progress: bool = True,
-    callback: "BaseCallback | None" = None,
+    callback: "BaseCallback | list[BaseCallback] | None" = None,
 ) -> Run:
     """Train an agent, and evaluate it against the baselines.
 
@@ -85,12 +87,15 @@ def train(
     :param overrides: changes to the config, by dotted key: `{"ppo.n_epochs": 2}`
     :param resume: go on from the last checkpoint in `out`
     :param progress: show a bar and the curve's points on standard error
-    :param callback: a Stable-Baselines3 callback, which steps after each update
+    :param callback: a Stable-Baselines3 callback or a list of them, which step after each update
     """
     settings = load_config(config, overrides)
-    folder = _choose_folder(config, settings, resume) if out is None else Path(out)
-    folders.check_folder(folder, settings, resume)
-    first = _named_agents(settings, fresh=not any((folder / folders.CHECKPOINTS).glob("[0-9]*")))
+    callbacks = callback if isinstance(callback, list) else [callback] if callback else []
+    folder = Path(out) if out is not None else _choose_folder(config, settings, resume) if resume else None
+    if folder is not None:
+        folders.check_folder(folder, settings, resume)
+    _check_baselines(settings)
+    first = None if folder and folders.checkpoint_files(folder) else _first_agent(settings)
 
     # Torch takes seconds to import, so bad input is refused first.
     from trevite.train.algorithm import SelfPlayPPO
@@ -104,17 +109,18 @@ def train(
         model = SelfPlayPPO(settings)
         if first is not None:
             model.start_from(first)
+        folder = folder or _choose_folder(config, settings, resume)
         with folders.claim(folder, settings, resume):
-            notes = load_checkpoint(model, folder / folders.CHECKPOINTS)
+            notes = load_checkpoint(model, folder)
+            if not notes and first is None and (first := _first_agent(settings)):  # no checkpoint was whole
+                model.start_from(first)
             bar = Bar(str(model.spec), settings.steps, model.num_timesteps, progress)
             recorder = Recorder(model, folder, notes, bar)
             with bar.showing(), on_interrupt(lambda: setattr(recorder, "interrupted", True)):
-                model.learn(settings.steps, [recorder, bar, *([callback] if callback else [])])
+                model.learn(settings.steps, [recorder, bar, *callbacks])
             if recorder.interrupted:
-                raise Interrupted(
-                    f"Saved after {model.num_timesteps:,} decisions. To go on, run: "
-                    f"trevite train {shlex.quote(str(folder))} --resume"
-                )
+                steps, command = model.num_timesteps, folders.resume_command(folder)
+                raise Interrupted(f"Saved after {steps:,} decisions. To go on, run: {command}")
             write_agent(model.snapshot(), folder / AGENT_FILE)
             write_atomically(folder / folders.CURVE_FILE, curve_png(recorder.history, settings))
             results = {name: recorder.play(name, recorder.games) for name in settings.evaluation.against}

@@ -85,7 +85,7 @@ class EvaluationSettings(Checked):
     )
 
 
-def _weights(value: Any) -> Any:
+def as_shares(value: Any) -> Any:
     if isinstance(value, str):
         return {value: 1}
     return (
@@ -119,7 +119,7 @@ class Config(Checked):
         "ppo", description="PPO, or magnetic mirror descent."
     )
     opponents: Annotated[
-        Weights, BeforeValidator(_weights, json_schema_input_type=Weights | list[str] | str)
+        Weights, BeforeValidator(as_shares, json_schema_input_type=Weights | list[str] | str)
     ] = Field(
         {SELF: 1.0},
         description="Shares of the tables: `self`, `pool` or any agent. A name or a list will do.",

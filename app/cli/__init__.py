@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-NOT_COMMANDS = {"options", "output"}
+NOT_COMMANDS = {"options"}
 BAD_INPUT = 2
 
 
@@ -45,4 +45,9 @@ def main() -> None:
         if not isinstance(error, InputError):
             raise
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"error: cannot use {str(error.filename)[:200]}: {error.strerror}", file=sys.stderr)
         sys.exit(BAD_INPUT)

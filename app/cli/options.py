@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
 AGENTS = "random, casual, expert, pretrained, solved, a run folder, an agent file, py:module:name or sb3:FILE"
 
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of: {AGENTS}.", show_default=False)]

@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AsJson, Scheduler, Workers
-
-INTERRUPTED = 130
+from trevite.cli.options import INTERRUPTED, AsJson, Scheduler, Workers
 
 Sweep = Annotated[str, typer.Argument(help="A YAML file, or a shipped sweep's name, such as stop_grid.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]

@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AsJson
-
-INTERRUPTED = 130
+from trevite.cli.options import INTERRUPTED, AsJson
 
 
 def command(

@@ -86,7 +86,7 @@ def _will_exploit(spec: Spec, wanted: bool | None) -> bool:
 
     if wanted and not can_exploit(spec):
         raise FieldError("exploit", f"there is no exact best reply for {spec}")
-    return can_exploit(spec) and is_cheap(spec) if wanted is None else wanted
+    return is_cheap(spec) if wanted is None else wanted
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

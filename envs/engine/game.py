@@ -21,7 +21,10 @@ class Rules(Checked):
     """The options that every game has."""
 
     max_steps: Whole = Field(
-        1_000_000, ge=1, le=2_000_000_000, description="Steps after which the players still in share the pot."
+        1_000_000,
+        ge=1,
+        le=2_000_000_000,
+        description="Steps after which those still in share the win or loss.",
     )
     faces: Literal["italian", "french"] = Field("italian", description="Which cards are drawn in pictures.")
 
@@ -47,7 +50,9 @@ class View(Checked):
     game: str
     seat: Seat = Field(description="Whose view this is. Seats are numbered in playing order from 0.")
     version: Whole | None = Field(None, description="The game's version. Default: the newest.")
-    rules: dict[str, Any] | None = Field(None, description="Rule options. Default: the standard rules.")
+    rules: dict[str, Any] | None = Field(
+        None, description="Rule options. Default: the agent's own, or else standard."
+    )
     turn: Seat | None = Field(None, description="The seat to move. Default: this seat.")
     over: StrictBool = False
     legal: list[Whole] | None = Field(None, description="This seat's legal actions. Ignored on input.")

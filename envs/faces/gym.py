@@ -12,7 +12,7 @@ from trevite.envs.engine.events import Json
 from trevite.envs.engine.sampling import sample_moves
 from trevite.envs.engine.table import Flags, Floats, Masks
 from trevite.envs.errors import FieldError, InputError
-from trevite.envs.faces.opponents import Policy, checked_seat, draw_seats, find_opponent
+from trevite.envs.faces.opponents import Policy, chances_of, checked_seat, draw_seats, find_opponent
 from trevite.envs.faces.shown import Shown
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
@@ -106,7 +106,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             observations, masks = map(np.array, zip(*map(live.observe, others), strict=True))
             steps = len(live.history) // live.spec.movers
             keys = np.array([(live.game_index, steps, seat) for seat in others])
-            chances = self._opponent.probabilities(observations, masks)
+            chances = chances_of(self._opponent, observations, masks)
             live.actions[others if simultaneous else [0]] = sample_moves(chances, masks, live.seed or 0, keys)
         if live.step():
             self._out = live.over or bool(live.terminated[self.seat])

@@ -12,7 +12,7 @@ SEATING = 0x5EA75EA75EA75EA7  # sets the draw for seats apart from the cards'
 
 
 class Policy(Protocol):
-    """What the faces need of a `trevite.agents.Agent`."""
+    """Stands for `trevite.agents.Agent`, which this package cannot import. Pass a subclass of that."""
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats: ...
 
@@ -22,6 +22,14 @@ def find_opponent(opponents: object, spec: Spec) -> Policy:
     from trevite.agents.loading import resolve
 
     return resolve(opponents, spec)  # type: ignore[arg-type]
+
+
+def chances_of(opponent: Policy, observations: Floats, masks: Masks) -> Floats:
+    """The opponent's probabilities. As in an evaluation, it has no say where only one move is legal."""
+    chances = np.asarray(opponent.probabilities(observations, masks), np.float32)
+    if chances.shape != masks.shape:
+        return chances  # which sampling refuses
+    return np.where(masks.sum(axis=1, keepdims=True) == 1, np.float32(1), chances)
 
 
 def checked_seat(seat: int | None, spec: Spec) -> int | None:

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from trevite.envs.batch import Hall
+from trevite.envs.batch import MOST_TABLES, Hall, as_array
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.table import Flags, Floats, Integers, Masks
 from trevite.envs.errors import InputError
-from trevite.envs.faces.opponents import Policy, checked_seat, draw_seats, find_opponent
-from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+from trevite.envs.faces.opponents import Policy, chances_of, checked_seat, draw_seats, find_opponent
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec, whole_number
 
 
 class SeatTables:
@@ -29,10 +29,13 @@ class SeatTables:
         threads: int = 1,
         slots: int | None = None,
         strict: bool = False,
+        render_mode: None = None,
         **rules: Any,
     ) -> None:
+        if render_mode is not None:
+            raise InputError("a vector environment does not render: use gym_env for that")
         self._spec = spec = Spec.of(game, players, rules, slots)
-        self._hall = Hall([spec], tables, 0, threads)
+        self._hall = Hall([spec], whole_number("num_envs", tables, 1, MOST_TABLES), 0, threads)
         self._fixed_seat, self._strict = checked_seat(seat, spec), strict
         self._opponent = find_opponent(opponents, spec)
         self._seed: int | None = None
@@ -67,7 +70,7 @@ class SeatTables:
         """`actions` as an array, and where among the `chosen` tables they are masked."""
         if self._seed is None:
             raise InputError("call reset() first")
-        given, choices = np.asarray(actions), self.masks.shape[1]
+        given, choices = as_array(actions), self.masks.shape[1]
         if given.dtype.kind not in "iub" or given.shape != (self.count,):
             raise InputError(f"actions must be {self.count} integers, not {given.dtype} {given.shape}")
         if given.min() < 0 or given.max() >= choices:
@@ -120,7 +123,7 @@ class SeatTables:
         rows = np.flatnonzero(chosen[:, None] & (hall.seats >= 0) & (hall.seats != self.seats[:, None]))
         if len(rows):
             observations, masks = hall.rows(rows)
-            actions.put(rows, hall.sample(rows, self._opponent.probabilities(observations, masks), masks))
+            actions.put(rows, hall.sample(rows, chances_of(self._opponent, observations, masks), masks))
         hall.advance(actions, chosen, restart=False)
         own = np.arange(self.count) * self._spec.players + self.seats
         left = np.flatnonzero(hall.done | hall.terminated.take(own))

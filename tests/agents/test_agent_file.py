@@ -96,3 +96,10 @@ def test_pretrained_covers_every_table_up_to_30(game):
         assert agents.load("pretrained", game, players).name == "pretrained-v0"
     with pytest.raises(envs.InputError, match="up to 30 players"):
         agents.load("pretrained", game, 31)
+
+
+def test_a_network_refuses_to_act_at_a_larger_table():
+    env = envs.env("stop", players=10)
+    env.reset(seed=0)
+    with pytest.raises(envs.InputError, match="up to 4 players, not 10"):
+        network().act(env.observe(env.agent_selection))

@@ -79,3 +79,8 @@ def test_a_missing_config_is_named(name, words):
 def test_part_of_a_schedule_keeps_the_rest_of_the_default():
     config = load_config({"game": "stop"}, {"ppo.ent_coef.start": 0.2})
     assert config.ppo.ent_coef == Ramp(start=0.2, end=0.003, shape="exponential")
+
+
+def test_setting_one_opponents_share_keeps_the_others():
+    assert load_config("stop", {"opponents.pool": 2}).opponents == {"self": 1, "expert": 1, "pool": 2}
+    assert load_config({"game": "stop"}, {"opponents.pool": 2}).opponents == {"self": 1, "pool": 2}

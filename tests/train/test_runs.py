@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from cli import trevite
 from filelock import FileLock
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training import TINY, tiny, weights_hash
 
@@ -89,6 +89,19 @@ def test_a_folder_that_holds_a_run_is_refused_and_untouched(left_alone, config_f
     assert "already holds a run" in fresh.err
     assert "was started with players: [2, 4], not 3" in other.err
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_resuming_never_replaces_an_agent_that_has_no_checkpoint(tmp_path, left_alone):
+    folder = shutil.copytree(
+        left_alone.folder, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoints")
+    )
+    with pytest.raises(InputError, match="no checkpoint"):
+        train(folder, resume=True)
+
+
+def test_a_run_that_a_callback_stops_is_saved_where_it_stopped(tmp_path):
+    run = train(tiny(), tmp_path, progress=False, callback=[ConvertCallback(lambda *_: False)])
+    assert [int(path.stem) for path in (tmp_path / "checkpoints").iterdir()] == [run.steps] == [1024]
 
 
 def test_two_processes_cannot_share_a_folder(tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 from trevite.configs.sweeps import shipped
 from trevite.envs.errors import Checked, FieldError, InputError, brief, parse, suggest
 from trevite.envs.errors import Path as KeyPath
-from trevite.train.config import Config, anchored, load_config
+from trevite.train.config import Config, anchored, home_path, load_config
 from trevite.train.document import read_document, with_overrides
 from trevite.train.sweep.settings import MOST_TRIALS, Range, Settings, leaves
 from trevite.train.sweep.trial import Parcels
@@ -22,7 +22,7 @@ def read_plan(source: Source, overrides: Mapping[str, Any] | None = None) -> "Pl
     """`source` is a path, a shipped sweep's name, or a sweep as a dict."""
     if isinstance(source, Mapping):
         return Plan("sweep", parse(Settings, dict(source)), Path(), overrides or {})
-    path, known = Path(source).expanduser(), shipped()
+    path, known = home_path(source), shipped()
     if not path.suffix and len(path.parts) == 1 and not path.is_file():
         if str(source) not in known:
             raise InputError(
@@ -86,7 +86,7 @@ class Plan:
         given = self.settings.config
         if isinstance(given, dict):
             return anchored(parse(Config, given, ("config",)), self.folder, set())
-        beside = self.folder / Path(given).expanduser()
+        beside = self.folder / home_path(given)
         try:
             return load_config(beside if beside.suffix or len(Path(given).parts) > 1 else given)
         except InputError as error:

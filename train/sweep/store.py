@@ -6,15 +6,14 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from trevite.envs.errors import InputError, parse
 from trevite.envs.files import read_bytes, write_atomically
 from trevite.train.config import CONFIG_FILE
 from trevite.train.document import dump_yaml
+from trevite.train.folder import LOCK, locked
 from trevite.train.sweep.trial import KEPT, Finished, Measures, Trial
 
-TRIALS, TRIAL_FILE, LOCK = "trials", "trial.json", ".lock"
+TRIALS, TRIAL_FILE = "trials", "trial.json"
 MOST_BYTES = 1 << 20
 
 log = logging.getLogger(__name__)
@@ -23,25 +22,13 @@ log = logging.getLogger(__name__)
 @contextlib.contextmanager
 def claim(folder: Path, resume: bool) -> Iterator[None]:
     """Hold a new folder, or with `resume` a sweep's, against other processes."""
-    lock = FileLock(folder / LOCK, timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        present = {path.name for path in folder.iterdir()} - {LOCK}
-        if present and TRIALS not in present:
-            raise InputError(f"{folder} holds other files than a sweep's: choose another --out")
-        if present and not resume:
-            raise InputError(
-                f"{folder} already holds a sweep: add --resume to go on, or choose another --out"
-            )
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another process is running the sweep in {folder}") from None
-    except OSError as error:
-        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-    try:
+    present = {path.name for path in folder.glob("*")} - {LOCK}
+    if present and TRIALS not in present:
+        raise InputError(f"{folder} holds other files than a sweep's: choose another --out")
+    if present and not resume:
+        raise InputError(f"{folder} already holds a sweep: add --resume to go on, or choose another --out")
+    with locked(folder, "running the sweep"):
         yield
-    finally:
-        lock.release()
 
 
 def trial_folder(folder: Path, trial: Trial) -> Path:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import tempfile
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,7 +12,7 @@ from trevite.agents import agent_file
 from trevite.agents.loading import open_agent
 from trevite.envs.errors import Checked, FieldError, InputError, Real, Whole
 from trevite.envs.files import read_bytes
-from trevite.train.config import Config
+from trevite.train.config import Config, renamed
 from trevite.train.folder import CSV_FILE, CURVE_FILE, RUN_FILE
 from trevite.train.run import train
 from trevite.train.settings import POOL, SELF
@@ -44,7 +43,7 @@ class Trial:
     @property
     def name(self) -> str:
         """The same for two trials only if they do the same work, wherever their agents' files lie."""
-        config = _renamed(self.config, lambda name: self.aliases.get(name, name))
+        config = renamed(self.config, lambda name, _: self.aliases.get(name, name))
         work = json.dumps([config.model_dump(mode="json", exclude={"seed"}), self.exploit])
         return f"{hashlib.sha256(work.encode()).hexdigest()[:10]}-seed-{self.config.seed}"
 
@@ -96,7 +95,7 @@ def run_trial(trial: Trial) -> Finished | str:
 
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="trevite-trial-") as scratch:
         paths = {name: str(Path(scratch, alias)) for name, alias in trial.aliases.items()}
-        config = _renamed(trial.config, lambda name: paths.get(name, name))
+        config = renamed(trial.config, lambda name, _: paths.get(name, name))
         try:
             for name, content in trial.files.items():
                 Path(scratch, name).write_bytes(content)
@@ -113,13 +112,3 @@ def run_trial(trial: Trial) -> Finished | str:
     for name, path in paths.items():
         cause = cause.replace(path, name)
     return cause
-
-
-def _renamed(config: Config, rename: Callable[[str], str]) -> Config:
-    against = [rename(name) for name in config.evaluation.against]
-    changes = {
-        "opponents": {rename(name): share for name, share in config.opponents.items()},
-        "start_from": config.start_from and rename(config.start_from),
-        "evaluation": config.evaluation.model_copy(update={"against": against}),
-    }
-    return config.model_copy(update=changes)
