@@ -1,12 +1,17 @@
 # Stop at a table of four. Half the tables are pure self-play; at the others the learner sits among experts.
 game: stop
 players: 4
-steps: 20_000_000
+steps: 40_000_000
 algorithm: ppo
 opponents: [self, expert]
-tables: 2048
+tables: 4096
+network:
+  hidden: [32, 32]
 ppo:
-  ent_coef: {start: 0.1, end: 0.01, shape: exponential}
+  batch_size: 4096
+  learning_rate: {start: 0.01, end: 0}
+  gae_lambda: 0.2
+  ent_coef: {start: 0.1, end: 0.005, shape: exponential}
 evaluation:
   games: 1_000_000
   paired: true  # good agents differ by less than a million plain games can show

@@ -38,7 +38,8 @@ class LiveTable:
         self.origin: Json = {}
         self.history = bytearray()  # `movers` actions for each step
         self._records: Records | None = None
-        self._choices, self._all_legal = len(spec.moves), spec.game.allowed is any_action
+        self._size, self._choices = spec.size, len(spec.moves)
+        self.sure_actions = self._choices * (spec.game.allowed is any_action)  # these need no check
         self._warned = False
         self._entries: list[list[int]] = []
         self._seen: dict[int | None, tuple[int, list[Json]]] = {}
@@ -120,7 +121,7 @@ class LiveTable:
             asked = -1
         if not 0 <= asked < self._choices:
             raise InputError(f"actions run from 0 to {self._choices - 1}, not {brief(action)}")
-        if self._all_legal and not waiting:
+        if self.sure_actions and not waiting:
             return asked, {}
         played = 0 if waiting else int(self.spec.kernels.allowed(self.records, seat, asked))
         if played == asked:
@@ -137,9 +138,9 @@ class LiveTable:
         """Play `actions`. Returns whether anyone was paid, in `rewards`."""
         if self.over:
             raise InputError("the game is over: call reset()")
-        outcome = self.spec.kernels.advance(self.records, self.actions, self.rewards, self.terminated)
-        self.history += bytes(self.actions.tolist())
-        self.turn = int(outcome % PAID)
+        outcome = int(self.spec.advance_one(self.records, self.actions, self.rewards, self.terminated))
+        self.history.extend(self.actions.tolist())
+        self.turn = outcome % PAID
         if outcome < PAID:
             return False
         if outcome & JOURNAL_FULL:
@@ -151,9 +152,8 @@ class LiveTable:
 
     def observe(self, seat: int) -> tuple[Floats, Masks]:
         """New arrays with the seat's observation, and its mask, which is zeros unless it is to move."""
-        spec = self.spec
-        observation, mask = np.empty(spec.size, OBSERVATION), np.empty(self._choices, MASK)
-        spec.kernels.observe(self.records, seat, observation, mask)
+        observation, mask = np.empty(self._size, OBSERVATION), np.empty(self._choices, MASK)
+        self.spec.observe_one(self.records, seat, observation, mask)
         return observation, mask
 
     def view(self, seat: int, turn: int | None = None) -> Json:

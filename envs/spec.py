@@ -1,16 +1,17 @@
 """A checked choice of game, table size and rules: what every face and agent is built from."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from trevite.envs.engine.compiled import trusting
 from trevite.envs.engine.game import Game, Rules
 from trevite.envs.engine.kernels import Kernels, kernels_for
 from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.engine.table import Floats, Integers, Masks, Records, first_table, record_type
+from trevite.envs.engine.table import Flags, Floats, Integers, Masks, Records, first_table, record_type
 from trevite.envs.errors import FieldError, brief, parse
 from trevite.envs.registry import find
 
@@ -74,6 +75,18 @@ class Spec:
     @functools.cached_property
     def kernels(self) -> Kernels:
         return kernels_for(self.game, len(self.moves))
+
+    @functools.cached_property
+    def advance_one(self) -> Callable[[Records, Integers, Floats, Flags], int]:
+        """`kernels.advance`, for a table with a journal."""
+        arrays = (np.zeros(1, kind) for kind in (np.int64, np.float32, np.bool_))
+        return trusting(self.kernels.advance, self.blank(journal=True), *arrays)
+
+    @functools.cached_property
+    def observe_one(self) -> Callable[[Records, int, Floats, Masks], None]:
+        """`kernels.observe`, for a table with a journal."""
+        arrays = (np.zeros(1, kind) for kind in (np.float32, np.int8))
+        return trusting(self.kernels.observe, self.blank(journal=True), 0, *arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spec, (self.game, self.players, self.rules, self.slots)  # without the compiled loops

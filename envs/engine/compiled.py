@@ -76,6 +76,13 @@ def kernel(function: Function, owner: str = "", folder: Path | None = None, **op
     return cast(Function, cached)
 
 
+def trusting(compiled: Function, *like: Any) -> Function:
+    """A kernel for arguments of exactly the types of `like`. It checks none, which halves a call's cost."""
+    if numba.config.DISABLE_JIT:
+        return compiled
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, like))))
+
+
 def _save_in_turn(cache: Any) -> None:
     """Numba numbers a kernel's files without a lock, so two table sizes saved at once could share one."""
     save = cache.save_overload

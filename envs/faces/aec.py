@@ -1,14 +1,23 @@
 """PettingZoo's AEC face. It needs no wrapper: the checks are inline, and several times quicker."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECEnv, AECIterable
 
 from trevite.envs.engine.events import Json
 from trevite.envs.errors import InputError
 from trevite.envs.faces.zoo import Observation, ZooFace
 from trevite.envs.live import LiveTable
+
+
+class _Turns(AECIterable):  # type: ignore[misc]
+    def __iter__(self) -> Iterator[str]:  # a generator is quicker than PettingZoo's iterator
+        env = self.env
+        for _ in range(self.max_iter):
+            if not env.agents:
+                return
+            yield env.agent_selection
 
 
 class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
@@ -48,12 +57,28 @@ class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
             self._turn = self._live.turn
         self.agent_selection = self.possible_agents[self._turn]
 
+    def agent_iter(self, max_iter: int = 2**63) -> AECIterable:
+        return _Turns(self, max_iter)
+
     def observe(self, agent: str) -> Observation:
         seat = self._seat(agent)
         observation, mask = self._live.observe(seat)
         if seat != self._turn:
             mask.fill(0)
         return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Json]:
+        agent, seen = self.agent_selection, None
+        if observe:
+            observation, mask = self._live.observe(self._seats[agent])
+            seen = {"observation": observation, "action_mask": mask}
+        return (
+            seen,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def view(self, agent: str) -> Json:
         """What `agent` knows now, as JSON."""
@@ -67,17 +92,24 @@ class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
             self._was_dead_step(action)
             return
         mover = self._turn if self._simultaneous else 0
-        live.actions[mover], self.infos[agent] = live.checked_action(self._turn, action)
+        if type(action) is int and 0 <= action < live.sure_actions:
+            live.actions[mover] = action
+        else:
+            live.actions[mover], self.infos[agent] = live.checked_action(self._turn, action)
         if self._to_ask:
             self._turn = self._to_ask.pop()
             self.agent_selection = self.possible_agents[self._turn]
             return
         paid = live.step()
-        self._select()
+        if self._simultaneous:
+            self._select()
+        else:
+            self._turn = live.turn
+            self.agent_selection = self.possible_agents[live.turn]
         if paid:
             # A player is paid only on leaving, so these are also the sums since each last moved.
-            for each in self.agents:
-                reward, self.terminations[each], self.truncations[each] = self._outcome(each)
+            for each, reward, terminated, truncated in self._outcomes():
+                self.terminations[each], self.truncations[each] = terminated, truncated
                 self.rewards[each] = self._cumulative_rewards[each] = reward
             self._deads_step_first()
         if self.render_mode == "human":

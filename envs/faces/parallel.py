@@ -43,8 +43,8 @@ class ParallelEnv(ZooFace, ZooParallelEnv):  # type: ignore[misc]
         rewards, terminations = dict.fromkeys(present, 0.0), dict.fromkeys(present, False)
         truncations = terminations.copy()
         if live.step():
-            for agent in present:
-                rewards[agent], terminations[agent], truncations[agent] = self._outcome(agent)
+            for agent, reward, terminated, truncated in self._outcomes():
+                rewards[agent], terminations[agent], truncations[agent] = reward, terminated, truncated
             self.agents = self._agents_playing()
         return self._show(present), rewards, terminations, truncations, infos
 

@@ -1,6 +1,7 @@
 """What PettingZoo's AEC and Parallel faces share: names, spaces, views, events and rendering."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -74,8 +75,13 @@ class ZooFace(Shown):
     def _agents_playing(self) -> list[str]:
         return [] if self._live.over else [self.possible_agents[seat] for seat in self._live.playing()]
 
-    def _outcome(self, agent: str) -> tuple[float, bool, bool]:
-        """The last step's reward, termination and truncation."""
-        live, seat = self._live, self._seats[agent]
-        terminated = bool(live.terminated[seat])
-        return float(live.rewards[seat]), terminated, live.over and not terminated
+    def _outcomes(self) -> Iterator[tuple[str, float, bool, bool]]:
+        """Each of `agents`, with its reward, termination and truncation in the last step."""
+        rewards, terminated, over = (
+            self._live.rewards.tolist(),
+            self._live.terminated.tolist(),
+            self._live.over,
+        )
+        for agent in self.agents:
+            seat = self._seats[agent]
+            yield agent, rewards[seat], terminated[seat], over and not terminated[seat]

@@ -54,10 +54,9 @@ def step(table: Table, actions: Integers) -> None:
     note(table, CALLED, seat, actions[0])
     record_call(table, seat, SWAPPED if swaps else KEPT)
     if seat == table.dealer:
-        if swaps:
-            swap_with_stock(table, seat)
+        keep_or_swap_with_stock(table, seat, swaps)
     else:
-        seat = swap_with_neighbour(table, seat) if swaps else seat
+        seat = keep_or_swap_with_neighbour(table, seat, swaps)
     if seat == table.dealer:
         showdown(table)
     else:
@@ -79,29 +78,34 @@ def clear_tally(table: Table) -> None:
 
 
 @rule
-def swap_with_neighbour(table: Table, seat: int) -> int:
+def keep_or_swap_with_neighbour(table: Table, seat: int, swaps: bool) -> int:
     """Returns the last seat to have called, which is the neighbour if he stops the swap."""
     neighbour = table.after[seat]
     mine, theirs = table.card[seat], table.card[neighbour]
-    if rank(theirs) == table.king:
+    asked = theirs if swaps else NO_CARD
+    if rank(asked) == table.king:
         note(table, KING_SHOWN, neighbour, theirs)
         record_call(table, neighbour, STOPPED)
         return neighbour  # type: ignore[no-any-return]
-    note(table, EXCHANGED, seat, mine, theirs)
-    note(table, EXCHANGED, neighbour, theirs, mine)
-    table.card[seat], table.passed[seat] = theirs, mine
-    table.card[neighbour], table.gave[neighbour] = mine, theirs
+    if swaps:
+        note(table, EXCHANGED, seat, mine, theirs)
+        note(table, EXCHANGED, neighbour, theirs, mine)
+    # Storing either way needs no branch, which the CPU would often mispredict.
+    table.card[seat], table.card[neighbour] = (theirs, mine) if swaps else (mine, theirs)
+    table.passed[seat], table.gave[neighbour] = mine if swaps else NO_CARD, asked
     return seat
 
 
 @rule
-def swap_with_stock(table: Table, dealer: int) -> None:
-    if rank(table.stock) == table.king:
-        note(table, STOCK_KING, dealer, table.stock)
-    else:
-        note(table, EXCHANGED, dealer, table.card[dealer], table.stock)
-        table.passed[dealer] = table.card[dealer]
-        table.card[dealer], table.stock = table.stock, table.card[dealer]
+def keep_or_swap_with_stock(table: Table, dealer: int, swaps: bool) -> None:
+    mine, top = table.card[dealer], table.stock
+    takes = swaps & (rank(top) != table.king)
+    if takes:
+        note(table, EXCHANGED, dealer, mine, top)
+    elif swaps:
+        note(table, STOCK_KING, dealer, top)
+    table.card[dealer], table.stock = (top, mine) if takes else (mine, top)
+    table.passed[dealer] = mine if takes else NO_CARD
 
 
 @rule
