@@ -164,7 +164,7 @@ def evaluate(
     with counting_games(" against ".join(names), games, progress) as count:
 
         def play(first: int, number: int) -> Iterator[Finished]:
-            for finished in play_games(spec, pair, seating, number, seed, tables, threads, first):
+            for finished in play_games(spec, pair, seating, number, seed, tables, threads, first, paired):
                 yield finished
                 count(len(finished.games))
 

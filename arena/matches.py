@@ -37,17 +37,19 @@ def play_games(
     tables: int | None = None,
     threads: int = 1,
     first_game: int = 0,
+    less_luck: bool = False,
 ) -> Iterator[Finished]:
     """Play `games` games of `seed` from `first_game` on, each to its end, in constant memory.
 
     :param agents: each already fit for `spec`. They are asked only where there is a choice.
     :param seating: for game indices, the index into `agents` at each seat: (games, players)
     :param tables: with `threads`, changes the speed and never the games
+    :param less_luck: take out of the shares what luck the game can tell. They keep their expected values.
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
     tables = USUAL_ROWS // spec.movers if tables is None else whole_number("tables", tables, 1, MOST_TABLES)
     hall = Hall([_as_read_by(agents, spec)], min(tables, games), seed, threads, first_game + games)
-    return _play(spec, hall.begin_at(first_game), agents, seating, games, threads)
+    return _play(spec, hall.begin_at(first_game), agents, seating, games, threads, less_luck)
 
 
 def _as_read_by(agents: Sequence[Agent], spec: Spec) -> Spec:
@@ -57,7 +59,13 @@ def _as_read_by(agents: Sequence[Agent], spec: Spec) -> Spec:
 
 
 def _play(
-    spec: Spec, hall: Hall, agents: Sequence[Agent], seating: Seating, games: int, threads: int
+    spec: Spec,
+    hall: Hall,
+    agents: Sequence[Agent],
+    seating: Seating,
+    games: int,
+    threads: int,
+    less_luck: bool,
 ) -> Iterator[Finished]:
     def seat(indices: Integers) -> Integers:
         seated = np.array(seating(indices), np.int64, order="C")
@@ -68,7 +76,7 @@ def _play(
     playing = hall.game_index.copy()
     seated, payoffs = seat(playing), np.zeros_like(hall.rewards)
     actions, asked, rows = (np.zeros(hall.seats.size, np.int64) for _ in range(3))
-    ends = np.zeros(len(agents), np.int64)
+    ends, luck = np.zeros(len(agents), np.int64), np.zeros(payoffs.shape)
     with threadpool_limits(threads):
         while games:
             _route(hall.seats, hall.masks, seated, actions, asked, rows, ends)
@@ -77,11 +85,17 @@ def _play(
                 if end > start:
                     actions[rows[start:end]] = _ask(agent, hall, rows[start:end])
                 start = end
+            if less_luck:
+                hall.add_luck(actions.reshape(hall.seats.shape), luck)
             hall.advance(actions.reshape(hall.seats.shape))
             payoffs += hall.rewards
             done = hall.done.nonzero()[0]
             if len(done):
-                yield _finished(spec, playing[done], payoffs.take(done, axis=0), hall.truncated[done])
+                shares = _shares(spec, payoffs.take(done, axis=0), hall.truncated[done])
+                if less_luck:
+                    shares -= luck[done]
+                    luck[done] = 0
+                yield Finished(playing[done], shares, hall.truncated[done])
                 games -= len(done)
                 payoffs[done], playing[done] = 0, hall.game_index[done]
                 dealt = done[playing[done] >= 0]
@@ -98,10 +112,10 @@ def _ask(agent: Agent, hall: Hall, rows: Integers) -> Integers:
         raise InputError(f"{agent.name}: {error}") from None
 
 
-def _finished(spec: Spec, games: Integers, payoffs: Floats, truncated: Flags) -> Finished:
+def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> NDArray[np.float64]:
     shares = np.abs(spec.win_share(payoffs.astype(np.float64)))
     # Rewards are float32, so a whole win or loss comes back a hair away from 1 or 0.
-    return Finished(games, np.where(truncated[:, None], shares, np.rint(shares)), truncated)
+    return np.where(truncated[:, None], shares, np.rint(shares))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 In the control the opponents fill the agent's seat too, so that seat's expected win is exactly the fair
 share. Whatever it wins beyond that is the luck of the deal, and is taken out of the agent's result.
+Where a game can tell the luck of each card exactly, that is first taken out of both plays.
 """
 
 from collections.abc import Callable, Iterator
@@ -42,7 +43,7 @@ def play_paired(
     for first in range(0, games, GAMES_AT_ONCE):
         count = min(GAMES_AT_ONCE, games - first)
         wins = np.zeros((2, count))
-        control = play_games(spec, [against], alone, count, seed, tables, threads, first)
+        control = play_games(spec, [against], alone, count, seed, tables, threads, first, less_luck=True)
         for side, played in enumerate((play(first, count), control)):
             for indices, shares, cut_short in played:
                 wins[side, indices - first] = shares[np.arange(len(indices)), indices % spec.players]

@@ -200,6 +200,11 @@ class Hall(Batch):
         """`step`, unchecked, at the `chosen` tables. Without `restart`, a finished one stays as it ended."""
         self._advance(actions, self._everywhere if chosen is None else chosen, restart)
 
+    def add_luck(self, actions: Integers, totals: Any) -> None:
+        """Before `advance`: add each seat's luck in that step to `totals`, if the game can tell it."""
+        if self._spec.game.add_luck:
+            self._spec.game.add_luck(self._records, actions, totals)
+
     def next_game(self, chosen: Flags) -> None:
         """Drop the game at the `chosen` tables, finished or not, and deal their next."""
         self.game_index[chosen] += self.tables

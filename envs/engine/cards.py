@@ -53,9 +53,23 @@ def shuffle(table: Table) -> None:
 
 
 @rule
-def draw(table: Table) -> Any:
+def _pick(table: Table) -> Any:
     top = table.drawn
-    pick = top + below(table, table.cards - top) if top >= table.stacked else np.uint64(top)
+    return top + below(table, table.cards - top) if top >= table.stacked else np.uint64(top)
+
+
+@rule
+def peek(table: Table) -> Any:
+    """The card that `draw` will give next."""
+    rng = table.rng
+    card = table.deck[_pick(table)]
+    table.rng = rng
+    return card
+
+
+@rule
+def draw(table: Table) -> Any:
+    top, pick = table.drawn, _pick(table)
     card = table.deck[pick]
     table.deck[pick] = table.deck[top]
     table.deck[top] = card

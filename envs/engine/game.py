@@ -113,6 +113,10 @@ class Game:
     step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`
     observe: Callable[[Any, int, Floats], None]  # (seat, a zeroed observation)
 
+    # A kernel over (records, actions, totals by table and seat), called before a step. It adds what chance is
+    # about to do to each seat's prospects, which must average to 0 whatever is played.
+    add_luck: Callable[[Any, Integers, Any], None] | None = None
+
     # Plain Python.
     configure: Callable[[Any, Any], None]  # write the rule options into a blank table
     set_up: Callable[[Any, Any], None]  # apply a set-up to a prepared table

@@ -2,7 +2,7 @@
 
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.lives import LivesRules, count_lives
-from trevite.envs.giardino_fiorito import observation, position, rules, table
+from trevite.envs.giardino_fiorito import luck, observation, position, rules, table
 
 GAME = Game(
     name="giardino_fiorito",
@@ -24,6 +24,7 @@ GAME = Game(
     allowed=rules.allowed,
     step=rules.step,
     observe=observation.observe,
+    add_luck=luck.add_luck,
     configure=table.configure,
     set_up=position.set_up,
     write_view=position.write_view,
