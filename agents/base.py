@@ -74,6 +74,20 @@ class Agent(ABC):
             self.move, parse(TurnedCard, {"card": card, "count": count, **table}), self.spec, rng
         )
 
+    def _check_shapes(self, spec: Spec, observations: Floats, masks: Masks, fewest_slots: int = 0) -> None:
+        layout = spec.game.layout
+        slots, odd = divmod(observations.shape[-1] - layout.head_size, layout.slot_size)
+        if (
+            observations.ndim != 2
+            or slots < fewest_slots
+            or odd
+            or masks.shape != (len(observations), len(spec.moves))
+        ):
+            raise InputError(
+                f"{self.name} plays {spec}, which has no observations of shape {observations.shape} with "
+                f"masks of shape {masks.shape}: give one row of each for a player"
+            )
+
     def _generator(self, seed: int | None) -> np.random.Generator:
         return self.rng if seed is None else np.random.default_rng(checked_seed(seed))
 

@@ -94,13 +94,8 @@ class Network(Agent):
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         observations, masks = np.asarray(observations, np.float32), np.ascontiguousarray(masks, np.int8)
-        layout, (*hidden, (last_weight, last_bias)) = self.spec.game.layout, self.layers
-        slots, odd = divmod(observations.shape[-1] - layout.head_size, layout.slot_size)
-        if observations.ndim != 2 or slots < 0 or odd or masks.shape != (len(observations), len(last_bias)):
-            raise InputError(
-                f"{self.name} plays {self.trained_for}, which has no observations of shape "
-                f"{observations.shape} with masks of shape {masks.shape}"
-            )
+        self._check_shapes(self.trained_for, observations, masks)
+        *hidden, (last_weight, last_bias) = self.layers
         floor = np.float32(0 if self.activation == "relu" else -np.inf)
         out = np.empty(masks.shape, np.float32)
         for first in range(0, len(out), CHUNK):

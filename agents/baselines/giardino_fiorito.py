@@ -15,7 +15,7 @@ ROUNDING = 1e-5  # an even bet stays even in float32; the smallest true gain is 
 class Casual(Heuristic):
     """Bets one life on either side, blind."""
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         return np.tile(EITHER_SIDE, (len(masks), 1))
 
 
@@ -26,7 +26,7 @@ class Expert(Heuristic):
     With two players left only its share beyond a half counts, which measured better.
     """
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         side = observations[:, LEAD + 1] > 0
         players = np.maximum(players_in(observations), 1)
         share = observations[:, STANDING] / players - np.float32(0.5) * (players == 2)

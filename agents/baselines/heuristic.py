@@ -1,6 +1,6 @@
 """What the baselines of all games share."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Heuristic(Agent):
     """A rule for one game, which is rebuilt from the `Spec` of any other table of that game."""
 
     spec: Spec
-    slots_read = 1
+    slots_read: int = 1
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -40,18 +40,14 @@ class Heuristic(Agent):
         other.name = self.name
         return other
 
-    def act(self, observation: Mapping[str, Any]) -> int:
-        if isinstance(observation, Mapping) and "observation" in observation:
-            shape, layout = np.shape(observation["observation"]), self.spec.game.layout
-            if (
-                len(shape) != 1
-                or shape[0] < layout.size(2)
-                or (shape[0] - layout.head_size) % layout.slot_size
-            ):
-                raise InputError(
-                    f"{self.name} plays {self.spec.game.title}, which has no observation of shape {shape}"
-                )
-        return super().act(observation)
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
+        self._check_shapes(self.spec, observations, masks, self.slots_read)
+        return self.decide(observations, masks)
+
+    @abstractmethod
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
+        """`probabilities`, for arrays that fit the game."""
 
 
 def certain(actions: Any, masks: Masks) -> Floats:

@@ -28,7 +28,7 @@ def slap_or_count(slaps: Any, observations: Floats, masks: Masks) -> Floats:
 class Casual(Heuristic):
     """Slaps at any one glimpse that stands out from the noise, and forgets the others."""
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         return slap_or_count(
             observations[:, GLIMPSE] > STANDS_OUT * observations[:, NOISE], observations, masks
         )
@@ -44,7 +44,7 @@ class Expert(Heuristic):
         )
         self.free = not cast(ManacciaRules, spec.rules).false_slap_penalty
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         # The log odds of a match grow as the sum / noise**2, so this is the same certainty at any noise.
         sure = observations[:, EVIDENCE] > self.threshold * observations[:, NOISE] ** 2
         return slap_or_count(sure | self.free, observations, masks)

@@ -5,7 +5,7 @@ from trevite.envs.engine.table import Floats, Masks
 
 
 class TurnTheCard(Heuristic):
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         return certain(masks.argmax(axis=1), masks)
 
 

@@ -38,7 +38,7 @@ def given_away(observations: Floats) -> Floats:
 class Casual(Heuristic):
     """Swaps a 4 or less."""
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         return certain(held(observations) <= 4, masks)
 
 
@@ -53,7 +53,7 @@ class Expert(Heuristic):
         for players, limits in SWAP_UP_TO.items():
             self.limits[players:] = np.rint(np.array(limits) * rules.ranks / 10)
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         card, gave, players = held(observations), given_away(observations), players_in(observations)
         waiting, swaps, run = (observations[:, count] * CALLS_UNIT for count in (WAITING, SWAPS, RUN))
         # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.

@@ -84,7 +84,7 @@ def test_an_agent_loaded_for_one_table_answers_other_sizes_and_rules_but_no_othe
     env.reset(seed=0)
     with pytest.raises(InputError, match="loaded for Stop, not Giardino"):
         agent.move(env.unwrapped.view(env.agent_selection))
-    with pytest.raises(InputError, match="no observation of shape"):
+    with pytest.raises(InputError, match="no observations of shape"):
         agent.act(env.observe(env.agent_selection))
 
 

@@ -71,3 +71,12 @@ def digest(game, name):
 @pytest.mark.parametrize(("game", "name"), PINNED)
 def test_a_versioned_baseline_never_changes_its_play(game, name):
     assert digest(game, name) == PINNED[game, name]
+
+
+@every_game
+@pytest.mark.parametrize("name", ["casual", "expert"])
+def test_a_whole_batch_with_its_axis_of_movers_is_refused_by_shape(game, name):
+    batch = envs.Batch(game, 5)
+    batch.reset()
+    with pytest.raises(envs.InputError, match=r"no observations of shape \(5, \d+, \d+\)"):
+        agents.load(name, game).probabilities(batch.observations, batch.masks)

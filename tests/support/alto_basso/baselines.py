@@ -10,7 +10,7 @@ class Casual(Heuristic):
 
     highest = 2
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         return certain(observations[:, SHOWN : SHOWN + self.highest].any(axis=1), masks)
 
 
