@@ -1,15 +1,21 @@
 # Giardino fiorito at a table of four. Half the tables are pure self-play; at the others the learner sits among experts.
 game: giardino_fiorito
 players: 4
-steps: 40_000_000
+steps: 60_000_000
+checkpoint_every: 20_000_000
 algorithm: ppo
 opponents: [self, expert]
-tables: 2048
+tables: 4096
+network:
+  hidden: [32, 32]
 ppo:
+  rollout: 131_072
+  batch_size: 16_384
+  learning_rate: {start: 0.005, end: 0}
   gae_lambda: 0
-  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
+  ent_coef: {start: 0.02, end: 5e-5, shape: exponential}  # a stray bet costs more than exploring gains
 evaluation:
   against: [casual, expert]
-  games: 3_000_000
+  games: 1_000_000
   paired: true
   point_games: 40_000

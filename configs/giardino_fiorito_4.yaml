@@ -1,14 +1,21 @@
 # Giardino fiorito at small tables. This makes `pretrained` for 2 to 4 players.
 game: giardino_fiorito
 players: 2-4
-steps: 30_000_000
+steps: 80_000_000
+checkpoint_every: 20_000_000
 algorithm: ppo
 opponents: [self, expert]
-tables: 2048
+tables: 4096
+network:
+  hidden: [32, 32]
 ppo:
+  rollout: 131_072
+  batch_size: 16_384
+  learning_rate: {start: 0.005, end: 0}
   gae_lambda: 0
-  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
+  ent_coef: {start: 0.02, end: 5e-5, shape: exponential}
 evaluation:
-  games: 100_000
+  against: [casual, expert]
+  games: 200_000
   paired: true
   points: 4

@@ -1,16 +1,22 @@
 # Stop for up to ten. This makes `pretrained` for 5 to 10 players.
 game: stop
 players: 5-10
-steps: 20_000_000
+steps: 120_000_000
+checkpoint_every: 20_000_000
 algorithm: ppo
 opponents: [self, expert]
 tables: 4096
 network:
+  hidden: [32, 32]
   slots: 4
 ppo:
+  rollout: 131_072
+  batch_size: 16_384
+  learning_rate: {start: 0.008, end: 0}
   gae_lambda: 0.2
-  ent_coef: {start: 0.1, end: 0.01, shape: exponential}
+  ent_coef: {start: 0.05, end: 0.0005, shape: exponential}
 evaluation:
-  games: 50_000
+  against: [casual, expert]
+  games: 100_000
   paired: true
   points: 4
