@@ -12,6 +12,7 @@ from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import any_action
 from trevite.envs.engine.sampling import faulty_actions, fill_keys, sample_moves
+from trevite.envs.engine.sharing import counters
 from trevite.envs.engine.table import Flags, Floats, Integers, Masks
 from trevite.envs.errors import FieldError, InputError
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec, whole_number
@@ -171,7 +172,9 @@ class Batch:
         if self._threads == 1:
             self._spec.kernels.step(*arguments)
         else:
-            self._spec.kernels.step_threaded(*arguments, min(self._threads, numba.config.NUMBA_NUM_THREADS))
+            self._spec.kernels.step_threaded(
+                *arguments, counters(min(self._threads, numba.config.NUMBA_NUM_THREADS))
+            )
 
 
 class Hall(Batch):

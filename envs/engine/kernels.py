@@ -12,6 +12,7 @@ from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.seats import link_seats, settle
+from trevite.envs.engine.sharing import take_lot
 from trevite.envs.engine.table import JOURNAL_LENGTH, Flags, Floats, Integers, Masks, Records
 
 # What `advance` adds to the seat to move, in the number that it returns.
@@ -124,6 +125,17 @@ def kernels_for(game: Game, choices: int) -> Kernels:
                     game_index[i] = start_game(table, seed, game_index[i] + len(records), games)
             show(table, i, observations, masks, seats)
 
+    @rule
+    def step_lots(
+        own: int, taken: Integers, records: Records, actions: Integers, plan: Any, out: Any
+    ) -> None:
+        for part in range(own, own + len(taken)):
+            while True:
+                first, last = take_lot(taken, part % len(taken), len(records))
+                if first >= last:
+                    break
+                step_range(first, last, records, actions, plan, out)
+
     def prepare(records: Records, seed: Any, index: int) -> None:
         prepare_table(records[0], seed, index)
 
@@ -164,10 +176,9 @@ def kernels_for(game: Game, choices: int) -> Kernels:
     def step(records: Records, actions: Integers, plan: Any, out: Any) -> None:
         step_range(0, len(records), records, actions, plan, out)
 
-    def step_threaded(records: Records, actions: Integers, plan: Any, out: Any, parts: int) -> None:
-        for part in prange(parts):
-            first, last = len(records) * signed(part) // parts, len(records) * (signed(part) + 1) // parts
-            step_range(first, last, records, actions, plan, out)
+    def step_threaded(records: Records, actions: Integers, plan: Any, out: Any, taken: Integers) -> None:
+        for own in prange(len(taken)):
+            step_lots(signed(own), taken, records, actions, plan, out)
 
     compiled = functools.partial(
         kernel,

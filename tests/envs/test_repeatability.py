@@ -94,6 +94,17 @@ def test_game_k_is_the_same_on_any_number_of_threads(game):
     assert more == [one] * 2
 
 
+@pytest.mark.parametrize("tables", [255, 256, 1001])
+def test_threads_that_help_each_other_step_every_table_exactly_once(tables):
+    one, two = batches = [envs.Batch("stop", tables, 7, threads=threads) for threads in (1, 2)]
+    for batch in batches:
+        batch.reset()
+        for step in range(300):
+            batch.step((batch.seats + step) % 2)
+    np.testing.assert_array_equal(two.game_index, one.game_index)
+    np.testing.assert_array_equal(two.observations, one.observations)
+
+
 def test_tables_with_no_game_left_have_no_mover_and_ignore_their_actions():
     batch = envs.Batch("stop", 3, 2, games=2, max_steps=1)
     batch.reset()
