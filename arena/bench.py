@@ -75,7 +75,7 @@ def aec_trial(game: Game, players: int) -> Trial:
         decisions = 0
         for _ in env.agent_iter(100):
             observation, _, terminated, truncated, _ = env.last()
-            if terminated or truncated:
+            if terminated or truncated or observation is None:
                 env.step(None)
                 continue
             legal = observation["action_mask"].nonzero()[0]

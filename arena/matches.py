@@ -113,7 +113,7 @@ def _ask(agent: Agent, hall: Hall, rows: Integers) -> Integers:
 
 
 def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> NDArray[np.float64]:
-    shares = np.abs(spec.win_share(payoffs.astype(np.float64)))
+    shares: NDArray[np.float64] = np.abs(spec.win_share(payoffs.astype(np.float64)))
     # Rewards are float32, so a whole win or loss comes back a hair away from 1 or 0.
     return np.where(truncated[:, None], shares, np.rint(shares))
 

@@ -69,6 +69,10 @@ def two_threads(options):
             sys.exit("two threads played other games than one")
         trials = {"two threads": batch_trial(STOP, players, 2), "one thread": batch_trial(STOP, players)}
         compare(f"Batch, Stop, {players} players, identical games", trials, options.seconds, options.repeats)
+    with tempfile.TemporaryDirectory() as folder:
+        table = build_baseline(folder), 4, TABLES, Spec.of(STOP.id, 4).size
+        trials = {"two copies at once": baseline_trial(*table, copies=2), "one": baseline_trial(*table)}
+        compare("What a second core adds here to the C baseline", trials, options.seconds, options.repeats)
 
 
 def games_played(players, threads):

@@ -4,7 +4,6 @@ import contextlib
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -13,6 +12,14 @@ PEER_SETTINGS = {
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
 }
+# A process starts with its parent's peak memory as its own, so commands are started from a small one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 def build_baseline(folder):
@@ -22,10 +29,15 @@ def build_baseline(folder):
     return program
 
 
-def baseline_trial(program, players, tables, observation_length):
-    """The program always plays 8 million decisions, however long the trial should be."""
+def baseline_trial(program, players, tables, observation_length, copies=1):
+    """The summed speed of `copies` at once. Each plays 8 million decisions, whatever the time asked."""
     command = [program, *map(str, (players, tables, observation_length))]
-    return lambda _: float(subprocess.check_output(command))
+
+    def trial(_):
+        running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(copies)]
+        return sum(float(each.communicate()[0]) for each in running)
+
+    return trial
 
 
 @contextlib.contextmanager
@@ -45,15 +57,12 @@ def peer_trial(python, name):
 
 def run_trevite(arguments):
     """The wall seconds and the peak megabytes of one whole command."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name("trevite"), *arguments], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"trevite {' '.join(arguments)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    command = [sys.executable, "-c", LAUNCHER, Path(sys.executable).with_name("trevite"), *arguments]
+    launched = subprocess.run(command, capture_output=True, text=True)
+    if launched.returncode:
+        sys.exit(f"trevite {' '.join(arguments)} failed:\n{launched.stderr}")
+    seconds, peak = map(float, launched.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def command_trial(arguments):

@@ -8,8 +8,8 @@ from trevite.agents.baselines.heuristic import Heuristic, certain
 from trevite.envs.engine.layout import MOST_PLAYERS, players_in
 from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.spec import Spec
-from trevite.envs.stop.observation import CALLS_UNIT, CARD, GAVE, RUN, SWAPS, WAITING
-from trevite.envs.stop.table import StopRules
+from trevite.envs.stop.observation import CARD, GAVE, RUN, SWAPS, WAITING
+from trevite.envs.stop.table import CALLS_UNIT, StopRules
 
 RANKS = np.arange(1, 14, dtype=np.float32)
 
