@@ -1,4 +1,4 @@
-# Manaccia for up to ten. This makes `pretrained` for 2 to 10 players.
+# Manaccia for up to ten. This makes `pretrained` for 5 to 10 players.
 game: manaccia
 players: 2-10
 steps: 15_000_000
