@@ -10,6 +10,7 @@ from trevite.envs.engine.table import Floats, Table
 MOST_PLAYERS = 64
 PLAYERS, FAIR_SHARE, STANDING = range(3)  # every game's head begins with these
 PLAYERS_UNIT = 10
+ZERO_ONE = np.array([0, 1], np.float32)
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,12 @@ class Layout:
             "head": [vars(feature).copy() for feature in self.head_features],
             "slot": [vars(feature).copy() for feature in self.slot_features],
         }
+
+
+@rule
+def one_if(flag: bool) -> float:
+    """`flag` as a float. A plain conversion compiles to a branch, which chance makes the CPU mispredict."""
+    return ZERO_ONE[np.uint8(flag)]  # type: ignore[no-any-return]
 
 
 @rule

@@ -4,7 +4,7 @@ import numpy as np
 
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
 from trevite.envs.engine.table import Floats
 from trevite.envs.stop.table import CALLS_UNIT, Table
@@ -30,9 +30,9 @@ PER_LIFE = np.float32(1 / LIVES_UNIT)
 def observe(table: Table, seat: int, out: Floats) -> None:
     # Each one-hot is written before the feature in front of it, where "none" lands. That saves a branch.
     held, gave = rank(table.card[seat]), rank(table.gave[seat])
-    out[GAVE - 1 + gave] = gave > 0
+    out[GAVE - 1 + gave] = one_if(gave > 0)
     out[CARD - 1 + held] = 1
-    out[GAVE_LESS] = (gave > 0) & (gave < held)
+    out[GAVE_LESS] = one_if((gave > 0) & (gave < held))
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
     for place in range(WAITING, RUN + 1):
         out[place] = table.tally[place - WAITING]
@@ -40,6 +40,6 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     for slot in range(min(table.remaining, table.slots)):
         at = np.uint16(HEAD + SLOT * slot)
         out[at + CALL - 1 + table.call[player]] = 1
-        out[at + DEALER] = player == dealer
+        out[at + DEALER] = one_if(player == dealer)
         out[at + LIVES] = np.float32(table.lives[player]) * PER_LIFE
         player = table.after[player]

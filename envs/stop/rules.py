@@ -5,6 +5,7 @@ import numpy as np
 from trevite.envs.engine.cards import NO_CARD, draw, new_deck, rank, shuffle
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED, note
+from trevite.envs.engine.layout import one_if
 from trevite.envs.engine.lives import count_lives, hand_out_lives, pay_pot
 from trevite.envs.engine.seats import leave
 from trevite.envs.engine.table import Integers
@@ -68,7 +69,7 @@ def record_call(table: Table, seat: int, call: int) -> None:
     table.call[seat] = call
     table.tally[call] += ONE_CALL
     table.tally[NO_CALL] -= ONE_CALL
-    table.tally[RUN] = (table.tally[RUN] + ONE_CALL) * np.float32(call == SWAPPED)
+    table.tally[RUN] = (table.tally[RUN] + ONE_CALL) * one_if(call == SWAPPED)
 
 
 @rule
