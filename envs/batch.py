@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import any_action
-from trevite.envs.engine.sampling import faulty_actions, fill_keys, sample_moves
+from trevite.envs.engine.sampling import all_below, faulty_actions, fill_keys, sample_moves
 from trevite.envs.engine.sharing import counters
 from trevite.envs.engine.table import Flags, Floats, Integers, Masks
 from trevite.envs.errors import FieldError, InputError
@@ -155,7 +155,7 @@ class Batch:
                 f"actions must be integers of shape {seats.shape}, not {given.dtype} {given.shape}"
             )
         flat, choices = np.ascontiguousarray(given, np.int64).ravel(), self.masks.shape[2]
-        if self._spec.game.allowed is any_action and flat.view(np.uint64).max() < choices:
+        if self._spec.game.allowed is any_action and all_below(flat, choices):
             return flat.reshape(seats.shape)
         outside, masked = faulty_actions(flat, self.masks.reshape(-1, choices), seats.ravel())
         if outside:

@@ -44,6 +44,15 @@ def sample_moves(probabilities: Any, masks: Masks, seed: int, keys: Integers) ->
 
 
 @kernel
+def all_below(actions: Integers, choices: int) -> bool:
+    """Whether every action is in the space. This takes a fraction of the time of NumPy's `max`."""
+    signs = 0
+    for row in range(len(actions)):
+        signs |= actions[row] | (choices - 1 - actions[row])
+    return signs >= 0
+
+
+@kernel
 def faulty_actions(actions: Integers, masks: Masks, seats: Integers) -> tuple[int, int]:
     """Among flat rows that have a mover, how many actions are outside the space, and how many masked."""
     outside = masked = 0

@@ -1,7 +1,7 @@
 """What a Giardino fiorito player observes. The three unseen counts are all that turned cards tell."""
 
 from trevite.envs.engine.compiled import rule, signed
-from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.engine.table import Floats
 from trevite.envs.giardino_fiorito.table import POT, POT_CARDS, SET_ASIDE, SIDE_CARDS, Table
@@ -38,13 +38,13 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     out[EDGE] = (abs(first - second) - pot) / (unseen * EDGE_UNIT)
     out[POT_RISK] = pot / (unseen * EDGE_UNIT)
     for step in range(STEPS - 1):
-        out[OWN + step] = table.lives[seat] >= step + 2
-        out[OPPONENT + step] = table.lives[table.after[seat]] >= step + 2
+        out[OWN + step] = one_if(table.lives[seat] >= step + 2)
+        out[OPPONENT + step] = one_if(table.lives[table.after[seat]] >= step + 2)
     player, next_dealer = first_slot(table, seat), table.after[table.dealer]
     last_card = (unseen - SET_ASIDE - 1) % signed(table.remaining)
     for slot in range(min(table.remaining, table.slots)):
         at = HEAD + SLOT * slot
         out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
-        out[at + NEXT_DEALER] = player == next_dealer
-        out[at + LAST_CARD] = signed(slot) == last_card
+        out[at + NEXT_DEALER] = one_if(player == next_dealer)
+        out[at + LAST_CARD] = one_if(signed(slot) == last_card)
         player = table.after[player]

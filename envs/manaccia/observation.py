@@ -2,7 +2,7 @@
 
 from trevite.envs.engine.cards import PACK
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.table import Floats
 from trevite.envs.manaccia.table import MOST_DECKS, MOST_NOISE, MOST_TICKS, Table
 
@@ -35,8 +35,8 @@ def observe(table: Table, seat: int, out: Floats) -> None:
         out[GLIMPSE] = min(max(table.glimpses[table.tick, seat], -CLIP), CLIP)
         out[EVIDENCE] = min(max(table.evidence[seat], -CLIP), CLIP)
         out[TICK] = table.tick * (1 / TICKS_UNIT)
-        out[FIRST_TICK], out[LAST_TICK] = table.tick == 0, table.tick + 1 == table.ticks
-        out[SLAPPED] = table.slapped[seat] > 0
+        out[FIRST_TICK], out[LAST_TICK] = one_if(table.tick == 0), one_if(table.tick + 1 == table.ticks)
+        out[SLAPPED] = one_if(table.slapped[seat] > 0)
     out[NOISE] = table.noise[seat]
     out[PILE] = table.pile / PILE_UNIT
     out[SPEAKING] = table.speaking
@@ -47,5 +47,5 @@ def observe(table: Table, seat: int, out: Floats) -> None:
         at = HEAD + SLOT * slot
         out[at + PRESENT] = 1
         out[at + STACK] = table.stack[player] * (1 / PACK)
-        out[at + TURNER] = player == table.turner
+        out[at + TURNER] = one_if(player == table.turner)
         player = table.after[player]

@@ -2,7 +2,7 @@
 
 from trevite.envs.engine.cards import ASSO, CAVALLO, FANTE, PACK, RE
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.layout import Layout, first_slot, observe_standing
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.engine.table import Floats
 from trevite.envs.salta_cavallo.table import Table
@@ -28,6 +28,6 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     for slot in range(min(table.remaining, table.slots)):
         at = HEAD + SLOT * slot
         out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
-        out[at + DEALER] = player == table.dealer
-        out[at + CALLED] = player == table.turn and not table.over
+        out[at + DEALER] = one_if(player == table.dealer)
+        out[at + CALLED] = one_if(player == table.turn and not table.over)
         player = table.after[player]
