@@ -11,6 +11,7 @@ from numba import prange
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
+from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.seats import link_seats, settle
 from trevite.envs.engine.sharing import take_lot
 from trevite.envs.engine.table import JOURNAL_LENGTH, Flags, Floats, Integers, Masks, Records
@@ -114,7 +115,8 @@ def kernels_for(game: Game, choices: int) -> Kernels:
         clear(terminated[first:last].flat)
         clear(done[first:last])
         clear(truncated[first:last])
-        for i in range(np.uint64(first), np.uint64(last)):
+        for place in range(np.uint64(first), np.uint64(last)):
+            i = opaque(place)
             table = records[i]
             if table.over or not chosen[i]:
                 continue

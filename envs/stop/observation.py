@@ -6,8 +6,9 @@ from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
+from trevite.envs.engine.primitives import copy_floats, opaque
 from trevite.envs.engine.table import Floats
-from trevite.envs.stop.table import CALLS_UNIT, Table
+from trevite.envs.stop.table import CALLS, CALLS_UNIT, Table
 
 LAYOUT = Layout("lives")
 WAITING = LAYOUT.head("waiting", f"Players who have not called yet / {CALLS_UNIT}.", high=10)
@@ -24,6 +25,8 @@ CALL = LAYOUT.slot("call", "This round's call, one-hot: keep, swap, stop. Zeros 
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 
 PER_LIFE = np.float32(1 / LIVES_UNIT)
+# A slot's features from DEALER on, by whether the player deals and by his call.
+FLAGS = np.array([[[deals, *called[1:]] for called in np.eye(len(CALLS))] for deals in (0, 1)], np.float32)
 
 
 @rule
@@ -34,12 +37,10 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     out[CARD - 1 + held] = 1
     out[GAVE_LESS] = one_if((gave > 0) & (gave < held))
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    for place in range(WAITING, RUN + 1):
-        out[place] = table.tally[place - WAITING]
+    copy_floats(out, WAITING, table.tally)
     player, dealer = first_slot(table, seat), table.dealer
     for slot in range(min(table.remaining, table.slots)):
         at = np.uint16(HEAD + SLOT * slot)
-        out[at + CALL - 1 + table.call[player]] = 1
-        out[at + DEALER] = one_if(player == dealer)
+        copy_floats(out, at + DEALER, FLAGS[np.uint8(player == dealer), table.call[player]])
         out[at + LIVES] = np.float32(table.lives[player]) * PER_LIFE
-        player = table.after[player]
+        player = opaque(table.after[player])

@@ -7,6 +7,7 @@ from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.layout import one_if
 from trevite.envs.engine.lives import count_lives, hand_out_lives, pay_pot
+from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.seats import leave
 from trevite.envs.engine.table import Integers
 from trevite.envs.stop.table import (
@@ -42,7 +43,7 @@ def deal(table: Table) -> None:
     clear_tally(table)
     seat = table.dealer
     for _ in range(table.remaining):
-        seat = table.after[seat]
+        seat = opaque(table.after[seat])
         table.card[seat] = draw(table)
         note(table, DEALT, seat, table.card[seat])
     table.stock = draw(table)
@@ -114,7 +115,7 @@ def showdown(table: Table) -> None:
     seat = first_lowest = table.dealer
     lowest, tied = np.uint8(255), 0
     for _ in range(table.remaining):
-        seat = table.after[seat]
+        seat = opaque(table.after[seat])
         note(table, SHOWN, seat, table.card[seat])
         shown = rank(table.card[seat])
         first_lowest = seat if shown < lowest else first_lowest

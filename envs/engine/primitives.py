@@ -1,0 +1,78 @@
+"""Three steps that Numba has no word for. Each is plain Python, and has its own LLVM code when compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from trevite.envs.engine.compiled import Function, rule_by_type
+from trevite.envs.engine.table import Floats, Integers
+
+
+def _compiled_as(primitive: Any) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        rule_by_type(function)(lambda *_: lambda *_: primitive(*_))
+        return function
+
+    return register
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _count_up(_: Any, counter: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _address(context, builder, counter, values[0])
+        return builder.atomic_rmw("add", first, context.get_constant(types.int64, 1), "monotonic")
+
+    return types.int64(counter), emit
+
+
+@_compiled_as(_count_up)
+def count_up(counter: Integers) -> int:
+    """Add 1 to `counter[0]`, atomically in compiled code, and return what it was."""
+    counter[0] += 1
+    return int(counter[0]) - 1
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _opaque(_: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        nothing = ir.InlineAsm(ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0")
+        return builder.call(nothing, values, attrs=("convergent", "readnone", "nounwind"))
+
+    return types.uint64(types.uint64), emit
+
+
+@_compiled_as(_opaque)
+def opaque(number: Any) -> Any:
+    """An index, hidden from the optimiser, so that the loop around it is compiled as it is written.
+
+    LLVM would unroll a loop over a few seats, and in a loop over tables keep a running pointer to each
+    field, more than the registers hold. Together those add a sixth to a step of Stop.
+    """
+    return number
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _copy_floats(_: Any, out: Any, at: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        target = builder.gep(_address(context, builder, out, values[0]), [values[1]])
+        row = context.make_array(source)(context, builder, values[2])
+        cgutils.raw_memcpy(builder, target, row.data, row.nitems, 4)
+        return context.get_dummy_value()
+
+    if any((array.dtype, array.layout) != (types.float32, "C") for array in (out, source)):
+        return None  # Numba then refuses the call
+    return types.none(out, types.intp, source), emit
+
+
+@_compiled_as(_copy_floats)
+def copy_floats(out: Floats, at: Any, source: Floats) -> None:
+    """Copy `source` to `out[at:]`, both contiguous. A short row of fixed length takes one vector move."""
+    out[at : at + len(source)] = source
