@@ -81,9 +81,10 @@ class Batch:
         self._specs, self._strict = specs, strict
         self._spec = spec = max(specs, key=lambda each: each.players)
         self.tables = tables = whole_number("tables", tables, 1, MOST_TABLES)
-        self._threads = whole_number("threads", threads, 1, MOST_THREADS)
+        threads = min(whole_number("threads", threads, 1, MOST_THREADS), numba.config.NUMBA_NUM_THREADS)
+        self._taken = counters(threads)
         self._games = ENDLESS if games is None else whole_number("games", games, 1, ENDLESS)
-        self._seed = checked_seed(seed)
+        self._seed = np.uint64(checked_seed(seed))
         self._started = self._warned = False
         needed = tables * (spec.blank().nbytes + 4 * spec.movers * spec.size)
         if needed > MOST_BYTES:
@@ -100,6 +101,9 @@ class Batch:
         self.done = np.zeros(tables, np.bool_)
         self.truncated = np.zeros(tables, np.bool_)
         self.game_index = np.zeros(tables, np.int64)
+        self._shapes = [self.seats.shape, (tables,)] if spec.movers == 1 else [self.seats.shape]
+        outcomes = self.rewards, self.terminated, self.done, self.truncated
+        self._outputs = self.observations, self.masks, self.seats, *outcomes, self.game_index
 
     @property
     def finished(self) -> bool:
@@ -129,7 +133,7 @@ class Batch:
             raise InputError("call reset() first")
 
     def _begin_at(self, first_game: int, seed: int | None = None) -> None:
-        self._seed = self._seed if seed is None else checked_seed(seed)
+        self._seed = self._seed if seed is None else np.uint64(checked_seed(seed))
         for outcome in self.rewards, self.terminated, self.done, self.truncated:
             outcome.fill(0)
         self.game_index[:] = first_game + np.arange(self.tables)
@@ -137,20 +141,15 @@ class Batch:
         self._started = True
 
     def _start(self, chosen: Flags) -> None:
-        self._spec.kernels.start(self._records, self._plan(chosen, False), self._outputs())
+        self._spec.kernels.start(self._records, self._plan(chosen, False), self._outputs)
 
     def _plan(self, chosen: Flags, restart: bool) -> tuple[Any, ...]:
-        return np.uint64(self._seed), self._games, restart, chosen
-
-    def _outputs(self) -> tuple[Any, ...]:
-        outcomes = self.rewards, self.terminated, self.done, self.truncated
-        return self.observations, self.masks, self.seats, *outcomes, self.game_index
+        return self._seed, self._games, restart, chosen
 
     def _checked(self, actions: ArrayLike) -> Integers:
         self._require_reset()
         given, seats = as_array(actions), self.seats
-        shapes = [seats.shape, (self.tables,)] if self._spec.movers == 1 else [seats.shape]
-        if given.dtype.kind not in "iub" or given.shape not in shapes:
+        if given.dtype.kind not in "iub" or given.shape not in self._shapes:
             raise InputError(
                 f"actions must be integers of shape {seats.shape}, not {given.dtype} {given.shape}"
             )
@@ -168,13 +167,11 @@ class Batch:
         return flat.reshape(seats.shape)
 
     def _advance(self, actions: Integers, chosen: Flags, restart: bool) -> None:
-        arguments = self._records, actions, self._plan(chosen, restart), self._outputs()
-        if self._threads == 1:
+        arguments = self._records, actions, self._plan(chosen, restart), self._outputs
+        if len(self._taken) == 1:
             self._spec.kernels.step(*arguments)
         else:
-            self._spec.kernels.step_threaded(
-                *arguments, counters(min(self._threads, numba.config.NUMBA_NUM_THREADS))
-            )
+            self._spec.kernels.step_threaded(*arguments, self._taken)
 
 
 class Hall(Batch):

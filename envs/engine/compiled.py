@@ -67,7 +67,7 @@ def kernel(function: Function, owner: str = "", folder: Path | None = None, **op
         return _interpreted(function)
     sources = _fingerprint(folder or _folder_of(function))
     function.__qualname__ = f"{function.__name__}_{owner}_{sources}"
-    flags = {"nogil": True, **(options or _LEAN)}
+    flags = {"nogil": True, **_LEAN, **options}
     try:
         cached = numba.njit(cache=True, **flags)(function)
     except RuntimeError:  # no cache folder is writable

@@ -179,6 +179,7 @@ def kernels_for(game: Game, choices: int) -> Kernels:
         step_range(0, len(records), records, actions, plan, out)
 
     def step_threaded(records: Records, actions: Integers, plan: Any, out: Any, taken: Integers) -> None:
+        clear(taken.flat)
         for own in prange(len(taken)):
             step_lots(signed(own), taken, records, actions, plan, out)
 
