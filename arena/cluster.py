@@ -1,6 +1,8 @@
 """Runs independent jobs in this process, on a Dask cluster on loopback, or on a Dask cluster that exists."""
 
+import atexit
 import contextlib
+import gc
 import itertools
 import logging
 import queue
@@ -81,6 +83,11 @@ class _Dask:
             raise InputError(f"lost the cluster: {' '.join(str(error).split())[:300]}") from None
 
 
+def _exit_quickly() -> None:
+    """Spare a worker its last collection, which takes seconds once torch is loaded."""
+    atexit.register(gc.freeze)
+
+
 @contextlib.contextmanager
 def _local_client(workers: int) -> Iterator[Any]:
     import dask.config
@@ -102,6 +109,7 @@ def _local_client(workers: int) -> Iterator[Any]:
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        client.run(_exit_quickly)
         yield client
 
 

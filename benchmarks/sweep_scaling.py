@@ -29,7 +29,7 @@ def run(sweep: Path, workers: int) -> tuple[float, list[dict[str, str]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_500_000, help="decisions in each trial")
+    parser.add_argument("--steps", type=int, default=10_000_000, help="decisions in each trial")
     parser.add_argument("--seeds", type=int, default=4)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,7 @@
 """The `trevite` command. Each module here is one subcommand, and imports its heavy parts when it runs."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -37,6 +39,7 @@ def _root(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last collection over torch's and Numba's objects would take over a second
     try:
         build()(prog_name="trevite")
     except ValueError as error:
