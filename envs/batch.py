@@ -82,9 +82,9 @@ class Batch:
         self._spec = spec = max(specs, key=lambda each: each.players)
         self.tables = tables = whole_number("tables", tables, 1, MOST_TABLES)
         threads = min(whole_number("threads", threads, 1, MOST_THREADS), numba.config.NUMBA_NUM_THREADS)
-        self._taken = counters(threads)
+        self._taken = counters(threads)  # a row for each thread
         self._games = ENDLESS if games is None else whole_number("games", games, 1, ENDLESS)
-        self._seed = np.uint64(checked_seed(seed))
+        self._seed = checked_seed(seed)
         self._started = self._warned = False
         needed = tables * (spec.blank().nbytes + 4 * spec.movers * spec.size)
         if needed > MOST_BYTES:
@@ -133,7 +133,7 @@ class Batch:
             raise InputError("call reset() first")
 
     def _begin_at(self, first_game: int, seed: int | None = None) -> None:
-        self._seed = self._seed if seed is None else np.uint64(checked_seed(seed))
+        self._seed = self._seed if seed is None else checked_seed(seed)
         for outcome in self.rewards, self.terminated, self.done, self.truncated:
             outcome.fill(0)
         self.game_index[:] = first_game + np.arange(self.tables)
@@ -144,7 +144,7 @@ class Batch:
         self._spec.kernels.start(self._records, self._plan(chosen, False), self._outputs)
 
     def _plan(self, chosen: Flags, restart: bool) -> tuple[Any, ...]:
-        return self._seed, self._games, restart, chosen
+        return np.uint64(self._seed), self._games, restart, chosen
 
     def _checked(self, actions: ArrayLike) -> Integers:
         self._require_reset()

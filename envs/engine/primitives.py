@@ -14,20 +14,21 @@ from trevite.envs.engine.table import Floats, Integers
 
 def _compiled_as(primitive: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        rule_by_type(function)(lambda *_: lambda *_: primitive(*_))
+        # The outer lambda gets the types, and the inner the values. Numba wants their names alike.
+        rule_by_type(function)(lambda *arguments: lambda *arguments: primitive(*arguments))
         return function
 
     return register
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    return context.make_array(kind)(context, builder, array).data
+def _array(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return context.make_array(kind)(context, builder, value)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _count_up(_: Any, counter: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _address(context, builder, counter, values[0])
+        first = _array(context, builder, counter, values[0]).data
         return builder.atomic_rmw("add", first, context.get_constant(types.int64, 1), "monotonic")
 
     return types.int64(counter), emit
@@ -54,7 +55,7 @@ def opaque(number: Any) -> Any:
     """An index, hidden from the optimiser, so that the loop around it is compiled as it is written.
 
     LLVM would unroll a loop over a few seats, and in a loop over tables keep a running pointer to each
-    field, more than the registers hold. Together those add a sixth to a step of Stop.
+    field, more than the registers hold. Together those add a fifth to a step of Stop.
     """
     return number
 
@@ -62,8 +63,8 @@ def opaque(number: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def _copy_floats(_: Any, out: Any, at: Any, source: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        target = builder.gep(_address(context, builder, out, values[0]), [values[1]])
-        row = context.make_array(source)(context, builder, values[2])
+        target = builder.gep(_array(context, builder, out, values[0]).data, [values[1]])
+        row = _array(context, builder, source, values[2])
         cgutils.raw_memcpy(builder, target, row.data, row.nitems, 4)
         return context.get_dummy_value()
 

@@ -27,7 +27,7 @@ def _sample(chances: Floats, masks: Masks, seed: Any, keys: Integers, actions: I
         actions[row] = chosen if 0 < total < np.inf else UNUSABLE
 
 
-def sample_moves(probabilities: Any, masks: Masks, seed: int | np.uint64, keys: Integers) -> Integers:
+def sample_moves(probabilities: Any, masks: Masks, seed: int, keys: Integers) -> Integers:
     """One legal action a row. Each row of `keys` is (game, step, seat), which fixes its draw."""
     chances = np.ascontiguousarray(probabilities, np.float32)
     if chances.shape != masks.shape:
