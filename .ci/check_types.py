@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = ["serve", "train", "arena", "agents", "envs", "configs"]
+PARTS = ["serve", "train", "arena", "agents", "envs", "configs", "common"]
 FOLDERS = {"app": "trevite"} | {part: f"trevite/{part}" for part in PARTS}
 SETTINGS = ROOT / "pyproject.toml"
 

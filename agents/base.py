@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.reflex import TurnedCard, slap_delay
+from trevite.common.errors import FieldError, InputError, parse
+from trevite.common.types import Floats, Json, Masks
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.engine.events import Json
-from trevite.envs.engine.table import Floats, Masks
-from trevite.envs.errors import FieldError, InputError, parse
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, read_view
 

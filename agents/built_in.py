@@ -4,14 +4,15 @@ import functools
 
 from trevite.agents import baselines
 from trevite.agents.base import Agent
-from trevite.envs.engine.table import Floats, Masks
-from trevite.envs.errors import InputError, brief, suggest
+from trevite.common.errors import InputError, brief, suggest
+from trevite.common.types import Floats, Masks
+from trevite.envs.engine.game import Game
 from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 
 
 def _pretrained(spec: Spec) -> Agent:
-    from trevite.agents.pretrained import pretrained_agent
+    from trevite.agents.stored.pretrained import pretrained_agent
 
     return pretrained_agent(spec)
 
@@ -22,15 +23,13 @@ def _solved(spec: Spec) -> Agent:
     return solved_agent(spec)
 
 
-def _makers(game: str) -> dict[str, baselines.Maker]:
+def _makers(game: Game) -> dict[str, baselines.Maker]:
     return baselines.makers(game) | {"pretrained-v0": _pretrained, "solved-v0": _solved}
 
 
-def names(game: str | None = None) -> dict[str, str]:
+def names(game: Game | None = None) -> dict[str, str]:
     """The versioned name behind each name that `game` knows, or that any game knows."""
-    versioned = dict.fromkeys(
-        name for each in games() if game in (None, each.name) for name in _makers(each.name)
-    )
+    versioned = dict.fromkeys(name for each in ([game] if game else games()) for name in _makers(each))
     oldest_first = sorted(versioned, key=lambda name: int(name.rpartition("-v")[2]))
     return {name.rpartition("-v")[0]: name for name in oldest_first} | {name: name for name in versioned}
 
@@ -38,10 +37,10 @@ def names(game: str | None = None) -> dict[str, str]:
 @functools.lru_cache(maxsize=64)
 def build(name: str, spec: Spec) -> Agent:
     """The agent called `name` at a table. Callers share it, so copy it before changing it."""
-    known = names(spec.game.name)
+    known = names(spec.game)
     if name not in known:
         raise InputError(f"{spec.game.title} has no agent {brief(name)}; {suggest(name, known)}")
-    agent = _makers(spec.game.name)[known[name]](spec)
+    agent = _makers(spec.game)[known[name]](spec)
     agent.name = known[name]
     return agent
 

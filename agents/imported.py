@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from trevite.agents.base import Agent
-from trevite.envs.errors import InputError, brief, suggest
+from trevite.common.errors import InputError, brief, suggest
 
 
 def import_agent(target: str) -> Agent:

@@ -11,8 +11,8 @@ import numpy as np
 from trevite.agents import built_in
 from trevite.agents.base import Agent
 from trevite.agents.imported import import_agent
+from trevite.common.errors import FieldError, InputError, brief, suggest
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.errors import FieldError, InputError, brief, suggest
 from trevite.envs.registry import find, games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 
@@ -76,7 +76,7 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
         if not _is_path(agent):
             plain = [each for each in known if "-v" in name or each != known[each]]
             raise InputError(f"no agent, run folder or file is called {brief(agent)}; {suggest(name, plain)}")
-    from trevite.agents.agent_file import read_agent
+    from trevite.agents.stored.agent_file import read_agent
 
     network = read_agent(Path(agent))
     network.name = os.fspath(agent)
@@ -111,6 +111,6 @@ def _run_code(name: str, allow_code: bool) -> Agent:
         )
     if kind == "py":
         return import_agent(target)
-    from trevite.agents.sb3_model import read_model
+    from trevite.agents.stored.sb3_model import read_model
 
     return read_model(Path(target))

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StrictBool, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
+from trevite.common.errors import Checked, FieldError, InputError, Whole, brief
+from trevite.common.types import Json
 from trevite.envs.engine.cards import CODES, PACK, RE, CardName, rank
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import Seat, check_length, check_seat
 from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.errors import Checked, FieldError, InputError, Whole, brief
 from trevite.envs.manaccia import GAME
 from trevite.envs.manaccia.position import Cards
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SLAP, TICK_MS, ManacciaRules

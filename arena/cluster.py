@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
-from trevite.envs.errors import FieldError, InputError, brief, need_extra
-from trevite.envs.spec import whole_number
+from trevite.common.errors import FieldError, InputError, brief, need_extra, whole_number
 
 VERSION = version("trevite")
 MOST_WORKERS = 256

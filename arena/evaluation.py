@@ -11,11 +11,11 @@ import numpy as np
 from trevite.agents.loading import Named, choose_table, open_agent
 from trevite.arena.matches import Finished, play_games
 from trevite.arena.pairing import play_paired
-from trevite.arena.progress import counting_games
+from trevite.common.errors import whole_number
+from trevite.common.progress import counting_games
+from trevite.common.types import Integers, Json
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.engine.events import Json
-from trevite.envs.engine.table import Integers
-from trevite.envs.spec import Spec, whole_number
+from trevite.envs.spec import Spec
 
 USUAL_GAMES = 100_000
 USUAL_SIMULTANEOUS_SEATS = 20_000  # games times players, where everyone decides in each of thousands of steps

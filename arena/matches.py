@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from trevite.agents.base import Agent
+from trevite.common.errors import InputError, whole_number
+from trevite.common.types import Flags, Floats, Integers, Masks
 from trevite.envs.batch import ENDLESS, MOST_TABLES, Hall
 from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.table import Flags, Floats, Integers, Masks
-from trevite.envs.errors import InputError
-from trevite.envs.spec import Spec, whole_number
+from trevite.envs.spec import Spec
 
 USUAL_ROWS = 4096  # movers in a step: enough to hide Python's cost, and few enough for the CPU's cache
 NOBODY = -1

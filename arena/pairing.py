@@ -12,7 +12,7 @@ import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.arena.matches import Finished, play_games
-from trevite.envs.engine.table import Integers
+from trevite.common.types import Integers
 from trevite.envs.spec import Spec
 
 GAMES_AT_ONCE = 1 << 18

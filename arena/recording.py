@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.loading import Named, choose_table, open_agent
+from trevite.common.errors import InputError
 from trevite.envs.engine.sampling import sample_moves
-from trevite.envs.errors import InputError
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import MOST_STEPS, Replay
 

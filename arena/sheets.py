@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from trevite.envs.files import write_atomically
+from trevite.common.files import write_atomically
 
 FORMULA_STARTS = (*"=+-@", *"\uff1d\uff0b\uff0d\uff20")  # the second four are their full-width forms
 

@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 import psutil
 
 from trevite import agents
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 from trevite.serve.positions import real_positions

@@ -12,7 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from trevite.envs.engine.table import Records
+from trevite.common.types import Records
 from trevite.envs.manaccia import rules
 from trevite.envs.spec import Spec
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from trevite.train.settings import Config
+from trevite.train.config.settings import Config
 
 ROOT = Path(__file__).parents[1]
 SCHEMA, PAGE = ROOT / "configs/config.schema.json", ROOT / "docs/config.md"

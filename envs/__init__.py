@@ -1,16 +1,41 @@
 """The games, as PettingZoo and Gymnasium environments and as a compiled batch."""
 
+from trevite.common.errors import InputError
 from trevite.envs import giardino_fiorito, manaccia, salta_cavallo, stop
 from trevite.envs.batch import Batch
-from trevite.envs.errors import InputError
 from trevite.envs.make import env, from_view, parallel_env
 from trevite.envs.one_seat import gym_env, sb3_env, vector_env
-from trevite.envs.versions import publish as _publish
+from trevite.envs.versions import register
 
-stop_v0 = _publish(stop.GAME)
-giardino_fiorito_v0 = _publish(giardino_fiorito.GAME)
-salta_cavallo_v0 = _publish(salta_cavallo.GAME)
-manaccia_v0 = _publish(manaccia.GAME)
+stop_v0 = register(
+    stop.GAME,
+    baselines="trevite.agents.baselines.stop:BASELINES",
+    drawing="trevite.envs.stop.scene",
+    chart="trevite.arena.charts.stop:PLAN",
+    solver="trevite.agents.exact.stop:METHOD",
+    weights="trevite.agents.stored.pretrained:WEIGHTS",
+)
+giardino_fiorito_v0 = register(
+    giardino_fiorito.GAME,
+    baselines="trevite.agents.baselines.giardino_fiorito:BASELINES",
+    drawing="trevite.envs.giardino_fiorito.scene",
+    chart="trevite.arena.charts.giardino_fiorito:PLAN",
+    solver="trevite.agents.exact.giardino_fiorito:METHOD",
+    weights="trevite.agents.stored.pretrained:WEIGHTS",
+)
+salta_cavallo_v0 = register(
+    salta_cavallo.GAME,
+    baselines="trevite.agents.baselines.salta_cavallo:BASELINES",
+    drawing="trevite.envs.salta_cavallo.scene",
+    solver="trevite.agents.exact.salta_cavallo:METHOD",
+)
+manaccia_v0 = register(
+    manaccia.GAME,
+    baselines="trevite.agents.baselines.manaccia:BASELINES",
+    drawing="trevite.envs.manaccia.scene",
+    chart="trevite.arena.charts.manaccia:PLAN",
+    weights="trevite.agents.stored.pretrained:WEIGHTS",
+)
 
 __all__ = [
     "Batch",
@@ -21,6 +46,7 @@ __all__ = [
     "gym_env",
     "manaccia_v0",
     "parallel_env",
+    "register",
     "salta_cavallo_v0",
     "sb3_env",
     "stop_v0",

@@ -8,14 +8,13 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trevite.common.errors import FieldError, InputError, whole_number
+from trevite.common.types import Flags, Floats, Integers, Json, Masks
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import any_action
 from trevite.envs.engine.sampling import all_below, faulty_actions, fill_keys, sample_moves
 from trevite.envs.engine.sharing import counters
-from trevite.envs.engine.table import Flags, Floats, Integers, Masks
-from trevite.envs.errors import FieldError, InputError
-from trevite.envs.spec import DEFAULT_PLAYERS, Spec, whole_number
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.envs.views import write_view
 
 MOST_TABLES = 1 << 22

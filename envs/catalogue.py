@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.envs.engine.game import Game
 from trevite.envs.spec import Spec
 

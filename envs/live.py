@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from trevite.common.errors import InputError, brief, parse, suggest, whole_number
+from trevite.common.types import Floats, Json, Masks, Records
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import any_action
 from trevite.envs.engine.kernels import JOURNAL_FULL, PAID
 from trevite.envs.engine.seats import link_seats
-from trevite.envs.engine.table import SEATS, Floats, Masks, Records, Table, declared_fields, first_table
-from trevite.envs.errors import InputError, brief, parse, suggest
-from trevite.envs.spec import Spec, whole_number
+from trevite.envs.engine.table import SEATS, Table, declared_fields, first_table
+from trevite.envs.spec import Spec
 from trevite.envs.views import read_view, write_view
 
 CONFORMANCE_PROBE = "options"  # PettingZoo's own tests reset with this key, and expect no warning

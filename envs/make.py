@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from trevite.envs.faces.aec import AecEnv
-from trevite.envs.faces.parallel import ParallelEnv
+from trevite.envs.interfaces.aec import AecEnv
+from trevite.envs.interfaces.parallel import ParallelEnv
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from trevite.envs.faces.gym import SeatEnv
-from trevite.envs.faces.opponents import Policy
-from trevite.envs.faces.vector import SeatVectorEnv
+from trevite.envs.interfaces.gym import SeatEnv
+from trevite.envs.interfaces.opponents import Policy
+from trevite.envs.interfaces.vector import SeatVectorEnv
 from trevite.envs.registry import find
 from trevite.envs.spec import DEFAULT_PLAYERS
 
 if TYPE_CHECKING:
-    from trevite.envs.faces.sb3 import SeatVecEnv
+    from trevite.envs.interfaces.sb3 import SeatVecEnv
 
 
 def gym_env(
@@ -48,6 +48,6 @@ def sb3_env(game: str, num_envs: int, players: int = DEFAULT_PLAYERS, **options:
 
     :param options: those of `gym_env` but for rendering; also `threads`
     """
-    from trevite.envs.faces.sb3 import SeatVecEnv
+    from trevite.envs.interfaces.sb3 import SeatVecEnv
 
     return SeatVecEnv(game, num_envs, players=players, **options)

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from trevite.common.errors import Checked, FieldError, InputError, Whole, brief, parse
+from trevite.common.files import read_bytes, write_atomically
 from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.errors import Checked, FieldError, InputError, Whole, brief, parse
-from trevite.envs.files import read_bytes, write_atomically
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
 

@@ -7,22 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.errors import FieldError, brief, parse, whole_number
+from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.compiled import trusting
 from trevite.envs.engine.game import Game, Rules
 from trevite.envs.engine.kernels import Kernels, kernels_for
 from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.engine.table import Flags, Floats, Integers, Masks, Records, first_table, record_type
-from trevite.envs.errors import FieldError, brief, parse
+from trevite.envs.engine.table import first_table, record_type
 from trevite.envs.registry import find
 
 DEFAULT_PLAYERS = 4
 SMALL_TABLE = 8  # batches of tables up to this size use shorter records, which stay in the CPU's cache
-
-
-def whole_number(field: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
-        raise FieldError(field, f"must be a whole number from {low:,} to {high:,}, not {brief(value)}")
-    return int(value)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Each version of a game as a module, such as `trevite.envs.stop_v0`, which is PettingZoo's custom."""
+"""The one way in for a game. Each version also becomes a module, which is PettingZoo's custom."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from types import ModuleType
 from trevite.envs.engine.game import Game
 from trevite.envs.make import env, parallel_env
 from trevite.envs.one_seat import gym_env
-from trevite.envs.registry import register
+from trevite.envs.registry import add_game, add_part
 
 MAKERS: dict[str, Callable[..., object]] = {
     "env": env,
@@ -20,11 +20,35 @@ MAKERS: dict[str, Callable[..., object]] = {
 }
 
 
-def publish(game: Game) -> ModuleType:
-    """Register `game`, and make its module importable."""
-    register(game)
+def register(
+    game: Game,
+    *,
+    baselines: object = None,
+    drawing: object = None,
+    chart: object = None,
+    solver: object = None,
+    weights: object = None,
+) -> ModuleType:
+    """Offer `game` to every interface and command, and return its module, such as `trevite.envs.stop_v0`.
+
+    The parts belong to this version alone. Each may be given as `"module:name"`, to be imported on first use.
+
+    :param baselines: what makes each agent from a `Spec`, by versioned name: `{"expert-v0": Expert}`
+    :param drawing: how the game is told and drawn, in text, in pictures and at the browser table
+    :param chart: the plan of its strategy chart
+    :param solver: its exact method
+    :param weights: the `Path` of a folder of agent files, which make `pretrained`
+    """
+    add_game(game)
+    given = {"baselines": baselines, "drawing": drawing, "chart": chart, "solver": solver, "weights": weights}
+    for kind, value in given.items():
+        if value is not None:
+            add_part(game.id, kind, value)
     module = module_from_spec(ModuleSpec(f"trevite.envs.{game.name}_v{game.version}", None))
     vars(module).update({name: partial(maker, game.id) for name, maker in MAKERS.items()})
     vars(module).update(__doc__=game.summary, __all__=list(MAKERS))
     sys.modules[module.__name__] = module
     return module
+
+
+publish = register  # its first name

@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from trevite.envs.engine.events import Json
+from trevite.common.errors import FieldError, InputError, brief, parse
+from trevite.common.types import Floats, Json, Masks, Records
 from trevite.envs.engine.game import Game, View, check_seat
-from trevite.envs.engine.table import Floats, Masks, Records, Table
-from trevite.envs.errors import FieldError, InputError, brief, parse
+from trevite.envs.engine.table import Table
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 

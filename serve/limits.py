@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 
 MOST_BYTES = 1_000_000
 BOM = b"\xef\xbb\xbf"

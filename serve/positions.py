@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trevite.common.types import Floats, Json, Masks
 from trevite.envs.batch import Hall
-from trevite.envs.engine.events import Json
-from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.spec import Spec
 
 TABLES = 8

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.envs.engine.game import Game
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"

@@ -10,10 +10,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from trevite.envs.errors import InputError, brief
-from trevite.envs.spec import whole_number
+from trevite.common.errors import InputError, brief, whole_number
+from trevite.serve.bots.protocol import refusal
 from trevite.serve.limits import MOST_BYTES, NotJson, TooLarge, read_json
-from trevite.serve.protocol import refusal
 
 LOOPBACK = "127.0.0.1"
 STATUS: dict[type, int] = {NotJson: 400, TooLarge: 413}

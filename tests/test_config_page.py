@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 from trevite.configs import shipped
-from trevite.train.document import read_document
+from trevite.train.config.document import read_document
 
 GENERATOR = runpy.run_path(Path(__file__).parents[1] / "docs/generate_config.py")
 

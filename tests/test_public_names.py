@@ -1,4 +1,6 @@
 import importlib
+import pkgutil
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +15,7 @@ PROMISED = {
     "trevite.arena.charts": ["chart_png", "chart_text", "has_chart"],
     "trevite.arena.tournament": ["Standings", "run_tournament"],
     "trevite.configs": ["shipped"],
-    "trevite.envs": ["Batch", "InputError", *FACES, *GAMES],
+    "trevite.envs": ["Batch", "InputError", "register", *FACES, *GAMES],
     "trevite.serve": [],
     "trevite.train": ["Run", "train"],
     "trevite.train.sweep": ["Summary", "run_sweep"],
@@ -25,3 +27,10 @@ def test_a_package_offers_exactly_its_promised_names(package):
     module = importlib.import_module(package)
     assert sorted(module.__all__) == sorted(PROMISED[package])
     assert [name for name in module.__all__ if not hasattr(module, name)] == []
+
+
+def test_every_released_name_is_still_imported_from_where_it_was():
+    for line in (Path(__file__).parent / "fixtures" / "released-names.txt").read_text().splitlines():
+        module, names = line.split(": ")
+        for name in names.split():
+            assert pkgutil.resolve_name(f"{module}.{name}") is not None

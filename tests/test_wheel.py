@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PARTS = ["serve", "train", "arena", "agents", "envs", "configs"]
+PARTS = ["serve", "train", "arena", "agents", "envs", "configs", "common"]
 FOLDERS = {"app": "trevite"} | {part: f"trevite/{part}" for part in PARTS}
 
 

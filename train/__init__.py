@@ -1,5 +1,5 @@
 """Training by self-play, from a config."""
 
-from trevite.train.run import Run, train
+from trevite.train.runs.run import Run, train
 
 __all__ = ["Run", "train"]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trevite.agents.baselines.heuristic import Heuristic, certain
+from trevite.common.types import Floats, Masks
 from trevite.envs.engine.layout import STANDING, players_in
-from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.giardino_fiorito.observation import EDGE, LEAD, POT_RISK
 from trevite.envs.giardino_fiorito.table import MOST_STAKE
 

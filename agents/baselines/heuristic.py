@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.envs.engine.table import Floats, Masks
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
+from trevite.common.types import Floats, Masks
 from trevite.envs.spec import Spec
 
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from trevite.agents.baselines.heuristic import Heuristic, certain
-from trevite.envs.engine.table import Floats, Masks
+from trevite.common.types import Floats, Masks
 from trevite.envs.manaccia.observation import COUNT, EVIDENCE, GLIMPSE, NOISE, SPEAKING
 from trevite.envs.manaccia.table import SAY_ONE, SLAP, ManacciaRules
 from trevite.envs.spec import Spec

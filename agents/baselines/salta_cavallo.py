@@ -1,7 +1,7 @@
 """Salta cavallo has one move, so its baselines differ in name alone."""
 
 from trevite.agents.baselines.heuristic import Heuristic, certain
-from trevite.envs.engine.table import Floats, Masks
+from trevite.common.types import Floats, Masks
 
 
 class TurnTheCard(Heuristic):

@@ -5,8 +5,8 @@ from typing import cast
 import numpy as np
 
 from trevite.agents.baselines.heuristic import Heuristic, certain
+from trevite.common.types import Floats, Masks
 from trevite.envs.engine.layout import MOST_PLAYERS, players_in
-from trevite.envs.engine.table import Floats, Masks
 from trevite.envs.spec import Spec
 from trevite.envs.stop.observation import CARD, GAVE, RUN, SWAPS, WAITING
 from trevite.envs.stop.table import CALLS_UNIT, StopRules

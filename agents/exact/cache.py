@@ -9,8 +9,8 @@ import numpy as np
 import safetensors.numpy
 
 from trevite.agents.exact.method import Outcome, Strategy
-from trevite.envs.errors import InputError
-from trevite.envs.files import read_bytes, write_atomically
+from trevite.common.errors import InputError
+from trevite.common.files import read_bytes, write_atomically
 from trevite.envs.spec import Spec
 
 FORMAT = 1  # raise it with any change to a solver's results, or to the layout of a strategy

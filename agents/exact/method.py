@@ -4,15 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from trevite.agents.base import Agent
-from trevite.envs.engine.table import Floats, Masks
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
+from trevite.common.types import Doubles, Floats, Masks
 from trevite.envs.spec import Spec
 
-Doubles = NDArray[np.float64]
 Strategy = NDArray[Any]  # a move for every information state, laid out as the game's method likes
 
 SETTLED = 1e-14  # a value that depends on itself is iterated until it moves less than this

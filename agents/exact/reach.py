@@ -1,22 +1,23 @@
 """Which tables the exact methods reach. Every answer comes at once, before any work."""
 
-from trevite.agents.exact import giardino_fiorito, salta_cavallo, stop
 from trevite.agents.exact.method import Method
+from trevite.envs.registry import part
 from trevite.envs.spec import Spec
 
-METHODS: dict[str, Method] = {
-    "stop-v0": stop.METHOD,
-    "giardino_fiorito-v0": giardino_fiorito.METHOD,
-    "salta_cavallo-v0": salta_cavallo.METHOD,
-}
 LEAST_MAX_STEPS = 10_000  # the methods ignore truncation, whose chance is then far below rounding
 CHEAP_SECONDS = 1.5
 MOST_SOLVE_SECONDS = 300
 
 
+def method_of(spec: Spec) -> Method:
+    """For a table that `why_not_exact` has passed."""
+    method: Method = part(spec.game, "solver")
+    return method
+
+
 def why_not_exact(spec: Spec) -> str | None:
     """The reason that no method takes this table, or None."""
-    method = METHODS.get(spec.game.id)
+    method = part(spec.game, "solver")
     if method is None:
         return f"{spec.game.title} has no exact method"
     if spec.players > method.most_players:
@@ -30,7 +31,7 @@ def why_not_solvable(spec: Spec, seconds: float = MOST_SOLVE_SECONDS) -> str | N
     """The reason that this table cannot be solved in about `seconds`, or None."""
     if reason := why_not_exact(spec):
         return reason
-    if METHODS[spec.game.id].solve_seconds(spec) > min(seconds, MOST_SOLVE_SECONDS):
+    if method_of(spec).solve_seconds(spec) > min(seconds, MOST_SOLVE_SECONDS):
         return f"{spec} has too many lives to solve in a few minutes"
     return None
 
@@ -49,4 +50,4 @@ def is_cheap(spec: Spec) -> bool:
     """Whether `exploit` of a small network takes about a second or less."""
     if not spec.game.has_decisions:
         return True
-    return can_exploit(spec) and METHODS[spec.game.id].reply_seconds(spec) <= CHEAP_SECONDS
+    return can_exploit(spec) and method_of(spec).reply_seconds(spec) <= CHEAP_SECONDS

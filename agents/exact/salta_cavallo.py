@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.exact.method import Doubles, Method, Outcome, Strategy, starting_lives
+from trevite.agents.exact.method import Method, Outcome, Strategy, starting_lives
+from trevite.common.types import Doubles, Floats
 from trevite.envs.engine.cards import PACK
-from trevite.envs.engine.table import Floats
 from trevite.envs.spec import Spec
 
 SUITS = 4

@@ -8,8 +8,8 @@ from trevite.agents.base import Agent
 from trevite.agents.exact.cache import read_solution, write_solution
 from trevite.agents.exact.exploitability import exploit
 from trevite.agents.exact.method import Outcome, StrategyAgent
-from trevite.agents.exact.reach import METHODS, why_not_solvable
-from trevite.envs.errors import InputError
+from trevite.agents.exact.reach import method_of, why_not_solvable
+from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 
 NAME = "solved-v0"
@@ -25,7 +25,7 @@ class Solution:
 
 class Solved(StrategyAgent):
     def __init__(self, outcome: Outcome, spec: Spec) -> None:
-        super().__init__(NAME, METHODS[spec.game.id], outcome.strategy, spec)
+        super().__init__(NAME, method_of(spec), outcome.strategy, spec)
 
     def for_table(self, spec: Spec) -> Agent:
         return self if self.covers(spec) else solved_agent(spec)
@@ -50,7 +50,7 @@ def solved_agent(spec: Spec) -> Agent:
 def _outcome(spec: Spec) -> Outcome:
     outcome = read_solution(spec)
     if outcome is None:
-        outcome = METHODS[spec.game.id].solve(spec)
+        outcome = method_of(spec).solve(spec)
         gain = exploit(Solved(outcome, spec), spec).gain
         outcome = replace(outcome, facts={**outcome.facts, "gain": gain})
         write_solution(spec, outcome)

@@ -43,7 +43,7 @@ def main() -> None:
     try:
         build()(prog_name="trevite")
     except ValueError as error:
-        from trevite.envs.errors import InputError
+        from trevite.common.errors import InputError
 
         if not isinstance(error, InputError):
             raise

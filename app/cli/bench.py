@@ -31,9 +31,9 @@ def command(
     """Measure the speed of the engine, its faces, evaluation and training, on one thread."""
     from threadpoolctl import threadpool_limits
 
-    from trevite.envs.errors import FieldError, InputError, brief, suggest
+    from trevite.common.errors import FieldError, InputError, brief, suggest, whole_number
     from trevite.envs.registry import games
-    from trevite.envs.spec import Spec, whole_number
+    from trevite.envs.spec import Spec
 
     for part in parts or []:
         if part not in PARTS:

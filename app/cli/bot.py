@@ -11,8 +11,8 @@ def command(
     agent: AgentName, game: Game = None, players: Players = None, rule: Rules = None, seed: FreshSeed = None
 ) -> None:
     """Answer JSON lines: a view on standard input, its move on standard output."""
-    from trevite.serve.lines import answer_lines
-    from trevite.serve.roster import load_roster
+    from trevite.serve.bots.lines import answer_lines
+    from trevite.serve.bots.roster import load_roster
 
     answers = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # whatever an agent prints is no answer

@@ -18,8 +18,8 @@ def command(
     """Print an agent's strategy as a chart for a real table, marked where it departs from `solved`."""
     from trevite.agents.loading import choose_table, open_agent
     from trevite.arena.charts import chart_png, chart_text
-    from trevite.envs.errors import FieldError
-    from trevite.envs.files import write_atomically
+    from trevite.common.errors import FieldError
+    from trevite.common.files import write_atomically
 
     if png is not None and png.suffix.lower() != ".png":
         raise FieldError("--png", f"must name a .png file, not {png}")

@@ -20,11 +20,11 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write a network as ONNX, with its view schema, observation layout and test vectors."""
-    from trevite.envs.errors import need_extra
+    from trevite.common.errors import need_extra
 
     need_extra("onnx", "onnx", "onnxruntime")
     from trevite import agents
-    from trevite.serve.export import export
+    from trevite.serve.export.onnx_files import export
 
     loaded = agents.load(agent, game, players, rules_from(rule) if rule else None, allow_code=True)
     result = export(loaded, out, vectors, seed)

@@ -22,6 +22,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, 
 
 def rules_from(pairs: list[str] | None) -> dict[str, Any]:
     """The values of `--rule`, read as in a config."""
-    from trevite.train.document import read_assignments
+    from trevite.train.config.document import read_assignments
 
     return read_assignments(pairs or [], "--rule")

@@ -33,7 +33,7 @@ def command(
     save: Annotated[Path | None, typer.Option(help="With --terminal, write the game's replay here.")] = None,
 ) -> None:
     """Play against bots, at a table in the browser or in the terminal."""
-    from trevite.envs.errors import InputError, need_extra
+    from trevite.common.errors import InputError, need_extra
     from trevite.envs.replay import read_replay
     from trevite.serve.table.house import House
 

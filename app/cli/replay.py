@@ -38,9 +38,9 @@ def command(
     milliseconds: Milliseconds = 700,
 ) -> None:
     """Print a replay as text or draw it as a GIF; with --record, first play it between agents."""
+    from trevite.common.errors import InputError
     from trevite.envs.drawing.gif import check_pace, write_gif
     from trevite.envs.drawing.story import check_viewer, story
-    from trevite.envs.errors import InputError
     from trevite.envs.replay import read_replay
 
     check_pace(frames, milliseconds)

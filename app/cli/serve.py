@@ -35,13 +35,13 @@ def command(
     seed: FreshSeed = None,
 ) -> None:
     """Serve agents over HTTP: POST a view to /v1/move, and get a move."""
-    from trevite.envs.errors import need_extra
+    from trevite.common.errors import need_extra
 
     need_extra("serve", "fastapi", "fastapi_offline", "uvicorn")
     from trevite.serve import web
-    from trevite.serve.access import check_token
-    from trevite.serve.api import bot_app
-    from trevite.serve.roster import load_roster
+    from trevite.serve.bots.access import check_token
+    from trevite.serve.bots.api import bot_app
+    from trevite.serve.bots.roster import load_roster
 
     check_token(host, token)
     roster = load_roster(agents or ["expert"], game, players, rules_from(rule) if rule else {}, seed)

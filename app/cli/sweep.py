@@ -27,8 +27,8 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train over seeds, a grid or an Optuna search, here or on a Dask cluster."""
-    from trevite.train.document import read_assignments
-    from trevite.train.run import Interrupted
+    from trevite.train.config.document import read_assignments
+    from trevite.train.runs.run import Interrupted
     from trevite.train.sweep import run_sweep
 
     overrides = read_assignments(changes or [], "--set")

@@ -23,8 +23,8 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train an agent from a config, and evaluate it against the baselines."""
-    from trevite.train.document import read_assignments
-    from trevite.train.run import Interrupted, train
+    from trevite.train.config.document import read_assignments
+    from trevite.train.runs.run import Interrupted, train
 
     try:
         run = train(config, out, overrides=read_assignments(changes or [], "--set"), resume=resume)

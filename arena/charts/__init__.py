@@ -2,21 +2,20 @@
 
 from trevite.agents.base import Agent
 from trevite.agents.exact import can_solve, solved_agent
-from trevite.arena.charts import giardino_fiorito, manaccia, stop
 from trevite.arena.charts.chart import Chart, fill
 from trevite.arena.charts.text import as_text
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
+from trevite.envs.registry import part
 from trevite.envs.spec import Spec
 
 __all__ = ["chart_png", "chart_text", "has_chart"]
 
-PLANS = {"stop": stop.PLAN, "giardino_fiorito": giardino_fiorito.PLAN, "manaccia": manaccia.PLAN}
 SOLVE_SECONDS = 15  # a chart is compared with `solved` where solving takes no longer
 
 
 def has_chart(spec: Spec) -> bool:
     """Whether this game has a chart."""
-    return spec.game.name in PLANS
+    return part(spec.game, "chart") is not None
 
 
 def chart_text(agent: Agent, spec: Spec) -> str:
@@ -37,4 +36,4 @@ def _chart(agent: Agent, spec: Spec) -> Chart:
         raise InputError(f"{spec.game.title} has no {lacks}")
     seated = agent.for_table(spec)
     solved = solved_agent(spec) if can_solve(spec, SOLVE_SECONDS) else None
-    return fill(PLANS[spec.game.name], spec, seated, solved)
+    return fill(part(spec.game, "chart"), spec, seated, solved)

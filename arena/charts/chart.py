@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trevite.agents.base import Agent, legal_probabilities
-from trevite.agents.exact.method import Doubles
-from trevite.envs.engine.table import Flags, Floats, Records
+from trevite.common.types import Doubles, Flags, Floats, Records
 from trevite.envs.spec import Spec
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trevite.agents.exact.method import Doubles, starting_lives
+from trevite.agents.exact.method import starting_lives
 from trevite.arena.charts.chart import Grid, Plan, blank_grid
-from trevite.envs.engine.table import Floats
+from trevite.common.types import Doubles, Floats
 from trevite.envs.giardino_fiorito.observation import LEAD
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, POT, POT_CARDS
 from trevite.envs.spec import Spec

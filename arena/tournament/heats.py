@@ -11,8 +11,8 @@ from trevite.agents.base import Agent
 from trevite.agents.loading import Named, resolve
 from trevite.arena.evaluation import WHOLE_WIN
 from trevite.arena.matches import play_games
+from trevite.common.types import Integers
 from trevite.envs.batch import Hall
-from trevite.envs.engine.table import Integers
 from trevite.envs.spec import Spec
 
 GROUPS = 100  # deal d is counted in group d % GROUPS, and the intervals come from how the groups differ

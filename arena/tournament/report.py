@@ -8,8 +8,8 @@ from pathlib import Path
 
 from trevite.arena.sheets import write_csv
 from trevite.arena.tournament.standings import Standings
-from trevite.envs.errors import InputError
-from trevite.envs.files import write_atomically
+from trevite.common.errors import InputError
+from trevite.common.files import write_atomically
 
 REPORT, RESULTS = "report.html", "results.csv"
 

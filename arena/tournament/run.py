@@ -10,15 +10,15 @@ import numpy as np
 from trevite.agents.loading import Named, choose_table, open_agent
 from trevite.arena.cluster import open_cluster
 from trevite.arena.evaluation import WHOLE_WIN, usual_games
-from trevite.arena.progress import counting_games
 from trevite.arena.tournament.estimates import Estimate, ratings, win_rate
 from trevite.arena.tournament.heats import GROUPS, Kind, Tally, plan_heats, play_heat
 from trevite.arena.tournament.report import check_folder, write_report
 from trevite.arena.tournament.standings import Entrant, Standings
 from trevite.arena.tournament.studies import Findings, Study, carry_out
+from trevite.common.errors import FieldError, whole_number
+from trevite.common.progress import counting_games
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.errors import FieldError
-from trevite.envs.spec import Spec, whole_number
+from trevite.envs.spec import Spec
 
 MOST_AGENTS = 64
 MOST_GAMES = 10**9

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from trevite.arena.tournament.estimates import Estimate
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.envs.spec import Spec
 
 FORMAT = 1

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trevite.arena.recording import record_game
+from trevite.common.types import Json
 from trevite.envs.catalogue import describe
 from trevite.envs.drawing.artists import scene_of
 from trevite.envs.drawing.gif import write_gif
 from trevite.envs.drawing.picture import draw_scene
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import games
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from trevite.common.errors import whole_number
+from trevite.common.files import write_atomically
 from trevite.envs.drawing.artists import scene_of
 from trevite.envs.drawing.cards import card_sprite
 from trevite.envs.drawing.pen import put
 from trevite.envs.drawing.picture import draw_scene
 from trevite.envs.drawing.scene import BACK, Scene
 from trevite.envs.drawing.story import happenings
-from trevite.envs.files import write_atomically
 from trevite.envs.replay import Replay
-from trevite.envs.spec import whole_number
 
 USUAL_FRAMES, MOST_FRAMES = 120, 500
 USUAL_MILLISECONDS, LAST_FRAME_PAUSES = 700, 4

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.envs.spec import Spec
 
 BACK = "##"  # the name of a card that lies face down

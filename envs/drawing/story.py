@@ -4,13 +4,13 @@ import itertools
 import textwrap
 from collections.abc import Iterator
 
+from trevite.common.errors import whole_number
+from trevite.common.types import Json
 from trevite.envs.drawing.artists import artist_for, result_of
 from trevite.envs.drawing.text import WIDTH
 from trevite.envs.drawing.words import tell
-from trevite.envs.engine.events import Json
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import Replay
-from trevite.envs.spec import whole_number
 
 
 def check_viewer(replay: Replay, seat: int | None) -> None:

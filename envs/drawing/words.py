@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from trevite.common.types import Json
 from trevite.envs.drawing.scene import counted
-from trevite.envs.engine.events import Json
 
 # By an event's type: a template over its fields, or a function of it.
 Phrases = Mapping[str, str | Callable[[Json], str]]

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from trevite.common.errors import FieldError, brief
 from trevite.envs.engine.chance import below
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.table import Table
-from trevite.envs.errors import FieldError, brief
 
 SUITS = "DCSB"
 ASSO, FANTE, CAVALLO, RE = 1, 8, 9, 10

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.errors import InputError, brief
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.table import Table
-from trevite.envs.errors import InputError, brief
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MOVES = np.uint64(0xD1B54A32D192ED03)  # sets the agents' stream apart from the cards'

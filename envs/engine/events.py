@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from trevite.common.types import Json as Json
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.engine.compiled import rule_by_type
 
 NOBODY = -1
 
-Json = dict[str, Any]
 Reader = Callable[[int], Any]
 
 

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, StrictBool
 
+from trevite.common.errors import Checked, FieldError, Whole
+from trevite.common.types import Floats, Integers, Json
 from trevite.envs.engine.cards import CardName
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.events import Events, Json
+from trevite.envs.engine.events import Events
 from trevite.envs.engine.layout import MOST_PLAYERS, Layout
-from trevite.envs.engine.table import Floats, Integers
-from trevite.envs.errors import Checked, FieldError, Whole
 
 Seat = Annotated[Whole, Field(ge=0, lt=MOST_PLAYERS)]
 

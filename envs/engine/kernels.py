@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import prange
 
+from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.seats import link_seats, settle
 from trevite.envs.engine.sharing import take_lot
-from trevite.envs.engine.table import JOURNAL_LENGTH, Flags, Floats, Integers, Masks, Records
+from trevite.envs.engine.table import JOURNAL_LENGTH
 
 # What `advance` adds to the seat to move, in the number that it returns.
 PAID, JOURNAL_FULL = 64, 128

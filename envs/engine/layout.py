@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trevite.common.types import Floats
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.table import Floats, Table
+from trevite.envs.engine.table import Table
 
 MOST_PLAYERS = 64
 PLAYERS, FAIR_SHARE, STANDING = range(3)  # every game's head begins with these

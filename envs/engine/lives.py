@@ -4,13 +4,14 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
+from trevite.common.errors import FieldError, Whole
+from trevite.common.types import Json
 from trevite.envs.engine.cards import checked_cards, stack_deck
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.events import COMMON, NOBODY, Events, Json, note, seat_or_none
+from trevite.envs.engine.events import COMMON, NOBODY, Events, note, seat_or_none
 from trevite.envs.engine.game import Rules, Seat, Setup, View, check_length, check_seat
 from trevite.envs.engine.layout import MOST_PLAYERS
 from trevite.envs.engine.table import Byte, SeatShorts, Short, Table
-from trevite.envs.errors import FieldError, Whole
 
 MOST_STARTING_LIVES = 9
 MOST_LIVES = MOST_STARTING_LIVES * MOST_PLAYERS

@@ -8,8 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from trevite.common.types import Floats, Integers
 from trevite.envs.engine.compiled import Function, rule_by_type
-from trevite.envs.engine.table import Floats, Integers
 
 
 def _compiled_as(primitive: Any) -> Callable[[Function], Function]:

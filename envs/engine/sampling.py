@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.errors import InputError
+from trevite.common.types import Floats, Integers, Masks
 from trevite.envs.engine.chance import move_uniform
 from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.table import Floats, Integers, Masks
-from trevite.envs.errors import InputError
 
 UNUSABLE = -1
 

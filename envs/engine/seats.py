@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from trevite.common.types import Flags, Floats
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import ENDED, NOBODY, OUT, note
-from trevite.envs.engine.table import Flags, Floats, Table
+from trevite.envs.engine.table import Table
 
 
 @rule

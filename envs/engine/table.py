@@ -6,14 +6,14 @@ from typing import Annotated, Any, Protocol, cast, get_args, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
+from trevite.common.types import Flags as Flags
+from trevite.common.types import Floats as Floats
+from trevite.common.types import Integers as Integers
+from trevite.common.types import Masks as Masks
+from trevite.common.types import Records as Records
+
 SEATS = "seats"  # as a field's length: one entry for each seat
 JOURNAL_LENGTH = 1024
-
-Records = NDArray[np.void]
-Floats = NDArray[np.float32]
-Masks = NDArray[np.int8]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 Byte = Annotated[int, np.uint8]
 Short = Annotated[int, np.uint16]

@@ -1,10 +1,10 @@
 """What a Giardino fiorito player observes. The three unseen counts are all that turned cards tell."""
 
+from trevite.common.types import Floats
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.engine.primitives import opaque
-from trevite.envs.engine.table import Floats
 from trevite.envs.giardino_fiorito.table import POT, POT_CARDS, SET_ASIDE, SIDE_CARDS, Table
 
 EDGE_UNIT = 0.25

@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field, StrictBool
 
+from trevite.common.errors import FieldError
+from trevite.common.types import Json
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import PACK, CardName, card_names, checked_cards
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import check_length
-from trevite.envs.errors import FieldError
 from trevite.envs.giardino_fiorito.table import FLOWERS, POT_CARDS, SET_ASIDE, SIDE, SIDE_CARDS, Flower, Table
 
 BETS = PACK - SET_ASIDE

@@ -1,9 +1,9 @@
 """What a Manaccia player observes. It leaves out the order of past piles, which the events do tell."""
 
+from trevite.common.types import Floats
 from trevite.envs.engine.cards import PACK
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
-from trevite.envs.engine.table import Floats
 from trevite.envs.manaccia.table import MOST_DECKS, MOST_NOISE, MOST_TICKS, Table
 
 CLIP = 64.0  # far beyond any doubt at usable noise

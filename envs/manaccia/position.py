@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, StrictBool
 
+from trevite.common.errors import FieldError, Real, Whole
+from trevite.common.types import Json
 from trevite.envs.engine.cards import checked_cards, stack_deck
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import Seat, Setup, View, check_length, check_seat
 from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.errors import FieldError, Real, Whole
 from trevite.envs.manaccia.rules import put_under
 from trevite.envs.manaccia.table import MOST_CARDS, MOST_TICKS, Table
 

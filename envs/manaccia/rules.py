@@ -1,11 +1,11 @@
 """The rules of Manaccia."""
 
+from trevite.common.types import Integers
 from trevite.envs.engine.cards import PACK, draw, new_deck, rank
 from trevite.envs.engine.chance import below, normal
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.seats import leave
-from trevite.envs.engine.table import Integers
 from trevite.envs.manaccia.table import (
     FALSE_SLAP,
     SAID,

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, StrictBool, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
+from trevite.common.errors import FieldError, Real, Whole, brief
+from trevite.common.types import Floats
 from trevite.envs.engine import table as engine
 from trevite.envs.engine.cards import PACK
 from trevite.envs.engine.events import COMMON, Events, card
 from trevite.envs.engine.game import Rules
-from trevite.envs.engine.table import SEATS, Byte, Flag, Floats, SeatBytes, SeatShorts, Short
-from trevite.envs.errors import FieldError, Real, Whole, brief
+from trevite.envs.engine.table import SEATS, Byte, Flag, SeatBytes, SeatShorts, Short
 
 WAIT, SLAP, SAY_ONE = range(3)  # actions; SAY_ONE + k says k + 1
 MOST_DECKS, MOST_TICKS, MOST_NOISE = 16, 32, 100

@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import Field
 
+from trevite.common.errors import FieldError
+from trevite.common.types import Json
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import PACK, CardName, card_names, checked_cards, stack_deck
-from trevite.envs.engine.events import Json
-from trevite.envs.errors import FieldError
 from trevite.envs.salta_cavallo.table import Table
 
 

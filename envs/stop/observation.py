@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
 from trevite.envs.engine.primitives import copy_floats, opaque
-from trevite.envs.engine.table import Floats
 from trevite.envs.stop.table import CALLS, CALLS_UNIT, Table
 
 LAYOUT = Layout("lives")

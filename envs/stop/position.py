@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from trevite.common.errors import FieldError, Whole
+from trevite.common.types import Json
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import cards_besides, stack_deck
-from trevite.envs.engine.events import Json
 from trevite.envs.engine.game import check_length
-from trevite.envs.errors import FieldError, Whole
 from trevite.envs.stop import rules
 from trevite.envs.stop.table import CALLS, MOVES, Table
 

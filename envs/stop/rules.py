@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trevite.common.types import Integers
 from trevite.envs.engine.cards import NO_CARD, draw, new_deck, rank, shuffle
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED, note
@@ -9,7 +10,6 @@ from trevite.envs.engine.layout import one_if
 from trevite.envs.engine.lives import count_lives, hand_out_lives, pay_pot
 from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.seats import leave
-from trevite.envs.engine.table import Integers
 from trevite.envs.stop.table import (
     CALLED,
     DEALT,

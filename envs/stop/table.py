@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from trevite.common.types import Floats
 from trevite.envs.engine import lives
 from trevite.envs.engine.events import Events, card
-from trevite.envs.engine.table import Byte, Flag, Floats, SeatBytes
+from trevite.envs.engine.table import Byte, Flag, SeatBytes
 
 KEEP, SWAP = range(2)  # actions
 MOVES = ("keep", "swap")

@@ -11,10 +11,10 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 import trevite
-from trevite.envs.engine.events import Json
-from trevite.envs.errors import Checked, InputError, Real, Whole, parse
+from trevite.common.errors import Checked, InputError, Real, Whole, parse
+from trevite.common.types import Json
 from trevite.envs.replay import Replay, read_replay
-from trevite.serve.protocol import refusal
+from trevite.serve.bots.protocol import refusal
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.house import House, Order
 from trevite.serve.table.lobby import Lobby, LobbyFull, NoSuchTable

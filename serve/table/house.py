@@ -8,16 +8,16 @@ from pydantic import Field
 
 from trevite.agents.base import Agent
 from trevite.agents.loading import choose_table, open_agent
+from trevite.common.errors import Checked, FieldError, InputError, Whole, brief, suggest
+from trevite.common.types import Json
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.engine.events import Json
-from trevite.envs.errors import Checked, FieldError, InputError, Whole, brief, suggest
 from trevite.envs.registry import games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.sitting import Match
 from trevite.serve.table.stages import STAGES, stage_for
 
-MOST_PLAYERS = 30
+MOST_SEATS = 30
 FIRST_GAME = "stop"
 ALWAYS_OFFERED = ("expert", "pretrained", "casual", "random")
 
@@ -26,7 +26,7 @@ class Order(Checked):
     """A new game for the person and `players` - 1 bots."""
 
     game: str = Field(examples=list(STAGES))
-    players: Whole = Field(DEFAULT_PLAYERS, ge=2, le=MOST_PLAYERS)
+    players: Whole = Field(DEFAULT_PLAYERS, ge=2, le=MOST_SEATS)
     rules: dict[str, Any] = Field({}, description="Rule options.")
     bots: str | None = Field(None, description="One of the menu's agents. Default: the first.")
     adviser: str | None = Field(None, description="The agent that gives hints. Default: the menu's.")
@@ -49,8 +49,8 @@ class House:
         bots = next(iter(offered))
         own = self.agents[bots]
         spec = choose_table([own], game or (None if own.spec else FIRST_GAME), players, rules)
-        if spec.players > MOST_PLAYERS:
-            raise FieldError("players", f"the table seats 2 to {MOST_PLAYERS}, not {spec.players}")
+        if spec.players > MOST_SEATS:
+            raise FieldError("players", f"the table seats 2 to {MOST_SEATS}, not {spec.players}")
         self.bots, self.adviser = bots, adviser or bots
         self.first = Order(game=spec.game.name, players=spec.players, rules=spec.changed_rules)
         self._seed, self._dealt = None if seed is None else checked_seed(seed), itertools.count()
@@ -67,7 +67,7 @@ class House:
             if game.name in STAGES
         ]
         first = self.first.model_dump() | {"bots": self.bots, "adviser": self.adviser}
-        return {"games": shown, "agents": list(self.agents), "most_players": MOST_PLAYERS, "first": first}
+        return {"games": shown, "agents": list(self.agents), "most_players": MOST_SEATS, "first": first}
 
     def deal(self, order: Order) -> Match:
         spec = Spec.of(order.game, order.players, order.rules)

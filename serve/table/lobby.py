@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 from trevite.serve.table.sitting import Sitting
 
 MOST_TABLES = 32

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trevite.agents.base import Agent, legal_probabilities, sample
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import Replay
 from trevite.envs.spec import Spec

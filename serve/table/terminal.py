@@ -6,7 +6,7 @@ from rich.columns import Columns
 from rich.console import Console
 from rich.text import Text
 
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 from trevite.serve.table.scene import BACK, Prompt, Scene
 from trevite.serve.table.sitting import PERSON, Match
 

@@ -5,8 +5,8 @@ from cli import trevite
 from players import untrained
 
 from trevite import arena
-from trevite.agents.agent_file import write_agent
-from trevite.arena import progress
+from trevite.agents.stored.agent_file import write_agent
+from trevite.common import progress
 
 STOP = "--game", "stop"
 

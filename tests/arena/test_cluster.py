@@ -11,7 +11,7 @@ from cli import trevite
 from trevite.arena import cluster
 from trevite.arena.cluster import open_cluster
 from trevite.arena.sheets import write_csv
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 
 
 def listening():

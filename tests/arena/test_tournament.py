@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from trevite.arena import evaluate
 from trevite.arena.tournament import heats, run_tournament
 from trevite.arena.tournament.estimates import ELO, ratings, win_rate
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 
 NAMES = ['<script>alert("x")</script>', '=HYPERLINK("x") $\\nope$', '" onerror="x', "{{ 7 * 7 }}"]

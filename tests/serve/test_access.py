@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from trevite import agents
 from trevite.serve import web
-from trevite.serve.api import bot_app
+from trevite.serve.bots.api import bot_app
 
 PAGE = "http://localhost:5173"
 

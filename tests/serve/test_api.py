@@ -12,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from trevite import agents
-from trevite.serve.api import bot_app
+from trevite.serve.bots.api import bot_app
 from trevite.serve.limits import MOST_BYTES
 
 BOUNDED = settings(

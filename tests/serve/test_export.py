@@ -10,9 +10,9 @@ from bots import STOP, VIEWS, random_network, samples
 from cli import trevite
 
 from trevite import agents, envs
-from trevite.agents.agent_file import write_agent
+from trevite.agents.stored.agent_file import write_agent
 from trevite.envs.spec import Spec
-from trevite.serve.export import export
+from trevite.serve.export.onnx_files import export
 from trevite.serve.schemas import view_schema
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/export"

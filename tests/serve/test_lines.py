@@ -6,8 +6,8 @@ from bots import GIARDINO, MANACCIA, STOP, VIEWS, bot, samples
 
 from trevite import agents
 from trevite.envs.spec import Spec
+from trevite.serve.bots.lines import answer_lines
 from trevite.serve.limits import MOST_BYTES
-from trevite.serve.lines import answer_lines
 
 
 def test_one_process_answers_every_game_and_table_size():

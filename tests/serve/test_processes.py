@@ -12,7 +12,7 @@ import httpx
 import pytest
 from bots import GIARDINO, MANACCIA, STOP, VIEWS, random_network, without_torch
 
-from trevite.agents.agent_file import write_agent
+from trevite.agents.stored.agent_file import write_agent
 from trevite.envs.spec import Spec
 
 ROOT = Path(__file__).parents[2]
@@ -48,7 +48,7 @@ def test_python_moves_and_exports_without_torch(no_torch, tmp_path):
     script = f"""
 from pathlib import Path
 from trevite import agents
-from trevite.serve.export import export
+from trevite.serve.export.onnx_files import export
 for name in "expert", "pretrained":
     print([agents.load(name).move(view)["move"] for view in {[STOP, GIARDINO, MANACCIA]}])
 export(agents.load("pretrained", "stop"), Path("export"))

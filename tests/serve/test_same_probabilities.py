@@ -8,9 +8,9 @@ from cli import trevite
 from fastapi.testclient import TestClient
 
 from trevite import agents
-from trevite.agents.agent_file import write_agent
+from trevite.agents.stored.agent_file import write_agent
 from trevite.envs.spec import Spec
-from trevite.serve.api import bot_app
+from trevite.serve.bots.api import bot_app
 
 GAMES = ["stop", "giardino_fiorito", "salta_cavallo", "manaccia"]
 

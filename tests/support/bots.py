@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 from cli import trevite
 
-from trevite.agents.network import Network
+from trevite.agents.stored.network import Network
 from trevite.serve.positions import real_positions
 
 STOP = {

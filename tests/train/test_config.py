@@ -3,7 +3,7 @@ from cli import trevite
 
 from trevite.configs import shipped
 from trevite.train.config import load_config
-from trevite.train.schedule import Ramp
+from trevite.train.config.schedule import Ramp
 
 
 @pytest.mark.parametrize("name", shipped())

@@ -6,8 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trevite.envs.errors import FieldError, InputError
-from trevite.train.document import MAX_BYTES, dump_yaml, read_assignments, read_document, with_overrides
+from trevite.common.errors import FieldError, InputError
+from trevite.train.config.document import (
+    MAX_BYTES,
+    dump_yaml,
+    read_assignments,
+    read_document,
+    with_overrides,
+)
 
 CLEAN = """\
 # perché no? “così”

@@ -8,9 +8,9 @@ from training import tiny, weights_hash
 from trevite import agents, envs
 from trevite.agents import exact
 from trevite.arena import evaluate
-from trevite.train.algorithm import SelfPlayPPO
-from trevite.train.best_reply import learn_best_reply
 from trevite.train.config import load_config
+from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.ppo.best_reply import learn_best_reply
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd"])

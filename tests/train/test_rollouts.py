@@ -4,9 +4,9 @@ from training import tiny, weights_hash
 
 from trevite.agents import Agent
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING, players_in
-from trevite.train.algorithm import SelfPlayPPO
-from trevite.train.buffer import LAST, OPEN, SeatBuffer
-from trevite.train.collector import Collector
+from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.ppo.buffer import LAST, OPEN, SeatBuffer
+from trevite.train.ppo.collector import Collector
 
 
 class Uniform(Agent):

@@ -20,8 +20,8 @@ from trevite import agents
 from trevite.envs import InputError
 from trevite.train import train
 from trevite.train.config import load_config
-from trevite.train.document import dump_yaml
-from trevite.train.run import Interrupted
+from trevite.train.config.document import dump_yaml
+from trevite.train.runs.run import Interrupted
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 EVERYTHING = {

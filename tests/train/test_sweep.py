@@ -11,9 +11,9 @@ from scipy import stats
 
 from trevite import agents
 from trevite.arena.tournament import run_tournament
+from trevite.common.errors import InputError
 from trevite.configs.sweeps import shipped
-from trevite.envs.errors import InputError
-from trevite.train.document import dump_yaml
+from trevite.train.config.document import dump_yaml
 from trevite.train.sweep import run, run_sweep, store
 from trevite.train.sweep.plan import read_plan
 from trevite.train.sweep.trial import KEPT, Finished, Measures, run_trial

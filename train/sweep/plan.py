@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from trevite.common.errors import Checked, FieldError, InputError, KeyPath, brief, parse, suggest
 from trevite.configs.sweeps import shipped
-from trevite.envs.errors import Checked, FieldError, InputError, brief, parse, suggest
-from trevite.envs.errors import Path as KeyPath
-from trevite.train.config import Config, anchored, home_path, load_config
-from trevite.train.document import read_document, with_overrides
+from trevite.train.config import Config, load_config
+from trevite.train.config.document import read_document, with_overrides
+from trevite.train.config.loading import anchored, home_path
 from trevite.train.sweep.settings import MOST_TRIALS, Range, Settings, leaves
 from trevite.train.sweep.trial import Parcels
 

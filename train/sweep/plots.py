@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from matplotlib.figure import Figure
 
-from trevite.train.folder import CSV_FILE
+from trevite.train.runs.folder import CSV_FILE
 from trevite.train.sweep.summary import Point, Summary, mean_interval
 
 MOST_POINTS, MOST_CURVES = 40, 6

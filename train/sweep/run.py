@@ -8,10 +8,10 @@ from typing import Any
 
 from trevite.arena.cluster import Cluster, open_cluster
 from trevite.arena.sheets import write_csv
-from trevite.envs.errors import InputError, need_extra
-from trevite.envs.files import write_atomically
-from trevite.train.folder import default_folder
-from trevite.train.run import Interrupted
+from trevite.common.errors import InputError, need_extra
+from trevite.common.files import write_atomically
+from trevite.train.runs.folder import default_folder
+from trevite.train.runs.run import Interrupted
 from trevite.train.sweep import store
 from trevite.train.sweep.plan import Choice, Plan, Source, read_plan
 from trevite.train.sweep.summary import Outcome, Point, Summary

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
-from trevite.envs.errors import Checked, FieldError, Path, Real, Whole, brief
+from trevite.common.errors import Checked, FieldError, KeyPath, Real, Whole, brief
 
 MOST_TRIALS = 10_000
 Score = Literal["win_rate", "exploitability"]
@@ -73,7 +73,7 @@ class Settings(Checked):
         return self
 
 
-def leaves(section: dict[str, Any], within: Path) -> Iterator[tuple[Path, Any]]:
+def leaves(section: dict[str, Any], within: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
     """The lists and ranges of a grid or space with their paths, whether its keys are dotted or nested."""
     for key, value in section.items():
         if isinstance(value, dict) and not {"low", "high"} & value.keys():

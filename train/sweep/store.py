@@ -6,11 +6,11 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from trevite.envs.errors import InputError, parse
-from trevite.envs.files import read_bytes, write_atomically
+from trevite.common.errors import InputError, parse
+from trevite.common.files import read_bytes, write_atomically
 from trevite.train.config import CONFIG_FILE
-from trevite.train.document import dump_yaml
-from trevite.train.folder import LOCK, locked
+from trevite.train.config.document import dump_yaml
+from trevite.train.runs.folder import LOCK, locked
 from trevite.train.sweep.trial import KEPT, Finished, Measures, Trial
 
 TRIALS, TRIAL_FILE = "trials", "trial.json"

@@ -10,7 +10,7 @@ from typing import Any
 
 from scipy.special import stdtrit
 
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.train.sweep.settings import Score
 from trevite.train.sweep.trial import Measures
 

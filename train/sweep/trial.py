@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from trevite.agents import agent_file
 from trevite.agents.loading import open_agent
-from trevite.envs.errors import Checked, FieldError, InputError, Real, Whole
-from trevite.envs.files import read_bytes
-from trevite.train.config import Config, renamed
-from trevite.train.folder import CSV_FILE, CURVE_FILE, RUN_FILE
-from trevite.train.run import train
-from trevite.train.settings import POOL, SELF
+from trevite.agents.stored import agent_file
+from trevite.common.errors import Checked, FieldError, InputError, Real, Whole
+from trevite.common.files import read_bytes
+from trevite.train.config import Config
+from trevite.train.config.loading import renamed
+from trevite.train.config.settings import POOL, SELF
+from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RUN_FILE
+from trevite.train.runs.run import train
 
 KEPT = (agent_file.AGENT_FILE, CSV_FILE, CURVE_FILE, RUN_FILE)
 

@@ -3,7 +3,7 @@
 import math
 
 from trevite.agents.exact.giardino_fiorito import induction, observations
-from trevite.agents.exact.giardino_fiorito.standings import COUNTS, MOST_PLAYERS
+from trevite.agents.exact.giardino_fiorito.standings import COUNTS, PLACES
 from trevite.agents.exact.method import Method, starting_lives
 from trevite.envs.spec import Spec
 
@@ -14,7 +14,7 @@ def _states(spec: Spec) -> int:
 
 
 METHOD = Method(
-    most_players=MOST_PLAYERS,
+    most_players=PLACES,
     solve=induction.solve,
     best_reply=induction.best_reply,
     play=observations.play,

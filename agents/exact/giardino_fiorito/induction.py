@@ -13,12 +13,13 @@ from trevite.agents.exact.giardino_fiorito.observations import ask
 from trevite.agents.exact.giardino_fiorito.standings import (
     COUNTS,
     LOST,
-    MOST_PLAYERS,
+    PLACES,
     TO_POT,
     WON,
     standings_of,
 )
-from trevite.agents.exact.method import MOST_SWEEPS, SETTLED, Doubles, Outcome, Strategy, starting_lives
+from trevite.agents.exact.method import MOST_SWEEPS, SETTLED, Outcome, Strategy, starting_lives
+from trevite.common.types import Doubles
 from trevite.envs.engine.compiled import kernel, rule
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, MOVES, POT_CARDS, SET_ASIDE, SIDE_CARDS
 from trevite.envs.spec import Spec
@@ -38,7 +39,7 @@ def best_reply(agent: Agent, spec: Spec) -> Outcome:
 def _play_backward(agent: Agent | None, spec: Spec) -> Outcome:
     standings = standings_of(spec)
     bets = standings.most_stake, standings.after_bet, standings.bet_places
-    wins = np.zeros((len(standings.listed), *COUNTS, MOST_PLAYERS + 1))
+    wins = np.zeros((len(standings.listed), *COUNTS, PLACES + 1))
     wins[0, ..., 0] = 1
     strategy = np.zeros(wins.shape[:-1], np.uint8)
     pots, sides_0, sides_1 = (np.indices(COUNTS).sum(axis=0) == SET_ASIDE).nonzero()
@@ -50,7 +51,7 @@ def _play_backward(agent: Agent | None, spec: Spec) -> Outcome:
             before = wins[(level, *FULL_DECK)]
             _sweep(first, last, POT_CARDS, bets, theirs, wins, strategy)
             fresh = wins[(standings.after_flower[level], *FULL_DECK, standings.flower_places[first:last])]
-            wins[level, pots, sides_0, sides_1, :MOST_PLAYERS] = fresh[:, None]
+            wins[level, pots, sides_0, sides_1, :PLACES] = fresh[:, None]
             if np.abs(wins[(level, *FULL_DECK)] - before).max() < SETTLED:
                 break
         for pot in range(POT_CARDS):
@@ -92,7 +93,7 @@ def _sweep(
                         if worth > own[0] + TIE:
                             best, own[0] = action, worth
                 strategy[standing, pot, side_0, side_1] = best
-                for place in range(1, MOST_PLAYERS):
+                for place in range(1, PLACES):
                     own[place] = 0
                     for action in range(2 * MOST_STAKE):
                         chance = 1.0 if action == best else 0.0

@@ -4,10 +4,10 @@ import numpy as np
 
 from trevite.agents.base import Agent, legal_probabilities
 from trevite.agents.exact.giardino_fiorito.standings import COUNTS, standings_of
-from trevite.agents.exact.method import Doubles, Strategy, outside
+from trevite.agents.exact.method import Strategy, outside
+from trevite.common.types import Doubles, Floats
 from trevite.envs.engine.layout import players_in
 from trevite.envs.engine.lives import LIVES_UNIT
-from trevite.envs.engine.table import Floats
 from trevite.envs.giardino_fiorito import observation
 from trevite.envs.giardino_fiorito.table import MOVES, POT_CARDS, SET_ASIDE, SIDE_CARDS
 from trevite.envs.spec import Spec

@@ -9,8 +9,8 @@ from trevite.agents.exact.method import starting_lives
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, POT_CARDS, SIDE_CARDS
 from trevite.envs.spec import Spec
 
-MOST_PLAYERS = 3
-OUT = MOST_PLAYERS  # the place of a player who has no lives
+PLACES = 3  # at the largest table that is solved
+OUT = PLACES  # the place of a player who has no lives
 WON, LOST, TO_POT = range(3)
 COUNTS = (POT_CARDS + 1, SIDE_CARDS + 1, SIDE_CARDS + 1)  # unseen: pot cards, on side 0, on side 1
 
@@ -19,7 +19,7 @@ Standing = tuple[tuple[int, ...], int]
 GAME_OVER: Standing = ((1,), 0)
 
 
-class Standings:
+class StandingIndex:
     """Listed by the lives in play, which never rise. A move's `places` say where each player goes."""
 
     def __init__(self, players: int, most_lives: int) -> None:
@@ -40,9 +40,9 @@ class Standings:
 
         self.most_stake = self.lives[:, :2].min(axis=1).clip(max=MOST_STAKE)
         self.after_bet = np.zeros((len(self.listed), MOST_STAKE, 3), np.int64)  # by stake, then result
-        self.bet_places = np.full((*self.after_bet.shape, MOST_PLAYERS), OUT)
+        self.bet_places = np.full((*self.after_bet.shape, PLACES), OUT)
         self.after_flower = np.zeros(len(self.listed), np.int64)
-        self.flower_places = np.full((len(self.listed), MOST_PLAYERS), OUT)
+        self.flower_places = np.full((len(self.listed), PLACES), OUT)
         self._numbers = {standing: number for number, standing in enumerate(self.listed)}
         for number, (lives, dealer) in enumerate(self.listed):
             self.after_flower[number], self.flower_places[number] = self._seat(lives, dealer + 1, dealer + 1)
@@ -62,12 +62,12 @@ class Standings:
 
         order = living_from(bettor)
         standing = tuple(lives[place] for place in order), order.index(living_from(dealer)[0])
-        places = [order.index(place) if place in order else OUT for place in range(MOST_PLAYERS)]
+        places = [order.index(place) if place in order else OUT for place in range(PLACES)]
         return self._numbers[standing if len(order) > 1 else GAME_OVER], places
 
 
-_standings = functools.lru_cache(maxsize=8)(Standings)
+_standings = functools.lru_cache(maxsize=8)(StandingIndex)
 
 
-def standings_of(spec: Spec) -> Standings:
+def standings_of(spec: Spec) -> StandingIndex:
     return _standings(spec.players, spec.players * starting_lives(spec))

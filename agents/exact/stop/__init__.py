@@ -2,7 +2,7 @@
 
 from trevite.agents.exact.method import Method, starting_lives
 from trevite.agents.exact.stop import equilibrium, observations, reply
-from trevite.agents.exact.stop.round import MOST_PLAYERS
+from trevite.agents.exact.stop.round import POSITIONS
 from trevite.agents.exact.stop.standings import ranks_of
 from trevite.envs.spec import Spec
 
@@ -13,7 +13,7 @@ def _deals(spec: Spec) -> int:
 
 
 METHOD = Method(
-    most_players=MOST_PLAYERS,
+    most_players=POSITIONS,
     solve=equilibrium.solve,
     best_reply=reply.best_reply,
     play=observations.play,

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from trevite.agents.exact.method import Doubles, Outcome
+from trevite.agents.exact.method import Outcome
 from trevite.agents.exact.stop.round import FIRST_REAL, Round
 from trevite.agents.exact.stop.standings import play_backward
+from trevite.common.types import Doubles
 from trevite.envs.spec import Spec
 from trevite.envs.stop.table import KEEP, SWAP
 

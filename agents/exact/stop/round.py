@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trevite.agents.exact.method import Doubles
+from trevite.common.types import Doubles, Integers
 from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.table import Integers
 from trevite.envs.stop.table import CALLS, KEEP, KEPT, STOPPED, SWAP, SWAPPED
 
-MOST_PLAYERS = 4
+POSITIONS = 4  # in the largest round that is solved
 SUITS = 4
 # The first decisions are no real ones: `position` stands for "that position had no call", and keeps.
-FIRST_REAL = MOST_PLAYERS
+FIRST_REAL = POSITIONS
 
 Calls = tuple[int, ...]
 
@@ -70,7 +69,7 @@ class Round:
         chance = np.ones(len(cards))
         for position in range(players):
             chance *= self._chance_to_draw(cards[:, position : position + 1], cards[:, :position])
-        no_calls = np.tile(2 * np.arange(MOST_PLAYERS), (len(cards), 1))
+        no_calls = np.tile(2 * np.arange(POSITIONS), (len(cards), 1))
         endings = self._play((), cards, np.zeros(len(cards), np.int64), no_calls, chance)
         self.chance, moves, losers = map(np.concatenate, zip(*endings, strict=True))
         self.moves = moves.astype(np.uint16)  # 2 * decision + action

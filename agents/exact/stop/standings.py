@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trevite.agents.exact.method import MOST_SWEEPS, SETTLED, Doubles, Outcome, starting_lives
-from trevite.agents.exact.stop.round import MOST_PLAYERS, Round, decisions_of, round_of
+from trevite.agents.exact.method import MOST_SWEEPS, SETTLED, Outcome, starting_lives
+from trevite.agents.exact.stop.round import POSITIONS, Round, decisions_of, round_of
+from trevite.common.types import Doubles
 from trevite.envs.spec import Spec
 
 Lives = tuple[int, ...]  # of the living, from the first to call to the dealer
@@ -15,7 +16,7 @@ Lives = tuple[int, ...]  # of the living, from the first to call to the dealer
 PlayRound = Callable[[int, Round, Doubles], tuple[Doubles, Doubles]]
 
 
-class Standings:
+class StandingIndex:
     """In `order`, a round leads only to earlier standings, or to its own when nobody loses."""
 
     def __init__(self, players: int, lives: int) -> None:
@@ -30,10 +31,10 @@ class Standings:
         self.order = sorted(range(len(self.listed)), key=lambda number: sum(self.listed[number]))
 
 
-_standings = functools.cache(Standings)
+_standings = functools.cache(StandingIndex)
 
 
-def standings_of(spec: Spec) -> Standings:
+def standings_of(spec: Spec) -> StandingIndex:
     return _standings(spec.players, starting_lives(spec))
 
 
@@ -47,7 +48,7 @@ def round_at(spec: Spec, living: int) -> Round:
 
 def payoffs_after(lives: Lives, wins: dict[Lives, Doubles]) -> Doubles:
     """Each position's chance to win the game, for each set of losers of this round."""
-    payoffs = np.zeros((1 << len(lives), MOST_PLAYERS))
+    payoffs = np.zeros((1 << len(lives), POSITIONS))
     for losers in range(1, len(payoffs)):
         left = [own - (losers >> position & 1) for position, own in enumerate(lives)]
         if not any(left):

@@ -1,9 +1,9 @@
 """What is on show at a Giardino fiorito table: the flower, the last bet and the turned cards."""
 
+from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread
 from trevite.envs.drawing.words import Phrases, tell
 from trevite.envs.engine.cards import CODES, PACK
-from trevite.envs.engine.events import Json
 from trevite.envs.giardino_fiorito.table import (
     FLOWERS,
     POT,

@@ -1,9 +1,9 @@
 """What is on show at a Manaccia table: stacks, the open card, the cards seen, and the last slaps."""
 
+from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread, counted
 from trevite.envs.drawing.words import Phrases
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.engine.events import Json
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, TICK_MS
 
 CARDS_SHOWN = 10

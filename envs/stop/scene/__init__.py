@@ -1,9 +1,9 @@
 """What is on show at a Stop table: hands, calls, the stock and the last showdown."""
 
+from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread
 from trevite.envs.drawing.words import Phrases, tell
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.engine.events import Json
 
 PHRASES: Phrases = {
     "deal": "Seat {seat} gets {card}.",

@@ -1,6 +1,6 @@
 """How each game is shown: one module a game, turning its events into scenes."""
 
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 from trevite.serve.table.stages.base import Stage
 from trevite.serve.table.stages.giardino_fiorito import GiardinoStage

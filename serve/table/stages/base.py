@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import ClassVar
 
 from trevite.agents.base import Agent, legal_probabilities
-from trevite.envs.engine.events import Json
-from trevite.envs.errors import FieldError
+from trevite.common.errors import FieldError
+from trevite.common.types import Json
 from trevite.envs.live import LiveTable
 from trevite.serve.table.scene import Choice, Flight, Middle, Prompt, Scene, Seat, Tone
 from trevite.serve.table.stages import words

@@ -1,8 +1,8 @@
 """Giardino fiorito at the table."""
 
 from trevite.agents.base import Agent
+from trevite.common.types import Json
 from trevite.envs.engine.cards import CODES, PACK
-from trevite.envs.engine.events import Json
 from trevite.envs.giardino_fiorito.table import FLOWERS, MOST_STAKE, POT, SET_ASIDE, SIDE, SIDE_NAMES
 from trevite.serve.table.scene import Flight, Prompt
 from trevite.serve.table.stages import words

@@ -3,9 +3,9 @@
 from typing import cast
 
 from trevite.agents.base import Agent
+from trevite.common.errors import FieldError
+from trevite.common.types import Json
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.engine.events import Json
-from trevite.envs.errors import FieldError
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SAY_ONE, SLAP, TICK_MS, WAIT, Table
 from trevite.serve.table.scene import Flight, Prompt
 from trevite.serve.table.stages import words

@@ -1,8 +1,8 @@
 """Salta cavallo at the table."""
 
 from trevite.agents.base import Agent
+from trevite.common.types import Json
 from trevite.envs.engine.cards import PACK
-from trevite.envs.engine.events import Json
 from trevite.serve.table.scene import Flight, Prompt
 from trevite.serve.table.stages.base import LivesStage
 

@@ -1,7 +1,7 @@
 """Stop at the table."""
 
 from trevite.agents.base import Agent
-from trevite.envs.engine.events import Json
+from trevite.common.types import Json
 from trevite.envs.stop.table import KEEP, SWAP
 from trevite.serve.table.scene import BACK, Flight, Place, Prompt
 from trevite.serve.table.stages import words

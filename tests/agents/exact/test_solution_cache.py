@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from exact_tables import LE_HER
 
-from trevite.agents.exact import cache, reach, solutions, solve
+from trevite.agents.exact import cache, solutions, solve, stop
 from trevite.envs.spec import Spec
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "cache"
@@ -23,14 +23,14 @@ def test_a_stored_solution_is_not_solved_again(stored, monkeypatch):
     first = solve(LE_HER)
     assert list(stored.parent.iterdir()) == [stored]
     solutions._outcome.cache_clear()
-    monkeypatch.setitem(reach.METHODS, "stop-v0", replace(reach.METHODS["stop-v0"], solve=pytest.fail))
+    monkeypatch.setattr(stop, "METHOD", replace(stop.METHOD, solve=pytest.fail))
     again = solve(LE_HER)
     assert (again.win_by_position, again.gain) == (first.win_by_position, first.gain)
 
 
 def test_a_file_of_format_1_still_holds_what_the_solver_finds(monkeypatch):
     monkeypatch.setenv("TREVITE_CACHE", str(FIXTURE))
-    read, fresh = cache.read_solution(LE_HER), reach.METHODS["stop-v0"].solve(LE_HER)
+    read, fresh = cache.read_solution(LE_HER), stop.METHOD.solve(LE_HER)
     np.testing.assert_allclose(read.strategy, fresh.strategy, atol=1e-9)
     np.testing.assert_allclose(read.win_by_position, fresh.win_by_position, atol=1e-12)
 

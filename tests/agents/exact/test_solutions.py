@@ -9,7 +9,7 @@ from trevite import agents, envs
 from trevite.agents.exact import exploit, solve
 from trevite.agents.exact.stop.round import FIRST_REAL
 from trevite.agents.exact.stop.standings import payoffs_after, round_at
-from trevite.envs.errors import InputError
+from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 from trevite.train.config import load_config
 

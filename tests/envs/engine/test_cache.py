@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import trevite.common
 import trevite.envs
 
 PROBE = Path(__file__).parents[2] / "support" / "cache_probe.py"
@@ -26,6 +27,7 @@ class Copy:
         shutil.copytree(
             Path(trevite.envs.__file__).parent, self.envs, ignore=shutil.ignore_patterns("__pycache__")
         )
+        shutil.copytree(Path(trevite.common.__file__).parent, folder / "trevite" / "common")
         (folder / "trevite" / "__init__.py").touch()
         self.variables = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
         self.variables |= {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from browser_table import acts_of
 
+from trevite.common.errors import InputError
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.errors import InputError
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import Replay
 from trevite.serve.table.house import House, Order

@@ -1,0 +1,38 @@
+"""Reading files within a size limit, and writing them whole or not at all."""
+
+import os
+import secrets
+from pathlib import Path
+
+from trevite.common.errors import InputError
+
+PARTIAL = ".partial"
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    """The content of the `what` (such as "config") at `path`, refused if over `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(min(limit, max(path.stat().st_size, 1 << 20)) + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the {what} {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise InputError(f"the {what} {path} is over the limit of {limit:,} bytes")
+    return content
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step, so that a crash or a full disk leaves the old file as it was."""
+    partial = path.parent / f".{path.name}.{secrets.token_hex(4)}{PARTIAL}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,116 @@
+"""PettingZoo's AEC face. It needs no wrapper: the checks are inline, and several times quicker."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pettingzoo.utils.env import AECEnv, AECIterable
+
+from trevite.common.errors import InputError
+from trevite.common.types import Json
+from trevite.envs.interfaces.zoo import Observation, ZooFace
+from trevite.envs.live import LiveTable
+
+
+class _Turns(AECIterable):  # type: ignore[misc]
+    def __iter__(self) -> Iterator[str]:  # a generator is quicker than PettingZoo's iterator
+        env = self.env
+        for _ in range(self.max_iter):
+            if not env.agents:
+                return
+            yield env.agent_selection
+
+
+class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
+    """Simultaneous moves are asked for seat by seat, and stay sealed until all are in."""
+
+    def __init__(self, live: LiveTable, render_mode: str | None, render_seat: int | None) -> None:
+        super().__init__(live, render_mode, render_seat)
+        self._simultaneous = live.spec.game.simultaneous
+        self._turn = 0
+        self.agent_selection = self.possible_agents[0]  # so that `last` can say that a reset is due
+        self._to_ask: list[int] = []  # the seats after `_turn` in this joint action, last first
+        if live.origin:
+            self._seat_agents(first=live.turn)
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        self._live.reset(seed, options)
+        self._seat_agents(first=0)
+        if self.render_mode == "human":
+            self.render()
+
+    def _seat_agents(self, first: int) -> None:
+        self.agents = self._agents_playing()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, Json] = {agent: {} for agent in self.agents}
+        self._skip_agent_selection = None
+        self._select(first)
+
+    def _select(self, first: int = 0) -> None:
+        if self._simultaneous:
+            players = len(self.possible_agents)
+            self._to_ask = sorted(self._live.playing(), key=lambda seat: -((seat - first) % players))
+            self._turn = self._to_ask.pop()
+        else:
+            self._turn = self._live.turn
+        self.agent_selection = self.possible_agents[self._turn]
+
+    def agent_iter(self, max_iter: int = 2**63) -> AECIterable:
+        return _Turns(self, max_iter)
+
+    def observe(self, agent: str) -> Observation:
+        seat = self._seat(agent)
+        observation, mask = self._live.observe(seat)
+        if seat != self._turn:
+            mask.fill(0)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Json]:
+        agent, seen = self.agent_selection, None
+        if observe:
+            observation, mask = self._live.observe(self._seats[agent])
+            seen = {"observation": observation, "action_mask": mask}
+        return (
+            seen,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def view(self, agent: str) -> Json:
+        """What `agent` knows now, as JSON."""
+        return self._live.view(self._seat(agent), self._turn)
+
+    def step(self, action: int | None) -> None:
+        if not self.agents:
+            raise InputError("no game is in progress: call reset()")
+        agent, live = self.agent_selection, self._live
+        if self.terminations[agent] or self.truncations[agent]:
+            self._was_dead_step(action)
+            return
+        mover = self._turn if self._simultaneous else 0
+        if type(action) is int and 0 <= action < live.sure_actions:
+            live.actions[mover] = action
+        else:
+            live.actions[mover], self.infos[agent] = live.checked_action(self._turn, action)
+        if self._to_ask:
+            self._turn = self._to_ask.pop()
+            self.agent_selection = self.possible_agents[self._turn]
+            return
+        paid = live.step()
+        if self._simultaneous:
+            self._select()
+        else:
+            self._turn = live.turn
+            self.agent_selection = self.possible_agents[live.turn]
+        if paid:
+            # A player is paid only on leaving, so these are also the sums since each last moved.
+            for each, reward, terminated, truncated in self._outcomes():
+                self.terminations[each], self.truncations[each] = terminated, truncated
+                self.rewards[each] = self._cumulative_rewards[each] = reward
+            self._deads_step_first()
+        if self.render_mode == "human":
+            self.render()

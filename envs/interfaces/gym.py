@@ -1,0 +1,111 @@
+"""Gymnasium's face: one seat at a table of fixed opponents."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from trevite.common.errors import FieldError, InputError
+from trevite.common.types import Flags, Floats, Json, Masks
+from trevite.envs.engine.sampling import sample_moves
+from trevite.envs.interfaces.opponents import Policy, chances_of, checked_seat, draw_seats, find_opponent
+from trevite.envs.interfaces.shown import Shown
+from trevite.envs.live import LiveTable
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+
+
+class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
+    """An episode lasts until the seat is paid. One that is out before it ever acts gets one forced step."""
+
+    def __init__(
+        self,
+        game: str,
+        players: int = DEFAULT_PLAYERS,
+        *,
+        opponents: str | Policy = "expert",
+        seat: int | None = None,
+        render_mode: str | None = None,
+        render_seat: int | None = None,
+        slots: int | None = None,
+        strict: bool = False,
+        **rules: Any,
+    ) -> None:
+        spec = Spec.of(game, players, rules, slots)
+        super().__init__(LiveTable(spec, strict), render_mode, render_seat)
+        self._fixed_seat = checked_seat(seat, spec)
+        self._opponent = find_opponent(opponents, spec)
+        self.seat = self._fixed_seat or 0  # in this episode
+        self.observation_space = spaces.Box(*spec.game.layout.bounds(spec.slots))
+        self.action_space = spaces.Discrete(len(spec.moves))
+        self._mask: Masks = np.zeros(len(spec.moves), np.int8)
+        self._running = self._out = False
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Floats, Json]:
+        live = copy.copy(self._live)  # a refused set-up leaves the game in progress as it was
+        live.rewards, live.terminated = live.rewards.copy(), live.terminated.copy()
+        live.reset(seed, options)
+        playing, seat = live.playing(), self._fixed_seat
+        if seat is None:
+            seat = playing[draw_seats(live.seed or 0, np.array([live.game_index]), len(playing))[0]]
+        elif seat not in playing:
+            raise FieldError("seat", f"this set-up leaves seat {seat} out of the game")
+        gymnasium.Env.reset(self, seed=None if seed is None else int(seed))
+        self._live, self.seat, self._running, self._out = live, seat, True, False
+        return self._play_on({"seat": seat})
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, Json]:
+        if not self._running:
+            raise InputError("no episode is in progress: call reset()")
+        played, info = self._live.checked_action(self.seat, action, waiting=self._out)
+        if not self._out:
+            self._advance(played)
+        observation, info = self._play_on(info)
+        if not self._out:
+            return observation, 0.0, False, False, info
+        self._running = False
+        terminated = bool(self._live.terminated[self.seat])
+        return observation, float(self._live.rewards[self.seat]), terminated, not terminated, info
+
+    def action_masks(self) -> Flags:
+        """Which actions are legal now, as `MaskablePPO` asks for them."""
+        return self._mask.astype(np.bool_)
+
+    def view(self) -> Json:
+        """What the seat knows now, as JSON."""
+        return self._live.view(self.seat)
+
+    def events(self, since: int = 0) -> list[Json]:
+        """What the seat has seen happen in this game, as JSON, less the first `since` events."""
+        return self._live.events(self.seat, since)
+
+    def _play_on(self, info: Json) -> tuple[Floats, Json]:
+        """Let the opponents move until the seat must move or is out, and show it the table."""
+        live = self._live
+        while not (self._out or live.spec.game.simultaneous or live.turn == self.seat):
+            self._advance()
+        observation, self._mask = live.observe(self.seat)
+        if self._out:
+            self._mask[0] = 1
+        if self.render_mode == "human":
+            self.render()
+        return observation, info | {"action_mask": self._mask.copy()}
+
+    def _advance(self, action: int = 0) -> None:
+        """One step of the table, in which the seat plays `action` if it is to move."""
+        live = self._live
+        simultaneous = live.spec.game.simultaneous
+        others = [seat for seat in (live.playing() if simultaneous else [live.turn]) if seat != self.seat]
+        live.actions[self.seat if simultaneous else 0] = action
+        if others:
+            observations, masks = map(np.array, zip(*map(live.observe, others), strict=True))
+            steps = len(live.history) // live.spec.movers
+            keys = np.array([(live.game_index, steps, seat) for seat in others])
+            chances = chances_of(self._opponent, observations, masks)
+            live.actions[others if simultaneous else [0]] = sample_moves(chances, masks, live.seed or 0, keys)
+        if live.step():
+            self._out = live.over or bool(live.terminated[self.seat])

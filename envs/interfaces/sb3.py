@@ -1,0 +1,71 @@
+"""Stable-Baselines3's vector face, on the compiled batch. Importing it loads torch."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from trevite.common.types import Flags, Floats, Json
+from trevite.envs.interfaces.seat_tables import SeatTables
+
+
+class SeatVecEnv(VecEnv):
+    """All tables live in this one object, so an attribute has the same value at every index."""
+
+    def __init__(self, game: str, num_envs: int, **table: Any) -> None:
+        self._tables = tables = SeatTables(game, num_envs, **table)
+        self.render_mode = None
+        super().__init__(tables.count, tables.observation_space, tables.action_space)
+
+    def reset(self) -> Floats:
+        seed, options = self._seeds[0], any(self._options)
+        self._reset_seeds()
+        self._reset_options()
+        self._tables.reset(seed, options)
+        return self._tables.observe()
+
+    def step_async(self, actions: ArrayLike) -> None:
+        self._actions, self._masked = self._tables.checked(actions, self._tables.everywhere)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        tables = self._tables
+        rewards, terminated, truncated = tables.step(self._actions, tables.everywhere)
+        observations, ended = tables.observe(), terminated | truncated
+        infos: list[Json] = [{"TimeLimit.truncated": cut} for cut in truncated.tolist()]
+        for table in np.flatnonzero(self._masked):
+            infos[table]["illegal_action"] = int(self._actions[table])
+        if ended.any():
+            for table in np.flatnonzero(ended):
+                infos[table]["terminal_observation"] = observations[table]
+            tables.deal(ended)
+            observations = tables.observe()
+        return observations, rewards, ended, infos
+
+    def action_masks(self) -> Flags:
+        """Which actions are legal now, as (num_envs, actions)."""
+        return self._tables.masks.astype(np.bool_)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        value = getattr(self, attr_name)
+        return [value for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name != "action_masks":
+            raise AttributeError(f"action_masks is the one method of a single table, not {method_name!r}")
+        masks = self.action_masks()
+        return [masks[table] for table in self._get_indices(indices)]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """There is nothing to release."""

@@ -1,0 +1,69 @@
+"""Gymnasium's vector face, on the compiled batch."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
+
+from trevite.common.errors import FieldError, brief
+from trevite.common.types import Flags, Floats, Json
+from trevite.envs.interfaces.seat_tables import SeatTables
+
+MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+
+
+class SeatVectorEnv(VectorEnv[Floats, Any, Any]):
+    def __init__(
+        self, game: str, num_envs: int, *, autoreset_mode: AutoresetMode | str = MODES[0], **table: Any
+    ) -> None:
+        if autoreset_mode not in (*MODES, *(mode.value for mode in MODES)):
+            raise FieldError(
+                "autoreset_mode", f"must be 'NextStep' or 'SameStep', not {brief(autoreset_mode)}"
+            )
+        self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
+        self._tables = tables = SeatTables(game, num_envs, **table)
+        self.num_envs = tables.count
+        self.single_observation_space, self.single_action_space = (
+            tables.observation_space,
+            tables.action_space,
+        )
+        self.observation_space = batch_space(tables.observation_space, tables.count)
+        self.action_space = batch_space(tables.action_space, tables.count)
+        self._to_deal = np.zeros(tables.count, np.bool_)
+
+    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Floats, Json]:
+        self._tables.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._to_deal.fill(False)
+        return self._show({})
+
+    def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Flags, Flags, Json]:
+        tables, playing = self._tables, ~self._to_deal
+        given, masked = tables.checked(actions, playing)
+        infos: Json = {"illegal_action": given, "_illegal_action": masked} if masked.any() else {}
+        rewards, terminated, truncated = tables.step(given, playing)
+        ended = terminated | truncated
+        if self.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
+            tables.deal(self._to_deal)
+            self._to_deal = ended
+        elif ended.any():
+            last, final = tables.observe(), np.full(self.num_envs, None, object)
+            for table in np.flatnonzero(ended):
+                final[table] = last[table]
+            infos |= {"final_obs": final, "_final_obs": ended, "final_info": {}, "_final_info": ended.copy()}
+            tables.deal(ended)
+        observations, infos = self._show(infos)
+        return observations, rewards, terminated, truncated, infos
+
+    def action_masks(self) -> Flags:
+        """Which actions are legal now, as (num_envs, actions)."""
+        return self._tables.masks.astype(np.bool_)
+
+    def _show(self, infos: Json) -> tuple[Floats, Json]:
+        tables = self._tables
+        observations = tables.observe()
+        for key, values in ("action_mask", tables.masks), ("seat", tables.seats):
+            infos[key], infos[f"_{key}"] = values.copy(), tables.everywhere.copy()
+        return observations, infos

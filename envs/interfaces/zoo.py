@@ -1,0 +1,86 @@
+"""What PettingZoo's AEC and Parallel faces share: names, spaces, views, events and rendering."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from trevite.common.errors import InputError, brief
+from trevite.common.types import Floats, Json
+from trevite.envs.interfaces.shown import Shown
+from trevite.envs.live import LiveTable
+
+Observation = dict[str, Any]
+
+
+class ZooFace(Shown):
+    def __init__(self, live: LiveTable, render_mode: str | None, render_seat: int | None) -> None:
+        super().__init__(live, render_mode, render_seat)
+        spec = live.spec
+        self.metadata = self.metadata | {
+            "name": f"{spec.game.name}_v{spec.game.version}",
+            "is_parallelizable": spec.game.simultaneous,
+        }
+        self.possible_agents = [f"player_{seat}" for seat in range(spec.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+
+    @functools.cached_property
+    def observation_spaces(self) -> dict[str, spaces.Dict]:
+        spec = self._live.spec
+        low, high = spec.game.layout.bounds(spec.slots)
+        return {
+            agent: spaces.Dict(
+                observation=spaces.Box(low, high), action_mask=spaces.Box(0, 1, (len(spec.moves),), np.int8)
+            )
+            for agent in self.possible_agents
+        }
+
+    @functools.cached_property
+    def action_spaces(self) -> dict[str, "spaces.Discrete[np.int64]"]:
+        return {agent: spaces.Discrete(len(self._live.spec.moves)) for agent in self.possible_agents}
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return spaces.Box(*self._live.state_bounds())
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        return self.action_spaces[agent]
+
+    def state(self) -> Floats:
+        """The whole table, hidden cards included."""
+        return self._live.state()
+
+    def view(self, agent: str) -> Json:
+        """What `agent` knows now, as JSON."""
+        return self._live.view(self._seat(agent))
+
+    def events(self, agent: str, since: int = 0) -> list[Json]:
+        """What `agent` has seen happen in this game, as JSON, less the first `since` events."""
+        return self._live.events(self._seat(agent), since)
+
+    def _seat(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            last = self.possible_agents[-1]
+            raise InputError(f"there is no agent {brief(agent)}: they run from player_0 to {last}") from None
+
+    def _agents_playing(self) -> list[str]:
+        return [] if self._live.over else [self.possible_agents[seat] for seat in self._live.playing()]
+
+    def _outcomes(self) -> Iterator[tuple[str, float, bool, bool]]:
+        """Each of `agents`, with its reward, termination and truncation in the last step."""
+        rewards, terminated, over = (
+            self._live.rewards.tolist(),
+            self._live.terminated.tolist(),
+            self._live.over,
+        )
+        for agent in self.agents:
+            seat = self._seats[agent]
+            yield agent, rewards[seat], terminated[seat], over and not terminated[seat]

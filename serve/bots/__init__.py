@@ -1,0 +1,1 @@
+"""Bots over standard input and HTTP."""

@@ -1,0 +1,35 @@
+"""A bot on standard input and output: one line of JSON in, one out."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import BinaryIO, TextIO
+
+from trevite.agents.base import Agent
+from trevite.common.errors import InputError
+from trevite.serve.bots.protocol import Questions, ask_either, refusal
+from trevite.serve.limits import MOST_BYTES, read_json
+
+LONGEST_READ = MOST_BYTES + len(b"\r\n")
+
+
+def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) -> None:
+    """Answer every line that is not blank, until `source` ends. A bad line gets `{"error": ...}`."""
+    for line in _lines(source):
+        reply: object
+        try:
+            questions = Questions(read_json(line))
+            answers = list(questions.answers(agents, ask_either))
+            reply = answers if questions.many else answers[0]
+        except InputError as error:
+            reply = refusal(error)
+        print(json.dumps(reply), file=sink, flush=True)
+
+
+def _lines(source: BinaryIO) -> Iterator[bytes]:
+    """Of a line that is too long, only the start is given, and at once. The rest is never held."""
+    while line := source.readline(LONGEST_READ):
+        content = line.removesuffix(b"\n").removesuffix(b"\r")
+        if len(content) > MOST_BYTES or content.strip():
+            yield content
+        while len(line) == LONGEST_READ and not line.endswith(b"\n"):
+            line = source.readline(LONGEST_READ)

@@ -1,0 +1,95 @@
+"""The OpenAPI description of the bot's requests and answers.
+
+The routes read their own bodies, so that a fault is worded as it is in Python and on standard input.
+FastAPI therefore cannot work these out from their signatures.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from trevite.agents.reflex import TurnedCard
+from trevite.common.types import Json
+from trevite.envs.registry import games
+from trevite.serve.bots.protocol import MOST_QUESTIONS, Choice, Envelope
+from trevite.serve.schemas import schema_of, view_schema
+
+
+class Move(BaseModel):
+    action: int = Field(description="The sampled action.")
+    move: str = Field(description="Its name in the game's own words.")
+    probabilities: list[float] = Field(description="The chance of each action; 0 for an illegal one.")
+
+
+class Reaction(BaseModel):
+    slap: bool
+    delay_ms: int | None = Field(description="From the card to the slap; null if there is none.")
+
+
+class Refusal(BaseModel):
+    error: str
+    field: list[str | int] = Field([], description="The path to the fault in the request.")
+
+
+class Served(BaseModel):
+    name: str = Field(description="What a request gives as `agent`.")
+    agent: str = Field(description="What results call it, with its version.")
+    game: str | None = Field(description="The game that it was loaded for, if any.")
+    players: int | None = Field(description="The table size that it was loaded for, if any.")
+
+
+class Health(BaseModel):
+    status: str
+    version: str
+
+
+NO_TOKEN: dict[int | str, dict[str, Any]] = {
+    401: {"model": Refusal, "description": "The server has a token, and the request does not."}
+}
+REFUSALS = NO_TOKEN | {
+    400: {"model": Refusal, "description": "The body is not JSON, or is nested too deeply."},
+    413: {"model": Refusal, "description": "The body is over 1 MB."},
+    422: {"model": Refusal, "description": "The request is impossible, or the agent does not cover it."},
+}
+
+
+def move_body(views: Mapping[str, Json]) -> Json:
+    """`views` are examples, by title."""
+    view = {"oneOf": [_with_choice(view_schema(game)) for game in games()]}
+    choice: Json = schema_of(Choice) | {"description": Envelope.__doc__}
+    envelopes = [
+        choice
+        | {
+            "title": f"Envelope with {key}",
+            "properties": choice["properties"] | {key: held},
+            "required": [key],
+        }
+        for key, held in (("view", view), ("views", _list_of(view)))
+    ]
+    examples: dict[str, object] = dict(views)
+    examples["A list"] = list(views.values())
+    examples["An envelope"] = {"seed": 1, "views": list(views.values())}
+    return _body([view, _list_of(view), *envelopes], examples)
+
+
+def reaction_body() -> Json:
+    card = _with_choice(schema_of(TurnedCard))
+    examples = {"A match": {"card": "3B", "count": 3}, "No match": {"card": "10D", "count": 1, "players": 6}}
+    return _body([card, _list_of(card)], examples)
+
+
+def _with_choice(schema: Json) -> Json:
+    return schema | {"properties": schema["properties"] | schema_of(Choice)["properties"]}
+
+
+def _list_of(schema: Json) -> Json:
+    return {"type": "array", "items": schema, "maxItems": MOST_QUESTIONS}
+
+
+def _body(forms: list[Json], examples: Mapping[str, object]) -> Json:
+    content = {
+        "schema": {"anyOf": forms},
+        "examples": {name: {"value": each} for name, each in examples.items()},
+    }
+    return {"requestBody": {"required": True, "content": {"application/json": content}}}

@@ -1,0 +1,25 @@
+"""The agents that one process serves, loaded once from the names on its command line."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from trevite import agents
+from trevite.agents.base import Agent
+from trevite.common.errors import InputError, brief
+
+LABELLED = re.compile(r"([\w-]+)=(.+)")
+
+
+def load_roster(
+    names: Sequence[str], game: str | None, players: int | None, rules: Mapping[str, Any], seed: int | None
+) -> dict[str, Agent]:
+    """By the name that requests use: `label` for `label=AGENT`, and otherwise the name as given."""
+    roster: dict[str, Agent] = {}
+    for name in names:
+        labelled = LABELLED.fullmatch(name)
+        label, source = labelled.groups() if labelled else (name, name)
+        if label in roster:
+            raise InputError(f"two agents are called {brief(label)}: name one as LABEL=AGENT")
+        roster[label] = agents.load(source, game, players, dict(rules) or None, seed, allow_code=True)
+    return roster

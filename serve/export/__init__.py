@@ -1,0 +1,1 @@
+"""An agent as files that run without Python."""

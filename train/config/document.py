@@ -1,0 +1,142 @@
+"""YAML files and `key=value` arguments as plain data, with faults traced back to their line."""
+
+import copy
+import io
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.representer import SafeRepresenter
+
+from trevite.common.errors import FieldError, InputError, KeyPath, brief
+from trevite.common.files import read_bytes
+from trevite.train.config.yaml_text import INDENTING_TAB, TAB_WIDTHS, decode, without_tabs
+from trevite.train.config.yaml_values import MAX_DEPTH, LineError, read_values, scalar
+
+MAX_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Document:
+    """A YAML file's mapping. A key that is empty or null in the file is absent from `data`."""
+
+    path: Path
+    data: dict[str, Any]
+    lines: dict[KeyPath, int]
+
+    @property
+    def folder(self) -> Path:
+        """What the paths in the file are relative to."""
+        return self.path.absolute().parent
+
+    def explain(self, error: FieldError) -> InputError:
+        """`error` with the file's name, and the line of its key or else of the nearest section above it."""
+        for length in range(len(error.path), 0, -1):
+            if line := self.lines.get(error.path[:length]):
+                return InputError(f"{self.path}, line {line}: {error}")
+        return InputError(f"{self.path}: {error}")
+
+
+def read_document(path: str | os.PathLike[str], what: str = "config") -> Document:
+    """Read the YAML file at `path`. `what` names it in messages."""
+    path = Path(path)
+    try:
+        data, lines = _read_tabbed(decode(read_bytes(path, what, MAX_BYTES)))
+    except UnicodeError:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or it is cut short") from None
+    except LineError as error:
+        raise InputError(f"{path}, line {error.line}: {error.problem}") from None
+    if not isinstance(data, dict | None):
+        raise InputError(f"{path}, line {lines[()]}: a {what} is lines of 'key: value', not {brief(data)}")
+    return Document(path, data or {}, lines)
+
+
+def _read_tabbed(text: str) -> tuple[Any, dict[KeyPath, int]]:
+    """YAML forbids indenting with tabs. Take them where every tab width that parses means the same."""
+    tab = INDENTING_TAB.search(text)
+    readings, faults = [], []
+    for width in TAB_WIDTHS if tab else TAB_WIDTHS[:1]:
+        try:
+            readings.append(read_values(without_tabs(text, width)))
+        except LineError as fault:
+            faults.append(fault)
+    if not readings:
+        raise max(faults, key=lambda fault: fault.line)
+    if tab and len({repr(data) for data, _ in readings}) > 1:
+        problem = "tabs and spaces are mixed, and the meaning depends on a tab's width; indent with spaces"
+        raise LineError(text.count("\n", 0, tab.start()) + 1, problem)
+    return readings[0]
+
+
+def read_assignments(pairs: Iterable[str], flag: str) -> dict[str, Any]:
+    """`["a.b=1"]` as `{"a.b": 1}`, with values read as in a file. `flag` names the option in messages."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        key, _, text = (part.strip() for part in pair.partition("="))
+        if not key or not text:
+            raise InputError(f"{flag} takes KEY=VALUE, not {brief(pair)}")
+        if key in values:
+            raise InputError(f"{flag} sets {brief(key)} twice")
+        try:
+            # Unquoted text is taken whole, so that a path may hold "#" or ": ".
+            values[key] = read_values(text)[0] if text.startswith(("[", "{", '"', "'", "!")) else scalar(text)
+        except LineError as error:
+            raise InputError(f"{flag} {key[:100]}: {error.problem}") from None
+    return values
+
+
+def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A copy of `data` with each dotted key set, or removed if its value is None. A number indexes a list."""
+    result = copy.deepcopy(dict(data))
+    for dotted, value in (overrides or {}).items():
+        names = str(dotted).split(".")
+        if not all(names) or len(names) > MAX_DEPTH:
+            raise InputError(f"{brief(dotted)} is not a key; write one as name or section.name")
+        section: Any = result
+        for depth in range(len(names) - 1):
+            key = _key_within(section, names, depth)
+            if isinstance(section, dict) and section.get(key) is None:
+                section[key] = {}
+            section = section[key]
+        key = _key_within(section, names, len(names) - 1)
+        section[key] = copy.deepcopy(value)
+        if value is None:
+            del section[key]
+    return result
+
+
+def _key_within(section: object, names: list[str], depth: int) -> str | int:
+    name = names[depth]
+    if isinstance(section, dict):
+        return name
+    if isinstance(section, list) and name in map(str, range(len(section))):
+        return int(name)
+    raise FieldError(tuple(names[:depth]), f"is {brief(section)}, which has no {brief(name)} to set")
+
+
+class _Writer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> Any:
+        reads_back = text.isprintable() and scalar(text) == text
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if reads_back else '"')
+
+
+_Writer.add_representer(str, _Writer.represent_text)
+
+
+def dump_yaml(data: Mapping[str, Any]) -> str:
+    """`data` as YAML, in its own order, which `read_document` reads back."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = _Writer
+    yaml.default_flow_style = False
+    yaml.width = MAX_BYTES
+    yaml.representer.sort_base_mapping_type_on_output = False
+    text = io.StringIO()
+    yaml.dump(dict(data), text)
+    # The reader takes a bare no-break space for a pasted space, and they are all within double quotes here.
+    return text.getvalue().replace("\xa0", "\\_")

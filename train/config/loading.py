@@ -1,0 +1,97 @@
+"""Finding, reading and checking a config."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from trevite.common.errors import FieldError, InputError, brief, parse, suggest
+from trevite.configs import shipped
+from trevite.train.config.document import read_document, with_overrides
+from trevite.train.config.settings import POOL, SELF, Config, as_shares
+
+CONFIG_FILE = "config.yaml"  # within a run folder
+BUILT_IN = ("random", "casual", "expert", "pretrained", "solved", SELF, POOL)
+
+Source = Config | Mapping[str, Any] | Path | str
+
+
+def home_path(name: Path | str) -> Path:
+    """`name` with a leading `~` expanded, where that names a user."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises where it does not)
+
+
+def find_config(name: Path | str) -> Path:
+    """A config's file, from its path, its run folder, or the name of a shipped one."""
+    path, known = home_path(name), shipped()
+    key = "_".join(str(name).lower().replace("-", " ").split())
+    try:
+        if path.exists() and not path.is_dir():
+            return path
+        if key in known:
+            return known[key]
+        if (path / CONFIG_FILE).is_file():
+            return path / CONFIG_FILE
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the config {name}: {error}") from None
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"cannot read the config {name}: there is no such file")
+    raise InputError(f"there is no file or shipped config named {str(name)!r}; {suggest(key, known)}")
+
+
+def renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
+    """`config` with each agent that it names passed through `rename(name, top-level key)`."""
+    against = [rename(name, "evaluation") for name in config.evaluation.against]
+    changes = {
+        "opponents": {rename(name, "opponents"): share for name, share in config.opponents.items()},
+        "start_from": config.start_from and rename(config.start_from, "start_from"),
+        "evaluation": config.evaluation.model_copy(update={"against": against}),
+    }
+    return config.model_copy(update=changes)
+
+
+def anchored(config: Config, folder: Path, skip: set[str]) -> Config:
+    """`config` with the agents that it names by path made absolute, but for the top-level keys in `skip`."""
+
+    def anchor(name: str, key: str) -> str:
+        if re.sub(r"-v\d+$", "", name) in BUILT_IN or name.startswith(("py:", "sb3:")):
+            return name
+        try:
+            path = (Path() if key in skip else folder) / home_path(name)
+            is_path = path.exists() or path.suffix or len(Path(name).parts) > 1
+            return str(path.resolve()) if is_path else name
+        except (OSError, ValueError):
+            raise FieldError(key, f"{brief(name)} cannot be a path") from None
+
+    return renamed(config, anchor)
+
+
+def _checked(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:
+    if any(key.startswith("opponents.") for key in overrides):  # one share changes, and the others stay
+        data = {**data, "opponents": as_shares(data.get("opponents", SELF))}
+    return parse(Config, with_overrides(dict(data), overrides))
+
+
+def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
+    """A checked config. `overrides` has dotted keys, such as `{"ppo.n_epochs": 2}`.
+
+    Paths in a file are relative to that file, and all others to the working folder.
+    """
+    overrides = dict(overrides or {})
+    if isinstance(source, Config):
+        source = source.model_dump(mode="json")
+    if isinstance(source, Mapping):
+        return anchored(_checked(source, overrides), Path(), set())
+    document = read_document(find_config(source))
+    try:
+        config = _checked(document.data, overrides)
+    except FieldError as error:
+        where = ".".join(map(str, error.path)) + "."
+        if any(where.startswith(f"{key}.") or f"{key}.".startswith(where) for key in overrides):
+            raise
+        raise document.explain(error) from None
+    paths = ("opponents", "start_from", "evaluation.against")
+    return anchored(
+        config, document.folder, {key.partition(".")[0] for key in overrides if key.startswith(paths)}
+    )

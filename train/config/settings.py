@@ -1,0 +1,211 @@
+"""Every key of a training config. The JSON Schema and the reference in the docs are made from this."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
+
+from trevite.agents.stored.network import Activation
+from trevite.common.errors import Checked, FieldError, Real, Whole, brief
+from trevite.envs.registry import find
+from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+from trevite.train.config.schedule import Ramp, Schedule, Scheduled
+
+SELF, POOL = "self", "pool"
+MOST_STEPS = 10**13
+MOST_WEIGHTS = 20_000_000
+MOST_BYTES = 4 << 30
+
+AnyCase = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)  # "PPO", "ReLU"
+Fraction = Annotated[Real, Field(ge=0, le=1)]
+Decisions = Annotated[Whole, Field(ge=1, le=MOST_STEPS)]
+Games = Annotated[Whole, Field(ge=1, le=10**10)]
+
+
+class NetworkSettings(Checked):
+    hidden: list[Annotated[Whole, Field(ge=1, le=4096)]] = Field(
+        [64, 64], max_length=16, description="Layer widths of the policy, and of the separate critic."
+    )
+    activation: Annotated[Activation, AnyCase] = Field("relu", description="After each hidden layer.")
+    slots: Annotated[Whole, Field(ge=0, le=64)] | None = Field(
+        None, description="How many player slots of the observation it reads. Default: all."
+    )
+
+
+class PpoSettings(Scheduled):
+    rollout: Whole = Field(32_768, ge=2, le=1 << 24, description="Decisions gathered for each update.")
+    batch_size: Whole = Field(2048, ge=2, le=1 << 20, description="Decisions in a minibatch.")
+    n_epochs: Whole = Field(
+        1, ge=1, le=100, description="Passes over a rollout. New games cost less than a pass."
+    )
+    learning_rate: Schedule = Field(Ramp(start=2e-3, end=0), description="Adam's step size.")
+    ent_coef: Schedule = Field(
+        Ramp(start=0.05, end=0.003, shape="exponential"), description="Weight of the entropy bonus."
+    )
+    clip_range: Schedule = Field(
+        Ramp(start=0.2, end=0.2), description="PPO's limit on the probability ratio."
+    )
+    gamma: Fraction = Field(1.0, description="Discount for each of a seat's own decisions.")
+    gae_lambda: Fraction = Field(0.3, description="How far advantages look past the critic.")
+    vf_coef: Real = Field(0.5, ge=0, description="Weight of the critic's loss.")
+    max_grad_norm: Real = Field(0.5, gt=0, description="Gradients are scaled down to this norm.")
+    normalize_advantage: StrictBool = Field(True, description="Standardise the advantages of each rollout.")
+
+
+class MmdSettings(Scheduled):
+    magnet_coef: Schedule = Field(Ramp(start=0.05, end=0.05), description="Weight of the KL to the magnet.")
+    magnet_rate: Fraction = Field(
+        0.05,
+        description="How far the magnet moves to the policy at each update. At 0 it stays where it began.",
+    )
+    proximal_coef: Schedule = Field(
+        Ramp(start=0.1, end=0.1),
+        description="Weight of the KL to the policy that played, in place of clipping.",
+    )
+
+
+class PoolSettings(Checked):
+    size: Whole = Field(8, ge=1, le=256, description="How many past selves are kept, the newest ones.")
+    every: Decisions = Field(500_000, description="Decisions between snapshots.")
+
+
+class EvaluationSettings(Checked):
+    against: list[str] = Field(
+        ["random", "casual", "expert"], description="Opponents of the final evaluation."
+    )
+    games: Games | None = Field(
+        None, description="Games against each. Default: 200,000, or 1,000 where all move at once."
+    )
+    paired: StrictBool = Field(False, description="Pair the deals, as `trevite eval --paired` does.")
+    points: Whole = Field(
+        10, ge=0, le=10_000, description="Evaluations for the learning curve, against the last of `against`."
+    )
+    point_games: Games | None = Field(None, description="Games at each point. Default: a tenth of `games`.")
+    exploitability: StrictBool = Field(
+        True, description="Also log it at each point, where it is exact and cheap."
+    )
+
+
+def as_shares(value: Any) -> Any:
+    if isinstance(value, str):
+        return {value: 1}
+    return (
+        dict.fromkeys(value, 1)
+        if isinstance(value, list) and all(isinstance(v, str) for v in value)
+        else value
+    )
+
+
+Weights = dict[str, Annotated[Real, Field(ge=0, le=1e9)]]
+
+
+class Config(Checked):
+    """A training run."""
+
+    format: Literal[1] = Field(1, description="The version of this file's format.")
+    game: str = Field(description="The game, such as `stop`, or a version of it, such as `stop-v0`.")
+    players: Whole | list[Whole] | str = Field(
+        DEFAULT_PLAYERS, description="The table size; or several, as a list or a range such as `2-10`."
+    )
+    rules: dict[str, Any] = Field({}, description="The game's options.")
+    seed: Whole = Field(0, ge=0, lt=2**63, description="The same seed gives the same weights on one machine.")
+    steps: Decisions = Field(10_000_000, description="The learner's decisions to train on.")
+    checkpoint_every: Decisions = Field(5_000_000, description="Decisions between checkpoints.")
+    tables: Annotated[Whole, Field(ge=1, le=1 << 18)] | None = Field(
+        None, description="Games played at once. Default: enough for about 1,024 decisions a step."
+    )
+    threads: Whole = Field(1, ge=1, le=256, description="CPU threads for the network.")
+    device: str = Field("cpu", description="Where updates run: `cpu`, `cuda`, `cuda:1`, `mps` or `auto`.")
+    algorithm: Annotated[Literal["ppo", "mmd"], AnyCase] = Field(
+        "ppo", description="PPO, or magnetic mirror descent."
+    )
+    opponents: Annotated[
+        Weights, BeforeValidator(as_shares, json_schema_input_type=Weights | list[str] | str)
+    ] = Field(
+        {SELF: 1.0},
+        description="Shares of the tables: `self`, `pool` or any agent. A name or a list will do.",
+    )
+    shaping: Real = Field(1.0, ge=0, le=100, description="Weight of potential-based shaping; 0 turns it off.")
+    start_from: str | None = Field(None, description="An agent whose weights the policy starts with.")
+    network: NetworkSettings = NetworkSettings()
+    ppo: PpoSettings = Field(PpoSettings(), description="Both algorithms use these.")
+    mmd: MmdSettings = MmdSettings()
+    pool: PoolSettings = PoolSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+
+    @field_validator("game")
+    @classmethod
+    def _game_with_decisions(cls, name: str) -> str:
+        game = find(name)
+        if not game.has_decisions:
+            raise ValueError(
+                f"{game.title} has no decisions, so there is nothing to train. "
+                "Use `trevite eval` to play it, or `trevite solve` for its exact odds"
+            )
+        return game.id
+
+    @field_validator("players", mode="plain", json_schema_input_type=int | list[int] | str)
+    @classmethod
+    def _sizes(cls, value: Any) -> int | list[int]:
+        if isinstance(value, str):
+            low, _, high = (part.strip() for part in value.partition("-"))
+            if low.isdecimal() and high.isdecimal() and len(low + high) <= 6 and int(low) <= int(high):
+                return list(range(int(low), int(high) + 1))
+        sizes = value if isinstance(value, list) else [value]
+        if not 0 < len(sizes) <= 1000 or not all(
+            type(size) in (int, float) and size % 1 == 0 for size in sizes
+        ):
+            raise ValueError(
+                f"must be a whole number, a list of them or a range like 2-10, not {brief(value)}"
+            )
+        return [int(size) for size in sizes] if isinstance(value, list) else int(value)
+
+    @model_validator(mode="after")
+    def _is_feasible(self) -> Self:
+        spec, shares = self.spec, [share for share in self.opponents.values() if share]
+        if not shares:
+            raise FieldError("opponents", "needs at least one with a share above 0")
+        if self.table_count < len(shares) * len(self.specs):
+            raise FieldError("tables", f"{self.table_count} are too few to give every size every opponent")
+        widths = [self.input_size, *self.network.hidden]
+        weights = sum(a * b for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
+        if weights > MOST_WEIGHTS:
+            raise FieldError(
+                ("network", "hidden"), f"makes {weights:,} weights; the limit is {MOST_WEIGHTS:,}"
+            )
+        if min(self.ppo.batch_size, self.ppo.rollout) * sum(widths) * 16 > MOST_BYTES:
+            raise FieldError(("ppo", "batch_size"), "with this network, it passes the limit of 4 GB")
+        for field, rows in (
+            (("ppo", "rollout"), self.ppo.rollout),
+            (("tables",), 3 * self.table_count * spec.players),
+        ):
+            if rows * (self.input_size + 16) * 8 > MOST_BYTES:
+                raise FieldError(field, "at this table size, it passes the limit of 4 GB")
+        return self
+
+    @property
+    def specs(self) -> list[Spec]:
+        """One for each table size."""
+        sizes = self.players if isinstance(self.players, list) else [self.players]
+        return [Spec.of(self.game, int(size), self.rules) for size in sizes]
+
+    @property
+    def spec(self) -> Spec:
+        """The largest table."""
+        return max(self.specs, key=lambda spec: spec.players)
+
+    @property
+    def table_count(self) -> int:
+        specs = self.specs
+        return self.tables or max(
+            len(specs) * len(self.opponents), 1024 * len(specs) // sum(s.movers for s in specs)
+        )
+
+    @property
+    def slots(self) -> int:
+        """How many slots the network reads."""
+        players = self.spec.players
+        return players if self.network.slots is None else min(players, self.network.slots)
+
+    @property
+    def input_size(self) -> int:
+        return self.spec.game.layout.size(self.slots)

@@ -1,0 +1,1 @@
+"""The learner: collecting decisions, and updating a policy on them."""
