@@ -1,1 +1,1 @@
-"""What every part uses: errors, atomic files, progress and type aliases."""
+"""What every part uses: errors, atomic files, reserved folders, progress and type aliases."""
