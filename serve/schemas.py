@@ -12,7 +12,8 @@ def view_schema(game: Game) -> Json:
     """The shape of a view. It cannot say which views are possible, such as that no card is seen twice."""
     schema: Json = schema_of(game.view) | {
         "title": f"{game.title} view",
-        "description": "What one player knows now.",
+        "description": "What one player knows now. Number the seats from 0 in playing order, so that "
+        "seat + 1 plays next: numbered the other way round, a view can be possible and get a wrong move.",
     }
     fields = schema["properties"]
     fields["game"] = {"type": "string", "enum": [game.name, game.id]}

@@ -8,6 +8,8 @@ from trevite.common.types import Json
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import PACK, CardName, card_names, checked_cards
 from trevite.envs.engine.game import check_length
+from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.lives import Lives
 from trevite.envs.giardino_fiorito.table import FLOWERS, POT_CARDS, SET_ASIDE, SIDE, SIDE_CARDS, Flower, Table
 
 BETS = PACK - SET_ASIDE
@@ -18,7 +20,17 @@ class GiardinoSetup(lives.LivesSetup):
 
 
 class GiardinoView(lives.LivesView):
-    flower: Flower
+    lives: list[Lives] = Field(
+        min_length=2,
+        max_length=MOST_PLAYERS,
+        description="Lives by seat. A bet is against the next living seat in rising order, so seats numbered "
+        "against the playing order give wrong stakes.",
+    )
+    flower: Flower = Field(
+        description="The flower in play. Actions 0 to 2 bet on its side 0, and 3 to 5 on the other cards. "
+        "Side 0 is ranks 1 to 5 in margherite, odd ranks in rose, the suits S and B in girasoli, and ranks "
+        "1, 2, 3, 7 and 8 in begonie. 1B and 10D are on neither side."
+    )
     turned: list[CardName] = Field(max_length=BETS, description="The cards seen since the last shuffle.")
     yet_to_bet: list[StrictBool] | None = Field(
         None, description="By seat, who has not bet in this flower. It matters above 35 players."
