@@ -1,7 +1,6 @@
-"""How rules reach Numba, and how its disk cache is kept from running the wrong ones."""
+"""How rules reach Numba."""
 
 import functools
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -9,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.extending import overload, register_jitable
+
+from trevite.envs.engine.cache import DiskCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,23 +24,18 @@ signed = cast(Callable[[Any], int], np.int64)
 
 def rule(function: Function) -> Function:
     """Mark a function that compiled code may call. It stays plain Python for everyone else."""
-    _fingerprint(_folder_of(function))  # now: the files may be edited before the first game is played
+    vars(function)["is_rule"] = True
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
 def rule_by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Decorate a chooser, which gets the Numba types of a call to `function` and returns its body."""
-    return cast(Callable[[Function], Function], overload(function, jit_options=_INLINED))
 
+    def register(chooser: Function) -> Function:
+        vars(function)["chooser"] = chooser  # where the disk cache finds it
+        return cast(Function, overload(function, jit_options=_INLINED)(chooser))
 
-def _folder_of(function: Callable[..., Any]) -> Path:
-    return Path(function.__code__.co_filename).parent
-
-
-@functools.cache
-def _fingerprint(folder: Path) -> str:
-    sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    return register
 
 
 def _interpreted(function: Function) -> Function:
@@ -60,37 +56,24 @@ def _has_fields(value: object) -> bool:
 def kernel(function: Function, owner: str = "", folder: Path | None = None, **options: bool) -> Function:
     """Compile `function` on its first call, cached on disk where a folder is writable.
 
-    Numba names a cache entry after the function alone and notices only edits to that function's own
-    file. So the name gets the `owner` (a game), and a hash of the sources here and in `folder`.
+    The cache's files are named after the `owner`, a game. A change to any rule or constant that the
+    function uses compiles it again, whatever `folder` that is in.
     """
     if numba.config.DISABLE_JIT:
         return _interpreted(function)
-    sources = _fingerprint(folder or _folder_of(function))
-    function.__qualname__ = f"{function.__name__}_{owner}_{sources}"
     flags = {"nogil": True, **_LEAN, **options}
-    try:
-        cached = numba.njit(cache=True, **flags)(function)
-    except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(**flags)(function))
-    _save_in_turn(cached._cache)
-    return cast(Function, cached)
+    compiled = numba.njit(**flags)(function)
+    # `_cache` is private to Numba. A version without it compiles in every process.
+    unused = getattr(compiled, "_cache", None)
+    compiled._cache = DiskCache(function, f"{function.__name__}_{owner}", (flags, _INLINED), unused)
+    return cast(Function, compiled)
 
 
-def trusting(compiled: Function, *like: Any) -> Function:
+def specialised(compiled: Function, *like: Any) -> Function:
     """A kernel for arguments of exactly the types of `like`. It checks none, which halves a call's cost."""
     if numba.config.DISABLE_JIT:
         return compiled
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, like))))
 
 
-def _save_in_turn(cache: Any) -> None:
-    """Numba numbers a kernel's files without a lock, so two table sizes saved at once could share one."""
-    save = cache.save_overload
-
-    def save_alone(*arguments: Any) -> None:
-        from filelock import FileLock
-
-        with FileLock(Path(cache.cache_path) / "kernels.lock"):
-            save(*arguments)
-
-    cache.save_overload = save_alone
+trusting = specialised  # its first name

@@ -1,22 +1,22 @@
 """Calls one small kernel at each table named, and prints its answer and whether the disk cache gave it.
 
-Usage: cache_probe.py [--together FOLDER] [--edit FILE OLD NEW] GAME:PLAYERS ...
+Usage: cache_probe.py [--together FOLDER] [--edit FILE OLD NEW] [--first CODE] GAME:PLAYERS ...
 """
 
 import argparse
 import json
 import os
+import pkgutil
 import time
 from pathlib import Path
 
 from numba.core import caching
 
-from trevite.envs.spec import Spec
-
 parser = argparse.ArgumentParser()
 parser.add_argument("tables", nargs="+")
 parser.add_argument("--together", type=Path, help="meet a second process here, and save at the same moment")
 parser.add_argument("--edit", nargs=3, help="change a source file after the import")
+parser.add_argument("--first", default="", help="code to run before the package is imported")
 arguments = parser.parse_args()
 save_index = caching.IndexDataCacheFile._save_index
 
@@ -33,6 +33,8 @@ def save_index_slowly(*given):
     save_index(*given)
 
 
+exec(arguments.first)
+Spec = pkgutil.resolve_name("trevite.envs.spec:Spec")
 if arguments.edit:
     path, old, new = arguments.edit
     Path(path).write_text(Path(path).read_text().replace(old, new))

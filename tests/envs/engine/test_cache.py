@@ -1,4 +1,4 @@
-"""Numba's disk cache never runs the wrong rules. Each test works on its own copy of the package.
+"""Numba's disk cache never runs the wrong rules, nor stops a game. Each test has its own copy of the package.
 
 The probe asks what is played for action 99: in Stop 99 itself, and in Giardino fiorito 5, the top stake.
 """
@@ -89,3 +89,44 @@ def test_the_rules_compile_uncached_where_no_cache_folder_is_writable(copy):
     copy.variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert copy.probe("stop:4") == [[99, COMPILED]]
     assert not list(copy.folder.rglob("*.nbi"))
+
+
+def zeroed_in_the_middle(data):
+    return data[: len(data) // 2] + bytes(64) + data[len(data) // 2 + 64 :]
+
+
+def test_a_damaged_cache_is_compiled_afresh_and_mended(copy):
+    damages = {
+        "stop:4": (".nbi", lambda data: b""),
+        "stop:30": (".nbc", lambda data: b""),
+        "salta_cavallo:4": (".nbi", lambda data: data[:-9]),
+        "salta_cavallo:30": (".nbc", zeroed_in_the_middle),
+    }
+    copy.probe(*damages)
+    indexes = sorted(copy.folder.rglob("*.nbi"))
+    for index, (suffix, damage) in zip(indexes, damages.values(), strict=True):
+        [path] = index.parent.glob(f"{index.stem}*{suffix}")
+        path.write_bytes(damage(path.read_bytes()))
+    assert copy.probe(*damages) == 4 * [[99, COMPILED]]
+    assert copy.probe(*damages) == 4 * [[99, CACHED]]
+
+
+HINDRANCES = """
+import numba
+def refuse(*_): raise OSError(28, "No space left on device")
+{}
+"""
+
+
+@pytest.mark.parametrize(
+    "hindrance",
+    [
+        "caching.IndexDataCacheFile._save_data = refuse",
+        "caching.InTreeCacheLocator.get_source_stamp = refuse",
+        "numba.core.dispatcher.Dispatcher.enable_caching = lambda self: vars(self).pop('_cache')",
+    ],
+    ids=["a full disk", "an unreadable source", "other private names in Numba"],
+)
+def test_the_rules_compile_whatever_keeps_the_cache_from_working(copy, hindrance):
+    assert copy.probe("stop:4", "--first", HINDRANCES.format(hindrance)) == [[99, COMPILED]]
+    assert not list(copy.folder.rglob("*.nbc"))
