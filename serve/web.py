@@ -1,6 +1,8 @@
 """What every HTTP server here shares: bounded bodies, refusals as JSON, and the listening socket."""
 
+import asyncio
 import ipaddress
+import logging
 import socket
 from typing import Any
 
@@ -74,6 +76,11 @@ def url_of(listener: socket.socket) -> str:
 
 def server_for(app: FastAPI) -> uvicorn.Server:
     """Start it with `.run([listener])`."""
-    return uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=3)
-    )
+    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=3)
+    logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
+    return uvicorn.Server(config)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """A request that is still open when the server stops is cancelled, which is no fault of anyone's."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))

@@ -4,9 +4,19 @@ import contextlib
 import os
 import sys
 
-from trevite.cli.options import AgentName, FreshSeed, Game, Players, Rules, rules_from
+from trevite.cli.options import (
+    INTERRUPTED,
+    AgentName,
+    FreshSeed,
+    Game,
+    Players,
+    Rules,
+    ending_on_ctrl_c,
+    rules_from,
+)
 
 
+@ending_on_ctrl_c(INTERRUPTED)
 def command(
     agent: AgentName, game: Game = None, players: Players = None, rule: Rules = None, seed: FreshSeed = None
 ) -> None:

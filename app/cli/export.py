@@ -11,7 +11,9 @@ from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, Seed, r
 
 def command(
     agent: AgentName,
-    out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("export"),
+    out: Annotated[
+        Path | None, typer.Option(help="A new or empty folder. Default: export, or runs/export-N.")
+    ] = None,
     game: Game = None,
     players: Players = None,
     rule: Rules = None,
@@ -24,12 +26,14 @@ def command(
 
     need_extra("onnx", "onnx", "onnxruntime")
     from trevite import agents
-    from trevite.serve.export.onnx_files import export
+    from trevite.serve.export.folder import export
 
     loaded = agents.load(agent, game, players, rules_from(rule) if rule else None, allow_code=True)
     result = export(loaded, out, vectors, seed)
     if as_json:
         print(json.dumps(result))
     else:
-        print(f"Wrote {', '.join(result['files'])} to {out}, for {loaded.name} at {loaded.spec}.")
+        print(
+            f"Wrote {', '.join(result['files'])} to {result['folder']}, for {loaded.name} at {loaded.spec}."
+        )
         print(f"On the test vectors, ONNX Runtime is within {result['difference']:.1e} of the agent.")

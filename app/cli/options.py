@@ -1,5 +1,9 @@
 """Arguments that several commands take."""
 
+import contextlib
+import os
+import signal
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -25,3 +29,13 @@ def rules_from(pairs: list[str] | None) -> dict[str, Any]:
     from trevite.train.config.document import read_assignments
 
     return read_assignments(pairs or [], "--rule")
+
+
+@contextlib.contextmanager
+def ending_on_ctrl_c(status: int) -> Iterator[None]:
+    """For a command with nothing to save. A compiler or an import would print a `KeyboardInterrupt`."""
+    earlier = signal.signal(signal.SIGINT, lambda *_: os._exit(status))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)

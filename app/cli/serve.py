@@ -1,11 +1,10 @@
 """`trevite serve`."""
 
-import contextlib
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import FreshSeed, Game, Players, Rules, rules_from
+from trevite.cli.options import FreshSeed, Game, Players, Rules, ending_on_ctrl_c, rules_from
 
 Names = Annotated[
     list[str] | None,
@@ -23,6 +22,7 @@ Origins = Annotated[
 ]
 
 
+@ending_on_ctrl_c(0)
 def command(
     agents: Names = None,
     host: Annotated[str, typer.Option(help="Any address beyond this machine needs a token.")] = "127.0.0.1",
@@ -46,6 +46,6 @@ def command(
     check_token(host, token)
     roster = load_roster(agents or ["expert"], game, players, rules_from(rule) if rule else {}, seed)
     app = bot_app(roster, token=token, origins=cors or ())
-    with web.listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
+    with web.listen(host, port) as listener:
         print(f"Serving {', '.join(roster)} on {web.url_of(listener)} (see /docs; Ctrl-C stops)", flush=True)
         web.server_for(app).run([listener])

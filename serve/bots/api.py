@@ -10,11 +10,11 @@ from fastapi_offline import FastAPIOffline
 import trevite
 from trevite.agents.base import Agent
 from trevite.common.errors import InputError
-from trevite.common.types import Json
 from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 from trevite.envs.views import read_view
 from trevite.serve.bots.access import allow_origins, token_checks
+from trevite.serve.bots.examples import move_examples, reaction_examples
 from trevite.serve.bots.openapi import (
     NO_TOKEN,
     REFUSALS,
@@ -25,9 +25,11 @@ from trevite.serve.bots.openapi import (
     move_body,
     reaction_body,
 )
-from trevite.serve.bots.protocol import Ask, Questions, ask_move, ask_reaction
+from trevite.serve.bots.protocol import Ask, Exchange, ask_move, ask_reaction
 from trevite.serve.positions import real_positions
-from trevite.serve.web import json_body, refuse_as_json
+from trevite.serve.web import UNUSABLE, json_body, refuse_as_json
+
+GONE = 499  # nobody reads it
 
 
 def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: Sequence[str] = ()) -> FastAPI:
@@ -46,19 +48,21 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
 
     # Agents run on the event loop, one question at a time, so none of them need be safe for threads.
     async def respond(request: Request, ask: Ask) -> JSONResponse:
-        questions, answers = Questions(await json_body(request)), []
-        for answer in questions.answers(agents, ask):
-            answers.append(answer)
-            if questions.many:
-                await asyncio.sleep(0)  # a long list must not hold up other clients
-        return JSONResponse(answers if questions.many else answers[0])
+        exchange = Exchange(await json_body(request), agents, ask)
+        for _ in exchange.steps():
+            await asyncio.sleep(0)  # a long list must not hold up other clients
+            if await request.is_disconnected():
+                return JSONResponse({"error": "the client has gone"}, GONE)
+        return JSONResponse(exchange.reply, UNUSABLE if exchange.refused else 200)
+
+    _load_rules()
 
     @app.post(
         "/v1/move",
         response_model=Move | list[Move],
         responses=REFUSALS,
         dependencies=guarded,
-        openapi_extra=move_body(_example_views()),
+        openapi_extra=move_body(move_examples(agents)),
     )
     async def move(request: Request) -> JSONResponse:
         """A move for a view, or a list of moves for a list of views."""
@@ -69,7 +73,7 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
         response_model=Reaction | list[Reaction],
         responses=REFUSALS,
         dependencies=guarded,
-        openapi_extra=reaction_body(),
+        openapi_extra=reaction_body(reaction_examples(agents)),
     )
     async def react(request: Request) -> JSONResponse:
         """In Manaccia, when the agent slaps a card, if it does."""
@@ -92,12 +96,10 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
     return app
 
 
-def _example_views() -> dict[str, Json]:
-    """A view of each game. Reading it back loads the compiled rules before the first request."""
-    views = {game.title: next(real_positions(Spec.of(game.id))).view for game in games()}
-    for view in views.values():
-        read_view(view).observe()
-    return views
+def _load_rules() -> None:
+    """Reading a view of each game loads its compiled rules, which the first request would wait for."""
+    for game in games():
+        read_view(next(real_positions(Spec.of(game.id))).view).observe()
 
 
 def _describe(name: str, agent: Agent) -> Served:

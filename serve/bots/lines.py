@@ -1,12 +1,13 @@
 """A bot on standard input and output: one line of JSON in, one out."""
 
 import json
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO, TextIO
 
 from trevite.agents.base import Agent
 from trevite.common.errors import InputError
-from trevite.serve.bots.protocol import Questions, ask_either, refusal
+from trevite.serve.bots.protocol import Exchange, ask_either, refusal
 from trevite.serve.limits import MOST_BYTES, read_json
 
 LONGEST_READ = MOST_BYTES + len(b"\r\n")
@@ -15,13 +16,13 @@ LONGEST_READ = MOST_BYTES + len(b"\r\n")
 def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) -> None:
     """Answer every line that is not blank, until `source` ends. A bad line gets `{"error": ...}`."""
     for line in _lines(source):
-        reply: object
         try:
-            questions = Questions(read_json(line))
-            answers = list(questions.answers(agents, ask_either))
-            reply = answers if questions.many else answers[0]
+            exchange = Exchange(read_json(line), agents, ask_either)
         except InputError as error:
-            reply = refusal(error)
+            reply: object = refusal(error)
+        else:
+            deque(exchange.steps(), maxlen=0)
+            reply = exchange.reply
         print(json.dumps(reply), file=sink, flush=True)
 
 

@@ -16,18 +16,22 @@ from trevite.serve.bots.protocol import MOST_QUESTIONS, Choice, Envelope
 from trevite.serve.schemas import schema_of, view_schema
 
 
-class Move(BaseModel):
+class Answer(BaseModel):
+    id: str | float | None = Field(None, description="The request's, if it had one.")
+
+
+class Move(Answer):
     action: int = Field(description="The sampled action.")
     move: str = Field(description="Its name in the game's own words.")
     probabilities: list[float] = Field(description="The chance of each action; 0 for an illegal one.")
 
 
-class Reaction(BaseModel):
+class Reaction(Answer):
     slap: bool
     delay_ms: int | None = Field(description="From the card to the slap; null if there is none.")
 
 
-class Refusal(BaseModel):
+class Refusal(Answer):
     error: str
     field: list[str | int] = Field([], description="The path to the fault in the request.")
 
@@ -54,8 +58,7 @@ REFUSALS = NO_TOKEN | {
 }
 
 
-def move_body(views: Mapping[str, Json]) -> Json:
-    """`views` are examples, by title."""
+def move_body(examples: Mapping[str, object]) -> Json:
     view = {"oneOf": [_with_choice(view_schema(game)) for game in games()]}
     choice: Json = schema_of(Choice) | {"description": Envelope.__doc__}
     envelopes = [
@@ -67,15 +70,11 @@ def move_body(views: Mapping[str, Json]) -> Json:
         }
         for key, held in (("view", view), ("views", _list_of(view)))
     ]
-    examples: dict[str, object] = dict(views)
-    examples["A list"] = list(views.values())
-    examples["An envelope"] = {"seed": 1, "views": list(views.values())}
     return _body([view, _list_of(view), *envelopes], examples)
 
 
-def reaction_body() -> Json:
+def reaction_body(examples: Mapping[str, object]) -> Json:
     card = _with_choice(schema_of(TurnedCard))
-    examples = {"A match": {"card": "3B", "count": 3}, "No match": {"card": "10D", "count": 1, "players": 6}}
     return _body([card, _list_of(card)], examples)
 
 

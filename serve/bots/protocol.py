@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from trevite.agents.base import Agent
 from trevite.agents.reflex import TurnedCard
@@ -11,11 +11,30 @@ from trevite.common.errors import Checked, FieldError, InputError, KeyPath, Whol
 from trevite.common.types import Json
 
 MOST_QUESTIONS = 10_000  # in one request
+LONGEST_ID = 200
 
 Ask = Callable[[Agent, Any, int | None], Json]
+Id = (
+    Annotated[str, Field(max_length=LONGEST_ID)]
+    | Annotated[int, Field(strict=True, ge=-(1 << 63), lt=1 << 64)]
+    | Annotated[float, Field(strict=True)]
+)
 
 
-class Choice(Checked):
+class Tagged(Checked):
+    id: Id | None = Field(None, description="Text or a number, which the answer or the error repeats.")
+
+    @field_validator("id", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            problem = f"must be a number, or text of up to {LONGEST_ID} characters, not {brief(value)}"
+            raise ValueError(problem) from None
+
+
+class Choice(Tagged):
     """Who answers, and by what luck. These keys go in an envelope, or beside a question's own."""
 
     agent: str | None = Field(None, description="A name from `/v1/agents`. Default: the first.")
@@ -25,7 +44,7 @@ class Choice(Checked):
 
 
 class Envelope(Choice):
-    """One view or many, with the agent and seed for all."""
+    """One view or many. An entry's own keys come before the envelope's."""
 
     view: dict[str, Any] | None = None
     views: list[Any] | None = None
@@ -51,41 +70,66 @@ def refusal(error: InputError) -> Json:
     return {"error": str(error), **({"field": list(error.path)} if isinstance(error, FieldError) else {})}
 
 
-class Questions:
-    """A request taken apart: one question, a list of them, or an envelope around either."""
+class Exchange:
+    """One request and its reply. The request is a question, a list of them, or an envelope round either."""
 
-    def __init__(self, request: Any) -> None:
-        self._choice = Choice()
-        self._within: KeyPath = ()
+    def __init__(self, request: Any, agents: Mapping[str, Agent], ask: Ask) -> None:
+        self._request, self._agents, self._ask = request, agents, ask
+        self._tag: Json = {}  # the `id` that an error would repeat
+        self.reply: Json | list[Json] = []
+        self.refused = False
+
+    def steps(self) -> Iterator[None]:
+        """Work out `reply`, pausing after each entry of a list. The first fault refuses the whole request."""
+        try:
+            yield from self._answer_all()
+        except InputError as error:
+            self.reply, self.refused = self._tag | refusal(error), True
+
+    def _answer_all(self) -> Iterator[None]:
+        request, shared = self._request, Choice()
+        within: KeyPath = ()
         if isinstance(request, dict) and ("view" in request or "views" in request):
-            self._choice = envelope = parse(Envelope, request)
-            if (envelope.view is None) == (envelope.views is None):
+            self._tag = _tag_of(request)
+            shared = parse(Envelope, request)
+            if (shared.view is None) == (shared.views is None):
                 raise FieldError("view", "an envelope holds either one `view` or a list of `views`")
-            self._within, request = (
-                (("views",), envelope.views) if envelope.view is None else (("view",), envelope.view)
-            )
-        self.many = isinstance(request, list)
-        self._questions: list[Any] = request if self.many else [request]
-        if len(self._questions) > MOST_QUESTIONS:
-            raise FieldError(
-                self._within, f"one request takes {MOST_QUESTIONS:,} entries, not {len(request):,}"
-            )
+            within = ("views" if shared.view is None else "view",)
+            request = request[within[0]]
+            _named(self._agents, shared.agent)
+        if not isinstance(request, list):
+            self.reply = self._answer(request, shared, 0, within)
+            return
+        if len(request) > MOST_QUESTIONS:
+            raise FieldError(within, f"one request takes {MOST_QUESTIONS:,} entries, not {len(request):,}")
+        self.reply = answers = []
+        for place, question in enumerate(request):
+            answers.append(self._answer(question, shared, place, (*within, place)))
+            yield
 
-    def answers(self, agents: Mapping[str, Agent], ask: Ask) -> Iterator[Json]:
-        """Each answer in order, up to the first fault, which is raised with its whole path."""
-        usual, seed = _named(agents, self._choice.agent), self._choice.seed
-        for place, question in enumerate(self._questions):
-            try:
-                own, question = _split(question)
-                agent = usual if own.agent is None else _named(agents, own.agent)
-                yield ask(
-                    agent, question, seed + place if own.seed is None and seed is not None else own.seed
-                )
-            except InputError as error:
-                within = (*self._within, place) if self.many else self._within
-                if isinstance(error, FieldError):
-                    raise FieldError((*within, *error.path), error.problem) from None
-                raise FieldError(within, str(error)) if within else error from None
+    def _answer(self, question: Any, shared: Choice, place: int, within: KeyPath) -> Json:
+        """A fault is raised with its whole path."""
+        outer = self._tag
+        try:
+            tag = _tag_of(question)
+            self._tag = outer or tag
+            own, question = _split(question)
+            agent = _named(self._agents, shared.agent if own.agent is None else own.agent)
+            seed = shared.seed + place if own.seed is None and shared.seed is not None else own.seed
+            answer = (tag or outer) | self._ask(agent, question, seed)
+        except FieldError as error:
+            raise FieldError((*within, *error.path), error.problem) from None
+        except InputError as error:
+            raise FieldError(within, str(error)) if within else error from None
+        self._tag = outer
+        return answer
+
+
+def _tag_of(question: Any) -> Json:
+    """Read apart from the other keys, so that a fault in one of those still gets it back."""
+    if not isinstance(question, dict) or question.get("id") is None:
+        return {}
+    return parse(Tagged, {"id": question["id"]}).model_dump()
 
 
 def _split(question: Any) -> tuple[Choice, Any]:

@@ -1,5 +1,6 @@
 """The agents that one process serves, loaded once from the names on its command line."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,9 +18,14 @@ def load_roster(
     """By the name that requests use: `label` for `label=AGENT`, and otherwise the name as given."""
     roster: dict[str, Agent] = {}
     for name in names:
-        labelled = LABELLED.fullmatch(name)
+        labelled = None if _is_path(name) else LABELLED.fullmatch(name)
         label, source = labelled.groups() if labelled else (name, name)
         if label in roster:
             raise InputError(f"two agents are called {brief(label)}: name one as LABEL=AGENT")
         roster[label] = agents.load(source, game, players, dict(rules) or None, seed, allow_code=True)
     return roster
+
+
+def _is_path(name: str) -> bool:
+    """Sweeps name their folders `lr=0.01`. Such a folder, or a path through it, holds no label."""
+    return os.path.lexists(re.split(r"[/\\]", name)[0])

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -10,7 +9,6 @@ import onnxruntime
 from trevite.agents.base import Agent
 from trevite.agents.stored.network import Network
 from trevite.common.errors import InputError, whole_number
-from trevite.common.files import write_atomically
 from trevite.common.types import Json
 from trevite.envs.spec import Spec
 from trevite.serve.export.onnx_graph import MASK, OBSERVATION, PROBABILITIES, onnx_model
@@ -22,8 +20,8 @@ TOLERANCE = 1e-5
 MOST_VECTORS = 20_000
 
 
-def export(agent: Agent, folder: Path, vectors: int = 200, seed: int = 0) -> Json:
-    """Write four files into a new or empty `folder`, and tell how near ONNX Runtime comes to the agent."""
+def onnx_files(agent: Agent, vectors: int, seed: int) -> tuple[dict[str, bytes | str], Json]:
+    """Four files by name, and a report of how near ONNX Runtime comes to the agent."""
     vectors = whole_number("--vectors", vectors, 1, MOST_VECTORS)
     spec = agent.spec
     if spec is None:
@@ -34,8 +32,6 @@ def export(agent: Agent, folder: Path, vectors: int = 200, seed: int = 0) -> Jso
             f"{agent.name} is not a network, so it has no ONNX form. Export pretrained, a run folder or a "
             ".safetensors file; any agent can be served with trevite bot or trevite serve"
         )
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
 
     about = _about(agent, spec)
     model = onnx_model(network, spec, {"trevite": json.dumps(about)}).SerializeToString()
@@ -51,9 +47,7 @@ def export(agent: Agent, folder: Path, vectors: int = 200, seed: int = 0) -> Jso
         "layout.json": json.dumps(about | _layout(spec), indent=2),
         "vectors.json": json.dumps(about | {"tolerance": TOLERANCE, "vectors": cases}),
     }
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    return about | {"folder": str(folder), "files": list(files), "vectors": vectors, "difference": difference}
+    return files, about | {"vectors": vectors, "difference": difference}
 
 
 def _about(agent: Agent, spec: Spec) -> Json:

@@ -1,10 +1,11 @@
 import asyncio
+import json
 import re
 
 import httpx
 import pytest
 import schemathesis
-from bots import GIARDINO, STOP, VIEWS
+from bots import GIARDINO, STOP, VIEWS, random_network
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from trevite import agents
+from trevite.envs.spec import Spec
 from trevite.serve.bots.api import bot_app
 from trevite.serve.limits import MOST_BYTES
 
@@ -107,11 +109,52 @@ def test_the_openapi_page_loads_everything_from_the_server_itself(client):
         assert client.get(url).status_code == 200
 
 
-def test_every_example_on_the_openapi_page_is_answered(client):
+@pytest.mark.parametrize(
+    ("served", "moves", "reactions"),
+    [
+        ([("expert",)], 6, 2),
+        ([("pretrained",)], 5, 2),
+        ([("pretrained", "manaccia", 3)], 3, 2),
+        ([(random_network(Spec.of("stop", 3, {"ranks": 13})),)], 3, 0),
+        ([("expert", "stop", 7), ("pretrained",)], 5, 2),
+    ],
+)
+def test_every_example_on_the_openapi_page_is_answered(served, moves, reactions):
+    client = TestClient(bot_app({f"bot{place}": agents.load(*each) for place, each in enumerate(served)}))
     paths = client.get("/openapi.json").json()["paths"]
-    for route in ("/v1/move", "/v1/react"):
+    for route, count in ("/v1/move", moves), ("/v1/react", reactions):
         examples = paths[route]["post"]["requestBody"]["content"]["application/json"]["examples"]
-        assert {client.post(route, json=each["value"]).status_code for each in examples.values()} == {200}
+        assert [client.post(route, json=each["value"]).status_code for each in examples.values()] == [
+            200
+        ] * count
+
+
+def test_an_error_repeats_the_id_of_its_request(client):
+    response = client.post("/v1/move", json=STOP | {"id": 7, "seat": 4})
+    assert (response.status_code, response.json()["id"], response.json()["field"]) == (422, 7, ["seat"])
+
+
+def test_a_list_is_dropped_once_its_client_has_gone():
+    asked = []
+
+    class Counts(agents.Agent):
+        def probabilities(self, observations, masks):
+            asked.append(1)
+            return masks
+
+    messages = [{"type": "http.request", "body": json.dumps([STOP] * 100).encode()}]
+
+    async def receive():
+        while not messages and len(asked) < 5:
+            await asyncio.sleep(0)
+        return messages.pop() if messages else {"type": "http.disconnect"}
+
+    async def send(_):
+        pass
+
+    scope = {"type": "http", "method": "POST", "path": "/v1/move", "headers": [], "query_string": b""}
+    asyncio.run(bot_app({"counts": Counts()})(scope, receive, send))
+    assert len(asked) == 5
 
 
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))

@@ -11,8 +11,9 @@ from cli import trevite
 
 from trevite import agents, envs
 from trevite.agents.stored.agent_file import write_agent
+from trevite.common.folders import reserve
 from trevite.envs.spec import Spec
-from trevite.serve.export.onnx_files import export
+from trevite.serve.export.folder import export
 from trevite.serve.schemas import view_schema
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/export"
@@ -80,6 +81,16 @@ def test_an_export_overwrites_nothing(tmp_path):
     with pytest.raises(envs.InputError, match="not an empty folder"):
         export(random_network(Spec.of("stop")), tmp_path)
     assert (tmp_path / "model.onnx").read_text() == "mine"
+
+
+def test_exports_that_name_no_folder_get_one_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = "export", "pretrained", "--game", "stop", "--vectors", 1, "--json"
+    with reserve("export", "export"):
+        assert "another process" in trevite(*command, "--out", "export").err
+        assert trevite(*command).json["folder"] == "runs/export-1"
+    assert [trevite(*command).json["folder"] for _ in range(2)] == ["export", "runs/export-2"]
+    assert len(list(tmp_path.rglob("model.onnx"))) == 3
 
 
 @pytest.mark.parametrize("written", VIEWS, ids=lambda view: view["game"])

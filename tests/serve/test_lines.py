@@ -2,9 +2,10 @@ import io
 import json
 
 import pytest
-from bots import GIARDINO, MANACCIA, STOP, VIEWS, bot, samples
+from bots import GIARDINO, MANACCIA, STOP, VIEWS, bot, random_network, samples
 
 from trevite import agents
+from trevite.agents.stored.agent_file import write_agent
 from trevite.envs.spec import Spec
 from trevite.serve.bots.lines import answer_lines
 from trevite.serve.limits import MOST_BYTES
@@ -29,6 +30,7 @@ def test_one_process_answers_every_game_and_table_size():
         (STOP | {"rules": {"game": 1}}, ["rules", "game"]),
         (STOP | {"game": "stopp"}, ["game"]),
         (STOP | {"seed": -1}, ["seed"]),
+        *((STOP | {"id": tag}, ["id"]) for tag in ([1], True, "x" * 201, float("nan"))),
         (STOP | {"agent": "random"}, ["agent"]),
         (MANACCIA | {"glimpses": [float("nan")]}, ["glimpses", 0]),
         ([STOP, STOP | {"dealer": 9}], [1, "dealer"]),
@@ -90,6 +92,35 @@ def test_seeds_in_requests_give_what_python_gives():
     requests = [{"seed": 5, "views": [GIARDINO] * 8}, [GIARDINO | {"seed": 5 + place} for place in range(8)]]
     assert bot([*requests, {"seed": 6, "view": GIARDINO}], "random") == [wanted, wanted, wanted[1]]
     assert len({answer["action"] for answer in wanted}) > 1
+
+
+def test_an_answer_or_an_error_repeats_the_id_of_its_request():
+    bad = STOP | {"seat": 4}
+    requests = [
+        STOP | {"id": 0},
+        {"id": "a", "card": 3, "count": 3},
+        {"id": 1.5, "view": STOP},
+        bad | {"id": "b"},
+        STOP | {"id": "c", "seed": -1},
+        {"id": "d", "views": 7},
+        [STOP | {"id": 1}, bad | {"id": 2}],
+        {"id": "e", "views": [STOP | {"id": 1}, bad | {"id": 2}]},
+        [STOP | {"id": 1}, bad],
+        STOP,
+        {"id": "f", "views": [STOP | {"id": 1}, STOP]},
+    ]
+    *single, listed = bot(requests, "expert")
+    assert [each.get("id", "none") for each in single] == [0, "a", 1.5, "b", "c", "d", 2, "e", "none", "none"]
+    assert ["error" in each for each in single] == [False] * 3 + [True] * 6 + [False]
+    assert [each["id"] for each in listed] == [1, "f"]
+
+
+def test_a_folder_with_an_equals_sign_in_its_name_is_no_label(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in "lr=0.01", "lr=0.1/seed=0":
+        write_agent(random_network(Spec.of("stop")), tmp_path / folder / "agent.safetensors")
+        for name, label in (folder, folder), (f"best={folder}", "best"):
+            assert "move" in bot([STOP | {"agent": label}], name)[0]
 
 
 def test_the_seed_of_the_process_repeats_its_moves():

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -48,7 +49,7 @@ def test_python_moves_and_exports_without_torch(no_torch, tmp_path):
     script = f"""
 from pathlib import Path
 from trevite import agents
-from trevite.serve.export.onnx_files import export
+from trevite.serve.export.folder import export
 for name in "expert", "pretrained":
     print([agents.load(name).move(view)["move"] for view in {[STOP, GIARDINO, MANACCIA]}])
 export(agents.load("pretrained", "stop"), Path("export"))
@@ -82,6 +83,30 @@ def test_the_server_answers_without_torch(server):
         assert client.post("/v1/move", json={"agent": "mine", "view": STOP}).status_code == 200
         assert client.post("/v1/move", content=b" " * 1_100_000).status_code == 413
         assert client.get("/health").status_code == 200
+
+
+@pytest.mark.parametrize(("command", "status"), [("bot", 130), ("serve", 0)])
+def test_ctrl_c_inside_a_callback_from_c_ends_the_command_in_silence(command, status, tmp_path):
+    """As when it comes while Numba compiles: Python prints such an exception, and goes on."""
+    (tmp_path / "slow.py").write_text(
+        "import ctypes, signal\nctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()\n"
+    )
+    ended = subprocess.run([*TREVITE, command, "py:slow:Agent"], cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (status, "")
+
+
+def test_ctrl_c_with_a_request_still_open_prints_no_traceback():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*TREVITE, "serve", "--port", "0"], text=True, **pipes) as process:
+        port = int(re.search(r"127\.0\.0\.1:(\d+)", process.stdout.readline())[1])
+        with socket.create_connection(("127.0.0.1", port), PATIENCE) as client:
+            client.sendall(
+                b"POST /v1/move HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+            )
+            assert b"100 Continue" in client.recv(100)
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 0
 
 
 def test_the_node_client_plays_a_round(server):

@@ -1,0 +1,39 @@
+"""Writing an export into a folder of its own."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from trevite.agents.base import Agent
+from trevite.common.errors import InputError
+from trevite.common.files import write_atomically
+from trevite.common.folders import contents, reserve
+from trevite.common.types import Json
+from trevite.serve.export.onnx_files import onnx_files
+
+USUAL = "export"
+
+
+def export(agent: Agent, out: Path | None, vectors: int = 200, seed: int = 0) -> Json:
+    """Write into a new or empty folder, and tell what was written."""
+    with _own_folder(out) as folder:
+        files, report = onnx_files(agent, vectors, seed)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+    return report | {"folder": str(folder), "files": list(files)}
+
+
+@contextlib.contextmanager
+def _own_folder(out: Path | None) -> Iterator[Path]:
+    """Without `out`, `export` if that is free, and otherwise a new `runs/export-<n>`."""
+    with contextlib.ExitStack() as held:
+        try:
+            folder = held.enter_context(reserve(out or USUAL, USUAL))
+            if contents(folder):
+                raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+        except InputError:
+            if out is not None:
+                raise
+            held.close()
+            folder = held.enter_context(reserve(None, USUAL))
+        yield folder
