@@ -5,43 +5,44 @@ import gc
 import importlib
 import pkgutil
 import sys
-
-import typer
+from collections.abc import Callable
 
 NOT_COMMANDS = {"options"}
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130  # exit statuses
 
 
-def build() -> typer.Typer:
+def build() -> Callable[..., object]:
+    import typer  # here, so that `main` can catch a Ctrl-C that comes meanwhile
+
+    def show_version(wanted: bool) -> None:
+        if wanted:
+            print(importlib.import_module("trevite").__version__)
+            raise typer.Exit
+
+    def root(
+        version: bool = typer.Option(False, "--version", help="Print the version.", callback=show_version),
+    ) -> None:
+        """Holds the options that come before a subcommand."""
+
     app = typer.Typer(
         help="Train, evaluate and serve agents for Stop, Giardino fiorito, Salta cavallo and Manaccia.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    app.callback()(_root)
+    app.callback()(root)
     for module in pkgutil.iter_modules(__path__):
         if module.name not in NOT_COMMANDS:
             app.command(module.name)(importlib.import_module(f"{__name__}.{module.name}").command)
     return app
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(importlib.import_module("trevite").__version__)
-        raise typer.Exit
-
-
-def _root(
-    version: bool = typer.Option(False, "--version", help="Print the version.", callback=_show_version),
-) -> None:
-    """Holds the options that come before a subcommand."""
-
-
 def main() -> None:
     atexit.register(gc.freeze)  # a last collection over torch's and Numba's objects would take over a second
     try:
         build()(prog_name="trevite")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except ValueError as error:
         from trevite.common.errors import InputError
 

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-INTERRUPTED = 130  # the exit status after Ctrl-C
+from trevite.cli import INTERRUPTED as INTERRUPTED
+
 AGENTS = "random, casual, expert, pretrained, solved, a run folder, an agent file, py:module:name or sb3:FILE"
 
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of: {AGENTS}.", show_default=False)]
