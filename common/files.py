@@ -1,10 +1,11 @@
 """Reading files within a size limit, and writing them whole or not at all."""
 
+import json
 import os
 import secrets
 from pathlib import Path
 
-from trevite.common.errors import InputError
+from trevite.common.errors import InputError, Model, parse
 
 PARTIAL = ".partial"
 
@@ -19,6 +20,15 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
     if len(content) > limit:
         raise InputError(f"the {what} {path} is over the limit of {limit:,} bytes")
     return content
+
+
+def read_json(path: Path, what: str, model: type[Model]) -> Model:
+    """A small JSON file that trevite wrote, checked."""
+    content = read_bytes(path, what, 1 << 20)
+    try:
+        return parse(model, json.loads(content))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or from a later trevite: {error}") from None
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -1,4 +1,4 @@
-"""Progress through a number of games, on standard error."""
+"""Progress through a number of games or decisions, on standard error."""
 
 import contextlib
 import sys
@@ -9,8 +9,10 @@ SECONDS_A_LINE = 10.0
 
 
 @contextlib.contextmanager
-def counting_games(title: str, games: int, shown: bool) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each number of games finished. A terminal gets a bar, and a log lines."""
+def counting(
+    title: str, total: int, shown: bool, unit: str = "games", done: int = 0
+) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with each number finished. A terminal gets a bar, and a log lines."""
     if not shown:
         yield lambda _: None
     elif sys.stderr.isatty():
@@ -18,18 +20,24 @@ def counting_games(title: str, games: int, shown: bool) -> Iterator[Callable[[in
         from rich.markup import escape
         from rich.progress import MofNCompleteColumn, Progress
 
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(escape(title), total=games)
+        columns = *Progress.get_default_columns(), MofNCompleteColumn(), unit
+        console = Console(stderr=True, soft_wrap=True)
+        with Progress(
+            *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
+        ) as bar:
+            task = bar.add_task(escape(title), total=total, completed=done)
             yield lambda finished: bar.advance(task, finished)
     else:
-        played, last_line = 0, time.monotonic()
+        last_line = time.monotonic()
 
         def count(finished: int) -> None:
-            nonlocal played, last_line
-            played += finished
+            nonlocal done, last_line
+            done += finished
             if time.monotonic() - last_line >= SECONDS_A_LINE:
                 last_line = time.monotonic()
-                print(f"{title}: {played:,} of {games:,} games", file=sys.stderr, flush=True)
+                print(f"{title}: {done:,} of {total:,} {unit}", file=sys.stderr, flush=True)
 
         yield count
+
+
+counting_games = counting

@@ -1,7 +1,6 @@
 """`trevite tournament`."""
 
 import contextlib
-import itertools
 import json
 import sys
 from pathlib import Path
@@ -38,11 +37,10 @@ def command(
 ) -> None:
     """Play agents against each other and at mixed tables, and write an HTML report and a CSV."""
     from trevite.arena.tournament import run_tournament
-    from trevite.arena.tournament.report import REPORT, RESULTS
+    from trevite.arena.tournament.report import REPORT, RESULTS, report_folder, write_report
 
-    fresh = (Path("runs", f"tournament-{number}") for number in itertools.count(1))
-    out = out or next(folder for folder in fresh if not folder.exists())
-    with contextlib.redirect_stdout(sys.stderr):  # whatever a user's own agent prints
+    # Whatever a user's own agent prints goes to standard error.
+    with report_folder(out) as out, contextlib.redirect_stdout(sys.stderr):
         standings = run_tournament(
             agents,
             names=names or None,
@@ -52,11 +50,11 @@ def command(
             games=games,
             seed=seed,
             exploit=exploit,
-            out=out,
             workers=workers,
             scheduler=scheduler,
             allow_code=True,
             progress=True,
         )
+        write_report(standings, out)
     files = {"report": str(out / REPORT), "csv": str(out / RESULTS)}
     print(json.dumps(standings.to_json() | files) if as_json else f"{standings}\nReport: {out / REPORT}")

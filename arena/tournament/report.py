@@ -1,7 +1,9 @@
 """A tournament's files: one HTML page that needs nothing else, and the same figures as CSV."""
 
 import base64
+import contextlib
 import os
+from collections.abc import Iterator
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
@@ -10,20 +12,20 @@ from trevite.arena.sheets import write_csv
 from trevite.arena.tournament.standings import Standings
 from trevite.common.errors import InputError
 from trevite.common.files import write_atomically
+from trevite.common.folders import contents, reserve
 
 REPORT, RESULTS = "report.html", "results.csv"
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse, before any game is played, a folder that could not take the results."""
-    for name in REPORT, RESULTS:
-        if os.path.lexists(folder / name):
+@contextlib.contextmanager
+def report_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """Reserve, before any game is played, a folder that can take the results."""
+    with reserve(out, "tournament") as folder:
+        for name in sorted({REPORT, RESULTS} & contents(folder)):
             raise InputError(
                 f"{folder / name} already exists, and is never overwritten: choose another folder"
             )
-    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"cannot write in {folder}: {nearest} is not a folder that you may write in")
+        yield folder
 
 
 def write_report(standings: Standings, folder: Path) -> None:

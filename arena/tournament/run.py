@@ -1,8 +1,8 @@
 """Plays a tournament on a cluster, and works out the standings."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ from trevite.arena.cluster import open_cluster
 from trevite.arena.evaluation import WHOLE_WIN, usual_games
 from trevite.arena.tournament.estimates import Estimate, ratings, win_rate
 from trevite.arena.tournament.heats import GROUPS, Kind, Tally, plan_heats, play_heat
-from trevite.arena.tournament.report import check_folder, write_report
+from trevite.arena.tournament.report import report_folder, write_report
 from trevite.arena.tournament.standings import Entrant, Standings
 from trevite.arena.tournament.studies import Findings, Study, carry_out
 from trevite.common.errors import FieldError, whole_number
-from trevite.common.progress import counting_games
+from trevite.common.progress import counting
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 
@@ -60,24 +60,22 @@ def run_tournament(
     games = usual_games(spec) if games is None else whole_number("games", games, 1, MOST_GAMES)
     deals, exploit = max(FEWEST_DEALS, -(-games // spec.players)), _will_exploit(spec, exploit)
     own_names = [each.for_table(spec).name for each in opened]
-    if out is not None:
-        check_folder(Path(out))
     # Workers get stored agents whole, and so need no disk. Only a user's own code must be imported there.
     sent = [name if str(name).startswith("py:") else each for name, each in zip(agents, opened, strict=True)]
     total = sum(heat.games for heat in plan_heats(sent, spec, seed, deals))
     tallies: Tallies = {}
-    with open_cluster(workers, scheduler) as cluster, counting_games("Tournament", total, progress) as count:
-        studies = (Study(entrant, agent, spec, exploit) for entrant, agent in enumerate(sent))
-        findings = {study.entrant: found for study, found in cluster.run(carry_out, studies)}
-        for heat, tally in cluster.run(play_heat, plan_heats(sent, spec, seed, deals)):
-            tallies.setdefault((heat.kind, heat.entrants), Tally.empty(len(tally.wins))).add(tally)
-            count(heat.games)
-    entrants = _entrants(_distinct(names or own_names), spec, deals, tallies, findings)
-    standings = Standings(
-        spec, seed, deals, total, sum(each.truncated for each in tallies.values()), entrants
-    )
-    if out is not None:
-        write_report(standings, Path(out))
+    with contextlib.nullcontext() if out is None else report_folder(out) as folder:
+        with open_cluster(workers, scheduler) as cluster, counting("Tournament", total, progress) as count:
+            studies = (Study(entrant, agent, spec, exploit) for entrant, agent in enumerate(sent))
+            findings = {study.entrant: found for study, found in cluster.run(carry_out, studies)}
+            for heat, tally in cluster.run(play_heat, plan_heats(sent, spec, seed, deals)):
+                tallies.setdefault((heat.kind, heat.entrants), Tally.empty(len(tally.wins))).add(tally)
+                count(heat.games)
+        entrants = _entrants(_distinct(names or own_names), spec, deals, tallies, findings)
+        truncated = sum(each.truncated for each in tallies.values())
+        standings = Standings(spec, seed, deals, total, truncated, entrants)
+        if folder is not None:
+            write_report(standings, folder)
     return standings
 
 

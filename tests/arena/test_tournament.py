@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 from trevite.arena import evaluate
 from trevite.arena.tournament import heats, run_tournament
 from trevite.arena.tournament.estimates import ELO, ratings, win_rate
+from trevite.arena.tournament.report import report_folder
 from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 
@@ -140,3 +141,11 @@ def test_intervals_cover_the_truth_about_95_times_in_100_when_games_share_deals(
 
 def test_an_agent_that_never_won_still_gets_an_interval():
     assert win_rate(np.zeros(100), np.full(100, 10.0), 1000) == (0, 0, pytest.approx(0.0037, abs=1e-4))
+
+
+def test_a_tournament_keeps_out_of_the_folder_of_one_under_way(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = "tournament", "random", "casual", "--game", "stop", "--games", 40, "--no-exploit", "--json"
+    with report_folder(None) as busy:
+        assert trevite(*command).json["csv"] == "runs/tournament-2/results.csv"
+        assert "another process" in trevite(*command, "--out", busy).err

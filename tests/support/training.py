@@ -2,6 +2,7 @@
 
 import hashlib
 
+from trevite.agents import baselines
 from trevite.train.config import load_config
 
 TINY = {
@@ -22,3 +23,11 @@ def tiny(**overrides):
 
 def weights_hash(network):
     return hashlib.sha256(b"".join(part.tobytes() for layer in network.layers for part in layer)).hexdigest()
+
+
+def newer_versions(monkeypatch, *names):
+    """Ship new versions of built-in agents, as a later release might. They play at random."""
+    makers = baselines.makers
+    monkeypatch.setattr(
+        baselines, "makers", lambda game: makers(game) | dict.fromkeys(names, makers(game)["random-v0"])
+    )

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import numpy as np
 import pytest
 from cli import trevite
 
@@ -47,6 +50,13 @@ def test_paths_are_relative_to_the_config_and_overrides_to_the_working_folder(tm
         ("game: stop\nsteps: many", ["line 2", "steps", "must be a number"]),
         ("game: stop\nplayers: 40", ["line 2", "2 to 39 players"]),
         ("game: stop\nrules:\n  live: 2", ["line 3", "did you mean 'lives'"]),
+        ("game: stop\ngamma: 0.99", ["line 2", "did you mean 'ppo.gamma'"]),
+        ("game: stop\nppo:\n  n_steps: 128", ["line 3", "did you mean 'ppo.rollout'"]),
+        ("game: stop\nn_envs: 8", ["line 2", "did you mean 'tables'"]),
+        ("game: stop\nppo: {seed: 8}", ["ppo.seed", "did you mean 'seed'"]),
+        ("game: stop\nnormalize: true", ["line 2", "no counterpart"]),
+        ("game: stop\nppo: {learning_rate: lin_3e-4}", ["{start: 3e-4, end: 0}"]),
+        ("game: stop\nstart_from: expert", ["start_from", "has no weights"]),
         ("game: stopp", ["did you mean 'stop'"]),
         ("players: 3", ["game", "is required"]),
         ("game: salta_cavallo", ["no decisions", "trevite eval", "trevite solve"]),
@@ -84,3 +94,22 @@ def test_part_of_a_schedule_keeps_the_rest_of_the_default():
 def test_setting_one_opponents_share_keeps_the_others():
     assert load_config("stop", {"opponents.pool": 2}).opponents == {"self": 1, "expert": 1, "pool": 2}
     assert load_config({"game": "stop"}, {"opponents.pool": 2}).opponents == {"self": 1, "pool": 2}
+
+
+@pytest.mark.parametrize(
+    ("key", "given", "meant"),
+    [
+        ("players", np.int64(3), 3),
+        ("players", "3", 3),
+        ("players", np.arange(2, 5), [2, 3, 4]),
+        ("players", range(2, 5), [2, 3, 4]),
+        ("ppo", {"learning_rate": np.float32(1e-3)}, {"learning_rate": 1e-3}),
+        ("ppo", {"normalize_advantage": np.False_}, {"normalize_advantage": False}),
+        ("rules", {"lives": np.int8(2)}, {"lives": 2}),
+        ("start_from", Path("a/b"), "a/b"),
+    ],
+)
+def test_pythons_and_numpys_own_types_mean_what_a_file_would(key, given, meant):
+    wanted = load_config({"game": "stop", key: meant}).model_dump_json()
+    assert load_config({"game": "stop", key: given}).model_dump_json() == wanted
+    assert load_config({"game": "stop"}, {key: given}).model_dump_json() == wanted

@@ -14,13 +14,14 @@ from cli import trevite
 from filelock import FileLock
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from training import TINY, tiny, weights_hash
+from training import TINY, newer_versions, tiny, weights_hash
 
 from trevite import agents
 from trevite.envs import InputError
 from trevite.train import train
 from trevite.train.config import load_config
 from trevite.train.config.document import dump_yaml
+from trevite.train.runs.recorder import Recorder
 from trevite.train.runs.run import Interrupted
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -42,6 +43,14 @@ class After(BaseCallback):
             action, self.action = self.action, None
             action()
         return True
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def ctrl_c_after(steps):
+    return After(steps, lambda: signal.raise_signal(signal.SIGINT))
 
 
 @pytest.fixture(scope="module")
@@ -82,13 +91,13 @@ def test_runs_without_a_folder_get_new_ones(tmp_path, config_file, monkeypatch):
 
 
 def test_a_folder_that_holds_a_run_is_refused_and_untouched(left_alone, config_file):
-    before = {path: path.read_bytes() for path in left_alone.folder.rglob("*") if path.is_file()}
+    before = files_in(left_alone.folder)
     fresh = trevite("train", config_file, "--out", left_alone.folder)
     other = trevite("train", config_file, "--out", left_alone.folder, "--resume")
     assert (fresh.status, other.status) == (2, 2)
     assert "already holds a run" in fresh.err
     assert "was started with players: [2, 4], not 3" in other.err
-    assert {path: path.read_bytes() for path in before} == before
+    assert files_in(left_alone.folder) == before
 
 
 def test_resuming_never_replaces_an_agent_that_has_no_checkpoint(tmp_path, left_alone):
@@ -111,8 +120,7 @@ def test_two_processes_cannot_share_a_folder(tmp_path):
 
 def test_ctrl_c_saves_and_resuming_needs_no_pickle(tmp_path, left_alone, monkeypatch):
     with pytest.raises(Interrupted, match="--resume"):
-        ctrl_c = After(2000, lambda: signal.raise_signal(signal.SIGINT))
-        train(tiny(**EVERYTHING), tmp_path, progress=False, callback=ctrl_c)
+        train(tiny(**EVERYTHING), tmp_path, progress=False, callback=ctrl_c_after(2000))
     assert weights_hash(agents.load(tmp_path)) != weights_hash(left_alone.agent)
     for name in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, name, None)
@@ -180,3 +188,107 @@ def test_a_run_folder_of_format_1_opens_and_goes_on(tmp_path):
     assert str(stored.spec) == "Stop, 4 players"
     assert weights_hash(train(folder, resume=True, progress=False).agent) == weights_hash(stored)
     assert train(folder, overrides={"steps": 500}, resume=True, progress=False).steps >= 500
+
+
+def test_resuming_without_a_whole_checkpoint_is_refused_and_touches_nothing(tmp_path, left_alone):
+    folder = shutil.copytree(left_alone.folder, tmp_path / "run")
+    for path in (folder / "checkpoints").iterdir():
+        os.truncate(path, 1000)
+    before = files_in(folder)
+    outcome = trevite("train", folder, "--resume", "--set", "steps=9000")
+    assert (outcome.status, files_in(folder)) == (2, before)
+    assert "no whole checkpoint" in outcome.err
+
+
+def test_a_run_goes_on_with_its_own_copies_when_its_agents_change_or_move(tmp_path, left_alone, capsys):
+    project = tmp_path / "project"
+    shutil.copytree(left_alone.folder, project / "rival")
+    named = {"opponents": ["self", "rival"], "start_from": "rival", "evaluation": {"games": 60, "points": 0}}
+    named["evaluation"]["against"] = ["rival"]
+    (project / "c.yaml").write_text(dump_yaml(TINY | named | {"players": 4, "steps": 2000}))
+    whole = train(project / "c.yaml", tmp_path / "whole", progress=False)
+    assert [(name, each.against) for name, each in whole.results.items()] == [(str(project / "rival"),) * 2]
+    with pytest.raises(Interrupted):
+        train(project / "c.yaml", project / "run", progress=False, callback=ctrl_c_after(1))
+
+    moved = shutil.copytree(project, tmp_path / "moved")
+    shutil.copy(FIXTURES / "run-1/agent.safetensors", project / "rival")
+    retrained = train(project / "run", resume=True, progress=False)
+    assert f"{project / 'rival'} has changed" in capsys.readouterr().err
+    shutil.rmtree(project)
+    by_config = train(moved / "c.yaml", shutil.copytree(moved / "run", moved / "copy"), resume=True)
+    shutil.rmtree(moved / "rival")
+    for run in retrained, by_config, train(moved / "run", resume=True, progress=False):
+        assert weights_hash(run.agent) == weights_hash(whole.agent)
+        assert [each.ci95 for each in run.results.values()] == [each.ci95 for each in whole.results.values()]
+
+
+def test_a_run_of_the_first_release_says_that_its_opponent_is_gone(tmp_path):
+    folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
+    text = (folder / "config.yaml").read_text()
+    (folder / "config.yaml").write_text(text.replace("  pool: 1.0", f"  {tmp_path / 'gone'}: 1.0"))
+    with pytest.raises(InputError, match=r"opponents: .*gone.*holds no copy"):
+        train(folder, resume=True)
+    (folder / "config.yaml").write_text(text.replace("start_from: null", f"start_from: {tmp_path / 'gone'}"))
+    assert train(folder, resume=True, progress=False).steps == 200
+
+
+def test_a_run_keeps_the_version_of_a_built_in_agent_that_it_met(tmp_path, monkeypatch):
+    def met(folder):
+        return train(folder, resume=True, progress=False).results["casual"].against
+
+    old = shutil.copytree(FIXTURES / "run-1", tmp_path / "old")
+    newer_versions(monkeypatch, "casual-v8")
+    train(tiny(steps=100), tmp_path / "new", progress=False)
+    newer_versions(monkeypatch, "casual-v9")
+    assert [met(old), met(old), met(tmp_path / "new")] == ["casual-v0", "casual-v0", "casual-v8"]
+
+
+def test_logs_that_cannot_be_written_do_not_end_a_run(tmp_path, left_alone, monkeypatch, capsys):
+    replace = Path.replace
+
+    def as_on_windows(partial, path):
+        if path.name in ("progress.csv", "curve.png"):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(partial, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        run = train(tiny(**EVERYTHING), tmp_path, progress=False)
+    assert weights_hash(run.agent) == weights_hash(left_alone.agent)
+    assert capsys.readouterr().err.count("warning: progress.csv") == 1
+    train(tmp_path, resume=True, progress=False)
+    assert (tmp_path / "progress.csv").read_text().splitlines()[-1].startswith(f"{run.steps},")
+
+
+def test_only_the_newest_checkpoints_are_kept_where_a_config_says_so(tmp_path, left_alone):
+    train(tiny(**EVERYTHING, keep_checkpoints=2), tmp_path, progress=False)
+    kept, every = (
+        sorted(path.name for path in each.glob("checkpoints/*")) for each in (tmp_path, left_alone.folder)
+    )
+    assert kept == every[-2:] != every
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_the_final_evaluation_says_how_to_go_on(tmp_path, config_file, monkeypatch, number):
+    monkeypatch.setattr(Recorder, "play", lambda *_: signal.raise_signal(number))
+    outcome = trevite("train", config_file, "--out", tmp_path / "run", "--set", "steps=100")
+    assert outcome.status == 130
+    assert "config.yaml --resume" in outcome.err
+
+
+FLUSHED_AFTER_TRAINING = """
+import torch
+from trevite.train.runs.machine import using_threads
+def flushed():
+    return int((torch.full((1 << 18,), 1e-30) * 1e-10).view(torch.int32).eq(0).sum())
+with using_threads(2):
+    during = flushed()
+torch.set_num_threads(2)
+print(during, flushed())
+"""
+
+
+def test_training_leaves_no_thread_flushing_tiny_numbers_to_zero():
+    printed = subprocess.check_output([sys.executable, "-c", FLUSHED_AFTER_TRAINING], text=True)
+    assert printed.split() == [str(1 << 18), "0"]

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import shutil
 import threading
@@ -8,15 +9,20 @@ import pytest
 from cli import trevite
 from dask_cluster import separate_cluster, wait_for
 from scipy import stats
+from training import newer_versions
 
 from trevite import agents
 from trevite.arena.tournament import run_tournament
 from trevite.common.errors import InputError
+from trevite.common.folders import reserve
 from trevite.configs.sweeps import shipped
+from trevite.train.config import Config
 from trevite.train.config.document import dump_yaml
+from trevite.train.config.settings import NetworkSettings
+from trevite.train.runs.inputs import Inputs
 from trevite.train.sweep import run, run_sweep, store
 from trevite.train.sweep.plan import read_plan
-from trevite.train.sweep.trial import KEPT, Finished, Measures, run_trial
+from trevite.train.sweep.trial import KEPT, Finished, Measures, Trial, run_trial
 
 TINY = {
     "game": "stop",
@@ -127,7 +133,7 @@ def test_a_trial_carries_the_agents_that_it_names_beside_the_sweep_file(local, t
     changes = {"opponents": ["self", "città"], "start_from": "città", "evaluation": {"against": ["città"]}}
     (tmp_path / "s.yml").write_text(dump_yaml({"config": TINY, "set": changes}), "utf-8")
     plan = read_plan(tmp_path / "s.yml")
-    trial = plan.parcels.pack(plan.config({}))
+    trial = Trial(plan.config({}), plan.inputs, exploit=False)
     shutil.rmtree(tmp_path / "città")
     assert trial.config.evaluation.games == 200
     (tmp_path / "a.safetensors").write_bytes(run_trial(trial).files["agent.safetensors"])
@@ -176,7 +182,7 @@ def test_a_failed_trial_is_recorded_and_its_point_is_not_ranked(pretend, tmp_pat
 
 
 def test_a_folder_in_other_use_is_refused(tmp_path):
-    with store.claim(tmp_path, resume=False), pytest.raises(InputError, match="another process"):
+    with reserve(tmp_path, "sweep"), pytest.raises(InputError, match="another process"):
         run_sweep(GRID, tmp_path, resume=True)
     (tmp_path / "notes.txt").touch()
     with pytest.raises(InputError, match="other files"):
@@ -227,3 +233,58 @@ def test_a_trial_stored_in_format_1_is_still_read(tmp_path):
     for name in KEPT:
         (tmp_path / name).touch()
     assert store.stored_measures(tmp_path).model_dump(mode="json") == json.loads(fixture.read_text())
+
+
+@pytest.mark.parametrize(("before", "after"), [(16, 20), (7, 30), (22, 25)])
+def test_raising_a_searchs_points_does_only_new_work(pretend, tmp_path, before, after):
+    def search(points):
+        return run_sweep(SEARCH | {"search": SEARCH["search"] | {"points": points}}, tmp_path, resume=True)
+
+    first, second = search(before), search(after)
+    assert [point.choice for point in second.points[:before]] == [point.choice for point in first.points]
+    assert (second.trained, search(after).trained) == (after - before, 0)
+
+
+def test_a_sweep_of_the_first_release_knows_its_trials_and_its_agents(pretend, tmp_path, monkeypatch):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    shutil.copytree(fixtures / "sweep-1" / "trials", tmp_path / "out" / "trials")
+    shutil.copy(fixtures / "sweep-1" / "sweep.yaml", tmp_path)
+    shutil.copy(fixtures / "run-1" / "agent.safetensors", tmp_path / "rival.safetensors")
+    for trial, name in itertools.product((tmp_path / "out" / "trials").iterdir(), KEPT):
+        (trial / name).touch()
+    newer_versions(monkeypatch, "pretrained-v9")
+    summary = run_sweep(tmp_path / "sweep.yaml", tmp_path / "out", resume=True)
+    assert (summary.trained, len(summary.ranked)) == (0, 2)
+    assert "win_rate against pretrained" in table(summary.folder / "trials.csv")[0]
+
+
+def test_a_sweep_keeps_the_version_of_a_built_in_agent_that_it_met(pretend, tmp_path, monkeypatch):
+    def names(folder):
+        return {
+            point.trials[0].folder.name for point in run_sweep(GRID, tmp_path / folder, resume=True).points
+        }
+
+    old = names("old")
+    newer_versions(monkeypatch, "expert-v8")
+    newer = names("newer")
+    newer_versions(monkeypatch, "expert-v9")
+    assert (names("old"), names("newer"), old & newer) == (old, newer, set())
+    assert (
+        json.loads((tmp_path / "newer/sweep.json").read_text())["versions"]["stop-v0"]["expert"]
+        == "expert-v8"
+    )
+
+
+def test_a_key_added_later_renames_a_trial_only_when_it_is_set():
+    class Network(NetworkSettings):
+        later: int = 0
+
+    class Later(Config):
+        later: int = 0
+        network: Network = Network()
+
+    def name(model, **changes):
+        return Trial(model.model_validate(TINY | changes), Inputs(), exploit=False).name
+
+    assert name(Later) == name(Later, later=0) == name(Config)
+    assert len({name(Later), name(Later, later=1), name(Later, network={"hidden": [8], "later": 1})}) == 3

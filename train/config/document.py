@@ -1,6 +1,5 @@
 """YAML files and `key=value` arguments as plain data, with faults traced back to their line."""
 
-import copy
 import io
 import os
 from collections.abc import Iterable, Mapping
@@ -8,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
 from trevite.common.errors import FieldError, InputError, KeyPath, brief
 from trevite.common.files import read_bytes
 from trevite.train.config.yaml_text import INDENTING_TAB, TAB_WIDTHS, decode, without_tabs
-from trevite.train.config.yaml_values import MAX_DEPTH, LineError, read_values, scalar
+from trevite.train.config.yaml_values import MAX_DEPTH, MAX_VALUES, LineError, read_values, scalar
 
 MAX_BYTES = 256 * 1024
 
@@ -88,9 +88,22 @@ def read_assignments(pairs: Iterable[str], flag: str) -> dict[str, Any]:
     return values
 
 
+def plain(value: Any) -> Any:
+    """A copy of Python's own data as a file would give it, without NumPy's types, tuples, ranges or paths."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple) or (isinstance(value, range) and not value[MAX_VALUES:]):
+        return [plain(each) for each in value]
+    if isinstance(value, np.ndarray):
+        return plain(list(value) if value.ndim else value[()])
+    if isinstance(value, np.generic):  # by its digits, a float32 of 0.001 stays 0.001
+        return float(str(value)) if isinstance(value, np.floating) else value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     """A copy of `data` with each dotted key set, or removed if its value is None. A number indexes a list."""
-    result = copy.deepcopy(dict(data))
+    result: dict[str, Any] = plain(data)
     for dotted, value in (overrides or {}).items():
         names = str(dotted).split(".")
         if not all(names) or len(names) > MAX_DEPTH:
@@ -102,7 +115,7 @@ def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any] | None)
                 section[key] = {}
             section = section[key]
         key = _key_within(section, names, len(names) - 1)
-        section[key] = copy.deepcopy(value)
+        section[key] = plain(value)
         if value is None:
             del section[key]
     return result

@@ -1,18 +1,18 @@
 """Finding, reading and checking a config."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from trevite.common.errors import FieldError, InputError, brief, parse, suggest
+from trevite.agents import built_in
+from trevite.agents.loading import RUNS_CODE
+from trevite.common.errors import FieldError, InputError, KeyPath, brief, parse, suggest
 from trevite.configs import shipped
 from trevite.train.config.document import read_document, with_overrides
 from trevite.train.config.settings import POOL, SELF, Config, as_shares
 
 CONFIG_FILE = "config.yaml"  # within a run folder
-BUILT_IN = ("random", "casual", "expert", "pretrained", "solved", SELF, POOL)
 
 Source = Config | Mapping[str, Any] | Path | str
 
@@ -40,27 +40,42 @@ def find_config(name: Path | str) -> Path:
     raise InputError(f"there is no file or shipped config named {str(name)!r}; {suggest(key, known)}")
 
 
-def renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
-    """`config` with each agent that it names passed through `rename(name, top-level key)`."""
-    against = [rename(name, "evaluation") for name in config.evaluation.against]
-    changes = {
-        "opponents": {rename(name, "opponents"): share for name, share in config.opponents.items()},
-        "start_from": config.start_from and rename(config.start_from, "start_from"),
-        "evaluation": config.evaluation.model_copy(update={"against": against}),
-    }
-    return config.model_copy(update=changes)
+def renamed(config: Config, rename: Callable[[str, KeyPath], str]) -> Config:
+    """`config` with each agent that it names passed through `rename(name, key)`. Every name passes here."""
+    opponents: dict[str, float] = {}
+    for name, share in config.opponents.items():
+        new = name if name in (SELF, POOL) else rename(name, ("opponents",))
+        opponents[new] = opponents.get(new, 0) + share
+    start = config.start_from and rename(config.start_from, ("start_from",))
+    against = [rename(name, ("evaluation", "against")) for name in config.evaluation.against]
+    evaluation = config.evaluation.model_copy(update={"against": against})
+    return config.model_copy(update={"opponents": opponents, "start_from": start, "evaluation": evaluation})
+
+
+def named_agents(config: Config) -> dict[str, KeyPath]:
+    """Each agent that `config` names, with the first key that does."""
+    found: dict[str, KeyPath] = {}
+
+    def note(name: str, key: KeyPath) -> str:
+        found.setdefault(name, key)
+        return name
+
+    renamed(config, note)
+    return found
 
 
 def anchored(config: Config, folder: Path, skip: set[str]) -> Config:
     """`config` with the agents that it names by path made absolute, but for the top-level keys in `skip`."""
+    known = built_in.names(config.spec.game)
 
-    def anchor(name: str, key: str) -> str:
-        if re.sub(r"-v\d+$", "", name) in BUILT_IN or name.startswith(("py:", "sb3:")):
+    def anchor(name: str, key: KeyPath) -> str:
+        if name in known or name.startswith(RUNS_CODE):
             return name
         try:
-            path = (Path() if key in skip else folder) / home_path(name)
-            is_path = path.exists() or path.suffix or len(Path(name).parts) > 1
-            return str(path.resolve()) if is_path else name
+            path = (Path() if key[0] in skip else folder) / home_path(name)
+            if path.exists() or path.suffix or len(Path(name).parts) > 1:
+                return str(path.resolve())
+            return str(Path(name).resolve()) if name and Path(name).exists() else name
         except (OSError, ValueError):
             raise FieldError(key, f"{brief(name)} cannot be a path") from None
 

@@ -34,6 +34,8 @@ class Ramp(Checked):
 def _from_number(value: Any) -> Any:
     if isinstance(value, dict | Ramp):
         return value
+    if isinstance(value, str) and value.startswith("lin_"):  # as in RL Zoo
+        raise ValueError(f"write {brief(value)} as {{start: {value[4:24]}, end: 0}}")
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1e6:
         raise ValueError(f"must be a number from 0 up, or a mapping with start and end, not {brief(value)}")
     return {"start": value, "end": value}

@@ -1,5 +1,6 @@
 """Every key of a training config. The JSON Schema and the reference in the docs are made from this."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
@@ -8,6 +9,8 @@ from trevite.agents.stored.network import Activation
 from trevite.common.errors import Checked, FieldError, Real, Whole, brief
 from trevite.envs.registry import find
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+from trevite.train.config.document import plain
+from trevite.train.config.hints import refuse_misplaced
 from trevite.train.config.schedule import Ramp, Schedule, Scheduled
 
 SELF, POOL = "self", "pool"
@@ -110,6 +113,9 @@ class Config(Checked):
     seed: Whole = Field(0, ge=0, lt=2**63, description="The same seed gives the same weights on one machine.")
     steps: Decisions = Field(10_000_000, description="The learner's decisions to train on.")
     checkpoint_every: Decisions = Field(5_000_000, description="Decisions between checkpoints.")
+    keep_checkpoints: Annotated[Whole, Field(ge=1)] | None = Field(
+        None, description="How many checkpoints are kept, the newest ones. Default: all."
+    )
     tables: Annotated[Whole, Field(ge=1, le=1 << 18)] | None = Field(
         None, description="Games played at once. Default: enough for about 1,024 decisions a step."
     )
@@ -132,6 +138,13 @@ class Config(Checked):
     pool: PoolSettings = PoolSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_their_places(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            refuse_misplaced(data, cls)
+        return plain(data)
+
     @field_validator("game")
     @classmethod
     def _game_with_decisions(cls, name: str) -> str:
@@ -146,6 +159,8 @@ class Config(Checked):
     @field_validator("players", mode="plain", json_schema_input_type=int | list[int] | str)
     @classmethod
     def _sizes(cls, value: Any) -> int | list[int]:
+        if isinstance(value, str) and value.strip().isdecimal() and len(value) <= 6:
+            return int(value)
         if isinstance(value, str):
             low, _, high = (part.strip() for part in value.partition("-"))
             if low.isdecimal() and high.isdecimal() and len(low + high) <= 6 and int(low) <= int(high):

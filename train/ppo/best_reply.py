@@ -1,6 +1,7 @@
 """A learned best reply, for tables too large to solve. What it wins is a lower bound on the true one."""
 
 from trevite.agents.base import Agent
+from trevite.common.progress import counting
 from trevite.envs.spec import Spec
 from trevite.train.config import load_config
 
@@ -18,9 +19,9 @@ def learn_best_reply(agent: Agent, spec: Spec, steps: int, seed: int = 0, progre
 
     from trevite.train.ppo.algorithm import SelfPlayPPO
     from trevite.train.runs.machine import using_threads
-    from trevite.train.runs.progress import Bar
+    from trevite.train.runs.recorder import Counting
 
-    with using_threads(1), Bar("learning a best reply", steps, 0, progress).showing() as bar:
-        reply = SelfPlayPPO(config, {TARGET: agent}).learn(steps, bar).snapshot()
+    with using_threads(1), counting("learning a best reply", steps, progress, "decisions") as count:
+        reply = SelfPlayPPO(config, {TARGET: agent}).learn(steps, Counting(count)).snapshot()
     reply.name = "learned best reply"
     return reply

@@ -70,10 +70,10 @@ def load_checkpoint(model: SelfPlayPPO, folder: Path) -> Json:
         except NewerFormat:
             raise
         except InputError as error:
-            sequel = (
-                "starting the run again" if path == paths[-1] else "going back to the checkpoint before it"
-            )
-            print(f"warning: {error}; {sequel}", file=sys.stderr)
+            if path == paths[-1]:
+                advice = "restore a checkpoint, or go on in a new run, with start_from"
+                raise InputError(f"{error}, and the run has no whole checkpoint: {advice}") from None
+            print(f"warning: {error}; going back to the checkpoint before it", file=sys.stderr)
             continue
         try:
             _restore(model, header, tensors)

@@ -1,44 +1,31 @@
 """Process-wide settings that a run borrows and gives back."""
 
 import contextlib
-import signal
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+OMP_PAUSE_SOFT = 1
 
 
 @contextlib.contextmanager
 def using_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
+    libraries, before = ThreadpoolController(), torch.get_num_threads()
+    flushed = not torch.tensor(1e-30).mul(1e-10).item()
     torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)  # a confident policy has such tiny gradients, and they halve the speed
+    _flush_to_zero(True, libraries)  # a confident policy has such tiny gradients, and they halve the speed
     try:
-        with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against torch's
+        with libraries.limit(limits=1, user_api="blas"):  # NumPy's idle threads would spin against torch's
             yield
     finally:
         torch.set_num_threads(before)
-        torch.set_flush_denormal(False)
+        _flush_to_zero(flushed, libraries)
 
 
-@contextlib.contextmanager
-def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
-    """Call `react` on the first Ctrl-C or SIGTERM. A second has its usual effect."""
-    in_main = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
-
-    def handle(*_: object) -> None:
-        restore()
-        react()
-
-    for number in usual:
-        signal.signal(number, handle)
-    try:
-        yield
-    finally:
-        restore()
+def _flush_to_zero(wanted: bool, libraries: ThreadpoolController) -> None:
+    """GNU OpenMP's threads keep the mode that they were started in, so they are ended, to start afresh."""
+    torch.set_flush_denormal(wanted)
+    for gomp in libraries.select(prefix="libgomp").lib_controllers:
+        if hasattr(gomp.dynlib, "omp_pause_resource_all"):  # since GCC 9
+            gomp.dynlib.omp_pause_resource_all(OMP_PAUSE_SOFT)

@@ -1,12 +1,17 @@
 """What a run writes as it goes: logs, the points of the learning curve, checkpoints and the agent."""
 
+import contextlib
 import csv
 import io
+import sys
 import time
+from collections.abc import Callable, Iterator
+from numbers import Real
 from pathlib import Path
 
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from torch.utils.tensorboard import SummaryWriter
 
 from trevite.agents import exact
 from trevite.agents.stored.agent_file import AGENT_FILE, write_agent
@@ -16,11 +21,33 @@ from trevite.common.types import Json
 from trevite.common.files import write_atomically
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.runs.checkpoint import save_checkpoint
-from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RESULTS_FILE, TENSORBOARD
-from trevite.train.runs.progress import Bar
-from trevite.train.runs.tensorboard_log import TensorBoardLog, numbers
+from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RESULTS_FILE, TENSORBOARD, checkpoint_files
+from trevite.common.errors import InputError
+from trevite.train.config import Config
+from trevite.train.runs.curve import curve_png
 
 LOG_ROWS = 100
+
+
+class Counting(BaseCallback):
+    """Tells `count` how many decisions each update adds."""
+
+    def __init__(self, count: Callable[[int], None]) -> None:
+        super().__init__()
+        self._count = count
+
+    def _on_rollout_start(self) -> None:
+        self._before = self.model.num_timesteps
+
+    def _on_step(self) -> bool:
+        self._count(self.num_timesteps - self._before)
+        return True
+
+
+class _TensorBoard(TensorBoardOutputFormat):
+    def __init__(self, folder: Path, steps_done: int) -> None:
+        # TensorBoard then drops what a killed run logged after the checkpoint that it resumes from.
+        self.writer, self._is_closed = SummaryWriter(folder, purge_step=steps_done + 1), False
 
 
 class Recorder(BaseCallback):
@@ -28,9 +55,11 @@ class Recorder(BaseCallback):
 
     model: SelfPlayPPO
 
-    def __init__(self, model: SelfPlayPPO, folder: Path, notes: Json, bar: Bar) -> None:
+    def __init__(self, model: SelfPlayPPO, as_given: Config, folder: Path, notes: Json, shown: bool) -> None:
+        """`as_given` is the model's config with the user's own names for its agents."""
         super().__init__()
-        self.model, self.folder, self.bar = model, folder, bar
+        self.model, self.as_given, self.folder, self.shown = model, as_given, folder, shown
+        self._warned: set[str] = set()
         self.history: list[dict[str, float]] = notes.get("history", [])
         self.seconds: float = notes.get("seconds", 0.0)
         self.interrupted = False
@@ -38,7 +67,28 @@ class Recorder(BaseCallback):
         self._started = 0.0
         config = model.config
         self.games = config.evaluation.games or (1000 if model.spec.game.simultaneous else 200_000)
-        model.set_logger(Logger(None, [TensorBoardLog(folder / TENSORBOARD, model.num_timesteps)]))
+        with self._sparing(TENSORBOARD):
+            model.set_logger(Logger(None, [_TensorBoard(folder / TENSORBOARD, model.num_timesteps)]))
+
+    def finish(self) -> None:
+        write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
+        self._write_csv()
+        with self._sparing(CURVE_FILE):
+            write_atomically(self.folder / CURVE_FILE, curve_png(self.history, self.as_given))
+
+    def close(self) -> None:
+        with self._sparing(TENSORBOARD):
+            self.model.logger.close()
+
+    @contextlib.contextmanager
+    def _sparing(self, name: str) -> Iterator[None]:
+        """Training goes on without a file that it does not need, such as one open in a spreadsheet."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            if name not in self._warned:
+                self._warned.add(name)
+                print(f"warning: {name} is left out of date for now: {error}", file=sys.stderr)
 
     def play(self, against: str, games: int) -> Evaluation:
         """The policy as it is now, at the largest table."""
@@ -81,8 +131,15 @@ class Recorder(BaseCallback):
         self._saved = self.model.num_timesteps
         save_checkpoint(self.model, self.folder, {"history": self.history, "seconds": self.seconds})
         for outdated in RESULTS_FILE, CURVE_FILE:  # of a finished run that has been given more steps
-            (self.folder / outdated).unlink(missing_ok=True)
-        write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
+            with self._sparing(outdated):
+                (self.folder / outdated).unlink(missing_ok=True)
+        with self._sparing(AGENT_FILE):  # the checkpoint holds it too, and `finish` insists
+            write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
+        if keep := self.model.config.keep_checkpoints:
+            # Any with more steps are damaged, and must not take the place of a whole one.
+            for old in [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved][keep:]:
+                with self._sparing(old.parent.name):
+                    old.unlink()
 
     def _measure(self) -> None:
         settings, spec = self.model.config.evaluation, self.model.spec
@@ -92,20 +149,25 @@ class Recorder(BaseCallback):
             low, high = result.ci95
             for name, value in ("win_rate", result.win_rate), ("ci95_low", low), ("ci95_high", high):
                 self.logger.record(f"eval/{name}", value)
-            line += f"  wins {result.win_rate:.4f} [{low:.4f}, {high:.4f}] against {against}"
+            opponent = self.as_given.evaluation.against[-1]
+            line += f"  wins {result.win_rate:.4f} [{low:.4f}, {high:.4f}] against {opponent}"
         if settings.exploitability and exact.is_cheap(spec):
             gain = exact.exploit(self.model.snapshot(), spec).gain
             self.logger.record("eval/exploitability", gain)
             line += f"  exploitable by {100 * gain:.3f} points"
-        self.bar.say(line)
+        if self.shown:
+            print(line, file=sys.stderr, flush=True)
 
     def _log(self) -> None:
         self.logger.record("time/seconds", self.seconds)
         self.logger.record("time/steps_per_second", self.num_timesteps / self.seconds)
-        values = numbers(self.logger.name_to_value)
+        logged = self.logger.name_to_value.items()  # a callback may also log text or figures
+        values = {name: float(value) for name, value in logged if isinstance(value, Real)}
         self.history.append({"steps": self.num_timesteps} | values)
         self._write_csv()
-        self.logger.dump(self.num_timesteps)
+        with self._sparing(TENSORBOARD):
+            self.logger.dump(self.num_timesteps)
+        self.logger.name_to_value.clear()
 
     def _write_csv(self) -> None:
         # SB3's own CSV writer would start the file again on resuming.
@@ -115,4 +177,5 @@ class Recorder(BaseCallback):
         )
         writer.writeheader()
         writer.writerows(self.history)
-        write_atomically(self.folder / CSV_FILE, text.getvalue())
+        with self._sparing(CSV_FILE):
+            write_atomically(self.folder / CSV_FILE, text.getvalue())

@@ -1,13 +1,17 @@
 """One training run, from a config to a folder with an agent and its results."""
 
+import contextlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trevite.agents.stored.agent_file import AGENT_FILE, read_agent, write_agent
-from trevite.agents.loading import resolve
+from trevite.agents.loading import open_agent, resolve
+from trevite.common.folders import last_folder, reserve
+from trevite.common.progress import counting
+from trevite.common.interrupts import on_interrupt
 from trevite.agents.stored.network import Network
 from trevite.agents.stored.pretrained import NAME as PRETRAINED
 from trevite.agents.stored.pretrained import pretrained_agent
@@ -44,13 +48,16 @@ class Interrupted(KeyboardInterrupt):
     """The run was stopped, and saved first. The message says how to go on."""
 
 
-def _choose_folder(source: Source, config: Config, resume: bool) -> Path:
-    if not isinstance(source, str | Path):
-        return folders.default_folder(config.spec.game.name, resume)
-    path = find_config(source)
-    if resume and path.name == CONFIG_FILE and (path.parent / folders.RUN_FILE).exists():
+def _run_name(source: Source, config: Config) -> str:
+    path = find_config(source) if isinstance(source, str | Path) else Path(CONFIG_FILE)
+    return config.spec.game.name if path.name == CONFIG_FILE else path.stem
+
+
+def _folder_to_resume(source: Source, config: Config) -> Path:
+    path = find_config(source) if isinstance(source, str | Path) else Path()
+    if path.name == CONFIG_FILE and (path.parent / folders.RUN_FILE).exists():
         return path.parent
-    return folders.default_folder(config.spec.game.name if path.name == CONFIG_FILE else path.stem, resume)
+    return last_folder(_run_name(source, config))
 
 
 def _check_baselines(config: Config) -> None:
@@ -65,10 +72,13 @@ def _first_agent(config: Config) -> Network | None:
     if config.start_from is None:
         return None
     try:
-        shipped = config.start_from in ("pretrained", PRETRAINED)
-        return pretrained_agent(config.spec) if shipped else read_agent(config.start_from)
+        agent = open_agent(config.start_from)
+        agent = agent if isinstance(agent, Network) else agent.for_table(config.spec)
     except InputError as error:
         raise FieldError("start_from", str(error)) from None
+    if not isinstance(agent, Network):
+        raise FieldError("start_from", f"{agent.name} has no weights: name pretrained, a run or an agent file")
+    return agent
 
 
 def train(
@@ -91,46 +101,47 @@ def train(
     """
     settings = load_config(config, overrides)
     callbacks = callback if isinstance(callback, list) else [callback] if callback else []
-    folder = Path(out) if out is not None else _choose_folder(config, settings, resume) if resume else None
-    if folder is not None:
-        folders.check_folder(folder, settings, resume)
-    _check_baselines(settings)
-    first = None if folder and folders.checkpoint_files(folder) else _first_agent(settings)
+    out = _folder_to_resume(config, settings) if resume and out is None else out
+    with contextlib.ExitStack() as held:
+        folder = held.enter_context(reserve(out, _run_name(config, settings)))
+        inputs = folders.check_folder(folder, settings, resume)
+        pinned, as_named = held.enter_context(inputs.opened(settings))
+        _check_baselines(pinned)
+        first = None if folders.checkpoint_files(folder) else _first_agent(pinned)
 
-    # Torch takes seconds to import, so bad input is refused first.
-    from trevite.train.ppo.algorithm import SelfPlayPPO
-    from trevite.train.runs.checkpoint import load_checkpoint
-    from trevite.train.runs.curve import curve_png
-    from trevite.train.runs.machine import on_interrupt, using_threads
-    from trevite.train.runs.progress import Bar
-    from trevite.train.runs.recorder import Recorder
+        # Torch takes seconds to import, so bad input is refused first.
+        from trevite.train.ppo.algorithm import SelfPlayPPO
+        from trevite.train.runs.checkpoint import load_checkpoint
+        from trevite.train.runs.machine import using_threads
+        from trevite.train.runs.recorder import Counting, Recorder
 
-    with using_threads(settings.threads):
-        model = SelfPlayPPO(settings)
+        held.enter_context(using_threads(settings.threads))
+        model = SelfPlayPPO(pinned)
         if first is not None:
             model.start_from(first)
-        folder = folder or _choose_folder(config, settings, resume)
-        with folders.claim(folder, settings, resume):
-            notes = load_checkpoint(model, folder)
-            if not notes and first is None and (first := _first_agent(settings)):  # no checkpoint was whole
-                model.start_from(first)
-            bar = Bar(str(model.spec), settings.steps, model.num_timesteps, progress)
-            recorder = Recorder(model, folder, notes, bar)
-            with bar.showing(), on_interrupt(lambda: setattr(recorder, "interrupted", True)):
-                model.learn(settings.steps, [recorder, bar, *callbacks])
-            if recorder.interrupted:
-                steps, command = model.num_timesteps, folders.resume_command(folder)
-                raise Interrupted(f"Saved after {steps:,} decisions. To go on, run: {command}")
-            write_agent(model.snapshot(), folder / AGENT_FILE)
-            write_atomically(folder / folders.CURVE_FILE, curve_png(recorder.history, settings))
-            results = {name: recorder.play(name, recorder.games) for name in settings.evaluation.against}
-            run = Run(
-                folder,
-                model.num_timesteps,
-                model.num_timesteps / recorder.seconds,
-                results,
-                read_agent(folder),
-            )
-            summary = {"format": folders.FORMAT} | run.to_json()
-            write_atomically(folder / folders.RESULTS_FILE, json.dumps(summary, indent=2) + "\n")
+        notes = load_checkpoint(model, folder)
+        folders.begin(folder, settings, inputs)  # nothing is written before this line
+        recorder = held.enter_context(contextlib.closing(Recorder(model, settings, folder, notes, progress)))
+
+        def stop() -> None:
+            steps, command = model.num_timesteps, folders.resume_command(folder)
+            raise Interrupted(f"Saved after {steps:,} decisions. To go on, run: {command}")
+
+        with (
+            counting(str(model.spec), settings.steps, progress, "decisions", model.num_timesteps) as count,
+            on_interrupt(lambda: setattr(recorder, "interrupted", True)),
+        ):
+            model.learn(settings.steps, [recorder, Counting(count), *callbacks])
+        if recorder.interrupted:
+            stop()
+        with on_interrupt(stop):
+            recorder.finish()
+            results = {}
+            for name, against in zip(settings.evaluation.against, pinned.evaluation.against, strict=True):
+                result = recorder.play(against, recorder.games)
+                results[name] = replace(result, against=as_named(result.against))
+        speed = model.num_timesteps / recorder.seconds
+        run = Run(folder, model.num_timesteps, speed, results, read_agent(folder))
+        summary = {"format": folders.FORMAT} | run.to_json()
+        write_atomically(folder / folders.RESULTS_FILE, json.dumps(summary, indent=2) + "\n")
     return run

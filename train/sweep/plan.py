@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from trevite.agents.loading import open_agent
 from trevite.common.errors import Checked, FieldError, InputError, KeyPath, brief, parse, suggest
 from trevite.configs.sweeps import shipped
 from trevite.train.config import Config, load_config
-from trevite.train.config.document import read_document, with_overrides
-from trevite.train.config.loading import anchored, home_path
+from trevite.train.config.document import plain, read_document, with_overrides
+from trevite.train.config.loading import anchored, home_path, named_agents
+from trevite.train.runs.inputs import Inputs
 from trevite.train.sweep.settings import MOST_TRIALS, Range, Settings, leaves
-from trevite.train.sweep.trial import Parcels
 
 Source = Mapping[str, Any] | Path | str
 Choice = dict[str, Any]  # a value for each key that the sweep varies
@@ -21,7 +22,7 @@ Choice = dict[str, Any]  # a value for each key that the sweep varies
 def read_plan(source: Source, overrides: Mapping[str, Any] | None = None) -> "Plan":
     """`source` is a path, a shipped sweep's name, or a sweep as a dict."""
     if isinstance(source, Mapping):
-        return Plan("sweep", parse(Settings, dict(source)), Path(), overrides or {})
+        return Plan("sweep", parse(Settings, plain(source)), Path(), overrides or {})
     path, known = home_path(source), shipped()
     if not path.suffix and len(path.parts) == 1 and not path.is_file():
         if str(source) not in known:
@@ -39,7 +40,7 @@ def read_plan(source: Source, overrides: Mapping[str, Any] | None = None) -> "Pl
 class Plan:
     def __init__(self, name: str, settings: Settings, folder: Path, overrides: Mapping[str, Any]) -> None:
         self.name, self.settings, self.folder = name, settings, folder
-        self.parcels = Parcels()
+        self.inputs = Inputs()  # the stored agents, each checked and read once
         self.axes: dict[str, list[Any] | Range] = {}
         self._origins: dict[str, KeyPath] = {}  # where in the file each dotted key is set
         self._base = self._first_config()
@@ -77,7 +78,8 @@ class Plan:
         if self.settings.score == "win_rate" and not config.evaluation.against:
             raise FieldError("score", "a win rate needs an opponent in the config's evaluation.against")
         try:
-            self.parcels.pack(config)
+            self.inputs.add(config, {})
+            _check_names(config, self.inputs)
         except FieldError as error:
             raise self._located(error) from None
         return config
@@ -143,6 +145,15 @@ class Plan:
                     raise FieldError(
                         error.path, f"{error.problem}; add `whole: true` for whole numbers"
                     ) from None
+
+
+def _check_names(config: Config, inputs: Inputs) -> None:
+    for name, key in named_agents(config).items():
+        try:
+            if name not in inputs.copies:
+                open_agent(name)
+        except InputError as error:
+            raise FieldError(key, str(error)) from None
 
 
 def _spread(changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,9 @@ from trevite.arena.cluster import Cluster, open_cluster
 from trevite.arena.sheets import write_csv
 from trevite.common.errors import InputError, need_extra
 from trevite.common.files import write_atomically
-from trevite.train.runs.folder import default_folder
+from trevite.common.folders import last_folder, reserve
+from trevite.common.interrupts import on_interrupt
+from trevite.train.runs.inputs import meanings
 from trevite.train.runs.run import Interrupted
 from trevite.train.sweep import store
 from trevite.train.sweep.plan import Choice, Plan, Source, read_plan
@@ -43,42 +45,60 @@ def run_sweep(
     search = plan.settings.search
     if search:
         need_extra("sweep", "optuna")
-    folder = default_folder(f"sweep-{plan.name}", resume) if out is None else Path(out)
-    try:
-        with store.claim(folder, resume), open_cluster(workers, scheduler) as cluster:
-            runner = _Runner(plan, folder, cluster, progress)
-            if search:
-                from trevite.train.sweep.search import search_points
+    name = f"sweep-{plan.name}"
+    with reserve(last_folder(name) if resume and out is None else out, name) as folder:
+        record = store.check_folder(folder, resume)
+        try:
+            with on_interrupt(_stop), open_cluster(workers, scheduler) as cluster:
+                runner = _Runner(plan, folder, record, cluster, progress)
+                if search:
+                    from trevite.train.sweep.search import search_points
 
-                points = search_points(plan, search, runner.measure)
-            else:
-                points = runner.measure(list(plan.grid()))
-            summary = Summary(folder, plan.settings.score, points, runner.trained)
-            _write_results(summary)
-    except KeyboardInterrupt:
-        again = f"--out {shlex.quote(str(folder))} --resume"
-        raise Interrupted(
-            f"Stopped; finished trials are kept. To go on, run this again with {again}"
-        ) from None
+                    points = search_points(plan, search, runner.measure, runner.recall)
+                else:
+                    points = runner.measure(list(plan.grid()))
+                summary = Summary(folder, plan.settings.score, points, runner.trained)
+                _write_results(summary)
+        except KeyboardInterrupt:
+            again = f"--out {shlex.quote(str(folder))} --resume"
+            raise Interrupted(
+                f"Stopped; finished trials are kept. To go on, run this again with {again}"
+            ) from None
     return summary
 
 
+def _stop() -> None:
+    raise KeyboardInterrupt
+
+
 class _Runner:
-    def __init__(self, plan: Plan, folder: Path, cluster: Cluster, progress: bool) -> None:
-        self.plan, self.folder, self.cluster, self.progress = plan, folder, cluster, progress
+    def __init__(
+        self, plan: Plan, folder: Path, record: store.Record, cluster: Cluster, progress: bool
+    ) -> None:
+        self.plan, self.folder, self.record, self.cluster, self.progress = (
+            plan,
+            folder,
+            record,
+            cluster,
+            progress,
+        )
         self.outcomes: dict[str, Outcome] = {}  # by the trial's name
         self.trained = self.met = 0
+
+    def recall(self, choices: list[Choice]) -> list[Point]:
+        """The points as the folder has them, with a failure for each trial that it lacks."""
+        planned = [self._trials(choice) for choice in choices]
+        for point, trials in planned:
+            point.trials.extend(self._known(trial) or Outcome(trial.config.seed) for trial in trials)
+        return [point for point, _ in planned]
 
     def measure(self, choices: list[Choice]) -> list[Point]:
         planned = [self._trials(choice) for choice in choices]
         waiting: dict[str, tuple[Trial, Point]] = {}
         for point, trials in planned:
             for trial in trials:
-                own = store.trial_folder(self.folder, trial)
-                if own.name not in self.outcomes and (measures := store.stored_measures(own)):
-                    self.outcomes[own.name] = self._finished(trial, measures)
-                if own.name not in self.outcomes:
-                    waiting.setdefault(own.name, (trial, point))
+                if not self._known(trial):
+                    waiting.setdefault(trial.name, (trial, point))
         self.met += len(choices) * len(self.plan.settings.seeds) - len(waiting)
         if waiting:
             self._say(f"{len(waiting)} to train now")
@@ -86,7 +106,7 @@ class _Runner:
             if isinstance(result, str):
                 outcome = Outcome(trial.config.seed, error=result)
             else:
-                store.save_trial(self.folder, trial, result)
+                store.save_trial(self.folder, trial, result, self.record)
                 outcome = self._finished(trial, result.measures)
             self.outcomes[trial.name] = outcome
             self.trained, self.met = self.trained + 1, self.met + 1
@@ -96,6 +116,12 @@ class _Runner:
             point.trials.extend(self.outcomes[trial.name] for trial in trials)
         return [point for point, _ in planned]
 
+    def _known(self, trial: Trial) -> Outcome | None:
+        own = store.trial_folder(self.folder, trial)
+        if own.name not in self.outcomes and (measures := store.stored_measures(own)):
+            self.outcomes[own.name] = self._finished(trial, measures)
+        return self.outcomes.get(own.name)
+
     def _trials(self, choice: Choice) -> tuple[Point, list[Trial]]:
         settings = self.plan.settings
         try:
@@ -103,7 +129,9 @@ class _Runner:
         except InputError as error:  # a search can combine values that are valid only apart
             return Point(choice, [], [Outcome(seed, error=str(error)) for seed in settings.seeds]), []
         configs = [config.model_copy(update={"seed": seed}) for seed in settings.seeds]
-        trials = [self.plan.parcels.pack(each, settings.score == "exploitability") for each in configs]
+        plain = meanings(config.spec.game) | self.record.versions.get(config.game, {})
+        inputs = self.plan.inputs.of(config).add(config, plain)
+        trials = [Trial(each, inputs, settings.score == "exploitability") for each in configs]
         return Point(choice, list(dict.fromkeys(config.evaluation.against)), []), trials
 
     def _finished(self, trial: Trial, measures: Measures) -> Outcome:

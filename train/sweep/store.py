@@ -1,41 +1,48 @@
 """The sweep's folder. A trial's own folder is a stored agent, and is finished once it holds trial.json."""
 
-import contextlib
-import json
 import logging
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
-from trevite.common.errors import InputError, parse
-from trevite.common.files import read_bytes, write_atomically
+from trevite.common.errors import Checked, InputError
+from trevite.common.files import read_json, write_atomically
+from trevite.common.folders import contents
+from trevite.envs.registry import games
 from trevite.train.config import CONFIG_FILE
 from trevite.train.config.document import dump_yaml
-from trevite.train.runs.folder import LOCK, locked
+from trevite.train.runs.inputs import meanings
 from trevite.train.sweep.trial import KEPT, Finished, Measures, Trial
 
-TRIALS, TRIAL_FILE = "trials", "trial.json"
-MOST_BYTES = 1 << 20
+TRIALS, TRIAL_FILE, SWEEP_FILE = "trials", "trial.json", "sweep.json"
 
 log = logging.getLogger(__name__)
 
 
-@contextlib.contextmanager
-def claim(folder: Path, resume: bool) -> Iterator[None]:
-    """Hold a new folder, or with `resume` a sweep's, against other processes."""
-    present = {path.name for path in folder.glob("*")} - {LOCK}
-    if present and TRIALS not in present:
+class Record(Checked):
+    """What each built-in name stood for when the sweep began, by game."""
+
+    format: Literal[1] = 1
+    versions: dict[str, dict[str, str]]
+
+
+def check_folder(folder: Path, resume: bool) -> Record:
+    """Refuse any folder but a new one, or with `resume` a sweep's."""
+    present = contents(folder)
+    if present and not {TRIALS, SWEEP_FILE} & present:
         raise InputError(f"{folder} holds other files than a sweep's: choose another --out")
     if present and not resume:
         raise InputError(f"{folder} already holds a sweep: add --resume to go on, or choose another --out")
-    with locked(folder, "running the sweep"):
-        yield
+    if SWEEP_FILE in present:
+        return read_json(folder / SWEEP_FILE, "sweep", Record)
+    return Record(versions={game.id: meanings(game, first=bool(present)) for game in games()})
 
 
 def trial_folder(folder: Path, trial: Trial) -> Path:
     return folder / TRIALS / trial.name
 
 
-def save_trial(folder: Path, trial: Trial, finished: Finished) -> None:
+def save_trial(folder: Path, trial: Trial, finished: Finished, record: Record) -> None:
+    write_atomically(folder / SWEEP_FILE, record.model_dump_json(indent=2) + "\n")
     own = trial_folder(folder, trial)
     for name in KEPT:
         write_atomically(own / name, finished.files[name])
@@ -48,7 +55,7 @@ def stored_measures(own: Path) -> Measures | None:
     if not all((own / name).exists() for name in (TRIAL_FILE, *KEPT)):
         return None
     try:
-        return parse(Measures, json.loads(read_bytes(own / TRIAL_FILE, "trial", MOST_BYTES)))
-    except (ValueError, RecursionError) as error:
-        log.warning("%s cannot be read (%s), so its trial is run again.", own / TRIAL_FILE, error)
+        return read_json(own / TRIAL_FILE, "trial", Measures)
+    except InputError as error:
+        log.warning("%s. Its trial is run again.", error)
         return None

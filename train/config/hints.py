@@ -1,0 +1,51 @@
+"""Where a key belongs that was written in the wrong section, or under its name in SB3 and RL Zoo."""
+
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+
+from trevite.common.errors import FieldError, KeyPath
+
+OTHER_NAMES = {
+    "n_steps": "ppo.rollout",
+    "n_envs": "tables",
+    "n_timesteps": "steps",
+    "total_timesteps": "steps",
+    "env": "game",
+    "env_id": "game",
+    "env_kwargs": "rules",
+    "algo": "algorithm",
+    "lr": "ppo.learning_rate",
+    "policy": "network",
+    "policy_kwargs": "network",
+    "net_arch": "network.hidden",
+    "activation_fn": "network.activation",
+    "save_freq": "checkpoint_every",
+    "eval_freq": "evaluation.points",
+    "n_eval_episodes": "evaluation.games",
+}
+NO_COUNTERPART = {
+    *("normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "callback", "monitor_kwargs"),
+    *("use_sde", "sde_sample_freq", "clip_range_vf", "target_kl", "tensorboard_log", "verbose"),
+}
+
+
+def refuse_misplaced(data: Mapping[str, object], model: type[BaseModel]) -> None:
+    """Raise for the first key of `data` that has a better hint than the nearest spelling."""
+    sections: dict[KeyPath, type[BaseModel]] = {(): model} | {
+        (name,): type(field.default)
+        for name, field in model.model_fields.items()
+        if isinstance(field.default, BaseModel)
+    }
+    homes = OTHER_NAMES | {
+        key: ".".join(map(str, (*path, key)))
+        for path, section in reversed(sections.items())
+        for key in section.model_fields
+    }
+    for path, section in sections.items():
+        given = data.get(str(path[0])) if path else data
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in section.model_fields and key in homes:
+                raise FieldError((*path, key), f"unknown key; did you mean {homes[key]!r}?")
+            if key not in section.model_fields and key in NO_COUNTERPART:
+                raise FieldError((*path, key), "this Stable-Baselines3 setting has no counterpart: remove it")
