@@ -20,10 +20,10 @@ def counting(
         from rich.markup import escape
         from rich.progress import MofNCompleteColumn, Progress
 
-        columns = *Progress.get_default_columns(), MofNCompleteColumn(), unit
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
         console = Console(stderr=True, soft_wrap=True)
         with Progress(
-            *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
+            *columns, unit, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
         ) as bar:
             task = bar.add_task(escape(title), total=total, completed=done)
             yield lambda finished: bar.advance(task, finished)
