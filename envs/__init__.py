@@ -10,7 +10,7 @@ from trevite.envs.versions import register
 stop_v0 = register(
     stop.GAME,
     baselines="trevite.agents.baselines.stop:BASELINES",
-    drawing="trevite.envs.stop.scene",
+    drawing="trevite.envs.stop.scene:StopStage",
     chart="trevite.arena.charts.stop:PLAN",
     solver="trevite.agents.exact.stop:METHOD",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
@@ -18,7 +18,7 @@ stop_v0 = register(
 giardino_fiorito_v0 = register(
     giardino_fiorito.GAME,
     baselines="trevite.agents.baselines.giardino_fiorito:BASELINES",
-    drawing="trevite.envs.giardino_fiorito.scene",
+    drawing="trevite.envs.giardino_fiorito.scene:GiardinoStage",
     chart="trevite.arena.charts.giardino_fiorito:PLAN",
     solver="trevite.agents.exact.giardino_fiorito:METHOD",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
@@ -26,13 +26,13 @@ giardino_fiorito_v0 = register(
 salta_cavallo_v0 = register(
     salta_cavallo.GAME,
     baselines="trevite.agents.baselines.salta_cavallo:BASELINES",
-    drawing="trevite.envs.salta_cavallo.scene",
+    drawing="trevite.envs.salta_cavallo.scene:SaltaStage",
     solver="trevite.agents.exact.salta_cavallo:METHOD",
 )
 manaccia_v0 = register(
     manaccia.GAME,
     baselines="trevite.agents.baselines.manaccia:BASELINES",
-    drawing="trevite.envs.manaccia.scene",
+    drawing="trevite.envs.manaccia.scene:ManacciaStage",
     chart="trevite.arena.charts.manaccia:PLAN",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
 )

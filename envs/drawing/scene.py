@@ -1,12 +1,15 @@
-"""A scene says what is on show, not how it looks. Games write scenes; text and pictures read them."""
+"""A scene says what is on show, not how it looks. Games write scenes, and every back end reads them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from trevite.common.types import Json
 from trevite.envs.spec import Spec
 
 BACK = "##"  # the name of a card that lies face down
+
+Tone = Literal["plain", "good", "bad", "bold"]
+Spot = int | Literal["pot", "stock", "pile"]  # a number is a seat
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,28 @@ class Place:
     marked: bool = False  # it has just lost something
     card: str | None = None
     note: str = ""  # a word or two
+    tone: Tone = "plain"  # of the note
+
+
+@dataclass
+class Middle:
+    """What lies between the seats. A game leaves out what it does not have."""
+
+    heading: str = ""
+    note: str = ""
+    pot: int | None = None
+    stock: int | None = None
+    pile: int | None = None
+    card: str | None = None  # the one last turned
+
+
+@dataclass(frozen=True)
+class Flight:
+    """Something that crosses the table as a scene opens."""
+
+    what: Literal["card", "coin", "hand"]
+    start: Spot
+    end: Spot
 
 
 @dataclass
@@ -69,6 +94,10 @@ class Scene:
     spreads: list[Spread] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     result: str = ""
+    middle: Middle = field(default_factory=Middle)
+    text: str = ""  # what is happening, in a scene that is one of a sequence
+    beats: float = 0  # how long such a scene stays; the viewer's pace gives the length of a beat
+    flights: list[Flight] = field(default_factory=list)
 
     def show_payment(self, event: Json) -> None:
         """Note a `lives` event at the seats that it touches."""
@@ -76,6 +105,24 @@ class Scene:
         payer.note, payer.marked = f"-{event['amount']}", True
         if event["to"] is not None:
             self.places[event["to"]].note = f"+{event['amount']}"
+
+
+@dataclass
+class Choice:
+    action: int
+    label: str
+    key: str
+    legal: bool
+
+
+@dataclass
+class Prompt:
+    """A person's move: one of `choices`, or else a slap within `window_ms` of seeing the scene."""
+
+    scene: Scene
+    hint: str = ""
+    choices: list[Choice] = field(default_factory=list)
+    window_ms: int | None = None
 
 
 def counted(number: int, one: str, many: str) -> str:

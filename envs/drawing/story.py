@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from trevite.common.errors import whole_number
 from trevite.common.types import Json
-from trevite.envs.drawing.artists import artist_for, result_of
+from trevite.envs.drawing.artists import stage_for
 from trevite.envs.drawing.text import WIDTH
-from trevite.envs.drawing.words import tell
+from trevite.envs.drawing.words import result_of, tell
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import Replay
 
@@ -34,7 +34,7 @@ def _seats(agents: list[str]) -> str:
 
 
 def story(replay: Replay, seat: int | None = None) -> Iterator[str]:
-    phrases = artist_for(replay.spec.game).PHRASES
+    phrases = stage_for(replay.spec.game).phrases
     for step, live, events in happenings(replay, seat):
         if step == 0:
             yield f"{live.spec}, seed {replay.seed}"

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 
 from trevite.envs.drawing.scene import Card, Place, Scene
 
@@ -10,12 +11,10 @@ SINGLE_COLUMN = 12  # larger tables are set in columns
 GUTTER = "  |  "
 
 
-def write_scene(scene: Scene) -> str:
-    notes = [
-        f"{spread.label}: {' '.join(map(_card, spread.cards))}" for spread in scene.spreads if spread.cards
-    ]
+def write_scene(scene: Scene, names: Sequence[str] = ()) -> str:
+    notes = [f"{each.label}: {' '.join(map(_card, each.cards))}" for each in scene.spreads if each.cards]
     notes += [*scene.lines, *([f"{scene.result}."] if scene.result else [])]
-    lines = [*_wrapped([f"{scene.title} ({scene.status})"]), *_seats(scene), *_wrapped(notes)]
+    lines = [*_wrapped([f"{scene.title} ({scene.status})"]), *_seats(scene, names), *_wrapped(notes)]
     return "\n".join(line.rstrip() for line in lines)
 
 
@@ -27,18 +26,19 @@ def _card(card: Card) -> str:
     return f"{card.caption}{'=' * bool(card.caption)}{card.name}{'!' * card.marked}"
 
 
-def _cells(seat: int, place: Place) -> list[str]:
+def _cells(seat: int, place: Place, names: Sequence[str]) -> list[str]:
     holding = "" if place.holding is None else str(place.holding)
     return [
         f"{'>' if place.to_move else ' '}{seat:>2}{'d' if place.dealer else ' '}",
+        names[seat] if names else "",
         holding if place.playing else "out",
         place.card or "",
         place.note,
     ]
 
 
-def _seats(scene: Scene) -> list[str]:
-    cells = [["seat", scene.unit, "", ""], *(_cells(*each) for each in enumerate(scene.places))]
+def _seats(scene: Scene, names: Sequence[str]) -> list[str]:
+    cells = [["seat", "", scene.unit, "", ""], *(_cells(*each, names) for each in enumerate(scene.places))]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     heading, *rows = (
         " ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width) for row in cells

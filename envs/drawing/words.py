@@ -1,17 +1,45 @@
-"""Events as sentences: those that games share, and a plain form for any other."""
+"""Events as sentences about seats and card codes, and those sentences retold for people at a table."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import counted
+from trevite.envs.engine.cards import RE
+from trevite.envs.live import LiveTable
+from trevite.envs.spec import Spec
 
 # By an event's type: a template over its fields, or a function of it.
 Phrases = Mapping[str, str | Callable[[Json], str]]
 
+# Short enough for a table of 30 on a phone.
+NAMES = (
+    *("Primo", "Ada", "Ugo", "Nina", "Leo", "Rita", "Gino", "Eva", "Ciro", "Pia", "Aldo", "Lia", "Ivo"),
+    *("Dora", "Enzo", "Mia", "Vito", "Olga", "Tano", "Sara", "Remo", "Tea", "Nino", "Gaia", "Ezio"),
+    *("Vera", "Lino", "Ida", "Zeno", "Cora"),
+)
+SUITS = {"D": "denari", "C": "coppe", "S": "spade", "B": "bastoni"}
+FRENCH = {"Asso": "Ace", "Fante": "Jack", "Cavallo": "Queen", "Re": "King", "di": "of"}
+FRENCH |= {"denari": "diamonds", "coppe": "hearts", "spade": "spades", "bastoni": "clubs"}
+IRREGULAR = {"is": "are", "has": "have", "was": "were"}
+
+
+def lives(count: int) -> str:
+    return counted(count, "life", "lives")
+
+
+def cards(count: int) -> str:
+    return counted(count, "card", "cards")
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
 
 def _payment(event: Json) -> str:
     receiver = "the pot" if event["to"] is None else f"seat {event['to']}"
-    return f"Seat {event['seat']} pays {counted(event['amount'], 'life', 'lives')} to {receiver}."
+    return f"Seat {event['seat']} pays {lives(event['amount'])} to {receiver}."
 
 
 SHARED: Phrases = {
@@ -28,3 +56,55 @@ def tell(event: Json, phrases: Phrases) -> str:
         fields = ", ".join(f"{name} {value}" for name, value in event.items() if name != "type")
         return f"{event['type']}: {fields}" if fields else str(event["type"])
     return phrase.format_map(event) if isinstance(phrase, str) else phrase(event)
+
+
+def result_of(live: LiveTable) -> str:
+    """How the game ended, or nothing while it goes on."""
+    if not live.over:
+        return ""
+    left = live.playing()
+    if len(left) > 1:
+        return f"Cut short, with {len(left)} players still in"
+    return f"Seat {left[0]} {'wins' if live.spec.game.last_wins else 'loses'}"
+
+
+def seat_name(seat: int) -> str:
+    lap, place = divmod(seat, len(NAMES))
+    return f"{NAMES[place]} {lap + 1}" if lap else NAMES[place]
+
+
+def king_rank(spec: Spec) -> int:
+    return int(getattr(spec.rules, "ranks", RE))
+
+
+def rank_of(card: str) -> int:
+    return int(card[:-1])
+
+
+def card_name(card: str, spec: Spec) -> str:
+    rank, king = rank_of(card), king_rank(spec)
+    courts = {1: "Asso", king - 2: "Fante", king - 1: "Cavallo", king: "Re"}
+    return _in_faces(f"{courts.get(rank, rank)} di {SUITS[card[-1]]}", spec)
+
+
+def _in_faces(text: str, spec: Spec) -> str:
+    if spec.rules.faces != "french":
+        return text
+    return re.sub(r"\w+", lambda word: FRENCH.get(word[0], word[0]), text)
+
+
+def _second_person(sentence: re.Match[str]) -> str:
+    """The verbs of "Seat 0 finds 10D, and keeps his card", as they follow "You"."""
+
+    def verb(found: re.Match[str]) -> str:
+        return IRREGULAR.get(found[0]) or re.sub(r"(?:(?<=ss|sh|ch)|(?<=[ox]))es$|s$", "", found[0])
+
+    return "You " + re.sub(r"(?:^|(?<=, and ))\w+", verb, sentence[1]).replace(" his ", " your ")
+
+
+def retell(text: str, spec: Spec, person: int | None) -> str:
+    """ "Seat 0 pays seat 1 for 10D" becomes "You pay Ada for the Re di denari", if seat 0 is the `person`."""
+    text = re.sub(rf"\bSeat {person} ([^.!?]*)", _second_person, _in_faces(text, spec))
+    text = re.sub(rf"\bseat {person}\b", "you", text)
+    text = re.sub(r"\b[Ss]eat (\d+)", lambda seat: seat_name(int(seat[1])), text)
+    return re.sub(r"\b(?:card )?(\d\d?[DCSB])\b", lambda card: f"the {card_name(card[1], spec)}", text)

@@ -13,14 +13,14 @@ from pydantic import BaseModel, Field
 import trevite
 from trevite.common.errors import Checked, InputError, Real, Whole, parse
 from trevite.common.types import Json
+from trevite.envs.drawing.words import king_rank
 from trevite.envs.replay import Replay, read_replay
 from trevite.serve.bots.protocol import refusal
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.house import House, Order
 from trevite.serve.table.lobby import Lobby, LobbyFull, NoSuchTable
-from trevite.serve.table.scene import Act
+from trevite.serve.table.scene import sent
 from trevite.serve.table.sitting import Match, Rerun, Sitting
-from trevite.serve.table.stages.words import king_rank
 from trevite.serve.web import json_body, refuse_as_json
 
 STATIC = Path(__file__).with_name("static")
@@ -89,19 +89,19 @@ def table_app(house: House, replay: Replay | None = None, lobby: Lobby | None = 
         return opened(Rerun(replay))
 
     @app.post("/api/tables/{key}/advance")
-    def advance(key: str) -> Act:
+    def advance(key: str) -> Json:
         with tables.visit(key) as sitting:
-            return sitting.advance()
+            return sent(sitting.advance())
 
     @app.post("/api/tables/{key}/answer", openapi_extra=_takes(Answer))
-    def answer(key: str, body: Body) -> Act:
+    def answer(key: str, body: Body) -> Json:
         with match_at(key) as match:
-            return match.answer(**parse(Answer, body).model_dump())
+            return sent(match.answer(**parse(Answer, body).model_dump()))
 
     @app.post("/api/tables/{key}/skip")
-    def skip(key: str) -> Act:
+    def skip(key: str) -> Json:
         with match_at(key) as match:
-            return match.skip()
+            return sent(match.skip())
 
     @app.get("/api/tables/{key}/replay")
     def finished_game(key: str) -> Json:
@@ -134,13 +134,13 @@ def _describe(sitting: Sitting) -> Json:
     return {
         "game": spec.game.name,
         "title": spec.game.title,
-        "how_to_play": stage.how_to_play,
+        "how_to_play": stage.retell(stage.how_to_play),
         "has_decisions": spec.game.has_decisions,
         "clockwise": stage.clockwise,
         "faces": spec.rules.faces,
         "king": king_rank(spec),
         "names": stage.names,
-        "person": stage.person,
+        "person": stage.you,
         "adviser": sitting.adviser.name if isinstance(sitting, Match) else None,
     }
 

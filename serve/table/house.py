@@ -15,7 +15,7 @@ from trevite.envs.registry import games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.sitting import Match
-from trevite.serve.table.stages import STAGES, stage_for
+from trevite.serve.table.stages import stage_for
 
 MOST_SEATS = 30
 FIRST_GAME = "stop"
@@ -25,7 +25,7 @@ ALWAYS_OFFERED = ("expert", "pretrained", "casual", "random")
 class Order(Checked):
     """A new game for the person and `players` - 1 bots."""
 
-    game: str = Field(examples=list(STAGES))
+    game: str = Field(examples=[FIRST_GAME])
     players: Whole = Field(DEFAULT_PLAYERS, ge=2, le=MOST_SEATS)
     rules: dict[str, Any] = Field({}, description="Rule options.")
     bots: str | None = Field(None, description="One of the menu's agents. Default: the first.")
@@ -55,16 +55,14 @@ class House:
         self.first = Order(game=spec.game.name, players=spec.players, rules=spec.changed_rules)
         self._seed, self._dealt = None if seed is None else checked_seed(seed), itertools.count()
         # What cannot be played is refused now, and not in the browser.
-        stage_for(spec)
         for name in (self.bots, self.adviser):
             self.agents[name].for_table(spec)
 
     def menu(self) -> Json:
         shown = [
             {"name": game.name, "title": game.title, "summary": game.summary}
-            | {"emblem": STAGES[game.name].emblem, "rules": schema_of(game.rules)}
+            | {"emblem": stage_for(game).emblem, "rules": schema_of(game.rules)}
             for game in games()
-            if game.name in STAGES
         ]
         first = self.first.model_dump() | {"bots": self.bots, "adviser": self.adviser}
         return {"games": shown, "agents": list(self.agents), "most_players": MOST_SEATS, "first": first}

@@ -1,76 +1,38 @@
-"""What the page is sent: pictures of the table and questions. It knows no rule, and draws only these."""
+"""The browser's back end: acts as the JSON that the page draws. The page knows no rule."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict
+from typing import Any
 
-BACK = "back"  # in place of a card that the watcher may not see
+from trevite.common.types import Json
+from trevite.envs.drawing.scene import BACK, Choice, Flight, Middle, Prompt, Scene, Tone
+from trevite.envs.drawing.scene import Spot as Place
 
-Tone = Literal["plain", "good", "bad", "bold"]
-Place = int | Literal["pot", "stock", "pile"]  # a number is a seat
-
-
-@dataclass
-class Seat:
-    lives: int | None = None
-    stack: int | None = None
-    card: str | None = None
-    says: str = ""
-    tone: Tone = "plain"
-    out: bool = False
-
-
-@dataclass
-class Middle:
-    heading: str = ""
-    note: str = ""
-    pot: int | None = None
-    stock: int | None = None
-    pile: int | None = None
-    card: str | None = None
+__all__ = [
+    "BACK",
+    "Choice",
+    "Flight",
+    "Middle",
+    "Place",
+    "Prompt",
+    "Scene",
+    "Tone",
+]  # for the stages in `STAGES`
 
 
-@dataclass
-class Flight:
-    """Something that crosses the table as a scene opens."""
-
-    what: Literal["card", "coin", "hand"]
-    start: Place
-    end: Place
+def sent(act: Any) -> Json:
+    prompt = act.prompt and vars(act.prompt) | {"scene": drawn(act.prompt.scene)}
+    return {"scenes": list(map(drawn, act.scenes)), "prompt": prompt, "over": act.over}
 
 
-@dataclass
-class Scene:
-    text: str
-    beats: float  # how long it stays; the page's pace gives the length of a beat
-    dealer: int
-    active: int | None
-    seats: list[Seat]
-    middle: Middle
-    flights: list[Flight] = field(default_factory=list)
+def drawn(scene: Scene) -> Json:
+    def seat_that(is_so: str) -> int | None:
+        return next((seat for seat, place in enumerate(scene.places) if getattr(place, is_so)), None)
 
-
-@dataclass
-class Choice:
-    action: int
-    label: str
-    key: str
-    legal: bool
-
-
-@dataclass
-class Prompt:
-    """The person's move: one of `choices`, or else a slap within `window_ms` of seeing the scene."""
-
-    scene: Scene
-    hint: str
-    choices: list[Choice] = field(default_factory=list)
-    window_ms: int | None = None
-
-
-@dataclass
-class Act:
-    """What happened since the last request, up to the person's next move or a limit on length."""
-
-    scenes: list[Scene]
-    prompt: Prompt | None
-    over: bool
+    seats = [
+        {"lives": None, "stack": None, "lives" if scene.unit == "lives" else "stack": place.holding}
+        | {"card": place.card, "says": place.note, "tone": place.tone, "out": not place.playing}
+        for place in scene.places
+    ]
+    shown = {"text": scene.text, "beats": scene.beats, "dealer": seat_that("dealer")}
+    shown |= {"active": seat_that("to_move"), "seats": seats, "middle": vars(scene.middle)}
+    return shown | {"spreads": list(map(asdict, scene.spreads)), "flights": list(map(vars, scene.flights))}

@@ -2,26 +2,37 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from trevite.agents.base import Agent, legal_probabilities, sample
 from trevite.common.errors import InputError
+from trevite.envs.drawing.scene import Prompt, Scene
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import Replay
 from trevite.envs.spec import Spec
-from trevite.serve.table.scene import Act, Prompt, Scene
 from trevite.serve.table.stages import stage_for
 
 PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
 SCENES_AN_ACT = 60
 STEPS_A_SKIP = 2_000
+WORTH_A_MENTION = 0.005  # the least chance of a move that a hint lists
+
+
+@dataclass
+class Act:
+    """What happened since the last request, up to the person's next move or a limit on length."""
+
+    scenes: list[Scene]
+    prompt: Prompt | None
+    over: bool
 
 
 class Sitting(ABC):
     def __init__(self, live: LiveTable, person: int | None) -> None:
         self.live = live
-        self.stage = stage_for(live.spec)(live, person)
+        self.stage = stage_for(live.spec.game)(live, person)
         self._untold: list[Scene] = []
         self.stage.follow(self._untold)
 
@@ -73,15 +84,32 @@ class Match(Sitting):
         live = LiveTable(spec)
         live.reset(seed, game=game)
         self._rng = np.random.default_rng(None if seed is None else [seed, game])
+        self._plan: Iterator[int] = iter(())
         super().__init__(live, PERSON)
+        vars(self.stage)["adviser"] = adviser
 
     def _prompt(self) -> Prompt | None:
-        return self.stage.prompt(PERSON, self.adviser) if self.stage.asks(PERSON) else None
+        if not self.stage.asks(PERSON):
+            return None
+        prompt = self.stage.ask(PERSON)
+        prompt.hint = prompt.hint or self._hint(prompt)
+        return prompt
+
+    def _hint(self, prompt: Prompt) -> str:
+        if prompt.window_ms:
+            view = self.live.view(PERSON)
+            known = {key: view[key] for key in ("seat", "rules", "stacks", "pile", "playing", "turner")}
+            delay = self.adviser.react(prompt.scene.middle.card or "", view["count"], **known)
+            return "No slap" if delay is None else f"Slap after {delay} ms"
+        observation, mask = self.live.observe(PERSON)
+        chances = legal_probabilities(self.adviser, observation[None], mask[None])[0]
+        likely = sorted(((chances[each.action], each.label) for each in prompt.choices), key=lambda c: -c[0])
+        return ", ".join(f"{label} ({chance:.0%})" for chance, label in likely if chance >= WORTH_A_MENTION)
 
     def _step(self) -> bool:
         if self.live.over or self.stage.asks(PERSON):
             return False
-        self._play(0)
+        self._play(next(self._plan, 0))
         return True
 
     def _play(self, own_action: int) -> None:
@@ -100,10 +128,9 @@ class Match(Sitting):
         """Play the person's answer to the prompt, which in Manaccia lasts for a whole window."""
         if not self.stage.asks(PERSON):
             raise InputError("it is not your move")
-        plan = iter(self.stage.plan(PERSON, action, slap_ms))
-        self._play(next(plan, 0))
-        while not self.stage.follow(self._untold):
-            self._play(next(plan, 0))
+        self._plan = iter(self.stage.plan(PERSON, action, slap_ms))
+        self._play(next(self._plan, 0))
+        self.stage.follow(self._untold)
         return self.advance()
 
     def skip(self) -> Act:

@@ -2,16 +2,16 @@
 
 import time
 
-from rich.columns import Columns
 from rich.console import Console
 from rich.text import Text
 
 from trevite.common.errors import InputError
-from trevite.serve.table.scene import BACK, Prompt, Scene
+from trevite.envs.drawing.artists import scene_of
+from trevite.envs.drawing.scene import Prompt
+from trevite.envs.drawing.text import write_scene
 from trevite.serve.table.sitting import PERSON, Match
 
 HINT, QUIT = "h", "q"
-MOST_COINS = 9
 
 
 def play_in_terminal(match: Match, seconds_a_beat: float) -> None:
@@ -21,39 +21,30 @@ def play_in_terminal(match: Match, seconds_a_beat: float) -> None:
         raise InputError(
             f"{spec.game.title} is played in real time, so it needs the browser: drop --terminal"
         )
-    console.print(f"{spec}. {match.stage.how_to_play}", style="italic")
+    console.print(f"{spec}. {match.stage.retell(match.stage.how_to_play)}", style="italic")
     act = match.advance()
     while True:
         for scene in act.scenes:
             console.print(scene.text)
-            if seconds_a_beat > 0 and not scene.seats[PERSON].out:
+            if seconds_a_beat > 0 and scene.places[PERSON].playing:
                 time.sleep(seconds_a_beat * scene.beats)
         if act.over:
-            _draw(console, act.scenes[-1], match.stage.names)
+            _draw(console, match)
             return
         if act.prompt is None:
-            act = match.skip() if act.scenes[-1].seats[PERSON].out else match.advance()
+            act = match.advance() if PERSON in match.live.playing() else match.skip()
             continue
-        _draw(console, act.prompt.scene, match.stage.names)
+        _draw(console, match)
         action = _ask(console, act.prompt)
         if action is None:
             return
         act = match.answer(action)
 
 
-def _draw(console: Console, scene: Scene, names: list[str]) -> None:
-    lines = []
-    for number, (name, seat) in enumerate(zip(names, scene.seats, strict=True)):
-        lives = seat.lives or 0
-        line = Text(name + " (dealer)" * (number == scene.dealer), "bold" if lives else "dim")
-        line.append(f" {'o' * lives if 0 < lives <= MOST_COINS else lives}", "yellow")
-        if seat.card not in (None, BACK):
-            line.append(f" [{seat.card}]", "cyan")
-        lines.append(line.append(f" {seat.says}", "italic"))
-    console.rule(", ".join(filter(None, [scene.middle.heading, f"pot {scene.middle.pot}"])))
-    console.print(Columns(lines, padding=(0, 3)))
-    if scene.middle.note:
-        console.print(scene.middle.note, style="dim")
+def _draw(console: Console, match: Match) -> None:
+    scene = scene_of(match.live, PERSON)
+    scene.lines, scene.result = [match.stage.retell(line) for line in scene.lines], ""
+    console.print(write_scene(scene, match.stage.names), style="cyan", soft_wrap=True)
 
 
 def _ask(console: Console, prompt: Prompt) -> int | None:

@@ -1,17 +1,23 @@
-"""What is on show at a Giardino fiorito table: the flower, the last bet and the turned cards."""
+"""Giardino fiorito, told and drawn: the flower, the last bet and the turned cards."""
+
+import re
+from typing import ClassVar
 
 from trevite.common.types import Json
-from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread
-from trevite.envs.drawing.words import Phrases, tell
+from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spread
+from trevite.envs.drawing.stage import Stage
+from trevite.envs.drawing.words import Phrases
 from trevite.envs.engine.cards import CODES, PACK
-from trevite.envs.giardino_fiorito.table import (
-    FLOWERS,
-    POT,
-    POT_CARDS,
-    SET_ASIDE,
-    SIDE,
-    SIDE_CARDS,
-    SIDE_NAMES,
+from trevite.envs.giardino_fiorito import table
+from trevite.envs.giardino_fiorito.table import FLOWERS, MOST_STAKE, POT_CARDS, SIDE_CARDS, SIDE_NAMES
+
+STAKES = range(1, MOST_STAKE + 1)
+SIDES = re.compile(r"side (\d)( is [^,.]+)?")  # which people know by name
+MEANINGS = (
+    ("1 to 5", "6 to 10"),
+    ("odd", "even"),
+    ("spade, bastoni", "coppe, denari"),
+    ("1 2 3 7 8", "4 5 6 9 10"),
 )
 
 
@@ -25,30 +31,74 @@ def _card(event: Json) -> str:
     return f"The card is {event['card']}: {side}."
 
 
-PHRASES: Phrases = {"flower": _flower, "bet": "Seat {seat} stakes {stake} on side {side}.", "card": _card}
+class GiardinoStage(Stage):
+    phrases: ClassVar[Phrases] = {
+        "flower": _flower,
+        "bet": "Seat {seat} stakes {stake} on side {side}.",
+        "card": _card,
+    }
+    how_to_play = (
+        "Name a side and stake up to three lives against the player on your right. "
+        "If the card is 1B or 10D, your stake goes to the pot."
+    )
+    emblem, recalls = "7D", "bet"
 
+    def lay_out(self, view: Json) -> None:
+        super().lay_out(view)
+        self.flower, self.turned = FLOWERS.index(view["flower"]), list(view["turned"])
+        self._count()
 
-def compose(scene: Scene, sight: Sight) -> None:
-    view = sight.view
-    flower, turned = FLOWERS.index(view["flower"]), view["turned"]
-    seen = [SIDE[CODES[name], flower] for name in turned]
-    sides = [f"{name} {SIDE_CARDS - seen.count(side)}" for side, name in enumerate(SIDE_NAMES[flower])]
-    scene.spreads += [
-        Spread(f"Stock ({PACK - SET_ASIDE - len(turned)})", [Card(BACK)], large=True),
-        Spread("Turned", [Card(name) for name in turned]),
-    ]
-    scene.lines += [
-        f"Flower: {view['flower']}. Pot: {view['pot']}",
-        f"Unseen: {', '.join(sides)}, pot cards {POT_CARDS - seen.count(POT)}",
-    ]
-    if events := sight.since_last("bet"):
-        # The last bet belongs to the flower before, if a new one has begun since.
-        _last_bet(scene, events, flower - any(event["type"] == "flower" for event in events))
+    def _unseen(self) -> list[int]:
+        """On side 0, on side 1, and pot cards."""
+        sides = [table.SIDE[CODES[card], self.flower] for card in self.turned]
+        return [cards - sides.count(side) for side, cards in enumerate((SIDE_CARDS, SIDE_CARDS, POT_CARDS))]
 
+    def _count(self) -> None:
+        names = [*(f"side {side} ({means})" for side, means in enumerate(MEANINGS[self.flower])), "pot cards"]
+        self.middle.note = "\n".join(map("{}: {} unseen".format, names, self._unseen()))
+        self.middle.heading = FLOWERS[self.flower].capitalize()
+        self.middle.stock = PACK - table.SET_ASIDE - len(self.turned)
 
-def _last_bet(scene: Scene, events: list[Json], flower: int) -> None:
-    bet, card, payment = events[:3]
-    scene.spreads.append(Spread("Last card", [Card(card["card"], marked=card["side"] is None)], large=True))
-    side = SIDE_NAMES[flower][bet["side"]]
-    scene.lines.append(f"Seat {bet['seat']} staked {bet['stake']} on {side}. {tell(payment, PHRASES)}")
-    scene.show_payment(payment)
+    def _call(self, side: int) -> str:
+        return SIDE_NAMES[self.flower][side].removeprefix("cinque ")  # short enough for a button
+
+    def retell(self, text: str) -> str:
+        return super().retell(SIDES.sub(lambda side: self._call(int(side[1])), text))
+
+    def compose(self, scene: Scene, sight: Sight) -> None:
+        unseen = ", ".join(map("{} {}".format, [*SIDE_NAMES[self.flower], "pot cards"], self._unseen()))
+        scene.spreads.append(Spread(f"Stock ({self.middle.stock})", [Card(BACK)], large=True))
+        scene.spreads.append(Spread("Turned", [Card(name) for name in self.turned]))
+        scene.lines += ["Flower: {flower}. Pot: {pot}".format_map(sight.view), f"Unseen: {unseen}"]
+        if events := sight.since_last("bet"):
+            bet, card, payment = events[:3]
+            # The bet belongs to the flower before, if a new one has begun since.
+            side = SIDE_NAMES[self.flower - any(event["type"] == "flower" for event in events)][bet["side"]]
+            scene.spreads.append(Spread("Last card", [Card(card["card"], "", card["side"] is None)], True))
+            scene.lines.append(f"Seat {bet['seat']} staked {bet['stake']} on {side}. {self.told(payment)}")
+
+    def ask(self, seat: int) -> Prompt:
+        self.hush()
+        bets = [f"{self._call(side)} {stake}".capitalize() for side in (0, 1) for stake in STAKES]
+        return self.offer(seat, f"Your bet against seat {self.neighbour(seat)}.", dict(enumerate(bets)))
+
+    def on_flower(self, event: Json) -> None:
+        self.flower = FLOWERS.index(event["flower"])
+
+    def on_shuffle(self, event: Json) -> None:
+        self.hush()
+        self.dealer, self.active, self.middle.card, self.turned = event["dealer"], None, None, []
+        self._count()
+        self.show(self.told({"type": "flower", "flower": FLOWERS[self.flower]}, event), 2)
+
+    def on_bet(self, event: Json) -> None:
+        self.hush()
+        self.active, self.middle.card = event["seat"], None
+        self.say(event["seat"], f"{self._call(event['side'])} {event['stake']}", "bold")
+        self.show(self.told(event))
+
+    def on_card(self, event: Json) -> None:
+        self.middle.card = event["card"]
+        self.turned.append(event["card"])
+        self._count()
+        self.show(self.told(event), 1, [Flight("card", "stock", "pile")])

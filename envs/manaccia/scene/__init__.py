@@ -1,82 +1,151 @@
-"""What is on show at a Manaccia table: stacks, the open card, the cards seen, and the last slaps."""
+"""Manaccia, told and drawn. Bots get glimpses; a person sees the open card, and is timed."""
 
+from typing import ClassVar, cast
+
+from trevite.common.errors import FieldError
 from trevite.common.types import Json
-from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread, counted
-from trevite.envs.drawing.words import Phrases
+from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spread
+from trevite.envs.drawing.stage import Stage
+from trevite.envs.drawing.words import Phrases, cards
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.manaccia.table import FIRST_SLAP_MS, TICK_MS
+from trevite.envs.manaccia.table import FIRST_SLAP_MS, SAY_ONE, SLAP, TICK_MS, WAIT, Table
 
-CARDS_SHOWN = 10
+CARDS_SHOWN, HANDS_TOLD = 10, 3
 WHY = {"slowest": "the slowest", "false_slap": "a false slap", "wrong_number": "a wrong number"}
 
 
-def _delay(step: int) -> str:
-    return f"{FIRST_SLAP_MS + TICK_MS * step} ms"
+def step_of(slap_ms: float) -> int:
+    """The step of a window that lies nearest to a slap `slap_ms` after the card."""
+    return max(0, int((slap_ms - FIRST_SLAP_MS + TICK_MS / 2) // TICK_MS))
 
 
-def _take(event: Json) -> str:
-    return f"Seat {event['seat']} takes {counted(event['cards'], 'card', 'cards')}: {WHY[event['reason']]}."
+def delay_of(step: int) -> int:
+    return FIRST_SLAP_MS + TICK_MS * step
 
 
-PHRASES: Phrases = {
-    "say": "Seat {seat} says {number}.",
-    "turn": "Seat {seat} turns a card on {count}.",
-    "card": lambda event: f"It was {event['card']}{': a match!' if event['match'] else '.'}",
-    "slap": lambda event: f"Seat {event['seat']} slapped at {_delay(event['step'])}.",
-    "take": _take,
-}
+class ManacciaStage(Stage):
+    phrases: ClassVar[Phrases] = {
+        "say": "Seat {seat} says {number}.",
+        "turn": "Seat {seat} turns a card on {count}.",
+        "card": lambda event: f"It was {event['card']}{': a match!' if event['match'] else '.'}",
+        "slap": lambda event: f"Seat {event['seat']} slapped at {delay_of(event['step'])} ms.",
+        "take": lambda event: f"Seat {event['seat']} takes {cards(event['cards'])}: {WHY[event['reason']]}.",
+    }
+    how_to_play = (
+        "Slap the pile when the card equals the count. The slowest takes the pile, and so does the first "
+        "to slap wrongly. The last player with cards loses."
+    )
+    emblem, recalls, clockwise = "1C", "take", True
+    together = ("slap", "out")
+    seen: tuple[Card, ...] = ()  # in this pile
+    slaps: tuple[Json, ...] = ()  # on the last card
+    taken: tuple[Json, Card, tuple[Json, ...]] | None = None  # the last take, its card and its slaps
+    slap_ms: float | None = None  # the person's, on the last card
 
+    @property
+    def table(self) -> Table:
+        return cast(Table, self.live.table)
 
-def compose(scene: Scene, sight: Sight) -> None:
-    view = sight.view
-    scene.unit, scene.clockwise = "cards", True
-    for place in scene.places:
-        place.card = BACK if place.holding else None
-    scene.lines.append(f"Pile: {counted(view['pile'], 'card', 'cards')}")
-    if not view["over"]:
-        scene.places[view["turner"]].to_move = True
-        if view["speaking"]:
+    def lay_out(self, view: Json) -> None:
+        super().lay_out(view)
+        self.unit, self.active = "cards", None if view["over"] else view["turner"]
+        self.middle.pile, self.middle.heading = view["pile"], str(view["count"] or "")
+
+    def compose(self, scene: Scene, sight: Sight) -> None:
+        view, table = sight.view, sight.table
+        is_open = not (view["over"] or view["speaking"])
+        for seat, place in enumerate(scene.places):
+            slapped = table.slapped[seat] if table is not None else seat == sight.seat and view["slapped"]
+            place.card, place.note = BACK if place.holding else None, "slap!" if is_open and slapped else ""
+        scene.lines.append(f"Pile: {cards(view['pile'])}")
+        if is_open:
+            name = BACK if table is None else NAMES[table.deck[table.pile_last]]
+            scene.spreads.append(Spread(f"Count {view['count']}", [Card(name)], large=True))
+        elif not view["over"]:
             scene.lines.append(f"Seat {view['turner']} must say the number after {view['count']}.")
-        else:
-            _open_window(scene, sight)
-    _seen_in_pile(scene, sight)
-    _last_take(scene, sight)
+        if table is None and view["glimpses"]:
+            scene.lines.append(f"Glimpses: {', '.join(f'{glimpse:+.1f}' for glimpse in view['glimpses'])}")
+        scene.spreads.append(Spread("Seen in this pile, by count", list(self.seen)))
+        if self.taken:
+            take, card, slaps = self.taken
+            scene.spreads.append(Spread("Last taken", [Card(card.name, "", card.marked)], large=True))
+            scene.lines.append(f"Last pile: {self.told(take)}")
+            scene.places[take["seat"]].marked = True
+            for slap in slaps:
+                place = scene.places[slap["seat"]]
+                place.note = place.note or f"{delay_of(slap['step'])} ms"
 
+    def asks(self, seat: int) -> bool:
+        table = self.table
+        if self.live.over or not table.playing[seat]:
+            return False
+        return bool(table.turner == seat if table.speaking else table.tick == 0)
 
-def _open_window(scene: Scene, sight: Sight) -> None:
-    view, table = sight.view, sight.table
-    name = BACK if table is None else NAMES[table.deck[table.pile_last]]
-    scene.spreads.append(Spread(f"Count {view['count']}", [Card(name)], large=True))
-    if table is not None:
-        for place, slapped in zip(scene.places, table.slapped.tolist(), strict=False):
-            place.note = "slap!" if slapped else ""
-    elif view["glimpses"]:
-        scene.places[view["seat"]].note = "slap!" if view["slapped"] else ""
-        scene.lines.append(f"Glimpses: {', '.join(f'{glimpse:+.1f}' for glimpse in view['glimpses'])}")
+    def ask(self, seat: int) -> Prompt:
+        table = self.table
+        if table.speaking:
+            numbers = {SAY_ONE + number: str(number + 1) for number in range(10)}
+            return self.offer(seat, "Your card: say the count.", numbers)
+        scene = self.scene(self._turning())
+        scene.middle.card = NAMES[int(table.deck[table.pile_last])]
+        return Prompt(scene, window_ms=delay_of(int(table.ticks)) - TICK_MS // 2)
 
+    def plan(self, seat: int, action: int | None, slap_ms: float | None) -> list[int]:
+        if self.table.speaking:
+            return super().plan(seat, action, slap_ms)
+        if action is not None:
+            raise FieldError("action", "a card is open: send slap_ms, or nothing to let it pass")
+        self.slap_ms = slap_ms
+        return [] if slap_ms is None else [WAIT] * step_of(slap_ms) + [SLAP]
 
-def _seen_in_pile(scene: Scene, sight: Sight) -> None:
-    cards, count = [], ""
-    for event in sight.since_last("take") or sight.events:
-        if event["type"] == "turn":
-            count = str(event["count"])
-        elif event["type"] == "card":
-            cards.append(Card(event["card"], count))
-    scene.spreads.append(Spread("Seen in this pile, by count", cards[-CARDS_SHOWN:]))
+    def _turning(self) -> str:
+        return self.told({"type": "turn", "seat": self.active, "count": self.middle.heading})
 
+    def _to_pile(self, seat: int, count: int) -> None:
+        self.seats[seat].holding = (self.seats[seat].holding or 0) - count
+        self.middle.pile = (self.middle.pile or 0) + count
 
-def _last_take(scene: Scene, sight: Sight) -> None:
-    after = sight.since_last("take")
-    if not after:
-        return
-    take, before = after[0], sight.events[: -len(after)]
-    slaps = {}
-    while before and before[-1]["type"] == "slap":
-        slap = before.pop()
-        slaps[slap["seat"]] = slap["step"]
-    for card in before[-1:]:
-        scene.spreads.append(Spread("Last taken", [Card(card["card"], marked=card["match"])], large=True))
-    scene.lines.append(f"Last pile: {_take(take)}")
-    scene.places[take["seat"]].marked = True
-    for seat, step in slaps.items():
-        scene.places[seat].note = scene.places[seat].note or _delay(step)
+    def on_shuffle(self, event: Json) -> None:
+        if self.comes("turn"):  # the view was from after that card
+            self._to_pile(self.ahead[0]["seat"], -1)
+        self.dealer, self.active, self.middle.heading = event["dealer"], None, ""
+        self.show(self.told(event), 1.5, (Flight("card", "pile", seat) for seat in range(self.spec.players)))
+
+    def on_say(self, event: Json) -> None:
+        self.hush()
+        self.active = event["seat"]
+        self.say(event["seat"], str(event["number"]), "bold")
+        self.show(self.told(event), 0.6)
+
+    def on_turn(self, event: Json) -> None:
+        self.hush()
+        self.active, self.middle.heading, self.middle.card = event["seat"], str(event["count"]), None
+        self._to_pile(event["seat"], 1)
+
+    def on_card(self, event: Json) -> None:
+        self.middle.card, self.slaps = event["card"], ()
+        self.seen = (*self.seen, Card(event["card"], self.middle.heading))[-CARDS_SHOWN:]
+        self.last_card = Card(event["card"], marked=event["match"])
+        # A person in the game has just watched this card, and needs only a breath before the next.
+        watched = self.viewer is not None and self.seats[self.viewer].playing
+        self.show(f"{self._turning()} {self.told(event)}", 0.4 if watched else 0.7)
+
+    def on_slap(self, *events: Json) -> None:
+        self.slaps = order = tuple(sorted(events, key=lambda event: event["step"]))
+        for event in order:
+            self.say(event["seat"], f"{delay_of(event['step'])} ms")
+        text = f"{len(order)} hands slap the pile." if order[HANDS_TOLD:] else self.told(*order)
+        self.show(text, 1.2, (Flight("hand", event["seat"], "pile") for event in order))
+
+    def on_take(self, event: Json) -> None:
+        self.active = seat = event["seat"]
+        self._to_pile(seat, -event["cards"])
+        self.taken = (event, self.last_card, self.slaps) if self.seen else None
+        self.middle.heading, self.middle.card, self.seen = "", None, ()
+        self.say(seat, event["reason"].replace("_", " "), "bad")
+        self.show(self.told(event), 1.8, [Flight("card", "pile", seat)] * min(event["cards"], 5))
+
+    def on_out(self, *events: Json) -> None:
+        for event in events:
+            self.say(event["seat"], "safe", "good")
+        super().on_out(*events)

@@ -1,58 +1,119 @@
-"""What is on show at a Stop table: hands, calls, the stock and the last showdown."""
+"""Stop, told and drawn: hands, calls, the stock and the last showdown."""
+
+from typing import ClassVar
 
 from trevite.common.types import Json
-from trevite.envs.drawing.scene import BACK, Card, Scene, Sight, Spread
-from trevite.envs.drawing.words import Phrases, tell
+from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spot, Spread
+from trevite.envs.drawing.stage import Stage
+from trevite.envs.drawing.words import Phrases, listed, rank_of
 from trevite.envs.engine.cards import NAMES
-
-PHRASES: Phrases = {
-    "deal": "Seat {seat} gets {card}.",
-    "call": "Seat {seat} says {call}.",
-    "stop": "Seat {seat} shows {card}: stop!",
-    "stock_king": "Seat {seat} finds {card} on the stock, and keeps his card.",
-    "exchange": "Seat {seat} gives {gave} for {got}.",
-    "showdown": "Seat {seat} shows {card}.",
-}
+from trevite.envs.stop.table import KEEP, SWAP
 
 
-def compose(scene: Scene, sight: Sight) -> None:
-    scene.king = sight.view["rules"]["ranks"]
-    for place, call in zip(scene.places, sight.view["calls"], strict=True):
-        place.card, place.note = BACK if place.playing else None, call or ""
-    stock = NAMES.get(sight.table.stock, BACK) if sight.table is not None else BACK
-    scene.spreads.append(Spread("Stock", [Card(stock)], large=True))
-    scene.lines.append(f"Pot: {sight.view['pot']}")
-    for event in sight.since_last("shuffle"):
-        _show(scene, sight, event)
-    _last_showdown(scene, sight)
+class StopStage(Stage):
+    phrases: ClassVar[Phrases] = {
+        "deal": "Seat {seat} gets {card}.",
+        "call": "Seat {seat} says {call}.",
+        "stop": "Seat {seat} shows {card}: stop!",
+        "stock_king": "Seat {seat} finds {card} on the stock, and keeps his card.",
+        "exchange": "Seat {seat} gives {gave} for {got}.",
+        "showdown": "Seat {seat} shows {card}.",
+    }
+    how_to_play = (
+        "Keep your card, or swap it with the player on your right, unless a Re stops you. "
+        "The dealer swaps with the stock. The lowest card loses a life."
+    )
+    emblem = "10S"
+    together = ("deal", "exchange", "showdown", "lives", "out")
+    gave: tuple[str, ...] = ()  # by the viewer, in this round
+    shown: tuple[tuple[int, str], ...] = ()  # the seats and cards of the last showdown
+    losers: tuple[int, ...] = ()
+    king = last_word = ""  # the King that stopped the last call, and the one that ended the last round
 
+    def lay_out(self, view: Json) -> None:
+        super().lay_out(view)
+        for place, call in zip(self.seats, view["calls"], strict=True):
+            place.card, place.note = place.card or (BACK if place.playing else None), call or ""
 
-def _show(scene: Scene, sight: Sight, event: Json) -> None:
-    """Turn up the card that an event of this round lets the viewer see."""
-    if event["type"] in ("deal", "stop", "showdown"):
-        scene.places[event["seat"]].card = event["card"]
-    elif event["type"] == "exchange":
-        scene.places[event["seat"]].card = event["got"]
-        if sight.seat is not None:
-            scene.spreads.append(Spread("Given away", [Card(event["gave"])], large=True))
+    def compose(self, scene: Scene, sight: Sight) -> None:
+        stock = NAMES.get(sight.table.stock, BACK) if sight.table is not None else BACK
+        shown = [Card(card, str(seat), seat in self.losers) for seat, card in self.shown]
+        scene.spreads.append(Spread("Stock", [Card(stock)], large=True))
+        scene.spreads += [Spread("Given away", [Card(card)], large=True) for card in self.gave]
+        scene.spreads += [Spread("Last showdown", shown)] if shown else []
+        scene.lines += filter(None, [f"Pot: {self.middle.pot}", self.last_word])
+        for seat, place in enumerate(scene.places):
+            place.marked = seat in self.losers
+        if self.losers[1:]:
+            scene.lines.append(f"Seats {', '.join(map(str, sorted(self.losers)))} each lost a life.")
+        elif shown:
+            lost = f"Seat {self.losers[0]}" if self.losers else "All tied, so nobody"
+            scene.lines.append(f"{lost} lost a life.")
 
+    def ask(self, seat: int) -> Prompt:
+        partner = "the stock" if seat == self.dealer else f"seat {self.neighbour(seat)}"
+        text = f"You hold {self.seats[seat].card}. Keep it, or swap with {partner}?"
+        return self.offer(seat, text, {KEEP: "Keep", SWAP: "Swap"}, "ks")
 
-def _last_showdown(scene: Scene, sight: Sight) -> None:
-    after = sight.since_last("showdown")
-    if not after:
-        return
-    before = sight.events[: len(sight.events) - len(after) + 1]
-    shown: list[Json] = []
-    while before and before[-1]["type"] == "showdown":
-        shown.insert(0, before.pop())
-    losers = sorted(event["seat"] for event in after if event["type"] == "lives")
-    cards = [Card(event["card"], str(event["seat"]), event["seat"] in losers) for event in shown]
-    scene.spreads.append(Spread("Last showdown", cards))
-    if before and before[-1]["type"] in ("stop", "stock_king"):
-        scene.lines.append(f"Last round: {tell(before[-1], PHRASES)}")
-    if len(losers) > 1:
-        scene.lines.append(f"Seats {', '.join(map(str, losers))} each lost a life.")
-    else:
-        scene.lines.append(f"Seat {losers[0]} lost a life." if losers else "All tied, so nobody lost a life.")
-    for seat in losers:
-        scene.places[seat].marked = True
+    def on_shuffle(self, event: Json) -> None:
+        self.hush()
+        self.dealer, self.active, self.gave = event["dealer"], None, ()
+        dealt = [seat for seat, place in enumerate(self.seats) if place.playing]
+        for place in self.seats:
+            place.card = BACK if place.playing else None
+        self.middle.card, self.middle.stock = None, int(self.live.table.cards) - len(dealt)
+        self.show(self.told(event), 1, (Flight("card", "stock", seat) for seat in dealt))
+
+    def on_deal(self, *events: Json) -> None:
+        for event in events:
+            self.seats[event["seat"]].card = event["card"]
+        self.show("The cards are dealt." if self.viewer is None else self.told(*events))
+
+    def on_call(self, event: Json) -> None:
+        self.active = seat = event["seat"]
+        self.king = ""
+        self.say(seat, event["call"], "bold" if event["call"] == "swap" else "plain")
+        if event["call"] == "keep" or self.comes("stop", "stock_king"):
+            self.show(self.told(event), 0.8)
+            return
+        seen = self.ahead if self.comes("exchange") else []
+        for exchange in seen:
+            self.seats[exchange["seat"]].card = exchange["got"]
+            self.gave += (exchange["gave"],) * (self.viewer is not None)
+        other: Spot = "stock" if seat == self.dealer else self.neighbour(seat)
+        flights = Flight("card", seat, other), Flight("card", other, seat)
+        self.show(self.told(event, *seen[:1]), 1.8 if seen else 1, flights)
+
+    def on_exchange(self, *events: Json) -> None:
+        """Told with the call that caused it."""
+
+    def on_stop(self, event: Json) -> None:
+        self.active = seat = event["seat"]
+        self.seats[seat].card = event["card"]
+        self.say(seat, "stop", "good")
+        self.king = self.told(event)
+        self.show(self.king, 1.5)
+
+    def on_stock_king(self, event: Json) -> None:
+        self.middle.card, self.king = event["card"], self.told(event)
+        self.show(self.king, 1.5)
+
+    def on_showdown(self, *events: Json) -> None:
+        self.hush()
+        self.last_word = self.king and f"Last round: {self.king}"
+        self.active, self.losers = None, ()
+        self.shown = tuple((event["seat"], event["card"]) for event in events)
+        lowest = min(rank_of(card) for _, card in self.shown)
+        holders = [seat for seat, card in self.shown if rank_of(card) == lowest]
+        for seat, card in self.shown:
+            self.seats[seat].card = card
+            if seat in holders:
+                self.say(seat, "lowest", "bad")
+        text = f"Showdown: the lowest rank is {lowest}, held by {listed(f'seat {seat}' for seat in holders)}."
+        if not self.comes("lives"):
+            text += " That would put everyone out, so nobody pays."
+        self.show(text, 2.5)
+
+    def on_lives(self, *events: Json) -> None:
+        self.losers += tuple(event["seat"] for event in events if event["seat"] not in self.losers)
+        super().on_lives(*events)

@@ -1,22 +1,19 @@
-"""How each game is shown: one module a game, turning its events into scenes."""
+"""Stages that only the table uses, by a game's name. A game's own is its `drawing`: see `envs.register`."""
 
-from trevite.common.errors import InputError
-from trevite.envs.spec import Spec
-from trevite.serve.table.stages.base import Stage
-from trevite.serve.table.stages.giardino_fiorito import GiardinoStage
-from trevite.serve.table.stages.manaccia import ManacciaStage
-from trevite.serve.table.stages.salta_cavallo import SaltaStage
-from trevite.serve.table.stages.stop import StopStage
-
-STAGES: dict[str, type[Stage]] = {
-    "stop": StopStage,
-    "giardino_fiorito": GiardinoStage,
-    "salta_cavallo": SaltaStage,
-    "manaccia": ManacciaStage,
-}
+from trevite.envs.drawing import artists, stage
+from trevite.envs.drawing import words as words
+from trevite.envs.engine.game import Game
+from trevite.envs.registry import find
+from trevite.serve.table.stages.base import Stage as Stage
 
 
-def stage_for(spec: Spec) -> type[Stage]:
-    if spec.game.name not in STAGES:
-        raise InputError(f"the table cannot show {spec.game.title}")
-    return STAGES[spec.game.name]
+class _Stages(dict[str, type[stage.Stage]]):
+    def __missing__(self, name: str) -> type[stage.Stage]:
+        return artists.stage_for(find(name))
+
+
+STAGES = _Stages()
+
+
+def stage_for(game: Game) -> type[stage.Stage]:
+    return STAGES.get(game.name) or artists.stage_for(game)

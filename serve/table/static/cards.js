@@ -40,11 +40,12 @@ function front(code, { faces, king }) {
     <g class="plain"><text x="30" y="41" font-size="42" text-anchor="middle">${index}</text>${pip(30, 67, 1.8)}</g></g>`;
 }
 
-/** `code` is such as "10D", or "back". `deck` gives the faces and the King's rank. */
+/** `code` is such as "10D", or anything else for a back. `deck` gives the faces and the King's rank. */
 export function card(code, deck) {
   const made = box("card");
-  made.dataset.card = code;
-  made.innerHTML = `<svg viewBox="0 0 60 92" role="img" aria-label="${code === "back" ? "hidden card" : code}">
-    <rect width="60" height="92" rx="5" fill="#fffaf0"/>${code === "back" ? BACK : front(code, deck)}</svg>`;
+  const hidden = !parseInt(code, 10);
+  made.dataset.card = hidden ? "back" : code;
+  made.innerHTML = `<svg viewBox="0 0 60 92" role="img" aria-label="${hidden ? "hidden card" : code}">
+    <rect width="60" height="92" rx="5" fill="#fffaf0"/>${hidden ? BACK : front(code, deck)}</svg>`;
   return made;
 }

@@ -7,8 +7,8 @@ import pytest
 from tables import GAMES, MOST_PLAYERS, every_game, play, random_turns, short_games, started
 
 from trevite import envs
-from trevite.envs.drawing import plain, render
-from trevite.envs.drawing.artists import artist_for, scene_of
+from trevite.envs.drawing import render
+from trevite.envs.drawing.artists import Plain, scene_of, stage_for
 from trevite.envs.drawing.cards import card_sprite
 from trevite.envs.drawing.middle import draw_middle
 from trevite.envs.drawing.picture import draw_scene
@@ -180,13 +180,13 @@ def test_the_faces_option_changes_the_picture():
 @every_game
 def test_every_event_of_a_shipped_game_has_a_sentence(game):
     game = find(game)
-    assert {kind.name for kind in game.events.kinds} <= {*SHARED, *artist_for(game).PHRASES}
+    assert {kind.name for kind in game.events.kinds} <= {*SHARED, *stage_for(game).phrases}
 
 
 def test_a_game_without_a_scene_is_drawn_from_its_view():
     salta = find("salta_cavallo")
     table = type("Table", (salta.table,), {"__module__": "trevite.envs.engine.table"})
-    fifth = dataclasses.replace(salta, table=table, title="Fifth")
+    fifth = dataclasses.replace(salta, table=table, name="fifth", title="Fifth")
     live = LiveTable(Spec.of("salta_cavallo", 2))
     live.reset(0, {"dealer": 1, "deck": ["10D"]})
     live.step()
@@ -195,7 +195,7 @@ def test_a_game_without_a_scene_is_drawn_from_its_view():
         patch.setattr(Spec, "kernels", live.spec.kernels)  # the same rules, so nothing need be compiled
         live.spec = spec
         shown, picture = render(live, "ansi", 0), render(live, "rgb_array", 0)
-    assert artist_for(fifth) is plain
+    assert stage_for(fifth) is Plain
     assert shown.splitlines() == [
         "Fifth, 2 players (step 1, as seat 0)",
         "seat lives",

@@ -8,10 +8,10 @@ from browser_table import acts_of
 from trevite.common.errors import InputError
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.live import LiveTable
+from trevite.envs.manaccia.scene import step_of
 from trevite.envs.replay import Replay
 from trevite.serve.table.house import House, Order
 from trevite.serve.table.sitting import PERSON, Rerun
-from trevite.serve.table.stages.manaccia import step_of
 
 TABLES = [
     ("stop", 2, {"ranks": 13, "ties": "first_loses"}),
@@ -41,7 +41,7 @@ def random_answers(seed):
 
 
 def counts_in(scene):
-    counts = [seat.stack if seat.lives is None else seat.lives for seat in scene.seats]
+    counts = [place.holding for place in scene.places]
     return counts, scene.middle.pile if scene.middle.pot is None else scene.middle.pot
 
 
@@ -63,7 +63,7 @@ def test_the_picture_agrees_with_the_engine_and_with_the_replay(game, players, r
     for act in acts_of(match, random_answers(1)):
         if act.prompt:
             assert counts_in(act.prompt.scene) == counts_at(match.live)
-            assert act.prompt.scene.dealer == match.live.table.dealer
+            assert act.prompt.scene.places[match.live.table.dealer].dealer
             assert act.prompt.hint
         assert len({sum(seats) + middle for seats, middle in map(counts_in, act.scenes)}) == 1
     assert counts_in(act.scenes[-1]) == counts_at(match.live)
@@ -99,8 +99,8 @@ def test_what_is_sent_in_stop_does_not_depend_on_the_cards_of_others(monkeypatch
             return House(["random"], "expert", seed=4).deal(Order(game="stop", players=6)).advance()
 
     one = opening(["1D", "2D", "3D", "4D", "5C", "6S", "7D"])
-    assert any(seat.says == "Cambio" for seat in one.prompt.scene.seats)
-    assert one.prompt.scene.seats[PERSON].card == "5C"  # from the swap of seat 5
+    assert any(place.note == "swap" for place in one.prompt.scene.places)
+    assert one.prompt.scene.places[PERSON].card == "5C"  # from the swap of seat 5
     assert one == opening(["9B", "8B", "7B", "6B", "5C", "6S", "10D"])
     assert one != opening(["1D", "2D", "3D", "4D", "5C", "6B", "7D"])
 

@@ -7,12 +7,12 @@ from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
+from tables import GAMES
 
 from trevite.serve.table.app import table_app
 from trevite.serve.table.house import House, Order
 from trevite.serve.table.lobby import Lobby
 from trevite.serve.table.sitting import Rerun
-from trevite.serve.table.stages import STAGES
 
 FUZZ = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
@@ -101,7 +101,7 @@ def test_schemathesis_finds_no_server_error():
     house, lobby, statuses = House(seed=0), Lobby(most=10_000), set()
     app = table_app(house, lobby=lobby)
     schema = schemathesis.openapi.from_dict(app.openapi())
-    matches = [house.deal(Order(game=game)) for game in STAGES]
+    matches = [house.deal(Order(game=game)) for game in GAMES]
     keys = [lobby.open(sitting) for sitting in (*matches, Rerun(matches[0].record()))]
 
     def call(client, case):
