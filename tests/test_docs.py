@@ -1,8 +1,13 @@
 """Runs the Python and shell blocks of the README and of each page under docs/, in order, in an empty folder.
 
 A block that cannot run has `<!-- not run: reason -->` on the line before it.
+Output that a page shows is compared: the lines after a `$ ` prompt in a console block, or a text block that
+follows a block directly. There `...` stands for any text. `<!-- output varies: reason -->` excuses a block.
 """
 
+import contextlib
+import doctest
+import io
 import os
 import re
 import shlex
@@ -20,6 +25,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PYTHON, SHELLS = {"python", "py"}, {"bash", "console", "sh", "shell"}
 NOT_RUN = re.compile(r"\s*<!-- not run: \S.*-->\s*")
+VARIES = re.compile(r"\s*<!-- output varies: \S.*-->\s*")
 INSTALLS = re.compile(r"(^|[;&|]|-m)\s*(\S*/)?(pip|make|git|apt-get|npm)\s", re.MULTILINE)
 PLAIN_COMMAND = re.compile(r"trevite [^|&;<>$`*\n]*")
 TIMEOUT = 300  # seconds
@@ -28,45 +34,57 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relati
 
 
 @dataclass
-class Block:
+class Step:
     language: str
     code: str
     line: int
+    shown: str = ""  # its output, if the page gives any
 
 
-def blocks_to_run(text):
-    lines = ["", *text.splitlines()]
-    for token in MarkdownIt().parse(text):
+def steps_to_run(text):
+    lines, tokens = ["", *text.splitlines()], MarkdownIt().parse(text)
+    for token, following in zip(tokens, [*tokens[1:], None], strict=True):
         language = token.info.strip().partition(" ")[0]
-        if (
-            token.type == "fence"
-            and language in PYTHON | SHELLS
-            and not NOT_RUN.fullmatch(lines[token.map[0]])
-        ):
-            yield Block(language, token.content, token.map[0] + 1)
+        if token.type != "fence" or language not in PYTHON | SHELLS or NOT_RUN.fullmatch(lines[token.map[0]]):
+            continue
+        code, line = token.content, token.map[0] + 1
+        if language == "console" and re.search(r"^\$ ", code, re.MULTILINE):
+            steps = list(prompted(code, line))
+        else:
+            is_output = following and following.type == "fence" and following.info.strip() == "text"
+            steps = [Step(language, code, line, following.content if is_output else "")]
+        if not VARIES.fullmatch(lines[token.map[0]]):
+            yield from steps
+        else:
+            yield Step(language, "".join(step.code for step in steps), line)
 
 
-def script_of(block):
-    """The commands of a shell block. In a console block with prompts, the other lines are output."""
-    lines = block.code.replace("\\\n", " ").splitlines()
-    if block.language != "console" or not any(line.startswith("$ ") for line in lines):
-        return "\n".join(lines)
-    commands, remaining = [], iter(lines)
-    for line in remaining:
-        if line.startswith("$ "):
-            commands.append(line[2:])
-            if document := re.search(r"<<\s*['\"]?(\w+)", line):
-                commands += [*iter(remaining.__next__, document[1]), document[1]]
-    return "\n".join(commands)
+def prompted(code, line):
+    """The commands of a console block. Those that show no output go together, and so share a shell."""
+    step, remaining = Step("console", "", line), iter(code.replace("\\\n", " ").splitlines(keepends=True))
+    for text in remaining:
+        if not text.startswith("$ "):
+            step.shown += text
+            continue
+        if step.shown:
+            yield step
+            step = Step("console", "", line)
+        step.code += text[2:]
+        if document := re.search(r"<<\s*['\"]?(\w+)", text):
+            step.code += "".join([*iter(remaining.__next__, document[1] + "\n"), document[1] + "\n"])
+    yield step
 
 
 def run_shell(script, where):
     assert not INSTALLS.search(script), f"{where} installs or builds: mark it as not run"
-    lines = [line for line in script.splitlines() if line.strip() and not line.startswith("#")]
+    lines = [
+        line for line in script.replace("\\\n", " ").splitlines() if line.strip() and not line.startswith("#")
+    ]
     if all(map(PLAIN_COMMAND.fullmatch, lines)):  # in this process, which saves seconds of start-up each
         for line in lines:
             outcome = trevite(*shlex.split(line, comments=True)[1:])
             assert outcome.status == 0, f"{where}: {line}\n{outcome.err}"
+            print(outcome.out, end="")
         return
     result = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
@@ -77,15 +95,23 @@ def run_shell(script, where):
         timeout=TIMEOUT,
     )
     assert result.returncode == 0, f"{where}:\n{script}\n{result.stderr}"
+    print(result.stdout, end="")
 
 
 def run_page(page):
     module = types.ModuleType("__main__")
-    for block in blocks_to_run(page.read_text(encoding="utf-8")):
-        if block.language in PYTHON:  # the padding makes a traceback give the page's own line numbers
-            exec(compile("\n" * block.line + block.code, str(page), "exec", dont_inherit=True), vars(module))
-        else:
-            run_shell(script_of(block), f"{page.name}, line {block.line}")
+    for step in steps_to_run(page.read_text(encoding="utf-8")):
+        where = f"{page.name}, line {step.line}"
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            if step.language in PYTHON:  # the padding makes a traceback give the page's own line numbers
+                exec(
+                    compile("\n" * step.line + step.code, str(page), "exec", dont_inherit=True), vars(module)
+                )
+            else:
+                run_shell(step.code, where)
+        leeway = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        same = not step.shown or doctest.OutputChecker().check_output(step.shown, printed.getvalue(), leeway)
+        assert same, f"{where} shows:\n{step.shown}but the output is:\n{printed.getvalue()}"
 
 
 @pytest.fixture
@@ -122,9 +148,26 @@ def test_every_link_within_the_project_leads_to_a_file(page):
 )
 def test_a_faulty_block_fails_its_page_unless_it_is_marked(block, empty_folder):
     page = empty_folder / "page.md"
-    page.write_text(f"<!-- not run: a reason -->\n{block}\n\n```console\n$ echo ran > proof\nran\n```\n")
+    page.write_text(f"<!-- not run: a reason -->\n{block}\n\n```console\n$ echo ran | tee proof\nran\n```\n")
     run_page(page)
     assert (empty_folder / "proof").read_text() == "ran\n"
     page.write_text(block)
     with pytest.raises(AssertionError):
+        run_page(page)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```console\n$ echo one\none\n$ echo two is 2\ntwo is {}\n```",
+        "```console\n$ trevite eval casual --game stop --games 2\ncasual-v0 against ..., {} games, ...\n```",
+        "```python\nprint(1 + 1)\n```\n\n```text\n{}\n```",
+    ],
+)
+def test_wrong_output_fails_its_page_unless_it_is_marked(block, empty_folder):
+    page = empty_folder / "page.md"
+    page.write_text(f"{block.format(2)}\n\n<!-- output varies: a reason -->\n{block.format(3)}\n")
+    run_page(page)
+    page.write_text(block.format(3))
+    with pytest.raises(AssertionError, match="but the output is"):
         run_page(page)
