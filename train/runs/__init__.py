@@ -1,0 +1,1 @@
+"""A run and its folder: logs, checkpoints and results."""
