@@ -5,12 +5,15 @@ import contextlib
 import gc
 import itertools
 import logging
+import os
 import queue
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 from trevite.common.errors import FieldError, InputError, brief, need_extra, whole_number
+from trevite.common.interrupts import handling
 
 VERSION = version("trevite")
 MOST_WORKERS = 256
@@ -50,6 +53,18 @@ class _ThisProcess:
 class _Dask:
     def __init__(self, client: Any) -> None:
         self.client = client
+        self.checked: set[str] = set()
+
+    def threads(self) -> int:
+        """How many jobs can run now. A worker is checked when it is first seen, however late it joins."""
+        present = self.client.nthreads()
+        if new := sorted(present.keys() - self.checked):
+            for worker, theirs in self.client.run(version, "trevite", workers=new, on_error="return").items():
+                if isinstance(theirs, str | ImportError) and theirs != VERSION:
+                    found = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"
+                    raise InputError(f"the worker {worker} has {found}; install trevite {VERSION} there")
+            self.checked.update(new)
+        return sum(present.values())
 
     def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
         from distributed import KilledWorker
@@ -60,7 +75,7 @@ class _Dask:
         done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
             while True:
-                threads = sum(self.client.nthreads().values())
+                threads = self.threads()
                 if staffed and not threads:
                     log.warning("The scheduler has no workers. Waiting for one to join.")
                 staffed = threads > 0
@@ -73,7 +88,11 @@ class _Dask:
                     return
                 with contextlib.suppress(queue.Empty):
                     future = done.get(timeout=POLL_SECONDS)
-                    yield running.pop(future), future.result()
+                    try:
+                        result = future.result()
+                    finally:
+                        self.threads()  # the job may have gone to a worker that has only just joined
+                    yield running.pop(future), result
         except KilledWorker:
             raise InputError(
                 "one job killed every worker that tried it; they may be short of memory"
@@ -87,27 +106,39 @@ def _exit_quickly() -> None:
     atexit.register(gc.freeze)
 
 
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
 @contextlib.contextmanager
 def _local_client(workers: int) -> Iterator[Any]:
     import dask.config
     from distributed import Client, LocalCluster
 
-    # Dask has workers hand freed memory back at once, and a trainer then asks for it again on every step.
-    with (
-        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            processes=True,
-            # Left to itself, Dask serves HTTP on every interface, even with the dashboard off.
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with contextlib.ExitStack() as held:
+        for name in dask.config.get("distributed.nanny.pre-spawn-environ"):  # Dask sets these in our process
+            held.callback(_set_variable, name, os.environ.get(name))
+        # Dask has workers hand freed memory back at once, and a trainer then asks for it again on every step.
+        held.enter_context(
+            dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
+        )
+        # A terminal's Ctrl-C also reaches the workers. They inherit this, and leave the stopping to us.
+        with handling(signal.SIG_IGN, signal.SIGINT):
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                processes=True,
+                # Left to itself, Dask serves HTTP on every interface, even with the dashboard off.
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            client = held.enter_context(Client(held.enter_context(cluster), set_as_default=False))
         client.run(_exit_quickly)
         yield client
 
@@ -125,8 +156,4 @@ def _remote_client(address: str) -> Iterator[Any]:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     # If the scheduler goes away, Dask logs a traceback for what `_Dask.run` says in one line.
     with silence_logging_cmgr(logging.CRITICAL), client:
-        for worker, theirs in client.run(version, "trevite", on_error="return").items():
-            if isinstance(theirs, str | ImportError) and theirs != VERSION:
-                found = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"
-                raise InputError(f"the worker {worker} has {found}; install trevite {VERSION} there")
         yield client

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, stdtrit
+from scipy import optimize
+from scipy.special import expit, log_expit, logit, stdtrit
 
 Array = NDArray[np.float64]
 
 ELO = 400 / math.log(10)  # rating points for a factor of e in the odds
 UNSEEN = -math.log(0.025)  # a kind of deal that never came up in n may still be this many in n
-NEWTON_STEPS = 100
 
 
 class Estimate(NamedTuple):
@@ -67,18 +67,19 @@ def _reach(left_out: Array) -> Array:
 
 
 def _fit(won: Array, played: Array, fair_share: float) -> Array:
-    """Maximum likelihood by Newton's method. One even game added to each pair keeps a clean sweep finite."""
-    agents = len(won)
-    pairs = 1 - np.eye(agents)
+    """Maximum likelihood. One even game added to each pair keeps a clean sweep finite."""
+    pairs = 1 - np.eye(len(won))
     won, played = won + fair_share * pairs, played + pairs
-    strengths = np.zeros(agents)
-    for _ in range(NEWTON_STEPS):
-        chances = expit(strengths[:, None] - strengths + logit(fair_share))
-        surprise, weight = won - played * chances, played * chances * (1 - chances)
-        weight = weight + weight.T
-        curvature = np.diag(weight.sum(axis=1)) - weight + 1  # the 1 pins the mean at 0
-        step = np.linalg.solve(curvature, surprise.sum(axis=1) - surprise.sum(axis=0))
-        strengths += step / max(1.0, np.ptp(step))
-        if np.abs(step).max() < 1e-10:
-            break
-    return strengths
+
+    def loss(strengths: Array) -> tuple[float, Array]:
+        """Minus the log-likelihood, and its gradient. That sums to 0, so the mean stays at 0."""
+        odds = strengths[:, None] - strengths + logit(fair_share)
+        excess = played * expit(odds) - won
+        return -(won * log_expit(odds) + (played - won) * log_expit(-odds)).sum(), excess.sum(1) - excess.sum(
+            0
+        )
+
+    fit = optimize.minimize(
+        loss, np.zeros(len(won)), jac=True, method="L-BFGS-B", options={"gtol": 1e-7, "ftol": 0}
+    )
+    return np.asarray(fit.x - fit.x.mean())

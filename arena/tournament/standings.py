@@ -1,5 +1,6 @@
 """A tournament's results, and their forms as JSON, rows and text."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -31,6 +32,20 @@ class Standings:
     games: int
     truncated: int
     entrants: list[Entrant]
+
+    @property
+    def lead(self) -> str:
+        """A sentence on who leads, and whether the games played make that certain."""
+        if not self.spec.game.has_decisions:
+            return f"{self.spec.game.title} has no decisions: no agent can have an edge."
+        first, *others = self.entrants
+        close = [each.name for each in others if each.rating.high >= first.rating.low]
+        if not close:
+            return f"{first.name} leads, and that is certain at 95%: its interval lies above all others."
+        if math.isclose(first.rating.value, others[0].rating.value, abs_tol=1e-3):
+            return f"{first.name} and {others[0].name} share the lead."
+        rivals = close[0] if len(close) == 1 else f"{len(close)} other agents"
+        return f"{first.name} leads, but that is not certain: its 95% interval overlaps with {rivals}."
 
     def to_json(self) -> Json:
         return {
@@ -81,8 +96,7 @@ class Standings:
         for each in self.entrants:
             rating, low, high = each.rating
             lines.append(f"{rating:+6.0f}  {f'{low:+.0f} to {high:+.0f}':<16}  {each.name}")
-        if not self.spec.game.has_decisions:
-            lines.append(f"{self.spec.game.title} has no decisions: no agent can have an edge.")
+        lines.append(self.lead)
         if self.truncated:
             lines.append(
                 f"{self.truncated:,} of the games reached max_steps, and were shared by those still in."

@@ -1,12 +1,16 @@
 import csv
 import importlib.util
 import math
+import os
+import signal
 import socket
+import subprocess
 import sys
 
 import psutil
 import pytest
 from cli import trevite
+from dask_cluster import PATIENCE, wait_for
 
 from trevite.arena import cluster
 from trevite.arena.cluster import open_cluster
@@ -20,14 +24,15 @@ def listening():
     return {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
 
 
-def test_a_local_cluster_runs_every_job_listens_on_loopback_alone_and_closes():
-    before = listening()
+def test_a_local_cluster_runs_every_job_listens_on_loopback_alone_and_leaves_no_trace():
+    before, variables = listening(), dict(os.environ)
     with open_cluster(workers=2) as local:
         assert dict(local.run(math.factorial, range(7))) == {n: math.factorial(n) for n in range(7)}
         assert {address.ip for address in listening() - before} == {"127.0.0.1"}
         with pytest.raises(ValueError, match="negative"):
             list(local.run(math.factorial, [-1]))
     assert listening() <= before
+    assert dict(os.environ) == variables
 
 
 def test_one_worker_needs_no_dask_and_more_name_the_extra(monkeypatch):
@@ -72,3 +77,63 @@ def test_text_in_a_csv_cannot_start_a_formula_and_numbers_stay_numbers(tmp_path)
         header, *rows = csv.reader(file, quoting=csv.QUOTE_NONNUMERIC)
     assert header == ["'=name", "value"]
     assert rows == [*(["'" + text, -1.5] for text in formulas), ['a,"b";=1\n=2', -1.5]]
+
+
+@pytest.mark.parametrize("theirs", ["0.0.1", ImportError()])
+def test_a_worker_that_joins_late_with_another_version_gives_no_result(monkeypatch, theirs):
+    from distributed import Client, LocalCluster
+
+    def version_there(_):
+        if isinstance(theirs, ImportError):
+            raise theirs
+        return theirs
+
+    def jobs():
+        local.scale(1)
+        client.wait_for_workers(1)
+        yield -1
+
+    monkeypatch.setattr(cluster, "version", version_there)
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=0, processes=False, scheduler_kwargs={"dashboard": False}, **loopback
+        ) as local,
+        Client(local, set_as_default=False) as client,
+        open_cluster(scheduler=local.scheduler_address) as remote,
+        pytest.raises(InputError, match=r"has (trevite 0\.0\.1|no trevite); install"),
+    ):
+        next(remote.run(abs, jobs()))
+
+
+STALLS = """
+import pathlib, time
+from trevite.agents import Agent
+import multiprocessing
+class Stalls(Agent):
+    def probabilities(self, observations, masks):
+        if multiprocessing.parent_process():
+            pathlib.Path("at work").touch()
+            time.sleep(600)
+        return masks / masks.sum(axis=1, keepdims=True)
+"""
+
+
+def test_ctrl_c_stops_a_tournament_on_workers_without_a_traceback(tmp_path):
+    (tmp_path / "stalls.py").write_text(STALLS)
+    command = ["tournament", "py:stalls:Stalls", "random", "--game", "stop", "--workers", "2"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "trevite", *command],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a job in the background ignores it
+    )
+    try:
+        wait_for(lambda: (tmp_path / "at work").exists() or process.poll() is not None)
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        assert (process.communicate(timeout=PATIENCE)[1], process.returncode) == ("", 130)
+    finally:
+        process.kill()
+    assert not (tmp_path / "runs").exists()

@@ -8,8 +8,9 @@ from scipy.special import expit, logit
 
 from trevite.arena import evaluate
 from trevite.arena.tournament import heats, run_tournament
-from trevite.arena.tournament.estimates import ELO, ratings, win_rate
-from trevite.arena.tournament.report import report_folder
+from trevite.arena.tournament.estimates import ELO, Estimate, ratings, win_rate
+from trevite.arena.tournament.report import report_folder, write_report
+from trevite.arena.tournament.standings import Entrant, Standings
 from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 
@@ -145,7 +146,37 @@ def test_an_agent_that_never_won_still_gets_an_interval():
 
 def test_a_tournament_keeps_out_of_the_folder_of_one_under_way(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("trevite.arena.charts.has_chart", lambda spec: False)
     command = "tournament", "random", "casual", "--game", "stop", "--games", 40, "--no-exploit", "--json"
     with report_folder(None) as busy:
         assert trevite(*command).json["csv"] == "runs/tournament-2/results.csv"
         assert "another process" in trevite(*command, "--out", busy).err
+
+
+@pytest.mark.parametrize(
+    ("rated", "sentence"),
+    [
+        ([9, 0, -9], "A leads, and that is certain"),
+        ([3, 0, -9], "A leads, but that is not certain: its 95% interval overlaps with B."),
+        ([1, 0, -1], "A leads, but that is not certain: its 95% interval overlaps with 2 other agents."),
+        ([3, 3, -6], "A and B share the lead."),
+    ],
+)
+def test_the_report_opens_with_who_leads_and_whether_that_is_certain(tmp_path, rated, sentence):
+    entrants = [
+        Entrant(name, Estimate(value, value - 2, value + 2), {}, None, [Estimate(0.5, 0.4, 0.6)], None, None)
+        for name, value in zip("ABC", rated, strict=True)
+    ]
+    write_report(Standings(Spec.of("stop", 2), 0, 10, 20, 0, entrants), tmp_path)
+    assert (
+        Page((tmp_path / "report.html").read_text("utf-8").partition("</h1>")[2])
+        .texts[1]
+        .startswith(sentence)
+    )
+
+
+def test_ratings_are_those_that_explain_the_wins_exactly():
+    truth = np.array([3.0, 0.5, 0.499, -3.999])
+    games = np.repeat(1 - np.eye(4)[..., None], 10, axis=2) * 1e8
+    wins = games * expit(truth[:, None] - truth + logit(0.1))[..., None]
+    assert [each.value for each in ratings(wins, games, 0.1, 10**8)] == pytest.approx(ELO * truth, abs=0.01)

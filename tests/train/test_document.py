@@ -36,6 +36,10 @@ FORMS = {
     "utf-32": CLEAN.encode("utf-32"),
     "windows-1252": CLEAN.encode("cp1252"),
     "two encodings": "# così\n".encode("cp1252") + CLEAN.encode(),
+    "cyrillic": ("# Привет\n" + CLEAN).encode(),
+    "shift-jis comment": "# 、あ\n".encode("shift-jis") + CLEAN.encode(),
+    "utf-16 big-endian unmarked": CLEAN.encode("utf-16-be"),
+    "bare fraction": CLEAN.replace("1000000", ".1e7").encode(),
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "cr": CLEAN.replace("\n", "\r").encode(),
     "tab indents": CLEAN.replace("  ", "\t").encode(),
@@ -88,11 +92,11 @@ def test_every_saved_form_reads_as_the_clean_file(read, form):
         ("a: 1\nb: \x07\n", "line 2: the character U.0007"),
         ("game = stop\n", "line 1: a config is lines of 'key: value'"),
         ("[a]: 1\n", "line 1: a key must be a name"),
-        ("a: &a [*a]\n", "line 1: the alias '.a' has no anchor"),
-        ("a: {<<: 3}\n", "line 1: '<<' takes a mapping"),
+        ("a: &a [*a]\n", "line 1: nested past the limit"),
+        ("a: {<<: 3}\n", "line 1: .*mappings for merging"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
         pytest.param(BOMB, "line 5: over the limit of 20,000 values", id="alias bomb"),
-        pytest.param("a: &a 1\nb: [" + "*a, " * 300 + "]", "limit of 200 aliases", id="aliases"),
+        ("a: 1\nb: *c\n", "line 2: .*undefined alias"),
         pytest.param("a:\n" + "- " * 50_000, "limit of 32 levels", id="depth"),
         pytest.param("#" * (MAX_BYTES + 1), "over the limit of 262,144 bytes", id="size"),
     ],
@@ -165,7 +169,9 @@ def test_any_damage_gives_a_mapping_or_an_input_error(read, damage, at):
             assert isinstance(read(content).data, dict)
 
 
-TEXT = st.text() | st.sampled_from(["1e6", "1_000", "nULL", "tRUE", "<<", "a\tb", "a:\xa0b", "a\x85b", "~"])
+TEXT = st.text() | st.sampled_from(
+    ["1e6", ".5e6", "2024-01-01", "=", "1_000", "nULL", "tRUE", "<<", "a\tb", "a:\xa0b", "a\x85b", "~"]
+)
 LEAVES = TEXT | st.integers() | st.floats(allow_nan=False) | st.booleans()
 VALUES = st.recursive(
     LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.just("k"), inner), max_leaves=6

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,17 @@ from ruamel.yaml.representer import SafeRepresenter
 
 from trevite.common.errors import FieldError, InputError, KeyPath, brief
 from trevite.common.files import read_bytes
-from trevite.train.config.yaml_text import INDENTING_TAB, TAB_WIDTHS, decode, without_tabs
-from trevite.train.config.yaml_values import MAX_DEPTH, MAX_VALUES, LineError, read_values, scalar
+from trevite.train.config.yaml_values import (
+    BARE_FRACTION,
+    MAX_DEPTH,
+    MAX_VALUES,
+    LineError,
+    decode,
+    read_values,
+)
 
 MAX_BYTES = 256 * 1024
+YAML_VALUE = re.compile(r"""[\[{"'!].*|[-+]?\.?\w[\w.+-]*|~""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,6 @@ def read_document(path: str | os.PathLike[str], what: str = "config") -> Documen
     path = Path(path)
     try:
         data, lines = _read_tabbed(decode(read_bytes(path, what, MAX_BYTES)))
-    except UnicodeError:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or it is cut short") from None
     except LineError as error:
         raise InputError(f"{path}, line {error.line}: {error.problem}") from None
     if not isinstance(data, dict | None):
@@ -56,11 +62,11 @@ def read_document(path: str | os.PathLike[str], what: str = "config") -> Documen
 
 def _read_tabbed(text: str) -> tuple[Any, dict[KeyPath, int]]:
     """YAML forbids indenting with tabs. Take them where every tab width that parses means the same."""
-    tab = INDENTING_TAB.search(text)
+    tab = re.search(r"^ *\t[ \t]*+[^#\n]", text, re.MULTILINE)
     readings, faults = [], []
-    for width in TAB_WIDTHS if tab else TAB_WIDTHS[:1]:
+    for width in (2, 4, 8) if tab else (2,):
         try:
-            readings.append(read_values(without_tabs(text, width)))
+            readings.append(read_values(_without_tabs(text, width)))
         except LineError as fault:
             faults.append(fault)
     if not readings:
@@ -69,6 +75,10 @@ def _read_tabbed(text: str) -> tuple[Any, dict[KeyPath, int]]:
         problem = "tabs and spaces are mixed, and the meaning depends on a tab's width; indent with spaces"
         raise LineError(text.count("\n", 0, tab.start()) + 1, problem)
     return readings[0]
+
+
+def _without_tabs(text: str, width: int) -> str:
+    return re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(width), text).replace("\t", " ")
 
 
 def read_assignments(pairs: Iterable[str], flag: str) -> dict[str, Any]:
@@ -81,8 +91,8 @@ def read_assignments(pairs: Iterable[str], flag: str) -> dict[str, Any]:
         if key in values:
             raise InputError(f"{flag} sets {brief(key)} twice")
         try:
-            # Unquoted text is taken whole, so that a path may hold "#" or ": ".
-            values[key] = read_values(text)[0] if text.startswith(("[", "{", '"', "'", "!")) else scalar(text)
+            # Other text is taken whole, so that a path may hold "#" or ": ".
+            values[key] = read_values(text)[0] if YAML_VALUE.fullmatch(text) else text
         except LineError as error:
             raise InputError(f"{flag} {key[:100]}: {error.problem}") from None
     return values
@@ -135,7 +145,7 @@ class _Writer(SafeRepresenter):
         return True
 
     def represent_text(self, text: str) -> Any:
-        reads_back = text.isprintable() and scalar(text) == text
+        reads_back = text.isprintable() and not BARE_FRACTION.fullmatch(text)
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if reads_back else '"')
 
 

@@ -1,36 +1,38 @@
-"""Builds plain values from a YAML parser's events, within limits, and remembers the line of each.
+"""From the bytes of a YAML file, however an editor saved them, to plain values and the line of each.
 
 Nothing is ever constructed from a tag, so no text in a file can run code.
 """
 
-import copy
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from charset_normalizer import from_bytes
+from ruamel.yaml import YAML, MappingNode, ScalarNode
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from trevite.common.errors import InputError, KeyPath, brief
 
 MAX_DEPTH = 32
-MAX_ALIASES = 200
 MAX_VALUES = 20_000  # with every alias written out
+ENCODINGS = ["utf_8", "cp1252", "latin_1", *(f"utf_{n}{end}" for n in (32, 16) for end in ("", "_le", "_be"))]
+BARE_FRACTION = re.compile(r"[-+]?\.[0-9]+[eE][0-9]+")  # such as .5e6, which ruamel takes for text
 
-_CORE_TAG = "tag:yaml.org,2002:"
-_PLAIN_TAGS = {
-    None,
-    "!",
-    *(_CORE_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map")),
+_CORE = "tag:yaml.org,2002:"
+_PLAIN = {_CORE + name for name in ("str", "int", "float", "bool", "null", "seq", "map", "merge")}
+_TEXT = {_CORE + name for name in ("timestamp", "value")}
+# DOS's end of file, the fences of a copied example, and a directive that would turn `no` false.
+_NOT_CONTENT = re.compile(r"\x1a\Z|^(```[A-Za-z]*|%YAML +1\.[12])[ \t]*$", re.MULTILINE)
+# Text copied from a web page has no-break spaces where the page showed indentation.
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
+_ADVICE = {  # by a phrase of ruamel's message
+    "escape": "put a path with backslashes in single quotes",
+    "mapping values": "check the indentation, and that the key above has ': ' after it",
+    "<block end>": "check the indentation",
+    "simple key": "write 'key: value', with a space after the colon",
+    "a flow": "a bracket may be left open",
+    "a quoted": "a quote may be left open",
 }
-_WORDS: dict[str, Any] = {"": None, "~": None, "null": None, "true": True, "false": False}
-_WORDS |= {sign + ".inf": float(sign + "inf") for sign in ("", "+", "-")} | {".nan": float("nan")}
-_DIGITS = "[0-9]+(?:_[0-9]+)*"
-_WHOLE = re.compile(f"[-+]?{_DIGITS}")
-_BASED = re.compile("0x[0-9a-fA-F]+|0o[0-7]+")
-_REAL = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
-_LONGEST_NUMBER = 200
 
 
 class LineError(InputError):
@@ -41,146 +43,93 @@ class LineError(InputError):
         super().__init__(line, problem)
 
 
-def scalar(text: str) -> Any:
-    """An unquoted value. `3e-4` and `1_000` are numbers, `010` is ten, and `no` and dates are text."""
-    if len(text) > _LONGEST_NUMBER:
-        return text
-    if _WHOLE.fullmatch(text):
-        return int(text)
-    if _BASED.fullmatch(text):
-        return int(text, 0)
-    return float(text) if _REAL.fullmatch(text) else _WORDS.get(text.lower(), text)
+def decode(content: bytes) -> str:
+    """Line by line where the bytes allow it: a file that two editors have touched can hold two encodings."""
+    text = "".join(map(_decode, [content] if b"\0" in content else content.splitlines(keepends=True)))
+    text = _NOT_CONTENT.sub("", re.sub("\r\n?", "\n", text).replace("\ufeff", ""))
+    return _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
+
+
+def _decode(content: bytes) -> str:
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # The library's own ranking takes a short text in Cyrillic for UTF-16.
+    ranked = (("\0" in str(r), ":" not in str(r), ENCODINGS.index(r.encoding), str(r)) for r in readings)
+    return re.sub("[\x80-\x9f]", "\ufffd", min(ranked)[-1])  # from a comment in some other code page
 
 
 def read_values(text: str) -> tuple[Any, dict[KeyPath, int]]:
     """The value of a YAML text, and the line of each key and list item. Keys without a value are left out."""
-    builder = _Builder(_events(text))
-    return builder.document(), builder.lines
-
-
-def _events(text: str) -> Iterator[Any]:
-    line = 1
+    yaml = YAML(typ="safe", pure=True)
+    yaml.composer.warn_double_anchors = False
+    lines: dict[KeyPath, int] = {}
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
-            line = event.end_mark.line + 1
-            yield event
+        documents = [node for node in yaml.compose_all(text) if node.tag != _CORE + "null"]
+        if documents[1:]:
+            raise LineError(_line(documents[1]), "a second YAML document starts here; a file holds one")
+        for node in documents:
+            _check(node, (), lines, _line(node))
+            return _without_nulls(yaml.constructor.construct_document(node)), lines
+        return None, lines
+    except LineError:
+        raise
     except ReaderError as error:
-        problem = f"the character U+{error.character:04X} does not belong in a text file"
+        problem = f"the character U+{error.character:04X} does not belong in text; is the file cut short?"
         raise LineError(text.count("\n", 0, error.position) + 1, problem) from None
     except MarkedYAMLError as error:
-        raise _syntax_fault(error) from None
-    except (AssertionError, ValueError, OverflowError):
-        # The parser lets these out for an unknown %YAML version and for an escape beyond Unicode.
-        raise LineError(line, "not valid YAML: a directive or an escape that cannot be read") from None
+        said = ", ".join(filter(None, (error.context, error.problem)))[:200]
+        advice = next((f"; {each}" for phrase, each in _ADVICE.items() if phrase in said), "")
+        began = re.search("simple key|a flow|a quoted", said) and error.context_mark
+        mark = began or error.problem_mark or error.context_mark
+        raise LineError(mark.line + 1 if mark else 1, f"not valid YAML: {said}{advice}") from None
+    except RecursionError:
+        raise LineError(yaml.reader.line + 1, f"nested past the limit of {MAX_DEPTH} levels") from None
+    except (AssertionError, LookupError, ValueError, OverflowError):  # ruamel lets these out
+        raise LineError(1, "not valid YAML: a directive, number or escape that cannot be read") from None
 
 
-def _syntax_fault(error: Any) -> LineError:
-    problem, context, mark = str(error.problem)[:200], str(error.context), error.problem_mark
-    if "escape" in problem:
-        problem += "; put a path with backslashes in single quotes"
-    elif "mapping values" in problem:
-        problem = "a colon out of place; check the indentation, and that the key above has ': ' after it"
-    elif "<block end>" in problem or "<document start>" in problem or "'-' indicator" in problem:
-        problem = "this does not line up with what is above it; check the indentation"
-    elif "simple key" in context:
-        problem, mark = "expected 'key: value', with a space after the colon", error.context_mark
-    elif error.context_mark is not None and ("flow" in context or "quoted" in context):
-        problem, mark = f"a bracket or quote is left open ({problem})", error.context_mark
-    return LineError(mark.line + 1 if mark else 1, f"not valid YAML: {problem}")
+def _check(node: Any, path: KeyPath, lines: dict[KeyPath, int], line: int) -> None:
+    """Note the lines, hold the limits, and keep dates and keys as the text that they were written in."""
+    lines[path] = line
+    if len(path) > MAX_DEPTH:
+        raise LineError(line, f"nested past the limit of {MAX_DEPTH} levels")
+    if len(lines) > MAX_VALUES:
+        raise LineError(lines[path[:1]], f"over the limit of {MAX_VALUES:,} values, aliases written out")
+    _check_tag(node)
+    if isinstance(node, ScalarNode):
+        if node.tag in _TEXT or node.value == "<<":
+            node.tag = _CORE + "str"
+        elif node.style is None and BARE_FRACTION.fullmatch(node.value):
+            node.tag = _CORE + "float"
+        # JSON writes a character beyond 16 bits as two escapes, which the parser leaves apart.
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    elif isinstance(node, MappingNode):
+        for key, value in node.value:
+            if not isinstance(key, ScalarNode):
+                raise LineError(_line(key), "a key must be a name, not a list or a mapping")
+            _check_tag(key)
+            if first := lines.get((*path, key.value)):
+                raise LineError(
+                    _line(key), f"the key {brief(key.value)} is repeated; it is also on line {first}"
+                )
+            key.tag = _CORE + ("merge" if key.value == "<<" else "str")
+            _check(value, (*path, key.value), lines, _line(key))
+    else:
+        for index, item in enumerate(node.value):
+            _check(item, (*path, index), lines, _line(item))
 
 
-class _Builder:
-    def __init__(self, stream: Iterator[Any]) -> None:
-        self.stream = stream
-        self.lines: dict[KeyPath, int] = {}
-        self.anchors: dict[str, Any] = {}
-        self.values = self.aliases = 0
-
-    def document(self) -> Any:
-        found = None
-        for event in self.stream:
-            if isinstance(event, events.NodeEvent):
-                value = self.value(event, ())
-                if value is not None and found is not None:
-                    raise LineError(_line(event), "a second YAML document starts here; a file holds one")
-                found = found if value is None else value
-        return found
-
-    def value(self, event: Any, path: KeyPath) -> Any:
-        self.count(event, len(path))
-        self.lines.setdefault(path, _line(event))
-        if isinstance(event, events.AliasEvent):
-            return self.alias(event, path)
-        _refuse_tag(event)
-        if isinstance(event, events.MappingStartEvent):
-            value: Any = self.mapping(path)
-        elif isinstance(event, events.SequenceStartEvent):
-            value = [self.value(item, (*path, index)) for index, item in enumerate(self.members())]
-        elif event.tag in ("!", _CORE_TAG + "str") or (event.style and event.tag is None):
-            value = _text(event)
-        else:
-            value = scalar(event.value)
-        if event.anchor is not None:
-            self.anchors[event.anchor] = value
-        return value
-
-    def members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.stream), events.CollectionEndEvent):
-            yield event
-
-    def mapping(self, path: KeyPath) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        for event in self.members():
-            if not isinstance(event, events.ScalarEvent):
-                raise LineError(_line(event), "a key must be a name, not a list, a mapping or an alias")
-            _refuse_tag(event)
-            key = _text(event)
-            if key in own:
-                first = self.lines[(*path, key)]
-                raise LineError(_line(event), f"the key {brief(key)} is repeated; it is also on line {first}")
-            self.lines[(*path, key)] = _line(event)
-            own[key] = self.value(next(self.stream), (*path, key))
-        merged = own.pop("<<", [])
-        for source in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(source, dict):
-                raise LineError(self.lines[(*path, "<<")], "'<<' takes a mapping, or a list of mappings")
-            for key, value in source.items():
-                own.setdefault(key, value)
-        return {key: value for key, value in own.items() if value is not None}
-
-    def alias(self, event: Any, path: KeyPath) -> Any:
-        self.aliases += 1
-        if self.aliases > MAX_ALIASES:
-            raise LineError(_line(event), f"over the limit of {MAX_ALIASES} aliases")
-        if event.anchor not in self.anchors:
-            raise LineError(_line(event), f"the alias {brief('*' + event.anchor)} has no anchor before it")
-        self.count_within(event, self.anchors[event.anchor], len(path))
-        return copy.deepcopy(self.anchors[event.anchor])
-
-    def count_within(self, event: Any, value: Any, depth: int) -> None:
-        if isinstance(value, dict | list):
-            for member in value.values() if isinstance(value, dict) else value:
-                self.count(event, depth + 1)
-                self.count_within(event, member, depth + 1)
-
-    def count(self, event: Any, depth: int) -> None:
-        self.values += 1
-        if depth > MAX_DEPTH:
-            raise LineError(_line(event), f"nested past the limit of {MAX_DEPTH} levels")
-        if self.values > MAX_VALUES:
-            raise LineError(_line(event), f"over the limit of {MAX_VALUES:,} values, aliases written out")
+def _check_tag(node: Any) -> None:
+    if node.tag not in _PLAIN | _TEXT:
+        tag = node.tag.replace(_CORE, "!!")[:100]
+        raise LineError(_line(node), f"the tag {tag!r} is not allowed: this file holds plain values only")
 
 
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+def _line(node: Any) -> int:
+    return int(node.start_mark.line) + 1
 
 
-def _text(event: Any) -> str:
-    """JSON writes a character beyond 16 bits as two escapes, which the parser leaves apart."""
-    return str(event.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _refuse_tag(event: Any) -> None:
-    if event.tag not in _PLAIN_TAGS:
-        tag = event.tag.replace(_CORE_TAG, "!!")[:100]
-        raise LineError(_line(event), f"the tag {tag!r} is not allowed: this file holds plain values only")
+def _without_nulls(value: Any) -> Any:
+    """A copy, so that no two aliases share a list."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value

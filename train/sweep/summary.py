@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scipy.special import stdtrit
+from scipy import stats
 
 from trevite.common.types import Json
 from trevite.train.sweep.settings import Score
@@ -21,8 +21,10 @@ def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
     """Student's 95% interval of the mean. One value has none."""
     if len(values) < 2:
         return None
-    reach = float(stdtrit(len(values) - 1, 0.975)) * statistics.stdev(values) / math.sqrt(len(values))
-    return statistics.fmean(values) - reach, statistics.fmean(values) + reach
+    low, high = stats.t.interval(
+        0.95, len(values) - 1, statistics.fmean(values), stats.sem(values) or math.ulp(0)
+    )
+    return float(low), float(high)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from exact_tables import LE_HER
 
 from trevite.agents.exact import cache, solutions, solve, stop
@@ -28,11 +29,13 @@ def test_a_stored_solution_is_not_solved_again(stored, monkeypatch):
     assert (again.win_by_position, again.gain) == (first.win_by_position, first.gain)
 
 
-def test_a_file_of_format_1_still_holds_what_the_solver_finds(monkeypatch):
+def test_a_stored_file_of_each_format_still_holds_what_the_solver_finds(monkeypatch):
     monkeypatch.setenv("TREVITE_CACHE", str(FIXTURE))
     read, fresh = cache.read_solution(LE_HER), stop.METHOD.solve(LE_HER)
     np.testing.assert_allclose(read.strategy, fresh.strategy, atol=1e-9)
     np.testing.assert_allclose(read.win_by_position, fresh.win_by_position, atol=1e-12)
+    first = safetensors.numpy.load_file(next(FIXTURE.glob("solutions/*.format1.safetensors")))
+    np.testing.assert_allclose(first["strategy"], fresh.strategy, atol=1e-9)
 
 
 @pytest.mark.parametrize(
