@@ -7,13 +7,12 @@ import itertools
 import logging
 import os
 import queue
-import signal
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 from trevite.common.errors import FieldError, InputError, brief, need_extra, whole_number
-from trevite.common.interrupts import handling
+from trevite.common.interrupts import starting_processes
 
 VERSION = version("trevite")
 MOST_WORKERS = 256
@@ -106,27 +105,22 @@ def _exit_quickly() -> None:
     atexit.register(gc.freeze)
 
 
-def _set_variable(name: str, value: str | None) -> None:
-    if value is None:
+def _restore_variables(names: set[str], before: dict[str, str]) -> None:
+    for name in names:
         os.environ.pop(name, None)
-    else:
-        os.environ[name] = value
+    os.environ.update({name: before[name] for name in names & before.keys()})
 
 
 @contextlib.contextmanager
 def _local_client(workers: int) -> Iterator[Any]:
+    before = dict(os.environ)
     import dask.config
     from distributed import Client, LocalCluster
 
-    with contextlib.ExitStack() as held:
-        for name in dask.config.get("distributed.nanny.pre-spawn-environ"):  # Dask sets these in our process
-            held.callback(_set_variable, name, os.environ.get(name))
-        # Dask has workers hand freed memory back at once, and a trainer then asks for it again on every step.
-        held.enter_context(
-            dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
-        )
-        # A terminal's Ctrl-C also reaches the workers. They inherit this, and leave the stopping to us.
-        with handling(signal.SIG_IGN, signal.SIGINT):
+    # Dask has workers hand freed memory back at once, and a trainer then asks for it again on every step.
+    untrimmed = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    with dask.config.set(untrimmed), contextlib.ExitStack() as held:
+        with starting_processes():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -137,6 +131,10 @@ def _local_client(workers: int) -> Iterator[Any]:
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=0,
                 silence_logs=logging.CRITICAL,
+            )
+            # Dask gives its workers their variables by setting them in this process.
+            held.callback(
+                _restore_variables, {name for name, _ in os.environ.items() - before.items()}, before
             )
             client = held.enter_context(Client(held.enter_context(cluster), set_as_default=False))
         client.run(_exit_quickly)

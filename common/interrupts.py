@@ -2,34 +2,43 @@
 
 import contextlib
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
-
-
-@contextlib.contextmanager
-def handling(handler: Any, *numbers: int) -> Iterator[Callable[[], None]]:
-    """Give signals to `handler`, if this thread may. Yields a function that gives them back early."""
-    in_main = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.signal(number, handler) for number in numbers if in_main}
-
-    def restore() -> None:
-        for number, before in usual.items():
-            signal.signal(number, signal.SIG_DFL if before is None else before)
-
-    try:
-        yield restore
-    finally:
-        restore()
+from multiprocessing import resource_tracker
 
 
 @contextlib.contextmanager
 def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
     """Call `react` on the first Ctrl-C or SIGTERM. A second has its usual effect."""
+    in_main = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def handle(*_: object) -> None:
         restore()
         react()
 
-    with handling(handle, signal.SIGINT, signal.SIGTERM) as restore:
+    for number in usual:
+        signal.signal(number, handle)
+    try:
         yield
+    finally:
+        restore()
+
+
+@contextlib.contextmanager
+def starting_processes() -> Iterator[None]:
+    """Hold back an interrupt until the block ends. Processes started within never see a terminal's Ctrl-C."""
+    interrupted = threading.Event()
+    with on_interrupt(interrupted.set), contextlib.ExitStack() as undo:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # as it starts, it unblocks the signal
+            usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, usual)
+        yield
+    if interrupted.is_set():
+        raise KeyboardInterrupt

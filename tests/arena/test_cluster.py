@@ -106,22 +106,14 @@ def test_a_worker_that_joins_late_with_another_version_gives_no_result(monkeypat
         next(remote.run(abs, jobs()))
 
 
-STALLS = """
-import pathlib, time
-from trevite.agents import Agent
-import multiprocessing
-class Stalls(Agent):
-    def probabilities(self, observations, masks):
-        if multiprocessing.parent_process():
-            pathlib.Path("at work").touch()
-            time.sleep(600)
-        return masks / masks.sum(axis=1, keepdims=True)
-"""
+def test_ctrl_c_while_a_tournaments_workers_start_stops_it_without_a_traceback(tmp_path):
+    def a_worker_is_loading():
+        children = psutil.Process(process.pid).children()
+        return any(
+            "spawn_main" in " ".join(each.cmdline()) and each.cpu_times().user > 0.1 for each in children
+        )
 
-
-def test_ctrl_c_stops_a_tournament_on_workers_without_a_traceback(tmp_path):
-    (tmp_path / "stalls.py").write_text(STALLS)
-    command = ["tournament", "py:stalls:Stalls", "random", "--game", "stop", "--workers", "2"]
+    command = ["tournament", "casual", "random", "--game", "stop", "--workers", "2"]
     process = subprocess.Popen(
         [sys.executable, "-m", "trevite", *command],
         cwd=tmp_path,
@@ -131,7 +123,7 @@ def test_ctrl_c_stops_a_tournament_on_workers_without_a_traceback(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a job in the background ignores it
     )
     try:
-        wait_for(lambda: (tmp_path / "at work").exists() or process.poll() is not None)
+        wait_for(lambda: process.poll() is not None or a_worker_is_loading())
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does
         assert (process.communicate(timeout=PATIENCE)[1], process.returncode) == ("", 130)
     finally:
