@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from trevite.common.errors import FieldError, brief
-from trevite.envs.engine.chance import below
+from trevite.envs.engine.chance import GOLDEN, below, scaled, scramble
 from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.table import Table
 
 SUITS = "DCSB"
@@ -75,6 +76,23 @@ def draw(table: Table) -> Any:
     table.deck[top] = card
     table.drawn = top + 1
     return card
+
+
+@rule
+def deal_round(table: Table, hands: Any) -> None:
+    """`draw` a card into `hands` for each player, the dealer last. The generator stays in a register."""
+    rng, top, seat = table.rng, np.uint64(table.drawn), table.dealer
+    cards, stacked = table.cards, table.stacked
+    for _ in range(table.remaining):
+        seat, pick = opaque(table.after[seat]), top
+        if top >= stacked:
+            rng += GOLDEN
+            pick += scaled(scramble(rng), cards - top)
+        card = table.deck[pick]
+        table.deck[pick] = table.deck[top]
+        table.deck[top] = hands[seat] = card
+        top += np.uint64(1)
+    table.rng, table.drawn = rng, top
 
 
 def checked_cards(field: str, names: Sequence[str], table: Table) -> list[int]:

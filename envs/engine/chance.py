@@ -52,9 +52,15 @@ def random_bits(table: Any) -> Any:
 
 
 @rule
+def scaled(bits: Any, bound: int) -> Any:
+    """Random `bits` as a whole number from 0 to `bound` - 1."""
+    return (bits >> HALF) * np.uint64(bound) >> HALF
+
+
+@rule
 def below(table: Table, bound: int) -> Any:
     """A whole number from 0 to `bound` - 1."""
-    return (random_bits(table) >> HALF) * np.uint64(bound) >> HALF
+    return scaled(random_bits(table), bound)
 
 
 @rule

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trevite.common.types import Floats
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.table import Table
 
 MOST_PLAYERS = 64
@@ -71,6 +71,12 @@ class Layout:
 def one_if(flag: bool) -> float:
     """`flag` as a float. A plain conversion compiles to a branch, which chance makes the CPU mispredict."""
     return ZERO_ONE[np.uint8(flag)]  # type: ignore[no-any-return]
+
+
+@rule
+def one_hot(out: Floats, feature: int, number: int) -> None:
+    """Mark `number`, counted from 1, in the feature at that offset. For 0, the feature stays zeros."""
+    out[feature - 1 + max(signed(number), 1)] = one_if(number > 0)
 
 
 @rule

@@ -5,7 +5,14 @@ import numpy as np
 from trevite.common.types import Flags, Floats
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import ENDED, NOBODY, OUT, note
+from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.table import Table
+
+
+@rule
+def next_player(table: Table, seat: int) -> int:
+    """The next seat that is still in the game. In a loop, it is quicker than `table.after[seat]`."""
+    return opaque(table.after[seat])  # type: ignore[no-any-return]
 
 
 @rule

@@ -4,7 +4,7 @@ from trevite.common.types import Floats
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
-from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.seats import next_player
 from trevite.envs.giardino_fiorito.table import POT, POT_CARDS, SET_ASIDE, SIDE_CARDS, Table
 
 EDGE_UNIT = 0.25
@@ -48,4 +48,4 @@ def observe(table: Table, seat: int, out: Floats) -> None:
         out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
         out[at + NEXT_DEALER] = one_if(player == next_dealer)
         out[at + LAST_CARD] = one_if(signed(slot) == last_card)
-        player = opaque(table.after[player])
+        player = next_player(table, player)

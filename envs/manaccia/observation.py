@@ -3,7 +3,7 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import PACK
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_hot, one_if
 from trevite.envs.manaccia.table import MOST_DECKS, MOST_NOISE, MOST_TICKS, Table
 
 CLIP = 64.0  # far beyond any doubt at usable noise
@@ -40,8 +40,7 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     out[NOISE] = table.noise[seat]
     out[PILE] = table.pile / PILE_UNIT
     out[SPEAKING] = table.speaking
-    if table.count:
-        out[COUNT + table.count - 1] = 1
+    one_hot(out, COUNT, table.count)
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
         at = HEAD + SLOT * slot

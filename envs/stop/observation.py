@@ -5,9 +5,10 @@ import numpy as np
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
+from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_hot, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
-from trevite.envs.engine.primitives import copy_floats, opaque
+from trevite.envs.engine.primitives import copy_floats
+from trevite.envs.engine.seats import next_player
 from trevite.envs.stop.table import CALLS, CALLS_UNIT, Table
 
 LAYOUT = Layout("lives")
@@ -25,22 +26,21 @@ CALL = LAYOUT.slot("call", "This round's call, one-hot: keep, swap, stop. Zeros 
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 
 PER_LIFE = np.float32(1 / LIVES_UNIT)
-# A slot's features from DEALER on, by whether the player deals and by his call.
+# DEALER and CALL as one row, by whether the player deals and by his call. Apart, they cost a tenth more.
 FLAGS = np.array([[[deals, *called[1:]] for called in np.eye(len(CALLS))] for deals in (0, 1)], np.float32)
 
 
 @rule
 def observe(table: Table, seat: int, out: Floats) -> None:
-    # Each one-hot is written before the feature in front of it, where "none" lands. That saves a branch.
     held, gave = rank(table.card[seat]), rank(table.gave[seat])
-    out[GAVE - 1 + gave] = one_if(gave > 0)
-    out[CARD - 1 + held] = 1
-    out[GAVE_LESS] = one_if((gave > 0) & (gave < held))
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    copy_floats(out, WAITING, table.tally)
+    out[WAITING], out[KEEPS], out[SWAPS], out[STOPS], out[RUN] = table.tally
+    out[GAVE_LESS] = one_if(0 < gave < held)
+    one_hot(out, CARD, held)
+    one_hot(out, GAVE, gave)
     player, dealer = first_slot(table, seat), table.dealer
     for slot in range(min(table.remaining, table.slots)):
         at = np.uint16(HEAD + SLOT * slot)
         copy_floats(out, at + DEALER, FLAGS[np.uint8(player == dealer), table.call[player]])
         out[at + LIVES] = np.float32(table.lives[player]) * PER_LIFE
-        player = opaque(table.after[player])
+        player = next_player(table, player)

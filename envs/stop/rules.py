@@ -3,17 +3,16 @@
 import numpy as np
 
 from trevite.common.types import Integers
-from trevite.envs.engine.cards import NO_CARD, draw, new_deck, rank, shuffle
+from trevite.envs.engine.cards import NO_CARD, deal_round, draw, new_deck, rank, shuffle
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED, note
-from trevite.envs.engine.layout import one_if
 from trevite.envs.engine.lives import count_lives, hand_out_lives, pay_pot
-from trevite.envs.engine.primitives import opaque
-from trevite.envs.engine.seats import leave
+from trevite.envs.engine.seats import leave, next_player
 from trevite.envs.stop.table import (
     CALLED,
     DEALT,
     EXCHANGED,
+    KEEP,
     KEPT,
     KING_SHOWN,
     NO_CALL,
@@ -22,7 +21,6 @@ from trevite.envs.stop.table import (
     SHOWN,
     STOCK_KING,
     STOPPED,
-    SWAP,
     SWAPPED,
     Table,
 )
@@ -41,10 +39,10 @@ def deal(table: Table) -> None:
         table.card[place] = table.gave[place] = table.passed[place] = NO_CARD
         table.call[place] = NO_CALL
     clear_tally(table)
+    deal_round(table, table.card)
     seat = table.dealer
     for _ in range(table.remaining):
-        seat = opaque(table.after[seat])
-        table.card[seat] = draw(table)
+        seat = table.after[seat]
         note(table, DEALT, seat, table.card[seat])
     table.stock = draw(table)
     table.turn = table.after[table.dealer]
@@ -52,13 +50,16 @@ def deal(table: Table) -> None:
 
 @rule
 def step(table: Table, actions: Integers) -> None:
-    seat, swaps = table.turn, actions[0] == SWAP
+    seat = table.turn
     note(table, CALLED, seat, actions[0])
-    record_call(table, seat, SWAPPED if swaps else KEPT)
-    if seat == table.dealer:
-        keep_or_swap_with_stock(table, seat, swaps)
+    if actions[0] == KEEP:
+        record_call(table, seat, KEPT)
     else:
-        seat = keep_or_swap_with_neighbour(table, seat, swaps)
+        record_call(table, seat, SWAPPED)
+        if seat == table.dealer:
+            swap_with_stock(table, seat)
+        else:
+            seat = swap_with_neighbour(table, seat)
     if seat == table.dealer:
         showdown(table)
     else:
@@ -66,48 +67,30 @@ def step(table: Table, actions: Integers) -> None:
 
 
 @rule
-def record_call(table: Table, seat: int, call: int) -> None:
-    table.call[seat] = call
-    table.tally[call] += ONE_CALL
-    table.tally[NO_CALL] -= ONE_CALL
-    table.tally[RUN] = (table.tally[RUN] + ONE_CALL) * one_if(call == SWAPPED)
-
-
-@rule
-def clear_tally(table: Table) -> None:
-    table.tally[NO_CALL] = np.float32(table.remaining) * ONE_CALL
-    table.tally[KEPT] = table.tally[SWAPPED] = table.tally[STOPPED] = table.tally[RUN] = 0
-
-
-@rule
-def keep_or_swap_with_neighbour(table: Table, seat: int, swaps: bool) -> int:
+def swap_with_neighbour(table: Table, seat: int) -> int:
     """Returns the last seat to have called, which is the neighbour if he stops the swap."""
-    neighbour = table.after[seat]
+    neighbour: int = table.after[seat]
     mine, theirs = table.card[seat], table.card[neighbour]
-    asked = theirs if swaps else NO_CARD
-    if rank(asked) == table.king:
+    if rank(theirs) == table.king:
         note(table, KING_SHOWN, neighbour, theirs)
         record_call(table, neighbour, STOPPED)
-        return neighbour  # type: ignore[no-any-return]
-    if swaps:
-        note(table, EXCHANGED, seat, mine, theirs)
-        note(table, EXCHANGED, neighbour, theirs, mine)
-    # Storing either way needs no branch, which the CPU would often mispredict.
-    table.card[seat], table.card[neighbour] = (theirs, mine) if swaps else (mine, theirs)
-    table.passed[seat], table.gave[neighbour] = mine if swaps else NO_CARD, asked
+        return neighbour
+    note(table, EXCHANGED, seat, mine, theirs)
+    note(table, EXCHANGED, neighbour, theirs, mine)
+    table.card[seat], table.card[neighbour] = theirs, mine
+    table.passed[seat], table.gave[neighbour] = mine, theirs
     return seat
 
 
 @rule
-def keep_or_swap_with_stock(table: Table, dealer: int, swaps: bool) -> None:
+def swap_with_stock(table: Table, dealer: int) -> None:
     mine, top = table.card[dealer], table.stock
-    takes = swaps & (rank(top) != table.king)
-    if takes:
-        note(table, EXCHANGED, dealer, mine, top)
-    elif swaps:
+    if rank(top) == table.king:
         note(table, STOCK_KING, dealer, top)
-    table.card[dealer], table.stock = (top, mine) if takes else (mine, top)
-    table.passed[dealer] = mine if takes else NO_CARD
+    else:
+        note(table, EXCHANGED, dealer, mine, top)
+        table.card[dealer], table.stock = top, mine
+        table.passed[dealer] = mine
 
 
 @rule
@@ -115,15 +98,14 @@ def showdown(table: Table) -> None:
     seat = first_lowest = table.dealer
     lowest, tied = np.uint8(255), 0
     for _ in range(table.remaining):
-        seat = opaque(table.after[seat])
+        seat = next_player(table, seat)
         note(table, SHOWN, seat, table.card[seat])
         shown = rank(table.card[seat])
-        first_lowest = seat if shown < lowest else first_lowest
-        tied = 1 if shown < lowest else tied + (shown == lowest)
-        lowest = min(shown, lowest)
+        if shown < lowest:
+            lowest, first_lowest, tied = shown, seat, 0
+        tied += shown == lowest
     losers = 1 if table.first_loses else tied
-    # As many losers as lives on the table would put everyone out, and then nobody loses.
-    if losers < table.lives_in_play:
+    if losers < table.remaining or anyone_would_survive(table):
         lose_lives(table, first_lowest, losers)
     if not table.over:
         table.dealer = table.after[table.dealer]
@@ -132,16 +114,45 @@ def showdown(table: Table) -> None:
 
 
 @rule
+def penalty(table: Table, seat: int) -> int:
+    """The lives that it costs `seat` to lose the round."""
+    return 1
+
+
+@rule
+def anyone_would_survive(table: Table) -> bool:
+    """Whether a round that everyone loses leaves a player in the game. If not, nobody loses it."""
+    for seat in range(table.players):
+        if table.playing[seat] and table.lives[seat] > penalty(table, seat):
+            return True
+    return False
+
+
+@rule
 def lose_lives(table: Table, seat: int, losers: int) -> None:
-    """Take a life from the first `losers` players who hold the rank of `seat`, from that seat on."""
+    """The first `losers` players who hold the rank of `seat`, from that seat on, pay the pot."""
     lowest = rank(table.card[seat])
     while losers:
         if rank(table.card[seat]) == lowest:
             losers -= 1
-            pay_pot(table, seat, 1)
+            pay_pot(table, seat, min(penalty(table, seat), table.lives[seat]))
             if not table.lives[seat]:
                 leave(table, seat)
         seat = table.after[seat]
+
+
+@rule
+def record_call(table: Table, seat: int, call: int) -> None:
+    table.call[seat] = call
+    table.tally[call] += ONE_CALL
+    table.tally[NO_CALL] -= ONE_CALL
+    table.tally[RUN] = table.tally[RUN] + ONE_CALL if call == SWAPPED else 0
+
+
+@rule
+def clear_tally(table: Table) -> None:
+    table.tally[NO_CALL] = np.float32(table.remaining) * ONE_CALL
+    table.tally[KEPT] = table.tally[SWAPPED] = table.tally[STOPPED] = table.tally[RUN] = 0
 
 
 @rule
