@@ -1,18 +1,20 @@
 """The games on offer and their optional parts, by versioned id."""
 
 import functools
+import importlib
 import pkgutil
 import re
-import threading
 import warnings
 from collections import defaultdict
+from collections.abc import Iterable
+from contextvars import ContextVar
 from importlib.metadata import entry_points
 from typing import Any, Literal
 
 import gymnasium
 import pettingzoo
 
-from trevite.common.errors import InputError, brief, suggest
+from trevite.common.errors import FieldError, InputError, brief, suggest, whole_number
 from trevite.envs.engine.game import Game
 
 PLUGINS = "trevite.games"  # the entry-point group
@@ -22,15 +24,24 @@ Part = Literal["baselines", "drawing", "chart", "solver", "weights"]
 _VERSIONS: dict[str, Game] = {}
 _NEWEST: dict[str, Game] = {}
 _PARTS: defaultdict[str, dict[str, list[Any]]] = defaultdict(dict)
-_IMPORTING = threading.RLock()
+_BROKEN: set[str] = set()  # modules of plugins
+_IN_PLUGIN = ContextVar("in_plugin", default=False)
 
 
 def add_game(game: Game) -> None:
     """Offer `game` here, and to PettingZoo and Gymnasium as `trevite/<name>-v<version>`."""
-    known = _key(game.id) in _VERSIONS
-    _VERSIONS[_key(game.id)] = game
-    if game.version >= _NEWEST.get(_key(game.name), game).version:
-        _NEWEST[_key(game.name)] = game
+    if not re.fullmatch(r"[\w-]{1,80}", game.name) or re.search(r"_v\d+$", _key(game.name)):
+        raise FieldError("name", f"must be letters, digits and _, with no version: not {brief(game.name)}")
+    whole_number("version", game.version, 0, 1_000_000)
+    key, plain = _key(game.id), _key(game.name)
+    known = _VERSIONS.get(key)
+    if known not in (None, game):
+        _give_up(key)
+    _VERSIONS[key] = game
+    if game.version >= _NEWEST.get(plain, game).version:
+        _NEWEST[plain] = game
+    for kind, waiting in _PARTS.pop(plain, {}).items():
+        _PARTS[key].setdefault(kind, []).extend(waiting)
     if known:
         return
     name, arguments = f"trevite/{game.id}", {"game": game.id}
@@ -44,16 +55,31 @@ def add_game(game: Game) -> None:
     )
 
 
+def _give_up(key: str) -> None:
+    """A program may put another game under an id, as a notebook does. Installing a package may not."""
+    taken = f"another game is already registered as {_VERSIONS[key].id}"
+    if _IN_PLUGIN.get():
+        raise InputError(f"{taken}: choose another name or version")
+    warnings.warn(f"{taken}, and this one takes its place", stacklevel=4)
+    for kind in ("solver", "weights"):
+        _PARTS[key].pop(kind, None)
+
+
 def add_part(game: str, kind: str, value: object) -> None:
-    """A plain name stands for its newest version so far, or for version 0 of a game that is yet to come."""
+    """A plain name stands for its newest version so far, or for the first of a game that is yet to come."""
     key = _key(game)
-    if not re.search(r"_v\d+$", key):
-        key = _key(_NEWEST[key].id) if key in _NEWEST else f"{key}_v0"
-    _PARTS[key].setdefault(kind, []).append(value)
+    _PARTS[_key(_NEWEST[key].id) if key in _NEWEST else key].setdefault(kind, []).append(value)
+
+
+def share_parts(source: Game, game: Game, kinds: Iterable[Part]) -> None:
+    """Give `game` these `kinds` of the parts of `source`, below any of its own."""
+    for kind in kinds:
+        _PARTS[_key(game.id)].setdefault(kind, [])[:0] = _PARTS[_key(source.id)].get(kind, [])
 
 
 def parts(game: Game, kind: Part) -> list[Any]:
     """All that was registered as this `kind` of part for this version of the game, the oldest first."""
+    _import_plugins()
     given = _PARTS[_key(game.id)].get(kind, [])
     return [pkgutil.resolve_name(each) if isinstance(each, str) else each for each in given]
 
@@ -71,8 +97,9 @@ def games() -> list[Game]:
 
 def find(name: object) -> Game:
     """The game called `name`, however it is capitalised or spaced. Without `-v0`, the newest version."""
-    _import_plugins()
     key = _key(name)
+    if key not in _VERSIONS:  # so a plugin that builds on a known version waits for no other
+        _import_plugins()
     game = _NEWEST.get(key) or _VERSIONS.get(key)
     if game is None:
         raise InputError(f"unknown game {brief(name)}; {suggest(key, _NEWEST)}")
@@ -84,17 +111,20 @@ def _key(name: object) -> str:
 
 
 @functools.cache
-def _waiting_plugins() -> list[Any]:
-    return list(entry_points(group=PLUGINS))
+def _plugins() -> list[str]:
+    return sorted({plugin.module for plugin in entry_points(group=PLUGINS)})
 
 
 def _import_plugins() -> None:
-    """A plugin may itself look games up, so each leaves the list before it is imported."""
-    with _IMPORTING:
-        waiting = _waiting_plugins()
-        while waiting:
-            plugin = waiting.pop(0)
-            try:
-                plugin.load()
-            except Exception as error:  # another package's fault must not take the other games away
-                warnings.warn(f"cannot import the games of {plugin.value}: {error!r}", stacklevel=3)
+    """Python's own import locks make other threads wait, and let a plugin itself look games up."""
+    for module in _plugins():
+        if module in _BROKEN:
+            continue
+        before = _IN_PLUGIN.set(True)
+        try:
+            importlib.import_module(module)
+        except (Exception, SystemExit) as error:  # another package's fault must not take the other games away
+            _BROKEN.add(module)
+            warnings.warn(f"cannot import the games of {module}: {error!r}", stacklevel=3)
+        finally:
+            _IN_PLUGIN.reset(before)
