@@ -5,6 +5,7 @@ from trevite.envs import giardino_fiorito, manaccia, salta_cavallo, stop
 from trevite.envs.batch import Batch
 from trevite.envs.make import env, from_view, parallel_env
 from trevite.envs.one_seat import gym_env, sb3_env, vector_env
+from trevite.envs.variants import variant
 from trevite.envs.versions import register
 
 stop_v0 = register(
@@ -50,5 +51,6 @@ __all__ = [
     "salta_cavallo_v0",
     "sb3_env",
     "stop_v0",
+    "variant",
     "vector_env",
 ]

@@ -15,7 +15,7 @@ PROMISED = {
     "trevite.arena.charts": ["chart_png", "chart_text", "has_chart"],
     "trevite.arena.tournament": ["Standings", "run_tournament"],
     "trevite.configs": ["shipped"],
-    "trevite.envs": ["Batch", "InputError", "register", *FACES, *GAMES],
+    "trevite.envs": ["Batch", "InputError", "register", "variant", *FACES, *GAMES],
     "trevite.serve": [],
     "trevite.train": ["Run", "train"],
     "trevite.train.sweep": ["Summary", "run_sweep"],

@@ -28,6 +28,7 @@ class StopStage(Stage):
     gave: tuple[str, ...] = ()  # by the viewer, in this round
     shown: tuple[tuple[int, str], ...] = ()  # the seats and cards of the last showdown
     losers: tuple[int, ...] = ()
+    lost = 0  # lives, in the last showdown; a house rule may take more than one from a loser
     king = last_word = ""  # the King that stopped the last call, and the one that ended the last round
 
     def lay_out(self, view: Json) -> None:
@@ -44,7 +45,9 @@ class StopStage(Stage):
         scene.lines += filter(None, [f"Pot: {self.middle.pot}", self.last_word])
         for seat, place in enumerate(scene.places):
             place.marked = seat in self.losers
-        if self.losers[1:]:
+        if self.lost > len(self.losers):
+            scene.lines.append(f"Lives lost: {self.lost}, by {listed(f'seat {s}' for s in self.losers)}.")
+        elif self.losers[1:]:
             scene.lines.append(f"Seats {', '.join(map(str, sorted(self.losers)))} each lost a life.")
         elif shown:
             lost = f"Seat {self.losers[0]}" if self.losers else "All tied, so nobody"
@@ -101,7 +104,7 @@ class StopStage(Stage):
     def on_showdown(self, *events: Json) -> None:
         self.hush()
         self.last_word = self.king and f"Last round: {self.king}"
-        self.active, self.losers = None, ()
+        self.active, self.losers, self.lost = None, (), 0
         self.shown = tuple((event["seat"], event["card"]) for event in events)
         lowest = min(rank_of(card) for _, card in self.shown)
         holders = [seat for seat, card in self.shown if rank_of(card) == lowest]
@@ -116,4 +119,5 @@ class StopStage(Stage):
 
     def on_lives(self, *events: Json) -> None:
         self.losers += tuple(event["seat"] for event in events if event["seat"] not in self.losers)
+        self.lost += sum(event["amount"] for event in events)
         super().on_lives(*events)

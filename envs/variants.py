@@ -1,0 +1,99 @@
+"""House rules: a new game, made from another by replacing some of its rules."""
+
+import dataclasses
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+from trevite.common.errors import FieldError, suggest
+from trevite.envs.engine.cache import in_library, names_in
+from trevite.envs.engine.compiled import rule
+from trevite.envs.registry import Part, find, share_parts
+from trevite.envs.versions import register
+
+KEPT: tuple[Part, ...] = ("baselines", "drawing", "chart")  # a solver and weights fit the old rules alone
+
+
+def variant(
+    game: str,
+    name: str,
+    *,
+    version: int = 0,
+    title: str | None = None,
+    summary: str | None = None,
+    **rules: Callable[..., Any],
+) -> ModuleType:
+    """Register `name` as `game` with other rules, and return its module, as `register` does.
+
+    It keeps the baselines, the drawing and the chart. It has no exact solver and no `pretrained`.
+
+    :param rules: each takes the place of the game's function of that name, such as `penalty` in Stop's
+        `rules.py`, wherever the game calls it. It may itself call the function that it replaces.
+    """
+    old, copier = find(game), _Copier(rules)
+    fields = {field.name: getattr(old, field.name) for field in dataclasses.fields(old)} | {"add_luck": None}
+    fields = {field: copier.copy(value, frozenset(rules)) for field, value in fields.items()}
+    for each in rules:
+        met = copier.met[each] - {rules[each]} or copier.met[each]  # one replacement may call another
+        if not met:
+            raise FieldError(each, f"{old.title} has no such rule; {suggest(each, copier.rule_names())}")
+        if len(met) > 1:
+            places = " and ".join(sorted(function.__module__ for function in met))
+            raise FieldError(each, f"is the name of a function in {places}: replace one that calls it")
+    title = title or name.replace("_", " ").capitalize()
+    fields |= {"name": name, "version": version, "title": title}
+    new = type(old)(**fields | {"summary": summary or f"{old.title}, with house rules."})
+    module = register(new)
+    share_parts(old, new, KEPT)
+    return module
+
+
+class _Copier:
+    """Copies a function with all that it calls. A copy's own globals name the other copies."""
+
+    def __init__(self, replacements: dict[str, Any]) -> None:
+        self.replacements = replacements
+        self.met: defaultdict[str, set[FunctionType]] = defaultdict(set)
+        self._copies: dict[object, Any] = {}
+
+    def rule_names(self) -> list[str]:
+        return sorted(name for name, met in self.met.items() if any("is_rule" in vars(each) for each in met))
+
+    def copy(self, value: Any, due: frozenset[str], attributes: tuple[str, ...] = ()) -> Any:
+        """`value`, with the rules named in `due` replaced. Of a module, only `attributes` are looked at."""
+        if not isinstance(value, FunctionType | ModuleType) or in_library(value) or "chooser" in vars(value):
+            return value
+        key = value, due, attributes if isinstance(value, ModuleType) else ()
+        if key in self._copies:
+            return self._copies[key]
+        if isinstance(value, ModuleType):
+            module = self._copies[key] = ModuleType(value.__name__)
+            self._fill(vars(module), vars(value), attributes, due)
+            return module
+        name, source = value.__name__, value
+        if name in due or name not in self.replacements:
+            self.met[name].add(value)
+        if name in due:
+            source, due = self._replacement(value), due - {name}
+        cells = tuple(CellType() for _ in source.__closure__ or ())
+        made = self._copies[key] = FunctionType(source.__code__, {}, name, source.__defaults__, cells)
+        made.__kwdefaults__, made.__module__ = source.__kwdefaults__, source.__module__
+        names = names_in(source.__code__)
+        self._fill(made.__globals__, source.__globals__, names, due)
+        for cell, original in zip(cells, source.__closure__ or (), strict=True):
+            cell.cell_contents = self.copy(original.cell_contents, due, names)
+        return rule(made) if "is_rule" in vars(value) else made
+
+    def _fill(
+        self, scope: dict[str, Any], original: dict[str, Any], names: tuple[str, ...], due: frozenset[str]
+    ) -> None:
+        scope |= original
+        scope |= {name: self.copy(original[name], due, names) for name in names if name in original}
+
+    def _replacement(self, old: FunctionType) -> FunctionType:
+        new, wanted = self.replacements[old.__name__], list(inspect.signature(old).parameters)
+        if not isinstance(new, FunctionType) or len(inspect.signature(new).parameters) != len(wanted):
+            raise FieldError(old.__name__, f"must be a Python function of ({', '.join(wanted)})")
+        return new

@@ -1,0 +1,165 @@
+"""House rules: a game made from another by replacing a rule."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from browser_table import acts_of
+from cli import trevite
+from registered import own_registry  # noqa: F401
+
+from trevite import agents, envs
+from trevite.agents import exact
+from trevite.arena.charts import chart_text
+from trevite.envs import registry
+from trevite.envs.giardino_fiorito import rules as giardino
+from trevite.envs.spec import Spec
+from trevite.serve.table.house import House
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "house_rule.py"
+
+pytestmark = pytest.mark.usefixtures("own_registry")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def example(own_registry):  # noqa: F811
+    return runpy.run_path(str(EXAMPLE), run_name="__main__")
+
+
+def after_a_round_of_keeps(game, lives, deck):
+    env = envs.env(game, len(lives), render_mode="ansi")
+    env.reset(seed=0, options={"dealer": len(lives) - 1, "lives": lives, "deck": deck})
+    for _ in lives:
+        env.step(0)
+    return env
+
+
+def test_the_example_evaluates_stops_own_expert_under_its_house_rule(example):
+    assert example["result"].spec.game.id == "stop_asso-v0"
+    assert example["result"].ci95[0] > example["result"].fair_share
+
+
+@pytest.mark.parametrize(
+    ("lives", "deck", "with_the_rule", "without"),
+    [
+        ([3, 3, 3], ["1D", "5C", "7S"], [1, 3, 3], [2, 3, 3]),
+        ([3, 3, 3], ["2D", "5C", "7S"], [2, 3, 3], [2, 3, 3]),
+        ([1, 3, 3], ["1D", "5C", "1S"], [0, 3, 1], [0, 3, 2]),
+        ([2, 2], ["1D", "1C"], [2, 2], [1, 1]),
+        ([1, 2, 1], ["1D", "1C", "1B"], [1, 2, 1], [0, 1, 0]),
+        ([3, 2], ["1D", "1C"], [1, 0], [2, 1]),
+    ],
+    ids=["an Asso", "a 2", "a last life", "all out", "all out, unevenly", "all tie and one survives"],
+)
+def test_an_asso_costs_two_lives_in_the_variant_and_one_in_stop(lives, deck, with_the_rule, without):
+    for game, left in ("stop_asso", with_the_rule), ("stop", without):
+        view = after_a_round_of_keeps(game, lives, deck).view("player_0")
+        assert (view["game"], view["lives"], sum(left) + view["pot"]) == (game, left, 3 * len(lives))
+
+
+def test_a_variant_keeps_the_drawing_the_chart_and_the_browser_table():
+    text = after_a_round_of_keeps("stop_asso", [3, 3, 3], ["1D", "5C", "7S"]).render()
+    assert "Last showdown: 0=1D!" in text
+    assert "Lives lost: 2, by seat 0." in text
+    assert "The chance to swap" in chart_text(agents.load("expert"), Spec.of("stop_asso", 3))
+    house = House(game="stop_asso", players=3, seed=0)
+    assert "stop_asso" in [game["name"] for game in house.menu()["games"]]
+    acts = list(acts_of(house.deal(house.first)))
+    assert [choice.label for choice in next(act.prompt for act in acts if act.prompt).choices] == [
+        "Keep",
+        "Swap",
+    ]
+
+
+def test_a_variant_has_no_solver_weights_or_luck():
+    assert exact.can_solve(Spec.of("stop", 2))
+    assert not exact.can_solve(Spec.of("stop_asso", 2))
+    assert not exact.can_exploit(Spec.of("stop_asso", 2))
+    assert "no pretrained agent" in trevite("eval", "pretrained", "--game=stop_asso").err
+    envs.variant("giardino_fiorito", "timid", highest_stake=lambda table, seat: 1)
+    assert registry.find("giardino_fiorito").add_luck
+    assert not registry.find("timid").add_luck
+
+
+def test_a_replacement_may_call_the_rule_that_it_replaces_and_be_replaced_in_turn():
+    def one_less(table, seat):
+        return max(1, giardino.highest_stake(table, seat) - 1)
+
+    envs.variant("giardino_fiorito", "careful", highest_stake=one_less)
+    envs.variant("careful", "bold", highest_stake=lambda table, seat: 3)
+    for game, played in ("careful", 4), ("bold", 5):
+        spec = Spec.of(game)
+        records = spec.blank()
+        records["lives"] = 3 if game == "careful" else 1
+        assert spec.kernels.allowed(records, 0, 5) == played
+
+
+def test_a_position_from_a_view_is_dealt_by_the_variants_rules():
+    def never_stopped(table, seat):
+        table.passed[seat] = 99
+        return seat
+
+    envs.variant("stop", "marked", swap_with_neighbour=never_stopped)
+    view = {"game": "marked", "seat": 2, "dealer": 2, "lives": [3] * 3, "held": [5]}
+    env = envs.from_view(view | {"calls": ["swap", "keep", None]}, seed=0)
+    assert env._live.table.passed[0] == 99
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "message"),
+    [
+        (
+            "mine",
+            {"penalties": lambda table, seat: 2},
+            "penalties: Stop has no such rule; did you mean 'penalty'",
+        ),
+        ("mine", {"penalty": lambda table: 2}, r"penalty: must be a Python function of \(table, seat\)"),
+        ("mine", {"penalty": 2}, "penalty: must be a Python function"),
+        ("my stop", {}, "name: must be letters"),
+        ("stop-v0", {}, "name: must be letters, digits and _, with no version"),
+        ("mine", {"version": "1"}, "version: must be a whole number"),
+    ],
+)
+def test_a_variant_that_cannot_be_made_is_refused_by_name_and_leaves_nothing(name, rules, message):
+    before = registry.games()
+    with pytest.raises(envs.InputError, match=message):
+        envs.variant("stop", name, **rules)
+    assert registry.games() == before
+
+
+SCRIPT = """
+import sys
+import costs
+from trevite import envs
+from trevite.envs.spec import Spec
+
+envs.variant("giardino_fiorito-v0", "mine", highest_stake=lambda table, seat: costs.top(table))
+spec = Spec.of("mine")
+print([int(spec.kernels.allowed(spec.blank(), 0, 5)), spec.kernels.allowed.stats.cache_hits.total()])
+"""
+COSTS = """
+import sys
+from trevite.envs.engine.compiled import rule
+
+LESS = int(sys.argv[1])
+
+@rule
+def top(table):
+    return 3 - LESS
+"""
+
+
+def test_the_disk_cache_never_serves_a_house_rule_as_it_was_before_a_change(tmp_path, monkeypatch):
+    def played_and_hits(less):
+        command = [sys.executable, "-B", "script.py", str(less)]
+        return json.loads(subprocess.check_output(command, cwd=tmp_path))
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "costs.py").write_text(COSTS)
+    assert [played_and_hits(0), played_and_hits(0), played_and_hits(1)] == [[5, 0], [5, 1], [4, 0]]
+    (tmp_path / "costs.py").write_text(COSTS.replace("3 - LESS", "1 + LESS"))
+    assert played_and_hits(0) == [3, 0]
