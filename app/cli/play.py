@@ -47,8 +47,7 @@ def command(
     if terminal:
         from trevite.serve.table.terminal import play_in_terminal
 
-        match = house.deal(house.first)
-        play_in_terminal(match, pace)
+        match = play_in_terminal(house, pace)
         if save:
             match.record().save(save)
         return

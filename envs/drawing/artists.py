@@ -22,7 +22,7 @@ class Plain(Stage):
 
     def _tell(self, events: list[Json]) -> None:
         self.news = events
-        if events and self._scenes is not None:
+        if events:
             self.show(self.told(*events), 1.5)
 
     def scene(self, *args: Any) -> Scene:

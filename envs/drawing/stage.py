@@ -1,6 +1,6 @@
 """A stage follows one viewer's events, and keeps the scene that they add up to."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -27,6 +27,7 @@ class Stage:
 
     phrases: ClassVar[words.Phrases] = {}
     how_to_play: ClassVar[str] = ""
+    options: ClassVar[Mapping[str, tuple[str, str]]] = {}  # for a set-up: a label and a line on each rule
     emblem: ClassVar[str] = "1D"  # the card that stands for the game in a menu
     clockwise: ClassVar[bool] = False  # play passes to the left
     together: Container[str] = ("lives", "out")  # a run of such events goes to one call
@@ -43,13 +44,17 @@ class Stage:
         self.active: int | None = None
         self.news: list[Json] = []  # the events being told
         self.ahead: list[Json] = []  # among them, the next one or run
-        self._events_read = 0
+        self.scenes_shown = self._events_read = 0
         self._scenes: list[Scene] | None = None
         self.lay_out(self.view())
 
     @cached_property
     def names(self) -> list[str]:
         return ["You" if seat == self.you else words.seat_name(seat) for seat in range(self.spec.players)]
+
+    def explain(self) -> str:
+        """How to play at this table."""
+        return self.how_to_play or self.spec.game.summary
 
     def view(self) -> Json:
         return self.live.view(self.live.turn if self.viewer is None else self.viewer)
@@ -117,6 +122,7 @@ class Stage:
         return scene
 
     def show(self, text: str, beats: float = 1, flights: Iterable[Flight] = ()) -> None:
+        self.scenes_shown += 1
         if self._scenes is not None:
             self._scenes.append(self.scene(text, beats, flights))
 

@@ -1,11 +1,11 @@
 """The table's web app: the page, and the routes that it calls."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+import mimetypes
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
@@ -19,8 +19,9 @@ from trevite.serve.bots.protocol import refusal
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.house import House, Order
 from trevite.serve.table.lobby import Lobby, LobbyFull, NoSuchTable
+from trevite.serve.table.rulebook import rules_of
 from trevite.serve.table.scene import sent
-from trevite.serve.table.sitting import Match, Rerun, Sitting
+from trevite.serve.table.sitting import Act, Match, Rerun, Sitting
 from trevite.serve.web import json_body, refuse_as_json
 
 STATIC = Path(__file__).with_name("static")
@@ -29,9 +30,14 @@ HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
+TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 LONGEST_SLAP_MS = 60_000
 
 Body = Annotated[Any, Depends(json_body)]
+After = Annotated[
+    int | None,
+    Query(description="The number of the last act seen. If another has followed, it is sent again instead."),
+]
 
 
 class Answer(Checked):
@@ -47,6 +53,8 @@ def table_app(house: House, replay: Replay | None = None, lobby: Lobby | None = 
     app = FastAPI(title="trevite table", version=trevite.__version__, docs_url=None, redoc_url=None)
     refuse_as_json(app)
     app.middleware("http")(_only_own_page)
+    for suffix, kind in TYPES.items():  # Windows' registry may say otherwise, and browsers are strict
+        mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.exception_handler(NoSuchTable)
@@ -57,12 +65,9 @@ def table_app(house: House, replay: Replay | None = None, lobby: Lobby | None = 
     def opened(sitting: Sitting) -> Json:
         return {"key": tables.open(sitting), **_describe(sitting)}
 
-    @contextmanager
-    def match_at(key: str) -> Iterator[Match]:
+    def play(key: str, after: int | None, go_on: Callable[[Sitting], Act]) -> Json:
         with tables.visit(key) as sitting:
-            if not isinstance(sitting, Match):
-                raise InputError("this table shows a replay, which can only be advanced")
-            yield sitting
+            return sent(go_on(sitting) if after in (None, sitting.last.number) else sitting.last)
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
@@ -88,27 +93,37 @@ def table_app(house: House, replay: Replay | None = None, lobby: Lobby | None = 
             raise NoSuchTable("no replay was given at start-up")
         return opened(Rerun(replay))
 
-    @app.post("/api/tables/{key}/advance")
-    def advance(key: str) -> Json:
+    @app.get("/api/tables/{key}")
+    def come_back(key: str) -> Json:
+        """A game where it stands, or a replay at its start."""
         with tables.visit(key) as sitting:
-            return sent(sitting.advance())
+            if isinstance(sitting, Rerun):
+                sitting.rewind()
+            return {"key": key, **_describe(sitting), "log": list(sitting.log), "act": sent(sitting.last)}
+
+    @app.post("/api/tables/{key}/advance")
+    def advance(key: str, after: After = None) -> Json:
+        return play(key, after, Sitting.advance)
 
     @app.post("/api/tables/{key}/answer", openapi_extra=_takes(Answer))
-    def answer(key: str, body: Body) -> Json:
-        with match_at(key) as match:
-            return sent(match.answer(**parse(Answer, body).model_dump()))
+    def answer(key: str, body: Body, after: After = None) -> Json:
+        return play(key, after, lambda sitting: _match(sitting).answer(**parse(Answer, body).model_dump()))
 
     @app.post("/api/tables/{key}/skip")
-    def skip(key: str) -> Json:
-        with match_at(key) as match:
-            return sent(match.skip())
+    def skip(key: str, after: After = None) -> Json:
+        return play(key, after, lambda sitting: _match(sitting).skip())
 
     @app.get("/api/tables/{key}/replay")
     def finished_game(key: str) -> Json:
-        with match_at(key) as match:
-            if not match.over:
+        with tables.visit(key) as sitting:
+            if isinstance(sitting, Match) and not sitting.over:
                 raise InputError("a replay gives away every card, so it waits until the game is over")
-            return match.record().model_dump(mode="json", exclude_none=True)
+            return sitting.record().model_dump(mode="json", exclude_none=True)
+
+    @app.post("/api/tables/{key}/leave", status_code=204)
+    def leave(key: str) -> None:
+        with tables.visit(key, leaving=True):
+            pass
 
     @app.delete("/api/tables/{key}", status_code=204)
     def close_table(key: str) -> None:
@@ -128,19 +143,26 @@ async def _only_own_page(request: Request, respond: Callable[[Request], Awaitabl
     return response
 
 
+def _match(sitting: Sitting) -> Match:
+    if not isinstance(sitting, Match):
+        raise InputError("this table shows a replay, which can only be advanced")
+    return sitting
+
+
 def _describe(sitting: Sitting) -> Json:
     """What stays the same throughout a game."""
     stage, spec = sitting.stage, sitting.live.spec
     return {
         "game": spec.game.name,
         "title": spec.game.title,
-        "how_to_play": stage.retell(stage.how_to_play),
+        "rules": rules_of(stage),
         "has_decisions": spec.game.has_decisions,
         "clockwise": stage.clockwise,
         "faces": spec.rules.faces,
         "king": king_rank(spec),
         "names": stage.names,
         "person": stage.you,
+        "length": sitting.length if isinstance(sitting, Rerun) else None,
         "adviser": sitting.adviser.name if isinstance(sitting, Match) else None,
     }
 

@@ -13,7 +13,7 @@ from trevite.common.types import Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.registry import games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
-from trevite.serve.schemas import schema_of
+from trevite.serve.table.rulebook import options_of
 from trevite.serve.table.sitting import Match
 from trevite.serve.table.stages import stage_for
 
@@ -61,7 +61,7 @@ class House:
     def menu(self) -> Json:
         shown = [
             {"name": game.name, "title": game.title, "summary": game.summary}
-            | {"emblem": stage_for(game).emblem, "rules": schema_of(game.rules)}
+            | {"emblem": stage_for(game).emblem, "options": options_of(game)}
             for game in games()
         ]
         first = self.first.model_dump() | {"bots": self.bots, "adviser": self.adviser}

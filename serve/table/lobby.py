@@ -26,6 +26,7 @@ class LobbyFull(InputError):
 class _Entry:
     sitting: Sitting
     used: float
+    left: bool = False  # its page has gone, though a reload may bring it back
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -46,6 +47,9 @@ class Lobby:
         key = secrets.token_hex(16)
         with self._lock:
             self._expire()
+            left = [(entry.used, key) for key, entry in self._tables.items() if entry.left]
+            if len(self._tables) >= self.most and left:
+                del self._tables[min(left)[1]]
             if len(self._tables) >= self.most:
                 raise LobbyFull(
                     f"{self.most} tables are open already: close a tab, or wait for one to expire"
@@ -54,14 +58,14 @@ class Lobby:
         return key
 
     @contextmanager
-    def visit(self, key: str) -> Iterator[Sitting]:
-        """The table, for one request at a time."""
+    def visit(self, key: str, leaving: bool = False) -> Iterator[Sitting]:
+        """The table, for one request at a time. One that is left gives way when the lobby is full."""
         with self._lock:
             self._expire()
             if key not in self._tables:
                 raise NoSuchTable("this table has been closed, or has expired: start a new game")
             entry = self._tables[key]
-            entry.used = self.clock()
+            entry.used, entry.left = self.clock(), leaving
         with entry.lock:
             yield entry.sitting
 

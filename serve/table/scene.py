@@ -1,27 +1,19 @@
 """The browser's back end: acts as the JSON that the page draws. The page knows no rule."""
 
 from dataclasses import asdict
-from typing import Any
 
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Choice, Flight, Middle, Prompt, Scene, Tone
 from trevite.envs.drawing.scene import Spot as Place
+from trevite.serve.table.sitting import Act
 
-__all__ = [
-    "BACK",
-    "Choice",
-    "Flight",
-    "Middle",
-    "Place",
-    "Prompt",
-    "Scene",
-    "Tone",
-]  # for the stages in `STAGES`
+# For the stages in `STAGES`.
+__all__ = ["BACK", "Choice", "Flight", "Middle", "Place", "Prompt", "Scene", "Tone"]
 
 
-def sent(act: Any) -> Json:
+def sent(act: Act) -> Json:
     prompt = act.prompt and vars(act.prompt) | {"scene": drawn(act.prompt.scene)}
-    return {"scenes": list(map(drawn, act.scenes)), "prompt": prompt, "over": act.over}
+    return {"scenes": list(map(drawn, act.scenes)), "prompt": prompt, "over": act.over, "number": act.number}
 
 
 def drawn(scene: Scene) -> Json:

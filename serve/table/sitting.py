@@ -1,6 +1,7 @@
 """One game at the table, played or replayed, and given out as acts of bounded length."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,8 +16,10 @@ from trevite.envs.spec import Spec
 from trevite.serve.table.stages import stage_for
 
 PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
+PERSONS_NAME = "person"  # in a replay
 SCENES_AN_ACT = 60
 STEPS_A_SKIP = 2_000
+LOG_LINES = 200
 WORTH_A_MENTION = 0.005  # the least chance of a move that a hint lists
 
 
@@ -27,14 +30,22 @@ class Act:
     scenes: list[Scene]
     prompt: Prompt | None
     over: bool
+    number: int  # from 1
 
 
 class Sitting(ABC):
-    def __init__(self, live: LiveTable, person: int | None) -> None:
+    def __init__(self, live: LiveTable, viewer: int | None, you: int | None) -> None:
         self.live = live
-        self.stage = stage_for(live.spec.game)(live, person)
+        self.stage = stage_for(live.spec.game)(live, viewer)
+        self.stage.you = you
+        self.last = Act([], None, False, 0)  # kept for a page that missed it
+        self.log: deque[str] = deque(maxlen=LOG_LINES)  # what was told before that
         self._untold: list[Scene] = []
         self.stage.follow(self._untold)
+
+    @abstractmethod
+    def record(self) -> Replay:
+        """The game so far. Its seed gives away every card."""
 
     @abstractmethod
     def _step(self) -> bool:
@@ -54,16 +65,32 @@ class Sitting(ABC):
         scenes, self._untold = self._untold, []
         if self.over:
             scenes.append(self.stage.finale())
-        return Act(scenes, self._prompt(), self.over)
+        return self._act(scenes, self._prompt())
+
+    def _act(self, scenes: list[Scene], prompt: Prompt | None) -> Act:
+        self.log.extend(scene.text for scene in self.last.scenes)
+        self.last = Act(scenes, prompt, self.over, self.last.number + 1)
+        return self.last
 
 
 class Rerun(Sitting):
     """A replay, with every card face up."""
 
     def __init__(self, replay: Replay) -> None:
-        self._tables: Iterator[LiveTable] = replay.tables()
-        self._spent = False
-        super().__init__(next(self._tables), None)
+        self.replay, agents = replay, replay.agents or []
+        self._you = agents.index(PERSONS_NAME) if PERSONS_NAME in agents else None
+        self.rewind()
+        while self._step():
+            self.stage.follow(None)
+        self.length = self.stage.scenes_shown + 1  # with the finale
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._tables, self._spent = self.replay.tables(), False
+        super().__init__(next(self._tables), None, self._you)
+
+    def record(self) -> Replay:
+        return self.replay
 
     @property
     def over(self) -> bool:
@@ -85,7 +112,7 @@ class Match(Sitting):
         live.reset(seed, game=game)
         self._rng = np.random.default_rng(None if seed is None else [seed, game])
         self._plan: Iterator[int] = iter(())
-        super().__init__(live, PERSON)
+        super().__init__(live, PERSON, PERSON)
         vars(self.stage)["adviser"] = adviser
 
     def _prompt(self) -> Prompt | None:
@@ -143,8 +170,7 @@ class Match(Sitting):
                 break
             self._play(0)
             self.stage.follow(None)
-        return Act([self.stage.finale() if self.over else self.stage.scene("Skipping...")], None, self.over)
+        return self._act([self.stage.finale() if self.over else self.stage.scene("Skipping...")], None)
 
     def record(self) -> Replay:
-        """The game so far. Its seed gives away every card."""
-        return Replay.of(self.live, ["person", *[self.bot.name] * (self.live.spec.players - 1)])
+        return Replay.of(self.live, [PERSONS_NAME, *[self.bot.name] * (self.live.spec.players - 1)])

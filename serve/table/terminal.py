@@ -9,20 +9,23 @@ from trevite.common.errors import InputError
 from trevite.envs.drawing.artists import scene_of
 from trevite.envs.drawing.scene import Prompt
 from trevite.envs.drawing.text import write_scene
+from trevite.envs.registry import find
+from trevite.serve.table.house import House
+from trevite.serve.table.rulebook import rules_of
 from trevite.serve.table.sitting import PERSON, Match
 
 HINT, QUIT = "h", "q"
 
 
-def play_in_terminal(match: Match, seconds_a_beat: float) -> None:
-    """Play until the game ends, or the person quits."""
-    spec, console = match.live.spec, Console(highlight=False, markup=False)
-    if spec.game.simultaneous:
-        raise InputError(
-            f"{spec.game.title} is played in real time, so it needs the browser: drop --terminal"
-        )
-    console.print(f"{spec}. {match.stage.retell(match.stage.how_to_play)}", style="italic")
-    act = match.advance()
+def play_in_terminal(house: House, seconds_a_beat: float) -> Match:
+    """Play the house's first table until the game ends, or the person quits."""
+    game, console = find(house.first.game), Console(highlight=False, markup=False)
+    if game.simultaneous:
+        raise InputError(f"{game.title} is played in real time, so it needs the browser: drop --terminal")
+    with console.status("Getting the table ready. The first time, this can take a minute."):
+        match = house.deal(house.first)
+        act = match.advance()
+    console.print(f"{match.live.spec}.", *rules_of(match.stage), style="italic")
     while True:
         for scene in act.scenes:
             console.print(scene.text)
@@ -30,14 +33,14 @@ def play_in_terminal(match: Match, seconds_a_beat: float) -> None:
                 time.sleep(seconds_a_beat * scene.beats)
         if act.over:
             _draw(console, match)
-            return
+            return match
         if act.prompt is None:
             act = match.advance() if PERSON in match.live.playing() else match.skip()
             continue
         _draw(console, match)
         action = _ask(console, act.prompt)
         if action is None:
-            return
+            return match
         act = match.answer(action)
 
 
@@ -50,7 +53,7 @@ def _draw(console: Console, match: Match) -> None:
 def _ask(console: Console, prompt: Prompt) -> int | None:
     """The chosen action, or None to quit. A key or a label chooses; Enter does where there is no choice."""
     legal = [choice for choice in prompt.choices if choice.legal]
-    actions = {name: choice.action for choice in legal for name in (choice.key, choice.label.lower())}
+    actions = {name: each.action for each in legal for name in (each.key, each.label.lower()) if name}
     if len(legal) == 1:
         actions[""] = legal[0].action
     menu = "  ".join(f"[{choice.key}] {choice.label}" for choice in legal)

@@ -8,8 +8,8 @@ import torch
 
 from trevite.agents.stored.agent_file import layer_tensors, tensor_layers
 from trevite.agents.stored.tensor_file import NewerFormat, Tensors, read_tensors, write_tensors
-from trevite.common.types import Json
 from trevite.common.errors import InputError
+from trevite.common.types import Json
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.runs.folder import CHECKPOINTS, STEP_DIGITS, checkpoint_files
 

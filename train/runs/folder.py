@@ -11,19 +11,36 @@ from typing import Any
 
 from trevite.agents.stored.agent_file import AGENT_FILE
 from trevite.common.errors import Checked, FieldError, InputError
-from trevite.common.folders import contents
-from trevite.train.runs.inputs import INDEX, INPUTS, Inputs, meanings
-from trevite.train.config.loading import named_agents
 from trevite.common.files import PARTIAL, write_atomically
+from trevite.common.folders import contents
 from trevite.train.config import CONFIG_FILE, Config, load_config
 from trevite.train.config.document import dump_yaml
+from trevite.train.config.loading import named_agents
+from trevite.train.runs.inputs import INDEX, INPUTS, Inputs, meanings
 
 FORMAT = 1
 STEP_DIGITS = 13
 RUN_FILE, RESULTS_FILE, CSV_FILE, CURVE_FILE = "run.json", "results.json", "progress.csv", "curve.png"
 CHECKPOINTS, TENSORBOARD = "checkpoints", "tensorboard"
-OWN_FILES = (CONFIG_FILE, AGENT_FILE, RUN_FILE, RESULTS_FILE, CSV_FILE, CURVE_FILE, CHECKPOINTS, TENSORBOARD, INPUTS)
-MAY_CHANGE = {"steps", "checkpoint_every", "keep_checkpoints", "threads", "device", "evaluation"}  # on resuming
+OWN_FILES = (
+    CONFIG_FILE,
+    AGENT_FILE,
+    RUN_FILE,
+    RESULTS_FILE,
+    CSV_FILE,
+    CURVE_FILE,
+    CHECKPOINTS,
+    TENSORBOARD,
+    INPUTS,
+)
+MAY_CHANGE = {
+    "steps",
+    "checkpoint_every",
+    "keep_checkpoints",
+    "threads",
+    "device",
+    "evaluation",
+}  # on resuming
 PACKAGES = (
     "trevite",
     "numpy",
@@ -58,7 +75,9 @@ def check_folder(folder: Path, config: Config, resume: bool) -> Inputs:
     """Refuse a folder that this run would damage. Gives the agents that the run is to meet."""
     taken = [name for name in OWN_FILES if name in contents(folder)]
     if taken and not (resume and CONFIG_FILE in taken):
-        advice = "choose another --out" if resume else "add --resume to go on with it, or choose another --out"
+        advice = (
+            "choose another --out" if resume else "add --resume to go on with it, or choose another --out"
+        )
         raise InputError(f"{folder} already holds a run ({taken[0]}): {advice}")
     if not taken:
         return Inputs().add(config, meanings(config.spec.game), _idle(config))

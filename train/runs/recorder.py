@@ -17,14 +17,14 @@ from trevite.agents import exact
 from trevite.agents.stored.agent_file import AGENT_FILE, write_agent
 from trevite.arena import evaluate
 from trevite.arena.evaluation import Evaluation
-from trevite.common.types import Json
+from trevite.common.errors import InputError
 from trevite.common.files import write_atomically
+from trevite.common.types import Json
+from trevite.train.config import Config
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.runs.checkpoint import save_checkpoint
-from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RESULTS_FILE, TENSORBOARD, checkpoint_files
-from trevite.common.errors import InputError
-from trevite.train.config import Config
 from trevite.train.runs.curve import curve_png
+from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RESULTS_FILE, TENSORBOARD, checkpoint_files
 
 LOG_ROWS = 100
 
@@ -137,7 +137,9 @@ class Recorder(BaseCallback):
             write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
         if keep := self.model.config.keep_checkpoints:
             # Any with more steps are damaged, and must not take the place of a whole one.
-            for old in [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved][keep:]:
+            for old in [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved][
+                keep:
+            ]:
                 with self._sparing(old.parent.name):
                     old.unlink()
 

@@ -7,20 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trevite.agents.stored.agent_file import AGENT_FILE, read_agent, write_agent
 from trevite.agents.loading import open_agent, resolve
-from trevite.common.folders import last_folder, reserve
-from trevite.common.progress import counting
-from trevite.common.interrupts import on_interrupt
+from trevite.agents.stored.agent_file import read_agent
 from trevite.agents.stored.network import Network
-from trevite.agents.stored.pretrained import NAME as PRETRAINED
-from trevite.agents.stored.pretrained import pretrained_agent
 from trevite.arena.evaluation import Evaluation
-from trevite.common.types import Json
 from trevite.common.errors import FieldError, InputError
 from trevite.common.files import write_atomically
-from trevite.train.runs import folder as folders
+from trevite.common.folders import last_folder, reserve
+from trevite.common.interrupts import on_interrupt
+from trevite.common.progress import counting
+from trevite.common.types import Json
 from trevite.train.config import CONFIG_FILE, Config, Source, find_config, load_config
+from trevite.train.runs import folder as folders
 
 if TYPE_CHECKING:
     from stable_baselines3.common.callbacks import BaseCallback
@@ -77,7 +75,9 @@ def _first_agent(config: Config) -> Network | None:
     except InputError as error:
         raise FieldError("start_from", str(error)) from None
     if not isinstance(agent, Network):
-        raise FieldError("start_from", f"{agent.name} has no weights: name pretrained, a run or an agent file")
+        raise FieldError(
+            "start_from", f"{agent.name} has no weights: name pretrained, a run or an agent file"
+        )
     return agent
 
 

@@ -13,6 +13,7 @@ from trevite.envs.giardino_fiorito.table import FLOWERS, MOST_STAKE, POT_CARDS, 
 
 STAKES = range(1, MOST_STAKE + 1)
 SIDES = re.compile(r"side (\d)( is [^,.]+)?")  # which people know by name
+FRENCH = {"spastoni": "black", "copporo": "red", "con l'asso": "ace group", "col re": "king group"}
 MEANINGS = (
     ("1 to 5", "6 to 10"),
     ("odd", "even"),
@@ -38,8 +39,9 @@ class GiardinoStage(Stage):
         "card": _card,
     }
     how_to_play = (
-        "Name a side and stake up to three lives against the player on your right. "
-        "If the card is 1B or 10D, your stake goes to the pot."
+        "Guess the side of the next card, and stake up to three lives against the player on your right. "
+        "If you are right you take the stake, and if not you pay it. The two sides change with each flower. "
+        "Whatever you guess, 1B and 10D send your stake to the pot."
     )
     emblem, recalls = "7D", "bet"
 
@@ -60,9 +62,11 @@ class GiardinoStage(Stage):
         self.middle.stock = PACK - table.SET_ASIDE - len(self.turned)
 
     def _call(self, side: int) -> str:
-        return SIDE_NAMES[self.flower][side].removeprefix("cinque ")  # short enough for a button
+        call = SIDE_NAMES[self.flower][side].removeprefix("cinque ")  # short enough for a button
+        return FRENCH.get(call, call) if self.spec.rules.faces == "french" else call
 
     def retell(self, text: str) -> str:
+        text = text.replace(", side 1 is", " or side 1 is")
         return super().retell(SIDES.sub(lambda side: self._call(int(side[1])), text))
 
     def compose(self, scene: Scene, sight: Sight) -> None:
@@ -95,7 +99,7 @@ class GiardinoStage(Stage):
         self.hush()
         self.active, self.middle.card = event["seat"], None
         self.say(event["seat"], f"{self._call(event['side'])} {event['stake']}", "bold")
-        self.show(self.told(event))
+        self.show(f"{self.told(event).removesuffix('.')} against seat {self.neighbour(event['seat'])}.")
 
     def on_card(self, event: Json) -> None:
         self.middle.card = event["card"]

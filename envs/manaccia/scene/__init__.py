@@ -6,7 +6,7 @@ from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spread
 from trevite.envs.drawing.stage import Stage
-from trevite.envs.drawing.words import Phrases, cards
+from trevite.envs.drawing.words import Phrases, cards, listed
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SAY_ONE, SLAP, TICK_MS, WAIT, Table
 
@@ -23,18 +23,30 @@ def delay_of(step: int) -> int:
     return FIRST_SLAP_MS + TICK_MS * step
 
 
+def _slapped(seat: int, ms: float) -> str:
+    return f"Seat {seat} slapped at {ms:.0f} ms"
+
+
 class ManacciaStage(Stage):
     phrases: ClassVar[Phrases] = {
         "say": "Seat {seat} says {number}.",
         "turn": "Seat {seat} turns a card on {count}.",
         "card": lambda event: f"It was {event['card']}{': a match!' if event['match'] else '.'}",
-        "slap": lambda event: f"Seat {event['seat']} slapped at {delay_of(event['step'])} ms.",
+        "slap": lambda event: f"{_slapped(event['seat'], delay_of(event['step']))}.",
         "take": lambda event: f"Seat {event['seat']} takes {cards(event['cards'])}: {WHY[event['reason']]}.",
     }
     how_to_play = (
-        "Slap the pile when the card equals the count. The slowest takes the pile, and so does the first "
-        "to slap wrongly. The last player with cards loses."
+        "Cards are turned onto the pile while the count runs from 1 to 10, and round again. Slap the pile "
+        f"when the card equals the count: the slowest takes it. Slaps within the same {TICK_MS} ms are a tie."
     )
+    options: ClassVar[dict[str, tuple[str, str]]] = {
+        "decks": ("Packs of 40", "More packs make a longer game."),
+        "ticks": ("Time to slap", f"That is in steps of {TICK_MS} ms. The standard 6 give 0.63 s."),
+        "noise": ("Bots' blur", "How badly the bots see a card: 0 is perfect sight."),
+        "false_slap_penalty": ("A wrong slap costs", "With yes, the first to slap wrongly takes the pile."),
+        "stay_in": ("Slap on with no cards", "With yes, you are safe only when another takes a pile."),
+        "spoken_count": ("Say the count", "With yes, say your card's number first, or take the pile."),
+    }
     emblem, recalls, clockwise = "1C", "take", True
     together = ("slap", "out")
     seen: tuple[Card, ...] = ()  # in this pile
@@ -45,6 +57,10 @@ class ManacciaStage(Stage):
     @property
     def table(self) -> Table:
         return cast(Table, self.live.table)
+
+    def explain(self) -> str:
+        wrong = "takes the pile" if self.table.false_slap_penalty else "costs nothing"
+        return f"{self.how_to_play} A slap on any other card {wrong}."
 
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
@@ -85,7 +101,9 @@ class ManacciaStage(Stage):
         table = self.table
         if table.speaking:
             numbers = {SAY_ONE + number: str(number + 1) for number in range(10)}
-            return self.offer(seat, "Your card: say the count.", numbers)
+            self.middle.heading = "?"  # the number before would be taken for the one to say
+            due = f"the number after {table.count}" if table.count else "the first number of a new pile"
+            return self.offer(seat, f"Your card: say {due}.", numbers)
         scene = self.scene(self._turning())
         scene.middle.card = NAMES[int(table.deck[table.pile_last])]
         return Prompt(scene, window_ms=delay_of(int(table.ticks)) - TICK_MS // 2)
@@ -129,13 +147,34 @@ class ManacciaStage(Stage):
         # A person in the game has just watched this card, and needs only a breath before the next.
         watched = self.viewer is not None and self.seats[self.viewer].playing
         self.show(f"{self._turning()} {self.told(event)}", 0.4 if watched else 0.7)
+        if not self.comes("slap"):
+            self.on_slap()
 
     def on_slap(self, *events: Json) -> None:
-        self.slaps = order = tuple(sorted(events, key=lambda event: event["step"]))
-        for event in order:
-            self.say(event["seat"], f"{delay_of(event['step'])} ms")
-        text = f"{len(order)} hands slap the pile." if order[HANDS_TOLD:] else self.told(*order)
-        self.show(text, 1.2, (Flight("hand", event["seat"], "pile") for event in order))
+        """The person's hand is shown with its true time, even where it came too late to count."""
+        self.slaps, own, self.slap_ms = events, self.slap_ms, None
+        times: dict[int, float] = {event["seat"]: delay_of(event["step"]) for event in events}
+        late = own is not None and self.viewer not in times
+        if own is not None and self.viewer is not None:
+            times[self.viewer] = own
+        order = sorted(times, key=times.__getitem__)
+        for seat in order:
+            self.say(seat, f"{times[seat]:.0f} ms")
+        told = [f"{len(order)} hands slap the pile."] if order[HANDS_TOLD:] else []
+        for seat in [seat for seat in order if not told or seat == self.you]:
+            told.append(
+                _slapped(seat, times[seat]) + (", too late." if late and seat == self.viewer else ".")
+            )
+        if order:
+            self.show(" ".join(told), 1.2, (Flight("hand", seat, "pile") for seat in order))
+
+    def _tied(self, reason: str) -> list[int]:
+        """Those among whom the pile's taker was drawn."""
+        steps = {slap["seat"]: slap["step"] for slap in self.slaps}
+        if reason != "slowest":
+            return list(steps)
+        still = [seat for seat, place in enumerate(self.seats) if place.playing and seat not in steps]
+        return still or [seat for seat, step in steps.items() if step == max(steps.values())]
 
     def on_take(self, event: Json) -> None:
         self.active = seat = event["seat"]
@@ -143,9 +182,14 @@ class ManacciaStage(Stage):
         self.taken = (event, self.last_card, self.slaps) if self.seen else None
         self.middle.heading, self.middle.card, self.seen = "", None, ()
         self.say(seat, event["reason"].replace("_", " "), "bad")
-        self.show(self.told(event), 1.8, [Flight("card", "pile", seat)] * min(event["cards"], 5))
+        text, tied = self.told(event), self._tied(event["reason"])
+        if tied[1:]:
+            who = f"{len(tied)} players" if tied[HANDS_TOLD:] else listed(f"seat {seat}" for seat in tied)
+            text += f" A tie between {who} was drawn by lot."
+        self.show(text, 1.8, [Flight("card", "pile", seat)] * min(event["cards"], 5))
 
     def on_out(self, *events: Json) -> None:
         for event in events:
             self.say(event["seat"], "safe", "good")
-        super().on_out(*events)
+            self.seats[event["seat"]].playing = False
+        self.show(" ".join(f"Seat {event['seat']} has no cards left: safe." for event in events), 1.3)

@@ -12,8 +12,9 @@ from trevite.envs.engine.cards import PACK
 class SaltaStage(Stage):
     phrases: ClassVar[Phrases] = {"card": "Seat {seat} gets {card}."}
     how_to_play = (
-        "There is nothing to decide. An Asso sends a life to the pot, a Fante to the left, a Re to the "
-        "right, and a Cavallo two seats on. A life passed to a dead player revives him."
+        "There is nothing to decide: each player in turn gets a card. An Asso sends a life to the pot, "
+        "a Fante to the player on the left, a Re to the right, and a Cavallo two seats to the right. "
+        "A player with no lives is dead and gets no card, until a life passed to that seat revives them."
     )
     emblem, recalls = "9B", "card"
 
@@ -50,3 +51,14 @@ class SaltaStage(Stage):
         self.seats[seat].card = self.middle.card = event["card"]
         self.middle.stock = (self.middle.stock or 0) - 1
         self.show(self.told(event), 1, [Flight("card", "stock", seat)])
+
+    def on_lives(self, *events: Json) -> None:
+        lived = [bool(place.holding) for place in self.seats]
+        super().on_lives(*events)
+        changes = [
+            f"Seat {seat} is dead, with no lives left." if lived[seat] else f"Seat {seat} comes back to life!"
+            for seat, place in enumerate(self.seats)
+            if lived[seat] != bool(place.holding)
+        ]
+        if changes:
+            self.show(" ".join(changes), 1.4)

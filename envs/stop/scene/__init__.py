@@ -1,13 +1,13 @@
 """Stop, told and drawn: hands, calls, the stock and the last showdown."""
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spot, Spread
 from trevite.envs.drawing.stage import Stage
 from trevite.envs.drawing.words import Phrases, listed, rank_of
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.stop.table import KEEP, SWAP
+from trevite.envs.stop.table import KEEP, SWAP, Table
 
 
 class StopStage(Stage):
@@ -20,9 +20,14 @@ class StopStage(Stage):
         "showdown": "Seat {seat} shows {card}.",
     }
     how_to_play = (
-        "Keep your card, or swap it with the player on your right, unless a Re stops you. "
-        "The dealer swaps with the stock. The lowest card loses a life."
+        "Each round you get one hidden card, and the lowest card loses a life. Keep yours, or swap it with "
+        "the player on your right, unless that player stops you by showing a Re. The dealer swaps with "
+        "the stock."
     )
+    options: ClassVar[dict[str, tuple[str, str]]] = {
+        "ranks": ("Cards in a suit", "With 13 it is the whole French pack."),
+        "ties": ("On a tie for lowest", "Either all of them pay, or only the first to play in that round."),
+    }
     emblem = "10S"
     together = ("deal", "exchange", "showdown", "lives", "out")
     gave: tuple[str, ...] = ()  # by the viewer, in this round
@@ -115,6 +120,10 @@ class StopStage(Stage):
         text = f"Showdown: the lowest rank is {lowest}, held by {listed(f'seat {seat}' for seat in holders)}."
         if not self.comes("lives"):
             text += " That would put everyone out, so nobody pays."
+        elif holders[1:] and cast(Table, self.live.table).first_loses:
+            text += f" Only the first pays, which spares {listed(f'seat {seat}' for seat in holders[1:])}."
+            for seat in holders[1:]:
+                self.say(seat, "spared", "good")
         self.show(text, 2.5)
 
     def on_lives(self, *events: Json) -> None:

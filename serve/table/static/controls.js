@@ -1,24 +1,36 @@
-// Everything round the felt: pace, pause, hint, log, buttons and their keys.
+// Everything round the felt: pace, pause, hint, rules, log, buttons and their keys.
 
-import { byId, element } from "./dom.js";
+import { byId, element, sleep } from "./dom.js";
 
 const BEAT_MS = [1800, 1250, 850, 550, 300, 120, 0]; // by notch of the pace slider
 const LOG_LINES = 200;
+const DOUBLE_PRESS_MS = 400; // a second press within this time was meant for the same button
+
+const holds = new EventTarget();
+let lastPress = -Infinity;
 
 const isOn = (id) => byId(id).ariaPressed === "true";
 
 export const beatMs = () => BEAT_MS[byId("pace").value];
 
-export function setPaused(paused) {
-  byId("pause").ariaPressed = paused;
-  byId("pause").dispatchEvent(new Event("change"));
+/** Whether the game must stand still: it is paused, or something lies over the table. */
+export const isHeld = () => isOn("pause") || isOn("notes-switch") || byId("setup").open;
+
+/** Resolves when that may have changed. */
+export const holdChanges = (signal) =>
+  new Promise((changed) => holds.addEventListener("change", changed, { once: true, signal }));
+
+export async function whileHeld() {
+  while (isHeld()) await holdChanges();
 }
 
-export async function whilePaused() {
-  while (isOn("pause") || byId("setup").open) {
-    await new Promise((resume) => byId("pause").addEventListener("change", resume, { once: true }));
-  }
+function setSwitch(id, on) {
+  byId(id).ariaPressed = on;
+  byId("resume").hidden = !isOn("pause");
+  holds.dispatchEvent(new Event("change"));
 }
+
+export const setPaused = (paused) => setSwitch("pause", paused);
 
 export function log(text) {
   const lines = byId("log");
@@ -32,13 +44,25 @@ export function showHint(text) {
 
 /** `key` is as in KeyboardEvent.key, and `keyName` is what the button shows for it. */
 export function button(label, key, onclick, { keyName = key.toUpperCase(), ...properties } = {}) {
-  const made = element("button", { onclick, ...properties }, `${label} `, element("kbd", {}, keyName));
-  made.dataset.key = key.toLowerCase();
+  const made = element("button", { onclick, ...properties }, `${label} `, key && element("kbd", {}, keyName));
+  if (key) made.dataset.key = key.toLowerCase();
   return made;
 }
 
-export function offer(...buttons) {
-  byId("actions").replaceChildren(...buttons);
+export function notePress() {
+  lastPress = performance.now();
+}
+
+/** The milliseconds until a press can no longer be the second of a pair. */
+export const unsettled = () => Math.max(0, lastPress + DOUBLE_PRESS_MS - performance.now());
+
+/** New buttons do not take the second half of a double press. */
+export async function offer(...buttons) {
+  const actions = byId("actions");
+  actions.replaceChildren(...buttons);
+  actions.inert = unsettled() > 0;
+  while (unsettled()) await sleep(unsettled());
+  actions.inert = false;
 }
 
 function press(event) {
@@ -48,15 +72,17 @@ function press(event) {
   if (key === "+" || key === "=") byId("pace").stepUp();
   if (key === "-") byId("pace").stepDown();
   const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
-  if (!target) return;
+  if (!target?.checkVisibility()) return;
   event.preventDefault();
-  if (!event.repeat || key.startsWith("arrow")) target.click();
+  if (!target.closest("[inert]") && (!event.repeat || key.startsWith("arrow"))) target.click();
 }
 
 export function wireControls() {
   addEventListener("keydown", press);
-  byId("pause").onclick = () => setPaused(!isOn("pause"));
-  byId("setup").addEventListener("close", () => setPaused(isOn("pause")));
+  for (const id of ["pause", "notes-switch"]) byId(id).onclick = () => setSwitch(id, !isOn(id));
+  byId("resume").onclick = () => setPaused(false);
+  new MutationObserver(() => setPaused(isOn("pause"))).observe(byId("setup"), { attributeFilter: ["open"] });
+  addEventListener("resize", () => byId("notes-switch").checkVisibility() || setSwitch("notes-switch", false));
   byId("hint-switch").onclick = () => {
     byId("hint-switch").ariaPressed = document.body.classList.toggle("hinting");
   };

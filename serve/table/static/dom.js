@@ -1,4 +1,4 @@
-// Finding and making elements.
+// Finding and making elements, and waiting.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -9,3 +9,5 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export const box = (className, ...children) => element("div", { className }, ...children);
+
+export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));

@@ -45,8 +45,9 @@ export class Felt {
       root.style.setProperty("--hue", (40 + number * 137) % 360);
       return { root, name, ...parts };
     });
+    this.showHand(null);
     byId("seats").replaceChildren(...this.seats.map((seat) => seat.root));
-    for (const id of ["stock", "pile", "pot"]) byId(id).shows = null;
+    for (const id of ["stock", "pile", "pot", "spreads"]) byId(id).shows = null;
     byId("felt").dataset.game = table.game;
     this.arrange();
   }
@@ -56,7 +57,8 @@ export class Felt {
     const felt = byId("felt");
     const { clientWidth: width, clientHeight: height } = felt;
     const places = ring(this.seats.length, width, height);
-    places.forEach(({ x, y, em }, number) => {
+    places.forEach(({ x, y, em }, onward) => {
+      const number = (onward + (this.table.person ?? 0)) % places.length;
       const left = width / 2 + (this.table.clockwise ? -x : x);
       Object.assign(this.seats[number].root.style, { left: `${left}px`, top: `${height / 2 + y}px`, fontSize: `${em}px` });
     });
@@ -69,6 +71,7 @@ export class Felt {
   draw(scene, ms = 0) {
     scene.seats.forEach((seat, number) => this.drawSeat(seat, number, scene));
     this.drawMiddle(scene.middle);
+    this.drawSpreads(scene.spreads);
     byId("caption").textContent = scene.text;
     byId("air").replaceChildren();
     const duration = Math.min(0.7 * ms, LONGEST_FLIGHT_MS);
@@ -81,7 +84,7 @@ export class Felt {
     const held = seat.card ?? (seat.stack ? "back" : null);
     fill(hold, held, () => [held ? card(held, this.table) : box("medal", name[0])]);
     fill(purse, [seat.lives, seat.stack, seat.out], () => {
-      if (seat.lives === null) return [seat.out ? "safe" : `${seat.stack}`];
+      if (seat.lives === null) return [seat.out ? "safe" : `${seat.stack ?? ""}`];
       if (!seat.lives) return [seat.out ? "out" : "dead"];
       return seat.lives > MOST_COINS ? [...coins(1), `${seat.lives}`] : coins(seat.lives);
     });
@@ -99,12 +102,27 @@ export class Felt {
     byId("note").textContent = note;
     const slot = (code, depth) => box(depth > 1 ? "slot deep" : "slot", ...(code ? [card(code, this.table)] : []));
     fill(byId("stock"), stock, () => (stock === null ? [] : [slot(stock && "back", stock), caption(`Stock ${stock}`)]));
-    fill(byId("pile"), [open, pile], () => [slot(open, pile), caption(pile === null ? "" : `Pile ${pile}`)]);
+    fill(byId("pile"), [open, pile], () =>
+      !open && pile === null && stock === null ? [] : [slot(open, pile), caption(pile === null ? "" : `Pile ${pile}`)],
+    );
     fill(byId("pot"), pot, () => (pot === null ? [] : [box("dish", ...heap(pot)), caption(`Pot ${pot}`)]));
   }
 
+  drawSpreads(spreads) {
+    const figure = ({ label, cards, large }) =>
+      element("figure", {}, box(large ? "row large" : "row", ...cards.map(({ name }) => card(name, this.table))), caption(label));
+    fill(byId("spreads"), spreads, () => spreads.filter(({ cards }) => cards.length).map(figure));
+  }
+
+  /** The person's hand, with its time, stays by the pile whatever scenes follow. Null takes it away. */
+  showHand(time) {
+    byId("own-hand").hidden = time === null;
+    byId("own-hand").innerHTML = HAND;
+    byId("own-hand").append(element("b", {}, time ?? ""));
+  }
+
   centre(place) {
-    const found = typeof place === "number" ? this.seats[place].hold : byId(place).firstChild;
+    const found = typeof place === "number" ? this.seats[place].hold : (byId(place).firstChild ?? byId("middle"));
     const [{ x, y, width, height }, felt] = [found.getBoundingClientRect(), byId("felt").getBoundingClientRect()];
     return `${x + width / 2 - felt.x}px ${y + height / 2 - felt.y}px`;
   }

@@ -1,70 +1,110 @@
-// Opens tables, one at a time, and hands each to a match or a rerun.
+// Opens tables, one at a time, and hands each to a match or a rerun. The tab remembers its table.
 
-import { close, get, post } from "./api.js";
-import { offer, setPaused, showHint, wireControls } from "./controls.js";
-import { byId } from "./dom.js";
+import { download, get, notify, post } from "./api.js";
+import { button, notePress, offer, setPaused, showHint, wireControls } from "./controls.js";
+import { byId, element } from "./dom.js";
 import { Felt } from "./felt.js";
 import { Match } from "./match.js";
 import { Rerun } from "./rerun.js";
-import { buildSetup, readSetup, showSetup } from "./setup.js";
+import { buildSetup, fillSetup, readSetup, showSetup } from "./setup.js";
 
 const felt = new Felt();
-let current = null;
+let place = JSON.parse(sessionStorage.getItem("table")); // its key, the order that dealt it, and a replay's scene
+let stop = new AbortController();
+let opening = false;
 
-function fail(error) {
-  if (error.name !== "AbortError") showSetup(error.message);
+const remember = () => sessionStorage.setItem("table", JSON.stringify(place));
+
+/** The game cannot go on, and the page must not look as if it could. */
+function lose(error) {
+  if (error.name === "AbortError") return;
+  stop.abort();
+  byId("caption").textContent = "This game cannot go on.";
+  offer(newGame());
+  showSetup(error);
 }
 
-function leave() {
-  if (!current) return;
-  current.stop.abort();
-  close(current.key);
-  current = null;
+const newGame = () => button("New game", "", () => showSetup());
+
+function endings({ key, game, length }) {
+  // Kept as it comes: JSON.parse would round a seed above 2 ** 53.
+  const withReplay = (use) => () => download(`tables/${key}/replay`, stop.signal).then(use, lose);
+  const save = (replay) => {
+    const href = URL.createObjectURL(replay);
+    element("a", { href, download: `${game}-replay.json` }).click();
+    URL.revokeObjectURL(href);
+  };
+  const { order } = place;
+  const again = button("Play again", "a", () => open("tables", order, order), { className: length ? "" : "primary" });
+  const watch = button("Watch replay", "w", withReplay((replay) => open("replays", replay, order)));
+  return [...(order ? [again] : []), ...(length ? [] : [watch]), button("Save replay", "v", withReplay(save))];
 }
 
 function sit(table) {
-  leave();
-  current = { key: table.key, stop: new AbortController() };
+  stop.abort();
+  stop = new AbortController();
+  remember();
   byId("setup").close();
+  if (place.order) fillSetup(place.order);
   byId("title").textContent = table.title;
-  byId("rules").textContent = table.how_to_play;
+  byId("rules").replaceChildren(...table.rules.map((text) => element("p", {}, text)));
   byId("log").replaceChildren();
+  document.body.classList.toggle("rerun", table.length !== null);
   offer();
   showHint("");
   setPaused(false);
   felt.seat(table);
-  const { signal } = current.stop;
-  return (table.person === null ? new Rerun(table, felt, signal, fail) : new Match(table, felt, signal, watch)).run();
+  const game = new (table.length ? Rerun : Match)(table, felt, stop.signal, () => endings(table), lose, place);
+  game.run().catch(lose);
 }
 
-function open(path, data) {
-  byId("deal").disabled = true;
-  post(path, data)
-    .finally(() => (byId("deal").disabled = false))
-    .then(sit)
-    .catch(fail);
+/** The table in use is closed only once the new one is open. */
+async function open(path, data, order) {
+  if (opening) return;
+  opening = byId("deal").disabled = true;
+  try {
+    const table = await post(path, data);
+    if (place) notify("DELETE", `tables/${place.key}`);
+    place = { key: table.key, order, at: 0 };
+    notePress();
+    sit(table);
+  } catch (error) {
+    showSetup(error);
+  } finally {
+    opening = byId("deal").disabled = false;
+  }
 }
 
-function watch(file) {
-  open("replays", file);
-}
+const comeBack = (otherwise = lose) => get(`tables/${place.key}`, stop.signal).then(sit, otherwise);
 
 wireControls();
-addEventListener("pagehide", leave);
+addEventListener("pagehide", () => {
+  remember();
+  stop.abort();
+  stop = new AbortController();
+  if (place) notify("POST", `tables/${place.key}/leave`);
+});
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted || !place) return;
+  offer();
+  comeBack();
+});
 byId("new").onclick = () => showSetup();
+byId("cancel").onclick = () => byId("setup").close();
+byId("setup").onclose = () => place?.order && fillSetup(place.order);
 byId("open-replay").onclick = () => byId("replay-file").click();
 byId("replay-file").onchange = ({ target }) => {
-  watch(target.files[0]);
+  open("replays", target.files[0]);
   target.value = "";
 };
 byId("setup").onsubmit = (event) => {
   event.preventDefault();
-  open("tables", readSetup());
+  open("tables", readSetup(), readSetup());
 };
-get("menu")
-  .then((menu) => {
-    buildSetup(menu);
-    if (menu.has_replay) open("replays/given");
-    else showSetup();
-  })
-  .catch(fail);
+offer(newGame());
+get("menu", stop.signal).then((menu) => {
+  buildSetup(menu);
+  const begin = (error) => (menu.has_replay ? open("replays/given") : showSetup(error));
+  if (place) comeBack(begin);
+  else begin();
+}, lose);

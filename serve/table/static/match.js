@@ -1,32 +1,37 @@
 // Plays a game: shows each act at the chosen pace, and sends back the person's answers.
 
-import { download, post } from "./api.js";
-import { beatMs, button, log, offer, showHint, whilePaused } from "./controls.js";
-import { byId, element } from "./dom.js";
-
-const SHORTEST_GAP_MS = 120; // between two cards to slap, so that a late hand does not fall on the next
-
-const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
+import { post } from "./api.js";
+import { beatMs, button, log, notePress, offer, setPaused, showHint, whileHeld } from "./controls.js";
+import { byId, sleep } from "./dom.js";
+import { Reflex } from "./reflex.js";
 
 export class Match {
-  /** `watch` opens a replay. Once `signal` aborts, this game touches the page no more. */
-  constructor(table, felt, signal, watch) {
-    Object.assign(this, { table, felt, signal, watch, path: `tables/${table.key}` });
-    this.slapButton = button("Slap!", " ", () => this.slap?.(), { keyName: "Space", className: "primary slap" });
-    this.slapButton.onpointerdown = this.slapButton.onclick;
-    this.skipButton = button("Skip to the end", "e", () => (this.skipping = true));
+  /** `endings` makes the buttons for the end. Once `signal` aborts, this game touches the page no more. */
+  constructor(table, felt, signal, endings) {
+    Object.assign(this, { table, felt, signal, endings, reflex: new Reflex(this) });
+    this.skipButton = button("Skip to the end", "e", () => this.skip(), { className: "skip" });
   }
 
   async run() {
-    let act = await this.send("advance");
+    let act = this.comeBack() ?? (await this.send("advance", 0));
     for (;;) {
       for (const scene of act.scenes) {
         if (!this.skipping || scene === act.scenes.at(-1)) await this.show(scene);
       }
-      if (act.over) return this.finish();
+      if (act.over) break;
       const answer = act.prompt && !this.skipping ? await this.ask(act.prompt) : null;
-      act = await (answer ? this.send("answer", answer) : this.send(this.skipping ? "skip" : "advance"));
+      act = await this.send(answer ? "answer" : this.skipping ? "skip" : "advance", act.number, answer ?? {});
     }
+    this.felt.showHand(null);
+    offer(...this.endings());
+  }
+
+  /** After a reload, all that has happened goes to the log, and the game goes on from its last scene. */
+  comeBack() {
+    const { act, log: before } = this.table;
+    if (!act?.number) return null;
+    [...before, ...act.scenes.slice(0, -1).map(({ text }) => text)].forEach(log);
+    return { ...act, scenes: act.scenes.slice(-1) };
   }
 
   async wait(promise) {
@@ -35,84 +40,60 @@ export class Match {
     return result;
   }
 
-  send(verb, data) {
-    return this.wait(post(`${this.path}/${verb}`, data));
+  /** The server plays a request once, however often it comes. */
+  send(verb, after, data) {
+    return this.wait(post(`tables/${this.table.key}/${verb}?after=${after}`, data, this.signal));
+  }
+
+  skip() {
+    this.skipping = true;
+    notePress();
+    setPaused(false);
+    this.chosen?.(null);
   }
 
   async show(scene) {
-    await this.wait(whilePaused());
+    await this.wait(whileHeld());
     const ms = scene.beats * beatMs();
     this.felt.draw(scene, ms);
     log(scene.text);
+    if (scene.flights.some(({ what, start }) => what === "hand" && start === this.table.person)) this.felt.showHand(null);
     const idle = scene.seats[this.table.person].out || !this.table.has_decisions;
-    const standing = idle ? this.skipButton : this.slapping && this.slapButton;
-    if (!standing) offer();
-    else if (!standing.isConnected) offer(standing);
+    const standing = idle ? this.skipButton : this.reflex.ready && this.reflex.button;
+    if (standing && !standing.isConnected) offer(standing);
     await this.wait(sleep(ms));
   }
 
   async ask(prompt) {
-    const answer = await (prompt.window_ms === null ? this.choose(prompt) : this.timeSlap(prompt));
+    const answer = await (prompt.window_ms === null ? this.pick(prompt) : this.reflex.time(prompt));
     showHint("");
     return answer;
   }
 
   present({ scene, hint }) {
     this.felt.draw(scene);
-    showHint(`${this.table.adviser}: ${hint}`);
+    showHint(hint ? `${this.table.adviser}: ${hint}` : "");
   }
 
-  /** Resolves to null if the person skips instead. */
-  async choose(prompt) {
-    this.present(prompt);
-    const answer = await this.wait(
-      new Promise((resolve) => {
-        const choices = prompt.choices.map(({ action, label, key, legal }) =>
-          button(label, key, () => resolve({ action }), { disabled: !legal, className: "primary choice" }),
-        );
-        this.skipButton.addEventListener("click", () => resolve(null), { once: true });
-        offer(...choices, ...(this.table.has_decisions ? [] : [this.skipButton]));
-      }),
-    );
-    offer();
+  /** Offers the buttons that `make` gives for a callback. A move ends any pause. */
+  async choose(make) {
+    const answer = await this.wait(new Promise((resolve) => offer(...make((this.chosen = resolve)))));
+    notePress();
+    setPaused(false);
+    // They stay where they are, so that a second tap lands on nothing else.
+    for (const choice of byId("actions").querySelectorAll(".primary")) choice.disabled = true;
     return answer;
   }
 
-  async timeSlap(prompt) {
-    if (!this.slapping) {
-      byId("caption").textContent = this.table.how_to_play;
-      await this.wait(new Promise((go) => offer(button("Ready", " ", go, { keyName: "Space", className: "primary" }))));
-      this.slapping = true;
-      offer(this.slapButton);
-      await this.wait(sleep(beatMs()));
-    }
-    if (!this.slapButton.isConnected) offer(this.slapButton);
-    await this.wait(sleep(SHORTEST_GAP_MS).then(whilePaused));
-    await this.wait(new Promise(requestAnimationFrame));
+  /** Resolves to null if the person skips instead. */
+  pick(prompt) {
+    this.felt.showHand(null);
     this.present(prompt);
-    const shown = performance.now();
-    return this.wait(
-      new Promise((resolve) => {
-        this.slap = () => resolve({ slap_ms: Math.min(performance.now() - shown, prompt.window_ms) });
-        setTimeout(resolve, prompt.window_ms, {});
-        byId("felt").onpointerdown = this.slap;
-        document.body.dataset.window = "open";
-      }).finally(() => delete document.body.dataset.window),
-    );
-  }
-
-  async finish() {
-    // Kept as it came: JSON.parse would round a seed above 2 ** 53.
-    const replay = await this.wait(download(`${this.path}/replay`));
-    const save = () => {
-      const href = URL.createObjectURL(replay);
-      element("a", { href, download: `${this.table.game}-replay.json` }).click();
-      URL.revokeObjectURL(href);
-    };
-    offer(
-      button("Play again", "a", () => byId("setup").firstElementChild.requestSubmit(), { className: "primary" }),
-      button("Watch replay", "w", () => this.watch(replay)),
-      button("Save replay", "v", save),
-    );
+    return this.choose((resolve) => [
+      ...prompt.choices.map(({ action, label, key, legal }) =>
+        button(label, key, () => resolve({ action }), { disabled: !legal, className: "primary choice" }),
+      ),
+      ...(this.table.has_decisions ? [] : [this.skipButton]),
+    ]);
   }
 }

@@ -1,66 +1,65 @@
 // Steps through a replay, forward and back. Scenes are fetched as they are reached.
 
 import { post } from "./api.js";
-import { beatMs, button, log, offer, setPaused, whilePaused } from "./controls.js";
-import { byId, element } from "./dom.js";
+import { beatMs, button, log, offer, setPaused, whileHeld } from "./controls.js";
+import { byId, element, sleep } from "./dom.js";
 
 const LOG_LINES = 40;
 
 export class Rerun {
-  constructor(table, felt, signal, fail) {
-    Object.assign(this, { table, felt, signal, fail, scenes: [], at: 0, over: false, moves: Promise.resolve() });
-    this.slider = element("input", { type: "range", min: 0, value: 0, ariaLabel: "Scene" });
-    this.slider.oninput = () => this.jump(this.slider.valueAsNumber);
+  /** `place.at` is the scene on show, and outlives a reload. */
+  constructor(table, felt, signal, endings, fail, place) {
+    Object.assign(this, { table, felt, signal, endings, fail, place, scenes: [], acts: 0, moves: Promise.resolve() });
+    this.last = table.length - 1;
+    this.slider = element("input", { type: "range", min: 0, max: this.last, value: 0, ariaLabel: "Scene" });
+    this.slider.oninput = () => {
+      const to = this.slider.valueAsNumber;
+      this.move(() => to);
+    };
   }
 
   async run() {
     setPaused(true);
-    await this.go(() => 0);
+    await this.go((at) => at);
     offer(
-      button("Start", "Home", () => this.jump(0), { keyName: "Home" }),
-      button("Back", "ArrowLeft", () => this.step(-1), { keyName: "←" }),
+      button("Start", "Home", () => this.move(() => 0), { keyName: "Home" }),
+      button("Back", "ArrowLeft", () => this.move((at) => at - 1), { keyName: "←" }),
       button("Play", " ", () => byId("pause").click(), { keyName: "Space" }),
-      button("Next", "ArrowRight", () => this.step(1), { keyName: "→", className: "primary" }),
-      button("End", "End", () => this.jump(Infinity), { keyName: "End" }),
+      button("Next", "ArrowRight", () => this.move((at) => at + 1), { keyName: "→", className: "primary" }),
+      button("End", "End", () => this.move(() => this.last), { keyName: "End" }),
       this.slider,
+      ...this.endings(),
     );
     for (;;) {
-      await whilePaused();
+      await whileHeld();
       await this.go((at) => at + 1);
-      if (this.over && this.at === this.scenes.length - 1) setPaused(true);
-      await new Promise((wake) => setTimeout(wake, this.scenes[this.at].beats * beatMs()));
+      if (this.place.at === this.last) setPaused(true);
+      await sleep(this.scenes[this.place.at].beats * beatMs());
     }
   }
 
-  step(by) {
+  move(target) {
     setPaused(true);
-    this.go((at) => at + by).catch(this.fail);
-  }
-
-  jump(to) {
-    setPaused(true);
-    this.go(() => to).catch(this.fail);
+    this.go(target).catch(this.fail);
   }
 
   /** Moves wait for each other, since any may have to fetch. */
   go(target) {
-    this.moves = this.moves.then(() => this.show(target(this.at)));
+    this.moves = this.moves.then(() => this.show(Math.max(0, Math.min(target(this.place.at), this.last))));
     return this.moves;
   }
 
-  async show(wanted) {
-    while (wanted >= this.scenes.length && !this.over && !this.signal.aborted) {
-      const act = await post(`tables/${this.table.key}/advance`);
+  async show(at) {
+    while (at >= this.scenes.length) {
+      const act = await post(`tables/${this.table.key}/advance?after=${this.acts}`, {}, this.signal);
+      if (act.number !== ++this.acts) throw new Error("This replay has been opened in another tab.");
       this.scenes.push(...act.scenes);
-      this.over = act.over;
     }
     this.signal.throwIfAborted();
-    const before = this.at;
-    this.at = Math.max(0, Math.min(wanted, this.scenes.length - 1));
-    const scene = this.scenes[this.at];
-    this.felt.draw(scene, this.at === before + 1 ? scene.beats * beatMs() : 0);
-    Object.assign(this.slider, { max: this.scenes.length - 1, value: this.at });
+    const scene = this.scenes[at];
+    this.felt.draw(scene, at === this.place.at + 1 ? scene.beats * beatMs() : 0);
+    this.slider.value = this.place.at = at;
     byId("log").replaceChildren();
-    for (const { text } of this.scenes.slice(Math.max(0, this.at - LOG_LINES), this.at + 1)) log(text);
+    for (const { text } of this.scenes.slice(Math.max(0, at - LOG_LINES), at + 1)) log(text);
   }
 }

@@ -1,23 +1,24 @@
-// The dialog in which a game is chosen. Its rule fields come from each game's JSON Schema.
+// The dialog in which a game is chosen. The server describes each game's options.
 
 import { card } from "./cards.js";
 import { box, byId, element } from "./dom.js";
 
 const form = () => byId("setup").firstElementChild;
-const spaced = (name) => String(name).replaceAll("_", " ");
+let menu;
 
-function control(schema, value) {
-  const choices = schema.type === "boolean" ? [true, false] : schema.enum;
-  if (!choices) return element("input", { value: value === null ? "" : JSON.stringify(value), placeholder: "default" });
-  const label = (choice) => ({ true: "yes", false: "no" })[choice] ?? spaced(choice);
-  const options = choices.map((choice) => new Option(label(choice), JSON.stringify(choice), false, choice === value));
-  return element("select", {}, ...options);
+function control({ choices, range }, value) {
+  if (choices.length) {
+    const option = ([choice, label]) => new Option(label, JSON.stringify(choice), false, choice === value);
+    return element("select", {}, ...choices.map(option));
+  }
+  const limits = range ? { type: "number", min: range[0] ?? "", max: range[1] ?? "" } : {};
+  return element("input", { ...limits, value: value === null ? "" : JSON.stringify(value), placeholder: "as usual" });
 }
 
 function showOptions(game, given) {
-  const fields = Object.entries(game.rules.properties).map(([name, schema]) => {
-    const input = Object.assign(control(schema, given[name] ?? schema.default), { name: `rule-${name}` });
-    return element("label", { title: schema.description }, spaced(name), input);
+  const fields = game.options.map((option) => {
+    const input = Object.assign(control(option, given[option.name] ?? option.default), { name: `rule-${option.name}` });
+    return element("label", {}, option.label, input, element("small", {}, option.about));
   });
   byId("options").replaceChildren(...fields);
 }
@@ -43,24 +44,38 @@ export function readSetup() {
   };
 }
 
-export function buildSetup({ games, agents, most_players: most, first }) {
-  const choices = games.map((game) => {
-    const chosen = game.name === first.game;
-    const radio = element("input", { type: "radio", name: "game", value: game.name, checked: chosen });
-    radio.onchange = () => showOptions(game, chosen ? first.rules : {});
-    if (chosen) radio.onchange();
+export function fillSetup({ rules, ...order }) {
+  for (const [name, value] of Object.entries(order)) form().elements[name].value = value;
+  showOptions(menu.games.find(({ name }) => name === order.game), rules);
+}
+
+export function buildSetup(offered) {
+  menu = offered;
+  const choices = menu.games.map((game) => {
+    const radio = element("input", { type: "radio", name: "game", value: game.name });
+    radio.onchange = () => showOptions(game, game.name === menu.first.game ? menu.first.rules : {});
     const words = box("words", element("b", {}, game.title), element("small", {}, game.summary));
     return element("label", {}, radio, card(game.emblem, { faces: "italian", king: 10 }), words);
   });
   byId("games").replaceChildren(...choices);
   const { players, bots, adviser } = form().elements;
-  Object.assign(players, { max: most, value: first.players });
-  for (const select of [bots, adviser]) select.append(...agents.map((name) => new Option(name)));
-  bots.value = first.bots;
-  adviser.value = first.adviser;
+  players.max = menu.most_players;
+  for (const select of [bots, adviser]) select.append(...menu.agents.map((name) => new Option(name)));
+  form().addEventListener("invalid", ({ target }) => reveal(target), true);
+  fillSetup(menu.first);
 }
 
-export function showSetup(problem = "") {
-  byId("problem").textContent = problem;
+function reveal(input) {
+  input.closest("details")?.setAttribute("open", "");
+  input.focus();
+}
+
+/** A refusal names its field by the label on the page. */
+export function showSetup({ message = "", field = [] } = {}) {
   if (!byId("setup").open) byId("setup").showModal();
+  const input = field.length && form().elements[field[0] === "rules" ? `rule-${field[1]}` : field[0]];
+  const label = input?.labels?.[0]?.firstChild.textContent.trim();
+  const text = label ? `${label}: ${message.slice(message.indexOf(": ") + 2)}` : message;
+  byId("problem").textContent = text.charAt(0).toUpperCase() + text.slice(1);
+  if (label) reveal(input);
 }

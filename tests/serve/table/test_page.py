@@ -1,12 +1,16 @@
 """The page itself, in Chromium."""
 
 import itertools
+import re
 import shutil
 import threading
+import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from trevite.envs import registry
+from trevite.envs.drawing.artists import Plain
 from trevite.envs.replay import read_replay
 from trevite.serve import web
 from trevite.serve.table.app import table_app
@@ -14,6 +18,7 @@ from trevite.serve.table.house import House
 
 PATIENCE_MS = 120_000  # a game's first table compiles its rules
 PHONE, DESK = {"width": 360, "height": 700}, {"width": 1280, "height": 720}
+SIDEWAYS = {"width": 667, "height": 320}
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -23,7 +28,9 @@ def browser():
     if chromium is None:
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(
+            executable_path=chromium, ignore_default_args=["--disable-back-forward-cache"]
+        )
 
 
 @pytest.fixture
@@ -40,6 +47,7 @@ def page(browser):
             page.on("pageerror", faults.append)
             page.on("request", lambda request: url in request.url or faults.append(request.url))
             page.faults = faults
+            page.clock.install()  # it runs as usual, until a test stops it or moves it on
             page.goto(url)
             yield page
         finally:
@@ -52,21 +60,53 @@ def page(browser):
 def sit(page, game, players, **rules):
     page.click(f"label:has([value={game}])")
     page.fill("[name=players]", str(players))
-    page.click("summary")
+    page.evaluate("document.querySelector('details').open = true; pace.value = pace.max")
     for name, value in rules.items():
-        page.fill(f"[name=rule-{name}]", str(value))
-    page.evaluate("pace.value = pace.max")
+        field = page.locator(f"[name=rule-{name}]")
+        field.select_option(label=value) if isinstance(value, str) else field.fill(str(value))
     page.press("[name=players]", "Enter")
 
 
+def offered(page, selector=".primary"):
+    """A button that can be pressed, without waiting out the guard against double presses."""
+    run_until(page, f"#actions:not([inert]) {selector}:enabled", 200)
+    return page.locator(f"#actions {selector}:enabled").first
+
+
+def run_until(page, selector, ms=10):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not page.locator(selector).count():
+        assert time.monotonic() < deadline, f"no {selector} after: {page.inner_text('#caption')}"
+        page.clock.run_for(ms)
+
+
+def stop_clock(page):
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 15)
+
+
+def press(page, key):
+    offered(page)
+    page.keyboard.press(key)
+
+
 def play_to_the_end(page, key):
-    while not page.wait_for_selector("#actions .primary").inner_text().startswith("Play again"):
+    while not offered(page).inner_text().startswith("Play again"):
         page.keyboard.press(key)
+
+
+def answers_sent(page):
+    sent = []
+    page.on("request", lambda request: "/answer" in request.url and sent.append(request.post_data_json))
+    return sent
+
+
+def on_show(page):
+    return [page.inner_text(part) for part in ("#title", "#caption", "#seats", "#log")]
 
 
 def saved_replay(page, tmp_path):
     with page.expect_download() as download:
-        page.keyboard.press("v")
+        press(page, "v")
     download.value.save_as(tmp_path / "game.json")
     return read_replay(tmp_path / "game.json")
 
@@ -83,10 +123,9 @@ def test_a_game_of_turns_is_played_to_its_end_by_keyboard(page, tmp_path, game, 
 
 def test_manaccia_is_slapped_in_real_time_to_its_end(page, tmp_path):
     sit(page, "manaccia", 2, decks=1, ticks=32)  # a long window, which even a busy machine hits
-    page.get_by_text("Ready").click()
-    page.wait_for_selector("body[data-window=open] #pile .card")
-    page.evaluate("setInterval(() => dispatchEvent(new KeyboardEvent('keydown', {key: ' '})), 30)")
-    page.get_by_text("Play again").wait_for()
+    press(page, " ")
+    page.evaluate("setInterval(() => dispatchEvent(new KeyboardEvent('keydown', {key: ' '})), 100)")
+    run_until(page, "text=Play again", 300)
     live = saved_replay(page, tmp_path).last_table()
     takes = [event for event in live.events(None) if event["type"] == "take" and event["seat"] == 0]
     assert live.over
@@ -96,20 +135,21 @@ def test_manaccia_is_slapped_in_real_time_to_its_end(page, tmp_path):
 
 def test_a_card_that_is_not_slapped_passes_by_itself(page):
     sit(page, "manaccia", 2, ticks=1, max_steps=3)
-    page.get_by_text("Ready").click()
+    press(page, " ")
+    run_until(page, "text=Play again", 200)
     expect(page.locator("#caption")).to_contain_text("limit of steps")
     assert "You slap" not in page.inner_text("#log")
 
 
 def test_a_skipped_game_is_saved_opened_and_stepped_through(page, tmp_path):
     sit(page, "salta_cavallo", 3)
-    page.get_by_role("button", name="Turn the card").wait_for()
-    page.keyboard.press("e")
+    press(page, "e")
     page.get_by_text("Play again").wait_for()
     pot = page.inner_text("#pot")
     saved_replay(page, tmp_path)
     page.set_input_files("#replay-file", tmp_path / "game.json")
     page.locator("#actions input").wait_for()
+    offered(page, "[data-key=end]")
     caption = page.locator("#caption")
     for key, text in [("ArrowRight", " gets "), ("ArrowLeft", "shuffles"), ("End", "wins the game")]:
         page.keyboard.press(key)
@@ -117,15 +157,20 @@ def test_a_skipped_game_is_saved_opened_and_stepped_through(page, tmp_path):
     assert page.inner_text("#pot") == pot
 
 
-def test_a_refused_table_is_explained_in_the_dialog(page):
+def test_the_set_up_speaks_plainly_and_names_a_fault_by_its_label(page):
     sit(page, "stop", 4, lives=10)
-    expect(page.locator("#problem")).to_contain_text("rules.lives")
+    assert page.evaluate("document.activeElement.validity.rangeOverflow")
+    labels = page.eval_on_selector_all("#options label", "all => all.map(each => each.firstChild.data)")
+    assert (labels[0], labels[-1]) == ("Lives each", "Longest game")
+    sit(page, "manaccia", 4, noise=-1)
+    expect(page.locator("#problem")).to_have_text(re.compile("^Bots' blur: must be from 0 to 100"))
     assert "422" in page.faults.pop()  # the browser logs every refusal
+    assert not re.search(r"_|rules\.|adviser|max.steps", page.inner_text("#setup"))
 
 
 def test_thirty_seats_fit_a_phone_with_one_card_face_up_and_a_hint_on_request(page):
     sit(page, "stop", 30)
-    page.get_by_role("button", name="Swap").wait_for()
+    offered(page)
     expect(page.locator("#hint")).to_be_hidden()
     page.keyboard.press("h")
     expect(page.locator("#hint")).to_be_visible()
@@ -143,3 +188,224 @@ def test_thirty_seats_fit_a_phone_with_one_card_face_up_and_a_hint_on_request(pa
             across = min(one["right"], other["right"]) - max(one["left"], other["left"])
             down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])
             assert min(across, down) < 1
+
+
+def at_an_open_card(page, matching, **rules):
+    """The clock stands within 10 ms of the card's being drawn."""
+    sit(page, "manaccia", 3, decks=2, noise=0, **rules)
+    offered(page)
+    stop_clock(page)
+    page.keyboard.press(" ")
+    while True:
+        run_until(page, "body[data-window=open]")
+        rank = page.get_attribute("#pile .card", "data-card")[:-1]
+        if (rank == page.inner_text("#heading")) == matching:
+            return
+        page.clock.run_for(640)
+
+
+def test_a_slap_after_all_the_bots_is_shown_with_its_time(page):
+    at_an_open_card(page, matching=True)
+    page.clock.run_for(600)
+    page.keyboard.press(" ")
+    expect(page.locator("#own-hand")).to_have_text(re.compile(r"^6[01]\d ms$"))
+    run_until(page, "#log >> text=the slowest")
+    assert re.search(r"ms\. You slapped at 6[01]\d ms, too late\.", page.inner_text("#log"))
+
+
+def test_a_slap_after_the_window_is_shown_and_costs_nothing(page):
+    sent = answers_sent(page)
+    at_an_open_card(page, matching=False)
+    page.clock.run_for(660)
+    page.keyboard.press(" ")
+    expect(page.locator("#own-hand")).to_have_text(re.compile(r"^6[67]\d ms: too late$"))
+    run_until(page, "body[data-window=open]")
+    assert sent == [{}]
+
+
+def test_a_tie_is_said_to_be_drawn_by_lot(page):
+    at_an_open_card(page, matching=True)
+    page.keyboard.press(" ")
+    run_until(page, "#log >> text=the slowest")
+    assert "A tie between you, Ada and Ugo was drawn by lot." in page.inner_text("#log")
+
+
+@pytest.mark.parametrize(("hold", "release"), [("p", "p"), ("n", "Escape")])
+def test_an_open_card_is_stopped_by_a_pause_or_the_set_up_and_then_timed_afresh(page, hold, release):
+    sent = answers_sent(page)
+    at_an_open_card(page, matching=False)
+    card = page.get_attribute("#pile .card", "data-card")
+    page.keyboard.press(hold)
+    expect(page.locator("#pile .card")).to_have_attribute("data-card", "back")
+    page.clock.run_for(5000)
+    page.keyboard.press(release)
+    run_until(page, "body[data-window=open]")
+    assert page.get_attribute("#pile .card", "data-card") == card
+    page.clock.run_for(400)
+    with page.expect_request("**/answer*"):
+        page.keyboard.press(" ")
+    assert [400 <= answer["slap_ms"] <= 420 for answer in sent] == [True]
+
+
+def test_the_count_to_say_is_not_mistaken_for_the_one_before(page):
+    sit(page, "manaccia", 3, noise=0, spoken_count="yes")
+    press(page, " ")
+    run_until(page, "#actions .choice", 200)
+    assert page.inner_text("#heading") == "?"
+    assert page.inner_text("#caption") == "Your card: say the number after 1."
+    press(page, "2")
+    run_until(page, "#log >> text=You turn a card on 2", 200)
+    assert "wrong number" not in page.inner_text("#log")
+
+
+def test_the_rules_and_every_button_can_be_reached_on_any_screen(page):
+    sit(page, "giardino_fiorito", 5, lives=5, faces="French")
+    offered(page)
+    for width, height in (1280, 720), (960, 600), (390, 664), SIDEWAYS.values():
+        page.set_viewport_size({"width": width, "height": height})
+        for button in page.locator("header button:visible, #actions button").all():
+            expect(button).to_be_in_viewport(ratio=1)
+        if width < 960:
+            page.click("#notes-switch")
+        expect(page.locator("#rules p").first).to_be_in_viewport()
+        expect(page.locator("#log")).to_be_visible()
+        page.keyboard.press("r")
+    rules = page.text_content("#rules")
+    for fact in "coins are your lives", "last player with lives wins", "Q and K count 8, 9 and 10", "each: 5":
+        assert fact in rules
+
+
+@pytest.mark.parametrize(
+    ("game", "key", "rules", "told"),
+    [
+        ("salta_cavallo", "t", {"lives": 1}, ["is dead, with no lives left", "back to life!"]),
+        ("stop", "k", {"lives": 1, "ties": "first loses"}, ["Only the first pays, which spares"]),
+    ],
+)
+def test_deaths_revivals_and_who_is_spared_are_told(page, game, key, rules, told):
+    sit(page, game, 7, max_steps=25, **rules)
+    play_to_the_end(page, key)
+    assert [fact in page.inner_text("#log") for fact in told] == [True] * len(told)
+
+
+def test_a_cancelled_set_up_changes_neither_the_game_nor_the_next(page):
+    sit(page, "stop", 2, lives=1)
+    offered(page)
+    before = on_show(page)
+    page.click("#new")
+    page.click("label:has([value=manaccia])")
+    page.fill("[name=players]", "99")
+    page.click("#cancel")
+    assert on_show(page) == before
+    play_to_the_end(page, "k")
+    press(page, "a")
+    offered(page, ".choice")
+    assert (page.inner_text("#title"), page.locator(".seat").count()) == ("Stop", 2)
+
+
+@pytest.mark.parametrize("way", ["location.reload()", "window.kept = true; location = 'about:blank'"])
+def test_a_game_goes_on_after_a_reload_or_back(page, tmp_path, way):
+    sit(page, "stop", 3, lives=2)
+    press(page, "s")
+    offered(page)
+    before = on_show(page)
+    with page.expect_navigation():
+        page.evaluate(way)
+    if "blank" in way:
+        with page.expect_response(re.compile(r"tables/\w+$")):
+            page.evaluate("history.back()")
+        assert page.evaluate("window.kept")  # it came from the back/forward cache
+    expect(page.locator("#actions .choice:enabled")).to_have_count(2)
+    assert on_show(page) == before
+    page.evaluate("pace.value = pace.max")
+    play_to_the_end(page, "k")
+    assert saved_replay(page, tmp_path).last_table().over
+
+
+def test_a_table_that_has_been_closed_does_not_look_alive(page):
+    sit(page, "stop", 3)
+    offered(page)
+    page.evaluate("fetch(`api/tables/${JSON.parse(sessionStorage.table).key}`, {method: 'DELETE'})")
+    press(page, "k")
+    expect(page.locator("#problem")).to_contain_text("has been closed")
+    assert page.locator(".choice").count() == 0
+    assert "404" in page.faults.pop()
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_a_dropped_request_is_sent_again_and_played_once(page, tmp_path, served):
+    def drop(route):
+        if served:
+            route.fetch()
+        route.abort()
+
+    sit(page, "stop", 2, lives=1, max_steps=3)
+    page.route("**/answer*", drop, times=1)
+    press(page, "s")
+    run_until(page, "#waiting >> text=Trying again", 50)
+    play_to_the_end(page, "k")
+    expect(page.locator("#waiting")).to_be_hidden()
+    events = saved_replay(page, tmp_path).last_table().events(0)
+    assert [each["call"] for each in events if each["type"] == "call" and each["seat"] == 0][:1] == ["swap"]
+    assert page.inner_text("#log").count("You say swap") == 1
+    assert "ERR_FAILED" in page.faults.pop()
+
+
+@pytest.mark.parametrize("game", ["salta_cavallo", "stop"])
+def test_a_double_tap_or_press_answers_once(page, game):
+    sent = answers_sent(page)
+    sit(page, game, 2, lives=9)
+    box = offered(page).bounding_box()
+    stop_clock(page)
+    with page.expect_request_finished(lambda request: "/answer" in request.url):
+        page.mouse.click(box["x"] + box["width"] - 2, box["y"] + 9)
+    run_until(page, "#actions .choice:enabled", 2)
+    page.mouse.click(box["x"] + box["width"] - 2, box["y"] + 9)
+    page.keyboard.press("t" if game == "salta_cavallo" else "k")
+    offered(page, ".choice")
+    assert len(sent) == 1
+
+
+def test_a_move_made_while_paused_is_played(page):
+    sit(page, "stop", 3)
+    press(page, "p")
+    expect(page.locator("#resume")).to_be_visible()
+    page.keyboard.press("s")
+    expect(page.locator("#log")).to_contain_text("You say swap")
+    expect(page.locator("#resume")).to_be_hidden()
+
+
+def test_a_table_that_is_slow_to_open_says_why(page):
+    held = []
+    page.route("**/api/tables", held.append)
+    sit(page, "stop", 3)
+    run_until(page, "#waiting >> text=first time", 500)
+    expect(page.locator("#waiting")).to_be_visible()
+    held[0].continue_()
+    offered(page, ".choice")
+    expect(page.locator("#waiting")).to_be_hidden()
+
+
+def test_a_replay_keeps_your_name_spans_the_whole_game_and_can_be_saved(page, tmp_path):
+    sit(page, "salta_cavallo", 6)
+    press(page, "e")
+    offered(page, "[data-key=w]").click()
+    slider = page.locator("#actions input")
+    last = slider.get_attribute("max")
+    assert int(last) > 120  # more than two acts
+    assert page.locator(".name").first.inner_text() == "You"
+    offered(page)
+    slider.fill(last)
+    expect(page.locator("#caption")).to_contain_text("the game.")
+    page.reload()
+    expect(page.locator("#caption")).to_contain_text("the game.")
+    assert saved_replay(page, tmp_path).last_table().over
+
+
+def test_a_game_with_no_drawing_shows_its_cards_and_moves(page, monkeypatch):
+    monkeypatch.setitem(registry._PARTS["salta_cavallo_v0"], "drawing", [Plain])
+    sit(page, "salta_cavallo", 3)
+    assert offered(page).inner_text().startswith("Turn")
+    press(page, "1")
+    offered(page)
+    assert page.locator("#spreads .card").count() == 4

@@ -11,6 +11,7 @@ from trevite.envs.live import LiveTable
 from trevite.envs.manaccia.scene import step_of
 from trevite.envs.replay import Replay
 from trevite.serve.table.house import House, Order
+from trevite.serve.table.rulebook import rules_of
 from trevite.serve.table.sitting import PERSON, Rerun
 
 TABLES = [
@@ -149,3 +150,21 @@ def test_a_replay_may_start_from_a_view_and_stop_short(game):
     for _ in range(1 if game == "giardino_fiorito" else 2):
         live.step()
     assert counts_in(scenes_of(Rerun(Replay.of(live)))[-1]) == counts_at(live)
+
+
+@pytest.mark.parametrize(("game", "players", "rules"), TABLES)
+def test_a_replay_knows_its_length_and_keeps_the_persons_name(game, players, rules):
+    match = deal(game, players, rules | {"max_steps": 200})
+    list(acts_of(match))
+    rerun = Rerun(match.record())
+    assert rerun.length == len(scenes_of(rerun))
+    assert rerun.stage.names == match.stage.names
+
+
+@pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "salta_cavallo", "manaccia"])
+def test_with_french_faces_no_word_names_an_italian_suit_or_court(game):
+    lives = {} if game == "manaccia" else {"lives": 9}
+    match = deal(game, 8, {"faces": "french", "max_steps": 150, **lives})
+    said = str([rules_of(match.stage), *map(asdict, acts_of(match))]).lower()
+    assert "of spades" in said
+    assert not re.search(r"\b(denari|coppe|spade|bastoni|spastoni|copporo|asso|fante|cavallo|re)\b", said)

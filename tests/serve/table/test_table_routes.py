@@ -1,4 +1,5 @@
 import json
+import mimetypes
 
 import pytest
 import schemathesis
@@ -65,6 +66,35 @@ def test_a_bad_answer_is_refused_by_name_and_changes_nothing(game, answer, field
     scene = client.post(f"{table}/advance").json()["prompt"]["scene"]
     assert client.post(f"{table}/answer", json=answer).json()["field"] == [field]
     assert client.post(f"{table}/advance").json()["prompt"]["scene"] == scene
+
+
+def test_a_request_that_comes_twice_is_played_once():
+    client = table_client()
+    table = open_table(client)
+    seen = client.post(f"{table}/advance").json()["number"]
+    first, again = (client.post(f"{table}/answer?after={seen}", json={"action": 1}).json() for _ in range(2))
+    assert first == again == client.get(table).json()["act"]
+    assert first["number"] == seen + 1
+
+
+def test_a_table_whose_page_has_gone_gives_way_to_a_new_one():
+    client = table_client(lobby=Lobby(most=2))
+    reloaded, closed = open_table(client), open_table(client)
+    for table in reloaded, closed:
+        client.post(f"{table}/leave")
+    client.get(reloaded)
+    open_table(client)
+    assert [client.get(table).status_code for table in (reloaded, closed)] == [200, 404]
+
+
+def test_the_pages_files_have_their_types_whatever_the_system_says():
+    types = {"main.js": "text/javascript", "page.css": "text/css", "icon.svg": "image/svg+xml"}
+    for name in types:
+        mimetypes.add_type("text/plain", name[name.index(".") :])
+    client = table_client()
+    assert {
+        name: client.get(f"/static/{name}").headers["content-type"].split(";")[0] for name in types
+    } == types
 
 
 def test_tables_are_capped_and_expire_when_idle():

@@ -1,0 +1,56 @@
+"""A game's rules and options, in words for somebody who has never played it."""
+
+from trevite.common.types import Json
+from trevite.envs.drawing import words
+from trevite.envs.drawing.stage import Stage
+from trevite.envs.engine.game import Game
+from trevite.serve.schemas import schema_of
+from trevite.serve.table.stages import stage_for
+
+COMMON = {
+    "lives": ("Lives each", "How many coins each player starts with."),
+    "faces": ("Cards", "Only the pictures change."),
+    "max_steps": ("Longest game", "After so many moves, those still in share the result."),
+}
+
+
+def options_of(game: Game) -> list[Json]:
+    """The set-up's fields: the game's own first, and those that every game has last."""
+    fields, said = schema_of(game.rules)["properties"], {**COMMON, **stage_for(game).options}
+    options = []
+    for name in sorted(fields, key=lambda name: {"faces": 1, "max_steps": 2}.get(name, 0)):
+        schema = fields[name]
+        kinds = [kind for kind in schema.get("anyOf", [schema]) if kind.get("type") != "null"]
+        kind = {} if kinds[1:] else kinds[0]
+        label, about = said.get(name) or (_spoken(name).capitalize(), schema.get("description", ""))
+        values = (True, False) if kind.get("type") == "boolean" else kind.get("enum", ())
+        options.append(
+            {"name": name, "label": label, "about": about, "default": schema.get("default")}
+            | {"choices": [[value, _spoken(value)] for value in values]}
+            | {"range": [kind.get("minimum"), kind.get("maximum")] if kind.get("type") == "integer" else None}
+        )
+    return options
+
+
+def _spoken(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    text = str(value).replace("_", " ")
+    return text.capitalize() if text in ("italian", "french") else text
+
+
+def rules_of(stage: Stage) -> list[str]:
+    """Paragraphs: the aim, the play, the cards' values, and each option that is not standard."""
+    spec, king = stage.spec, words.king_rank(stage.spec)
+    aim = f"The last player with {stage.unit} {'wins' if spec.game.last_wins else 'loses'}."
+    if stage.unit == "lives":
+        aim = f"Your coins are your lives. {aim}"
+    values = f"The Asso counts 1, the Fante {king - 2}, the Cavallo {king - 1} and the Re {king}."
+    if spec.rules.faces == "french":
+        values = f"A counts 1, and J, Q and K count {king - 2}, {king - 1} and {king}."
+    changed = [
+        f"{option['label']}: {_spoken(spec.changed_rules[option['name']])}. {option['about']}"
+        for option in options_of(spec.game)
+        if option["name"] in spec.changed_rules and option["name"] != "faces"
+    ]
+    return [stage.retell(text) for text in (aim, stage.explain(), values, *changed)]
