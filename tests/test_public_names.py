@@ -16,6 +16,7 @@ PROMISED = {
     "trevite.arena.tournament": ["Standings", "run_tournament"],
     "trevite.configs": ["shipped"],
     "trevite.envs": ["Batch", "InputError", "register", "variant", *FACES, *GAMES],
+    "trevite.envs.drawing": ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"],
     "trevite.serve": [],
     "trevite.train": ["Run", "train"],
     "trevite.train.sweep": ["Summary", "run_sweep"],

@@ -5,6 +5,8 @@ from typing import Any
 import gymnasium
 
 from trevite.envs.drawing.artists import scene_of
+from trevite.envs.drawing.scene import Card, Flight, Scene, Sight, Spread
+from trevite.envs.drawing.stage import Stage
 from trevite.envs.drawing.text import write_scene
 from trevite.envs.live import LiveTable
 
@@ -26,4 +28,4 @@ def render(live: LiveTable, mode: str | None, seat: int | None) -> Any:
     return text
 
 
-__all__ = ["render"]
+__all__ = ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"]

@@ -4,6 +4,7 @@ from trevite.common.types import Json
 from trevite.envs.drawing import words
 from trevite.envs.drawing.stage import Stage
 from trevite.envs.engine.game import Game
+from trevite.envs.registry import games
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.stages import stage_for
 
@@ -53,4 +54,7 @@ def rules_of(stage: Stage) -> list[str]:
         for option in options_of(spec.game)
         if option["name"] in spec.changed_rules and option["name"] != "faces"
     ]
+    first = next((game for game in games() if stage_for(game) is type(stage)), spec.game)
+    if stage.how_to_play and first.name != spec.game.name:  # a variant, which has another game's drawing
+        changed.insert(0, f"House rule: {spec.game.summary}")
     return [stage.retell(text) for text in (aim, stage.explain(), values, *changed)]

@@ -13,6 +13,7 @@ class _Stages(dict[str, type[stage.Stage]]):
 
 
 STAGES = _Stages()
+__all__ = ["STAGES", "Stage"]
 
 
 def stage_for(game: Game) -> type[stage.Stage]:
