@@ -6,10 +6,13 @@ ARGS ?=
 
 BIN := $(abspath $(VENV))/bin
 PEERS := $(VENV)-peers
-INSTALL := -m pip install --disable-pip-version-check -c constraints.txt
+LOWEST := $(VENV)-lowest
+# The pinned torch goes only into a venv that has none, such as one made here. CI sets PIN itself.
+PIN ?= $(shell $(BIN)/python -m pip show --quiet torch 2> /dev/null || echo -c constraints.txt)
+INSTALL = -m pip install --disable-pip-version-check $(PIN)
 PROJECT := pyproject.toml setup.py constraints.txt
 
-.PHONY: train test lint types bench wheel-check
+.PHONY: train test test-lowest lint types bench wheel-check
 
 # make train CONFIG=manaccia ARGS="--set seed=1"
 train: $(VENV)/.installed
@@ -18,6 +21,10 @@ train: $(VENV)/.installed
 # make test ARGS=tests/envs
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: $(LOWEST)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/python -m pytest -n 2 $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -43,6 +50,12 @@ $(VENV)/.installed: $(PROJECT) | $(BIN)/python
 $(VENV)/.installed-dev: $(PROJECT) | $(BIN)/python
 	$(BIN)/python $(INSTALL) -e ".[dev]"
 	touch $(VENV)/.installed $@
+
+$(LOWEST)/.installed: $(PROJECT) | $(VENV)/.installed-dev
+	.ci/layered_venv $(BIN)/python $(LOWEST)
+	.ci/floors > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python $(INSTALL) -c $(LOWEST)/floors.txt -e ".[serve,onnx,sweep]"
+	touch $@
 
 $(PEERS)/.installed: benchmarks/requirements.txt | $(VENV)/.installed
 	.ci/layered_venv $(BIN)/python $(PEERS)

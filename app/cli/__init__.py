@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 NOT_COMMANDS = {"options"}
+NOT_IN_A_BOT = {"PIL", "jinja2", "matplotlib", "sb3_contrib", "scipy", "stable_baselines3", "torch"}
 BAD_INPUT, INTERRUPTED = 2, 130  # exit statuses
 
 
@@ -49,6 +50,11 @@ def main() -> None:
         if not isinstance(error, InputError):
             raise
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except ModuleNotFoundError as error:
+        if (module := str(error.name).partition(".")[0]) not in NOT_IN_A_BOT:
+            raise
+        print(f"error: this needs {module}: in the trevite folder, run pip install .", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except OSError as error:
         if error.filename is None:

@@ -75,9 +75,8 @@ def _fit(won: Array, played: Array, fair_share: float) -> Array:
         """Minus the log-likelihood, and its gradient. That sums to 0, so the mean stays at 0."""
         odds = strengths[:, None] - strengths + logit(fair_share)
         excess = played * expit(odds) - won
-        return -(won * log_expit(odds) + (played - won) * log_expit(-odds)).sum(), excess.sum(1) - excess.sum(
-            0
-        )
+        likelihood = won * log_expit(odds) + (played - won) * log_expit(-odds)
+        return -likelihood.sum(), excess.sum(axis=1) - excess.sum(axis=0)
 
     fit = optimize.minimize(
         loss, np.zeros(len(won)), jac=True, method="L-BFGS-B", options={"gtol": 1e-7, "ftol": 0}

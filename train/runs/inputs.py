@@ -1,4 +1,4 @@
-"""The agents that a config names, held as they were met: a built-in one by version, a stored one by content."""
+"""The agents that a config names, as they were met: a built-in one by version, a stored one by content."""
 
 import contextlib
 import hashlib
