@@ -23,8 +23,10 @@ test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.
+# The newer packages in $(VENV) still announce their pytest plugins, which the older ones may lack.
+test-lowest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 test-lowest: $(LOWEST)/.installed
-	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/python -m pytest -n 2 $(ARGS)
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/python -m pytest -p xdist -n 2 $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
