@@ -5,21 +5,18 @@ import inspect
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from trevite.agents.base import Agent
+from trevite.agents.player import player_agent
 from trevite.common.errors import InputError, brief, suggest
 
 
 def import_agent(target: str) -> Agent:
-    """`target` is `module:name` or `file.py:name`: an agent, or a class or function that makes one."""
-    where, _, name = target.rpartition(":")
-    if not where or not name:
-        raise InputError(f"write py:module:name, as in py:my_agent:MyAgent, not {brief('py:' + target)}")
-    module = _import(where)
-    if not hasattr(module, name):
-        public = [each for each in vars(module) if not each.startswith("_")]
-        raise InputError(f"{where} has no {brief(name)}" + (f"; {suggest(name, public)}" if public else ""))
-    agent = getattr(module, name)
+    """`target` names an agent, a class or function that makes one, or a `Player` class."""
+    agent, name = import_name(target), target.rpartition(":")[2]
+    if players := player_agent(agent):
+        return players
     if inspect.isabstract(agent):
         raise InputError(f"{name} must define {', '.join(sorted(agent.__abstractmethods__))}")
     if callable(agent) and not isinstance(agent, Agent):
@@ -29,8 +26,22 @@ def import_agent(target: str) -> Agent:
             raise InputError(f"{name} must make an agent without arguments ({error})") from None
         agent = agent()
     if not isinstance(agent, Agent):
-        raise InputError(f"py:{target} gives {brief(agent)}, which is not a trevite.agents.Agent")
+        raise InputError(
+            f"py:{target} gives {brief(agent)}, which is not a trevite.agents.Agent or a Player class"
+        )
     return agent
+
+
+def import_name(target: str) -> Any:
+    """What `module:name` or `file.py:name` stands for."""
+    where, _, name = target.rpartition(":")
+    if not where or not name:
+        raise InputError(f"write py:module:name, as in py:my_agent:MyAgent, not {brief('py:' + target)}")
+    module = _import(where)
+    if not hasattr(module, name):
+        public = [each for each in vars(module) if not each.startswith("_")]
+        raise InputError(f"{where} has no {brief(name)}" + (f"; {suggest(name, public)}" if public else ""))
+    return getattr(module, name)
 
 
 def _import(where: str) -> ModuleType:

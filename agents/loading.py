@@ -11,12 +11,13 @@ import numpy as np
 from trevite.agents import built_in
 from trevite.agents.base import Agent
 from trevite.agents.imported import import_agent
+from trevite.agents.player import Player, player_agent
 from trevite.common.errors import FieldError, InputError, brief, suggest
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.registry import find, games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 
-Named = str | os.PathLike[str] | Agent
+Named = str | os.PathLike[str] | Agent | type[Player]
 
 RUNS_CODE = ("py:", "sb3:")
 
@@ -33,7 +34,7 @@ def load(
     """The agent called `agent`, ready for a table.
 
     :param agent: `random`, `casual`, `expert`, `pretrained`, `solved`, a run folder, a `.safetensors` file,
-        `py:module:name`, `sb3:model.zip`, or an `Agent`
+        `py:module:name`, `sb3:model.zip`, an `.onnx` file, an `Agent` or a `Player` class
     :param game: a run folder or file supplies its own, with `players` and `rules`, as defaults.
         A built-in name without a game answers `move` for every game.
     :param seed: of the moves that `act` and `move` sample
@@ -48,7 +49,7 @@ def load(
         loaded = found.for_table(spec)
         if loaded is not found or found.spec != spec:
             loaded = copy.copy(loaded)  # others hold the original, with its own table and generator
-        loaded.spec = spec
+        loaded.spec = spec.observed(loaded.observes)
     if seed is not None or not isinstance(agent, Agent):
         loaded.rng = rng
     return loaded
@@ -63,10 +64,14 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
     """The agent as it is stored, before a table is chosen."""
     if isinstance(agent, Agent):
         return agent
+    if players := player_agent(agent):
+        return players
     if isinstance(agent, type) and issubclass(agent, Agent):
         raise InputError(f"give an agent, not its class: {agent.__name__}()")
     if not isinstance(agent, str | os.PathLike):
-        raise InputError(f"an agent is a name, a path or a trevite.agents.Agent, not {brief(agent)}")
+        raise InputError(
+            f"an agent is a name, a path, a trevite.agents.Agent or a Player class, not {brief(agent)}"
+        )
     if isinstance(agent, str):
         name, known = agent.strip().lower(), built_in.names()
         if name in known:
@@ -77,10 +82,30 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
             plain = [each for each in known if "-v" in name or each != known[each]]
             raise InputError(f"no agent, run folder or file is called {brief(agent)}; {suggest(name, plain)}")
     from trevite.agents.stored.agent_file import read_agent
+    from trevite.agents.stored.onnx_model import read_onnx
 
-    network = read_agent(Path(agent))
-    network.name = os.fspath(agent)
-    return network
+    path = os.fspath(agent)
+    return read_onnx(Path(path), path) if path.lower().endswith(".onnx") else read_agent(path)
+
+
+def open_line_up(named: Any, allow_code: bool = False) -> list[Agent]:
+    """The agents of a list, or of names with commas between them. Any one agent is a line-up of one."""
+    names = (
+        named
+        if isinstance(named, list | tuple)
+        else split_line_up(named)
+        if isinstance(named, str)
+        else [named]
+    )
+    if not names:
+        raise InputError("a line-up needs at least one agent")
+    return [open_agent(name, allow_code) for name in names]
+
+
+def split_line_up(name: str) -> list[str]:
+    """A file or folder may have a comma in its own name."""
+    path = name[3:].rpartition(":")[0] if name.startswith("py:") else name.removeprefix("sb3:")
+    return [name] if "," not in name or os.path.lexists(path) else [part.strip() for part in name.split(",")]
 
 
 def choose_table(
@@ -107,7 +132,8 @@ def _run_code(name: str, allow_code: bool) -> Agent:
     kind, _, target = name.partition(":")
     if not allow_code:
         raise InputError(
-            f"{kind}: agents run code, which only the command line or allow_code=True permits: {brief(name)}"
+            f"{kind}: agents run code, which needs allow_code=True or, in `trevite train`, --allow-code: "
+            + brief(name)
         )
     if kind == "py":
         return import_agent(target)

@@ -1,12 +1,12 @@
 """Manaccia by the clock: from a card and the count to the moment of an agent's slap."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, StrictBool, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
-from trevite.common.errors import Checked, FieldError, InputError, Whole, brief
+from trevite.agents.base import Agent
+from trevite.common.errors import Checked, FieldError, InputError, Whole, brief, parse
 from trevite.common.types import Json
 from trevite.envs.engine.cards import CODES, PACK, RE, CardName, rank
 from trevite.envs.engine.game import Seat, check_length, check_seat
@@ -59,15 +59,14 @@ class TurnedCard(Checked):
         return name
 
 
-def slap_delay(
-    move: Callable[[Json, int], Json], turned: TurnedCard, usual: Spec | None, rng: np.random.Generator
-) -> int | None:
+def react(agent: Agent, question: Json, rng: np.random.Generator) -> int | None:
     """Milliseconds from the card to the slap, or None for no slap.
 
     The agent never sees the card. It gets glimpses drawn as the engine draws them, one more at each step
     of the window, so that it is as quick and as fallible here as in the games that it was measured in.
     """
-    spec = _table(turned, usual)
+    turned = parse(TurnedCard, question)
+    spec = _table(turned, agent.spec)
     rules = spec.rules
     assert isinstance(rules, ManacciaRules)
     check_seat("seat", turned.seat, spec.players)
@@ -76,7 +75,7 @@ def slap_delay(
     truth = 1 if _rank_of(turned.card) == turned.count else -1
     glimpses = (truth + noise * rng.standard_normal(rules.ticks)).tolist()
     for step, seed in enumerate(rng.integers(1 << 62, size=rules.ticks).tolist()):
-        if move({**view, "glimpses": glimpses[: step + 1]}, seed)["action"] == SLAP:
+        if agent.move({**view, "glimpses": glimpses[: step + 1]}, seed)["action"] == SLAP:
             return FIRST_SLAP_MS + TICK_MS * step
     return None
 

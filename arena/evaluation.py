@@ -1,14 +1,15 @@
 """One agent among copies of another: its win rate, an interval, and a verdict."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
 
-from trevite.agents.loading import Named, choose_table, open_agent
+from trevite.agents.loading import Named, choose_table, open_agent, open_line_up
+from trevite.agents.seating import around, opponents_at
 from trevite.arena.matches import Finished, play_games
 from trevite.arena.pairing import play_paired
 from trevite.common.errors import whole_number
@@ -129,7 +130,7 @@ def usual_games(spec: Spec) -> int:
 
 def evaluate(
     agent: Named,
-    against: Named = "expert",
+    against: Named | Sequence[Named] = "expert",
     *,
     game: str | None = None,
     players: int | None = None,
@@ -146,30 +147,35 @@ def evaluate(
 
     Both are named as for `agents.load`, and a stored one supplies `game`, `players` and `rules` as defaults.
 
-    :param games: default 100,000, or 20,000 / `players` where all move at once, as in Manaccia
+    :param against: or a line-up: a list with an agent for each seat after that of `agent`, in playing order
+    :param games: default 100,000, or 20,000 / `players` where all move at once, as in Manaccia. Under rules
+        that differ by seat it is rounded up, so that `agent` has each seat equally often.
     :param paired: play each deal again without `agent`, to narrow the interval where the two play alike
     :param tables: with `threads`, changes the speed and never the result
     :param progress: report on standard error
     """
-    opened = [open_agent(each, allow_code) for each in (agent, against)]
+    opened = [open_agent(agent, allow_code), *open_line_up(against, allow_code)]
+    players = len(opened) if players is None and len(opened) > 2 else players
     spec, seed = choose_table(opened, game, players, rules), checked_seed(seed)
     games = usual_games(spec) if games is None else whole_number("games", games, 1, MOST_GAMES)
-    pair = [each.for_table(spec) for each in opened]
-    by_own_seat = 1 - np.eye(spec.players, dtype=np.int64)
+    if any(isinstance(option, list) for option in spec.options.values()):  # the seats differ
+        games += -games % spec.players
+    seated = [opened[0].for_table(spec), *opponents_at(opened[1:], spec)]
+    by_own_seat = around(spec.players, len(seated) - 1)
 
     def seating(indices: Integers) -> Integers:
         return by_own_seat.take(indices % spec.players, axis=0)
 
-    names = pair[0].name, pair[1].name
+    names = seated[0].name, ", ".join(each.name for each in seated[1:])
     with counting_games(" against ".join(names), games, progress) as count:
 
         def play(first: int, number: int) -> Iterator[Finished]:
-            for finished in play_games(spec, pair, seating, number, seed, tables, threads, first, paired):
+            for finished in play_games(spec, seated, seating, number, seed, tables, threads, first, paired):
                 yield finished
                 count(len(finished.games))
 
         if paired:
-            rate, variance, truncated = play_paired(spec, play, pair[1], games, seed, tables, threads)
+            rate, variance, truncated = play_paired(spec, play, seated[1], games, seed, tables, threads)
             return Evaluation(*names, spec, seed, games, rate, truncated, variance)
         wins = truncated = 0
         for indices, shares, cut_short in play(0, games):

@@ -1,7 +1,7 @@
 """A narrower interval from the same number of games, by playing each deal a second time as a control.
 
-In the control the opponents fill the agent's seat too, so that seat's expected win is exactly the fair
-share. Whatever it wins beyond that is the luck of the deal, and is taken out of the agent's result.
+In the control one opponent (a line-up's first) fills every seat, so that seat's expected win is exactly
+the fair share. Whatever it wins beyond that is the luck of the deal, and is taken out of the result.
 Where a game can tell the luck of each card exactly, that is first taken out of both plays.
 """
 

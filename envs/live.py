@@ -1,7 +1,6 @@
 """One table played move by move, with its journal. The single-game faces are thin layers over this."""
 
 import functools
-import operator
 import warnings
 from collections.abc import Mapping
 from typing import Any, Self
@@ -9,27 +8,32 @@ from typing import Any, Self
 import numpy as np
 
 from trevite.common.errors import InputError, brief, parse, suggest, whole_number
-from trevite.common.types import Floats, Json, Masks, Records
+from trevite.common.types import Flags, Floats, Integers, Json, Masks, Records
+from trevite.envs.actions import ActionCheck
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.engine.game import any_action
-from trevite.envs.engine.kernels import JOURNAL_FULL, PAID
+from trevite.envs.engine.game import Observed
+from trevite.envs.engine.kernels import JOURNAL_FULL, SETTLED
 from trevite.envs.engine.seats import link_seats
 from trevite.envs.engine.table import SEATS, Table, declared_fields, first_table
-from trevite.envs.spec import Spec
+from trevite.envs.journal import Journal
+from trevite.envs.spec import MASK, OBSERVATION, Spec
 from trevite.envs.views import read_view, write_view
 
 CONFORMANCE_PROBE = "options"  # PettingZoo's own tests reset with this key, and expect no warning
 NOT_STATE = ("rng", "leavers", "max_steps", "slots", "stacked")
-OBSERVATION, MASK = np.dtype(np.float32), np.dtype(np.int8)  # quicker for np.empty than the bare types
 
 
 class LiveTable:
     """`origin` and `history` say how the game began and what was played, which is all a replay needs."""
 
     def __init__(self, spec: Spec, strict: bool = False) -> None:
-        self.spec, self.strict = spec, strict
+        self.spec, self.check = spec, ActionCheck(spec, strict)
         self.seed: int | None = None
         self.game_index = 0
+        self.seeds, self.game_indices = (
+            np.zeros(1, np.uint64),
+            np.zeros(1, np.int64),
+        )  # the same, for a seating
         self.turn = 0  # the seat to move, in a game of turns
         self.over = False
         self.rewards = np.zeros(spec.players, np.float32)  # of the last step, as is `terminated`
@@ -39,17 +43,21 @@ class LiveTable:
         self.history = bytearray()  # `movers` actions for each step
         self._records: Records | None = None
         self._size, self._choices = spec.size, len(spec.moves)
-        self.sure_actions = self._choices * (spec.game.allowed is any_action)  # these need no check
-        self._warned = False
-        self._entries: list[list[int]] = []
-        self._seen: dict[int | None, tuple[int, list[Json]]] = {}
+        self.sure_actions = self.check.sure
+        self.journal = Journal()
 
     @classmethod
     def from_view(
-        cls, view: object, seed: int | None, slots: int | None = None, strict: bool = False
+        cls,
+        view: object,
+        seed: int | None,
+        slots: int | None = None,
+        strict: bool = False,
+        observation: Observed = "summary",
     ) -> Self:
         position = read_view(view, slots=slots, journal=True)
-        live = cls(position.spec, strict)
+        spec = position.spec
+        live = cls(Spec.of(spec.game.id, spec.players, spec.options, slots, observation), strict)
         live.seed = checked_seed(seed)
         table, rng = first_table(position.records), np.random.default_rng(live.seed)
         table.rng = int(rng.integers(1 << 63))
@@ -58,6 +66,7 @@ class LiveTable:
         position.spec.game.recount(table)
         if not position.view.over:
             position.spec.game.redraw(table, position.view, rng)
+        position.records["heard"], position.records["kept"] = position.records["noted"], True
         live._adopt(position.records, {"view": position.view.model_dump(mode="json", exclude_none=True)})
         live.turn, live.over = int(table.turn), position.view.over
         return live
@@ -67,6 +76,7 @@ class LiveTable:
         if seed is None and self.seed is not None:
             seed, game = self.seed, self.game_index + 1
         seed, records = checked_seed(seed), self.spec.blank(journal=True)
+        records["kept"] = True
         self.spec.kernels.prepare(records, np.uint64(seed), game)
         origin: Json = {}
         if options is not None and (known := self._known(options)):
@@ -90,7 +100,8 @@ class LiveTable:
 
     def _adopt(self, records: Records, origin: Json) -> None:
         self._records, self.origin = records, origin
-        self.history, self._entries, self._seen = bytearray(), [], {}
+        self.seeds, self.game_indices = np.array([self.seed], np.uint64), np.array([self.game_index])
+        self.history, self.journal = bytearray(), Journal()
         self.rewards.fill(0)
         self.terminated.fill(False)
 
@@ -115,23 +126,13 @@ class LiveTable:
 
         A `waiting` seat, which a face asks although it is not to move, may only give 0.
         """
-        try:
-            asked = operator.index(action)
-        except TypeError:
-            asked = -1
-        if not 0 <= asked < self._choices:
-            raise InputError(f"actions run from 0 to {self._choices - 1}, not {brief(action)}")
+        asked = self.check.one(action)
         if self.sure_actions and not waiting:
             return asked, {}
         played = 0 if waiting else int(self.spec.kernels.allowed(self.records, seat, asked))
         if played == asked:
             return played, {}
-        problem = f"action {asked} is not legal for player_{seat} now"
-        if self.strict:
-            raise InputError(f"{problem}: see the action mask")
-        if not self._warned:
-            self._warned = True
-            warnings.warn(f"{problem}, so {played} was played; later cases show in infos alone", stacklevel=3)
+        self.check.masked(f"action {asked} is not legal for player_{seat} now")
         return played, {"illegal_action": asked, "replaced_by": played}
 
     def step(self) -> bool:
@@ -140,15 +141,23 @@ class LiveTable:
             raise InputError("the game is over: call reset()")
         outcome = int(self.spec.advance_one(self.records, self.actions, self.rewards, self.terminated))
         self.history.extend(self.actions.tolist())
-        self.turn = outcome % PAID
-        if outcome < PAID:
+        self.turn = outcome % SETTLED
+        if outcome < SETTLED:
             return False
         if outcome & JOURNAL_FULL:
-            self._empty_journal()
-        if outcome & PAID:
+            self.journal.take_from(self.records, 0)
+        if outcome & SETTLED:
             self.over = bool(self.records["over"][0])
             return True
         return False
+
+    def advance(self, actions: Integers, chosen: Flags | None = None, restart: bool = False) -> None:
+        """`step`, as a `Seating` asks it of any tables. This one never restarts."""
+        self.actions[:] = actions[0]
+        self.step()
+
+    def spec_at(self, table: int) -> Spec:
+        return self.spec
 
     def observe(self, seat: int) -> tuple[Floats, Masks]:
         """New arrays with the seat's observation, and its mask, which is zeros unless it is to move."""
@@ -172,20 +181,11 @@ class LiveTable:
     @property
     def events_stored(self) -> int:
         """How many events are held in memory, outside the table's own short journal."""
-        return len(self._entries)
+        return len(self.journal)
 
     def _seen_by(self, seat: int | None) -> list[Json]:
-        self._empty_journal()
-        read, seen = self._seen.get(seat, (0, []))
-        for event, witness in map(self.spec.game.events.read, self._entries[read:]):
-            if seat is None or witness in (None, seat):
-                seen.append(event)
-        self._seen[seat] = len(self._entries), seen
-        return seen
-
-    def _empty_journal(self) -> None:
-        self._entries += self.records["journal"][0, : self.records["noted"][0]].tolist()
-        self.records["noted"] = 0
+        self.journal.take_from(self.records, 0)
+        return self.journal.seen_by(seat, self.spec.game.events)
 
     def state(self) -> Floats:
         """Every field of the table, hidden or not, in the order of its declaration."""

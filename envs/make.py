@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from trevite.envs.engine.game import Observed
 from trevite.envs.interfaces.aec import AecEnv
 from trevite.envs.interfaces.parallel import ParallelEnv
 from trevite.envs.live import LiveTable
@@ -17,6 +18,7 @@ def env(
     render_seat: int | None = None,
     slots: int | None = None,
     strict: bool = False,
+    observation: Observed = "summary",
     **rules: Any,
 ) -> AecEnv:
     """A PettingZoo AEC environment, with agents `player_0`, `player_1`, ...
@@ -25,9 +27,12 @@ def env(
     :param render_seat: draw only what this seat may see; by default, every hand is shown
     :param slots: room for this many players in each observation; by default, `players`
     :param strict: raise on a masked action, instead of playing the game's fallback
+    :param observation: "raw" gives what a player has seen since its last decision, in place of a summary
     :param rules: the game's options, such as `lives=1`
     """
-    return AecEnv(LiveTable(Spec.of(game, players, rules, slots), strict), render_mode, render_seat)
+    return AecEnv(
+        LiveTable(Spec.of(game, players, rules, slots, observation), strict), render_mode, render_seat
+    )
 
 
 def parallel_env(
@@ -38,10 +43,13 @@ def parallel_env(
     render_seat: int | None = None,
     slots: int | None = None,
     strict: bool = False,
+    observation: Observed = "summary",
     **rules: Any,
 ) -> ParallelEnv:
     """A PettingZoo Parallel environment. The arguments are those of `env`."""
-    return ParallelEnv(LiveTable(Spec.of(game, players, rules, slots), strict), render_mode, render_seat)
+    return ParallelEnv(
+        LiveTable(Spec.of(game, players, rules, slots, observation), strict), render_mode, render_seat
+    )
 
 
 def from_view(
@@ -52,9 +60,10 @@ def from_view(
     render_seat: int | None = None,
     slots: int | None = None,
     strict: bool = False,
+    observation: Observed = "summary",
 ) -> AecEnv:
     """An AEC environment in the position of `view`, with the hidden cards drawn afresh.
 
     It is ready to step, and a `reset` would start a new game.
     """
-    return AecEnv(LiveTable.from_view(view, seed, slots, strict), render_mode, render_seat)
+    return AecEnv(LiveTable.from_view(view, seed, slots, strict, observation), render_mode, render_seat)

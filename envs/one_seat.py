@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from trevite.envs.interfaces.gym import SeatEnv
-from trevite.envs.interfaces.opponents import Policy
+from trevite.envs.interfaces.opponents import Named
 from trevite.envs.interfaces.vector import SeatVectorEnv
 from trevite.envs.registry import find
 from trevite.envs.spec import DEFAULT_PLAYERS
@@ -19,15 +19,15 @@ def gym_env(
     game: str,
     players: int = DEFAULT_PLAYERS,
     *,
-    opponents: str | Policy = "expert",
+    opponents: Named = "expert",
     seat: int | None = None,
     **options: Any,
 ) -> SeatEnv:
     """A Gymnasium environment, with a Box observation and `action_masks()`.
 
-    :param opponents: the agent in every other seat, or its name
+    :param opponents: the agent in every other seat, or a list with one for each seat after the learner's
     :param seat: the learner's seat; by default, one drawn at random for each episode
-    :param options: the further arguments of `env`, such as `render_mode`, `strict` and the game's rules
+    :param options: the further arguments of `env`, such as `strict` and the game's rules; also `allow_code`
     """
     arguments = {"game": find(game).id, "players": players, "opponents": opponents, "seat": seat, **options}
     env = SeatEnv(**arguments)

@@ -3,20 +3,21 @@
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from trevite.common.errors import FieldError, brief, parse, whole_number
-from trevite.common.types import Flags, Floats, Integers, Masks, Records
-from trevite.envs.engine.compiled import trusting
-from trevite.envs.engine.game import Game, Rules
+from trevite.common.types import Flags, Floats, Integers, Json, Masks, Records
+from trevite.envs.engine.compiled import specialised
+from trevite.envs.engine.game import Game, Observed, Rules
 from trevite.envs.engine.kernels import Kernels, kernels_for
-from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.layout import MOST_PLAYERS, Layout
 from trevite.envs.engine.table import first_table, record_type
 from trevite.envs.registry import find
 
 DEFAULT_PLAYERS = 4
+OBSERVATION, MASK = np.dtype(np.float32), np.dtype(np.int8)  # quicker for np.empty than the bare types
 SMALL_TABLE = 8  # batches of tables up to this size use shorter records, which stay in the CPU's cache
 
 
@@ -26,6 +27,7 @@ class Spec:
     players: int
     rules: Rules
     slots: int
+    observation: str = "summary"
 
     @staticmethod
     def of(
@@ -33,6 +35,7 @@ class Spec:
         players: int = DEFAULT_PLAYERS,
         rules: Mapping[str, Any] | None = None,
         slots: int | None = None,
+        observation: Observed = "summary",
     ) -> "Spec":
         found = find(game)
         try:
@@ -42,23 +45,40 @@ class Spec:
             raise FieldError("players", problem) from None
         checked = parse(found.rules, {} if rules is None else rules, ("rules",)).at_table(players)
         slots = players if slots is None else whole_number("slots", slots, players, MOST_PLAYERS)
-        return Spec(found, players, checked, slots)
+        if observation not in get_args(Observed):
+            raise FieldError("observation", f"must be 'summary' or 'raw', not {brief(observation)}")
+        found.observer(observation)
+        return Spec(found, players, checked, slots, observation)
 
     def with_slots(self, slots: int) -> "Spec":
         """The same table, observed through `slots` slots. Fewer than `players` cut the observation short."""
         return replace(self, slots=slots)
 
+    def observed(self, kind: str, slots: int | None = None) -> "Spec":
+        """The same table, as "summary", "raw" or its whole "state", through at most `slots` slots."""
+        slots = self.slots if slots is None else min(slots, self.slots)
+        return self if (kind, slots) == (self.observation, self.slots) else _observed(self, kind, slots)
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return self.game.observer(self.observation).layout
+
+    @functools.cached_property
+    def options(self) -> Json:
+        """Every rule option, as JSON. Callers share it."""
+        return self.rules.model_dump(mode="json")
+
     @functools.cached_property
     def size(self) -> int:
         """The length of an observation."""
-        return self.game.layout.size(self.slots)
+        return self.layout.size(self.slots)
 
     @functools.cached_property
     def moves(self) -> tuple[str, ...]:
         """The name of each action."""
         return self.game.moves(self.rules)
 
-    @property
+    @functools.cached_property
     def movers(self) -> int:
         return self.players if self.game.simultaneous else 1
 
@@ -69,22 +89,28 @@ class Spec:
 
     @functools.cached_property
     def kernels(self) -> Kernels:
-        return kernels_for(self.game, len(self.moves))
+        return kernels_for(self.game, len(self.moves), self.observation)
 
     @functools.cached_property
     def advance_one(self) -> Callable[[Records, Integers, Floats, Flags], int]:
         """`kernels.advance`, for a table with a journal."""
         arrays = (np.zeros(1, kind) for kind in (np.int64, np.float32, np.bool_))
-        return trusting(self.kernels.advance, self.blank(journal=True), *arrays)
+        return specialised(self.kernels.advance, self.blank(journal=True), *arrays)
 
     @functools.cached_property
     def observe_one(self) -> Callable[[Records, int, Floats, Masks], None]:
         """`kernels.observe`, for a table with a journal."""
         arrays = (np.zeros(1, kind) for kind in (np.float32, np.int8))
-        return trusting(self.kernels.observe, self.blank(journal=True), 0, *arrays)
+        return specialised(self.kernels.observe, self.blank(journal=True), 0, *arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Spec, (self.game, self.players, self.rules, self.slots)  # without the compiled loops
+        return Spec, (
+            self.game,
+            self.players,
+            self.rules,
+            self.slots,
+            self.observation,
+        )  # without the compiled loops
 
     def win_share(self, payoffs: Any) -> Any:
         """Payoffs as wins: 1, 0, or the fraction that a truncated game gives."""
@@ -101,16 +127,21 @@ class Spec:
         """The observation and mask of one seat at each table. Fields that summarise others may be stale."""
         observations = np.empty((len(records), self.size), np.float32)
         masks = np.empty((len(records), len(self.moves)), np.int8)
-        self.kernels.look(records, seats, observations, masks)
+        self.kernels.look(records, seats, self.slots, observations, masks)
+        return observations, masks
+
+    def gather(self, records: Records, rows: Integers) -> tuple[Floats, Masks]:
+        """New arrays with the observation and mask of each mover in `rows`, as a `Seating` names them."""
+        observations = np.empty((len(rows), self.size), OBSERVATION)
+        masks = np.empty((len(rows), len(self.moves)), MASK)
+        self.kernels.gather(records, rows, self.slots, observations, masks)
         return observations, masks
 
     @functools.cached_property
     def changed_rules(self) -> dict[str, Any]:
         """The options that differ from the standard rules at this table."""
         standard = self.game.rules().at_table(self.players).model_dump(mode="json")
-        return {
-            key: value for key, value in self.rules.model_dump(mode="json").items() if value != standard[key]
-        }
+        return {key: value for key, value in self.options.items() if value != standard[key]}
 
     def __str__(self) -> str:
         options = "".join(f", {name}={value}" for name, value in self.changed_rules.items())
@@ -118,8 +149,14 @@ class Spec:
 
 
 @functools.lru_cache(maxsize=512)
+def _observed(spec: Spec, kind: str, slots: int) -> Spec:
+    return replace(spec, observation=kind, slots=slots)
+
+
+@functools.lru_cache(maxsize=512)
 def _blank(spec: Spec, seats: int, journal: bool) -> Records:
-    records = np.zeros(1, record_type(spec.game.table, seats, journal))
+    news = spec.game.raw.news if spec.game.raw else 1
+    records = np.zeros(1, record_type(spec.game.table, seats, journal, news))
     table = first_table(records)
     table.players, table.slots, table.max_steps = spec.players, spec.slots, spec.rules.max_steps
     spec.game.configure(table, spec.rules)

@@ -9,12 +9,14 @@ import numpy as np
 
 from trevite.common.errors import FieldError, InputError, brief, parse
 from trevite.common.types import Floats, Json, Masks, Records
+from trevite.envs.engine.cards import CODES, card_names
 from trevite.envs.engine.game import Game, View, check_seat
-from trevite.envs.engine.table import Table
+from trevite.envs.engine.table import Table, copy_fields
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 
 PLAIN = {int, float, bool, str}
+SEAT_KEYS = {"seat", "dealer", "to"}  # of events
 
 
 class _Fields:
@@ -42,7 +44,7 @@ def write_view(spec: Spec, records: Records, seat: int, mask: Masks, turn: int |
     return {
         "game": spec.game.name,
         "version": spec.game.version,
-        "rules": spec.rules.model_dump(mode="json"),
+        "rules": {key: [*value] if type(value) is list else value for key, value in spec.options.items()},
         "seat": seat,
         "turn": None if table.over else turn,
         "over": bool(table.over),
@@ -59,9 +61,39 @@ class Position:
     view: View
     records: Records
 
-    def observe(self) -> tuple[Floats, Masks]:
-        """The seat's observation and mask, each as a batch of one."""
-        return self.spec.look(self.records, np.array([self.view.seat]))
+    def observe(self, kind: str = "summary") -> tuple[Floats, Masks]:
+        """The seat's observation and mask, each as a batch of one. A raw one needs `with_news`."""
+        return self.spec.observed(kind).look(self.records, np.array([self.view.seat]))
+
+    def written(self) -> Json:
+        """The view with every key, as the engine writes it."""
+        return write_view(self.spec, self.records, self.view.seat, self.observe()[1][0])
+
+    def checked_events(self, events: object, field: str = "events") -> list[Json]:
+        if not isinstance(events, list | tuple):
+            raise FieldError(field, f"must be a list, not {brief(events)}")
+        deck = set(card_names(self.records["deck"][0, : self.records["cards"][0]])) if events else set()
+        for place, event in enumerate(events):
+            try:
+                self.spec.game.events.write(event)
+                for key in event.keys() & SEAT_KEYS:
+                    check_seat(key, event[key] or 0, self.spec.players)
+                if event.get("card") in CODES and event["card"] not in deck:
+                    raise FieldError("card", f"{event['card']} is not in this game's deck")
+            except FieldError as error:
+                raise FieldError((field, place, *error.path), error.problem) from None
+        return list(events)
+
+    def with_news(self, events: list[Json]) -> "Position":
+        """Ready for a raw observation, given the checked events since the seat's last decision."""
+        game, records = self.spec.game, self.spec.blank(journal=True)
+        copy_fields(self.records, records)
+        raw, news = game.observer("raw"), np.zeros(records["news"].shape[2], np.int64)
+        for entry in map(game.events.write, events):
+            if raw.witness and not game.events.kinds[entry[0]].private:
+                raw.witness(news, *entry)
+        records["news"][0, self.view.seat] = news.clip(0, 255)
+        return Position(self.spec, self.view, records)
 
     def name_move(self, action: int) -> str:
         name = self.spec.game.name_move

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trevite.common.types import Floats, Json, Masks
-from trevite.envs.batch import Hall
 from trevite.envs.spec import Spec
+from trevite.envs.tables import Tables
 
 TABLES = 8
 MOST_STEPS_APART = 16
@@ -23,7 +23,7 @@ class Sample(NamedTuple):
 
 def real_positions(spec: Spec, seed: int = 0) -> Iterator[Sample]:
     """Without end, from random play. That reaches calls and stakes which a good agent would avoid."""
-    hall, rng = Hall([spec], TABLES, seed).begin_at(0), np.random.default_rng(seed)
+    hall, rng = Tables([spec], TABLES, seed, shown=True).begin_at(0), np.random.default_rng(seed)
     while True:
         for table in range(TABLES):
             mover = rng.choice(np.flatnonzero(hall.seats[table] >= 0))

@@ -8,7 +8,7 @@ GAMES = ["giardino_fiorito_v0", "manaccia_v0", "salta_cavallo_v0", "stop_v0"]
 FACES = ["env", "from_view", "gym_env", "parallel_env", "sb3_env", "vector_env"]
 PROMISED = {
     "trevite": ["__version__"],
-    "trevite.agents": ["Agent", "load"],
+    "trevite.agents": ["Agent", "Mixture", "Player", "load"],
     "trevite.agents.baselines": ["Heuristic", "certain", "register"],
     "trevite.agents.exact": ["can_exploit", "can_solve", "exploit", "is_cheap", "solve", "solved_agent"],
     "trevite.arena": ["Evaluation", "evaluate"],

@@ -41,9 +41,7 @@ class Heuristic(Agent):
         return other
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
-        self._check_shapes(self.spec, observations, masks, self.slots_read)
-        return self.decide(observations, masks)
+        return self.decide(*self._checked(self.spec, observations, masks, self.slots_read))
 
     @abstractmethod
     def decide(self, observations: Floats, masks: Masks) -> Floats:

@@ -45,9 +45,17 @@ class Expert(Heuristic):
         self.free = not cast(ManacciaRules, spec.rules).false_slap_penalty
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
+        return slap_or_count(self._sure(observations) | self.free, observations, masks)
+
+    def _sure(self, observations: Floats) -> Any:
         # The log odds of a match grow as the sum / noise**2, so this is the same certainty at any noise.
-        sure = observations[:, EVIDENCE] > self.threshold * observations[:, NOISE] ** 2
-        return slap_or_count(sure | self.free, observations, masks)
+        return observations[:, EVIDENCE] > self.threshold * observations[:, NOISE] ** 2
 
 
-BASELINES = {"casual-v0": Casual, "expert-v0": Expert}
+def _sharp(spec: Spec) -> Heuristic:
+    from trevite.agents.baselines.sharp import Sharp
+
+    return Sharp(spec)
+
+
+BASELINES = {"casual-v0": Casual, "expert-v0": Expert, "sharp-v0": _sharp}

@@ -4,9 +4,12 @@ from typing import cast
 
 import numpy as np
 
+from trevite.agents.base import Agent
 from trevite.agents.baselines.heuristic import Heuristic, certain
+from trevite.agents.mixture import Mixture
 from trevite.common.types import Floats, Masks
-from trevite.envs.engine.layout import MOST_PLAYERS, players_in
+from trevite.envs.engine.compiled import kernel
+from trevite.envs.engine.layout import MOST_PLAYERS, PLAYERS, PLAYERS_UNIT
 from trevite.envs.spec import Spec
 from trevite.envs.stop.observation import CARD, GAVE, RUN, SWAPS, WAITING
 from trevite.envs.stop.table import CALLS_UNIT, StopRules
@@ -24,22 +27,54 @@ SWAP_UP_TO = {
     25: (1, 2, 1),
 }
 STUCK = 2
+THRESHOLDS = range(3, 7)
 
 
 def held(observations: Floats) -> Floats:
     return observations[:, CARD : CARD + 13] @ RANKS
 
 
-def given_away(observations: Floats) -> Floats:
-    """The rank that the previous player took, or 0."""
-    return observations[:, GAVE : GAVE + 12] @ RANKS[:12]
-
-
 class Casual(Heuristic):
     """Swaps a 4 or less."""
 
+    highest = 4
+
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        return certain(held(observations) <= 4, masks)
+        return certain(held(observations) <= self.highest, masks)
+
+
+class Threshold(Casual):
+    """Swaps up to the rank `highest`, whatever else it has seen."""
+
+    def __init__(self, spec: Spec, highest: int) -> None:
+        super().__init__(spec)
+        self.highest, self.name = highest, f"threshold {highest}"
+
+    def for_table(self, spec: Spec) -> Agent:
+        return self if spec.game is self.spec.game else Casual(self.spec).for_table(spec)
+
+
+def thresholds(spec: Spec) -> Agent:
+    """All its seats share one threshold, drawn for each game. A player with a memory can work it out."""
+    return Mixture([Threshold(spec, highest) for highest in THRESHOLDS], together=True)
+
+
+@kernel
+def _expert(observations: Floats, limits: Floats, safe_on_a_tie: bool, probabilities: Floats) -> None:
+    for row in range(len(observations)):
+        seen, card, gave = observations[row], 0, 0
+        for rank in range(1, 14):
+            card += rank * (seen[CARD - 1 + rank] > 0)
+        for rank in range(1, 13):
+            gave += rank * (seen[GAVE - 1 + rank] > 0)
+        players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MOST_PLAYERS)
+        waiting, swaps, run = seen[WAITING] * CALLS_UNIT, seen[SWAPS] * CALLS_UNIT, seen[RUN] * CALLS_UNIT
+        # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
+        low = card <= limits[players, max(int(2 * waiting <= players + 1), STUCK * (swaps > run))]
+        covered = (gave > 0) & (card + safe_on_a_tie > gave)
+        refused_by_all = (card < gave) & (run == players - 1)
+        swap = int((low & (not covered)) | refused_by_all)
+        probabilities[row, swap], probabilities[row, 1 - swap] = 1, 0
 
 
 class Expert(Heuristic):
@@ -54,14 +89,9 @@ class Expert(Heuristic):
             self.limits[players:] = np.rint(np.array(limits) * rules.ranks / 10)
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        card, gave, players = held(observations), given_away(observations), players_in(observations)
-        waiting, swaps, run = (observations[:, count] * CALLS_UNIT for count in (WAITING, SWAPS, RUN))
-        # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
-        column = np.maximum(2 * waiting <= players + 1, np.float32(STUCK) * (swaps > run))
-        low = card <= self.limits.take((3 * players + column).astype(np.intp))
-        covered = (gave > 0) & (card >= gave if self.safe_on_a_tie else card > gave)
-        refused_by_all = (card < gave) & (run == players - 1)
-        return certain((low & ~covered) | refused_by_all, masks)
+        probabilities = np.empty(masks.shape, np.float32)
+        _expert(observations, self.limits, self.safe_on_a_tie, probabilities)
+        return probabilities
 
 
-BASELINES = {"casual-v0": Casual, "expert-v0": Expert}
+BASELINES = {"casual-v0": Casual, "expert-v0": Expert, "threshold-v0": thresholds}

@@ -33,6 +33,7 @@ class Method:
     play: Callable[[Strategy, Spec, Floats], Floats]  # the strategy's probabilities for observations
     solve_seconds: Callable[[Spec], float]  # rough costs on one core, known before any work is done
     reply_seconds: Callable[[Spec], float] = lambda spec: 0
+    one_move: Callable[[Spec], bool] = lambda spec: False  # no player decides twice in a game
     # Each position is played among copies of the agent. A game without decisions needs none.
     best_reply: Callable[[Agent, Spec], Outcome] | None = None
 
@@ -42,13 +43,14 @@ class StrategyAgent(Agent):
 
     def __init__(self, name: str, method: Method, strategy: Strategy, spec: Spec) -> None:
         self.name, self.spec, self.slots_read = name, spec, spec.players
-        self._method, self._strategy, self._table = method, strategy, spec
+        self._method, self.strategy, self.computed_for = method, strategy, spec
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        return self._method.play(self._strategy, self._table, observations)
+        observations, masks = self._checked(self.computed_for, observations, masks)
+        return self._method.play(self.strategy, self.computed_for, observations)
 
     def covers(self, spec: Spec) -> bool:
-        own = self._table
+        own = self.computed_for
         return (
             spec.game is own.game
             and spec.players <= own.players
@@ -57,7 +59,7 @@ class StrategyAgent(Agent):
 
     def for_table(self, spec: Spec) -> Agent:
         if not self.covers(spec):
-            raise InputError(f"{self.name} was computed for {self._table}, not for {spec}")
+            raise InputError(f"{self.name} was computed for {self.computed_for}, not for {spec}")
         return self
 
 

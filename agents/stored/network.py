@@ -1,20 +1,19 @@
 """A trained network, played with NumPy alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from trevite.agents.base import Agent
-from trevite.common.errors import InputError
-from trevite.common.types import Floats, Masks
+from trevite.agents.stored.trained import Trained, fitted
+from trevite.common.types import Floats, Json, Masks
 from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.layout import players_in
 from trevite.envs.spec import Spec
 
 Activation = Literal["relu", "tanh"]
 Layer = tuple[Floats, Floats]  # weight (inputs, outputs) and bias
-CHUNK = 1024  # rows at a time, so that the hidden layers stay in the CPU's cache
+CHUNK = 512  # rows at a time, so that the hidden layers stay in the CPU's cache
+FLOORS = {"relu": np.float32(0), "tanh": np.float32(-np.inf), None: np.float32(-np.inf)}
 
 
 @kernel
@@ -25,86 +24,80 @@ def _add_bias(values: Floats, bias: Floats, floor: np.float32) -> None:
             values[row, unit] = floor if value < floor else value
 
 
+def dense(inputs: Floats, layer: Layer, activation: Activation | None) -> Floats:
+    """One layer. Inputs that are left off the end count as zeros."""
+    weight, bias = layer
+    values: Floats = np.dot(inputs, weight[: inputs.shape[1]])
+    _add_bias(values, bias, FLOORS[activation])
+    return np.tanh(values, out=values) if activation == "tanh" else values
+
+
+def remember(gru: Sequence[Layer], inputs: Floats, memory: Floats) -> Floats:
+    """The next state of a GRU, as in torch: its two layers each give the reset, update and new gates."""
+    size, seen, kept = memory.shape[1], dense(inputs, gru[0], None), dense(memory, gru[1], None)
+    gates: Any = 0.5 + 0.5 * np.tanh(0.5 * (seen[:, : 2 * size] + kept[:, : 2 * size]))
+    new = np.tanh(seen[:, 2 * size :] + gates[:, :size] * kept[:, 2 * size :])
+    after: Floats = new + gates[:, size:] * (memory - new)
+    return after
+
+
 @kernel
-def _masked_softmax(logits: Floats, bias: Floats, masks: Masks, out: Floats) -> None:
+def _below_highest(logits: Floats, bias: Floats, masks: Masks, out: Floats) -> None:
     for row in range(len(logits)):
-        highest, total = np.float32(-np.inf), np.float32(0)
+        highest = np.float32(-3e38)
         for action in range(len(bias)):
             out[row, action] = logits[row, action] + bias[action] if masks[row, action] else -np.inf
             highest = max(highest, out[row, action])
         for action in range(len(bias)):
-            out[row, action] = np.exp(out[row, action] - highest) if masks[row, action] else 0
-            total += out[row, action]
-        for action in range(len(bias)):
-            out[row, action] /= max(total, np.float32(1))  # the total is 0 where nobody is to move
+            out[row, action] -= highest
 
 
-class Network(Agent):
-    """A multilayer perceptron that was trained at the table `spec`, and plays smaller ones too.
+@kernel
+def _normalise(odds: Floats) -> None:
+    for row in range(len(odds)):
+        total = np.float32(0)
+        for action in range(odds.shape[1]):
+            total += odds[row, action]
+        for action in range(odds.shape[1]):
+            odds[row, action] /= max(total, np.float32(1))  # the total is 0 where nobody is to move
 
-    It reads the head and the first `slots_read` slots of an observation, padded with zeros if need be.
+
+class Network(Trained):
+    """A multilayer perceptron over the head and the first `slots_read` slots of an observation.
+
+    With a `gru`, that reads them first, and the perceptron reads them followed by its new state.
     """
 
-    spec: Spec
-    slots_read: int
-
     def __init__(
-        self, spec: Spec, layers: Sequence[Layer], activation: Activation, name: str = "network"
+        self,
+        spec: Spec,
+        layers: Sequence[Layer],
+        activation: Activation,
+        name: str = "network",
+        gru: Sequence[Layer] = (),
+        variants: Sequence[Json] = (),
     ) -> None:
-        self.spec = self.trained_for = spec
-        self.activation, self.name = activation, name
-        self.layers = [(np.array(w, np.float32, order="C"), np.array(b, np.float32)) for w, b in layers]
-        layout = spec.game.layout
-        self.slots_read = (len(self.layers[0][0]) - layout.head_size) // layout.slot_size
-        self._fits = {spec}
+        self.layers, self.gru, self.activation = _copies(layers), _copies(gru), activation
+        self.seat_memory = len(self.gru[1][0]) if gru else 0
+        super().__init__(spec, len(self.layers[0][0]) - self.seat_memory, variants, name)
 
-    def for_table(self, spec: Spec) -> "Network":
-        if spec not in self._fits:
-            self._check_fit(spec)
-            self._fits = {self.trained_for, spec}
-        return self
-
-    def _check_fit(self, spec: Spec) -> None:
-        own = self.trained_for
-        if spec.game is not own.game:
-            raise InputError(f"{self.name} plays {own.game.id}, not {spec.game.id}")
-        if spec.players > own.players:
-            raise InputError(f"{self.name} was trained for up to {own.players} players, not {spec.players}")
-        try:
-            known, asked = (
-                Spec.of(own.game.id, spec.players, own.changed_rules).rules.of_play(),
-                spec.rules.of_play(),
-            )
-        except InputError:
-            raise InputError(f"{self.name} was trained at {own}, and those rules fit no other size") from None
-        for option, value in asked.items():
-            if value != known[option]:
-                raise InputError(
-                    f"{self.name} was trained with {option}={known[option]}, not {option}={value}"
-                )
-
-    def act(self, observation: Mapping[str, Any]) -> int:
-        action = super().act(observation)
-        players = int(players_in(np.asarray(observation["observation"])[None])[0])
-        if players > self.trained_for.players:
-            raise InputError(
-                f"{self.name} was trained for up to {self.trained_for.players} players, not {players}"
-            )
-        return action
-
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        observations, masks = np.asarray(observations, np.float32), np.ascontiguousarray(masks, np.int8)
-        self._check_shapes(self.trained_for, observations, masks)
+    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
+        observations, masks = self._checked(self.trained_for, observations, masks)
+        memory = self._checked_memory(memory, len(masks)) if self.gru else None
         *hidden, (last_weight, last_bias) = self.layers
-        floor = np.float32(0 if self.activation == "relu" else -np.inf)
         out = np.empty(masks.shape, np.float32)
         for first in range(0, len(out), CHUNK):
             rows = slice(first, first + CHUNK)
-            values = observations[rows, : len(self.layers[0][0])]
-            for weight, bias in hidden:
-                values = values @ weight[: values.shape[1]]  # slots that are absent count as zeros
-                _add_bias(values, bias, floor)
-                if self.activation == "tanh":
-                    np.tanh(values, out=values)
-            _masked_softmax(values @ last_weight[: values.shape[1]], last_bias, masks[rows], out[rows])
+            values = observations[rows, : self.inputs]
+            if memory is not None:
+                memory[rows] = remember(self.gru, values, memory[rows])
+                values = np.hstack([fitted(values, self.inputs), memory[rows]])
+            for layer in hidden:
+                values = dense(values, layer, self.activation)
+            _below_highest(np.dot(values, last_weight[: values.shape[1]]), last_bias, masks[rows], out[rows])
+        _normalise(np.exp(out, out=out))
         return out
+
+
+def _copies(layers: Sequence[tuple[Any, Any]]) -> list[Layer]:
+    return [(np.array(weight, np.float32, order="C"), np.array(bias, np.float32)) for weight, bias in layers]

@@ -3,8 +3,8 @@
 import functools
 from pathlib import Path
 
+from trevite.agents.base import Agent
 from trevite.agents.stored.agent_file import read_agent
-from trevite.agents.stored.network import Network
 from trevite.common.errors import InputError
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import part
@@ -23,7 +23,7 @@ def _files(game: Game) -> dict[int, Path]:
     }
 
 
-def pretrained_agent(spec: Spec) -> Network:
+def pretrained_agent(spec: Spec) -> Agent:
     """The shipped network for the smallest table that holds `spec`."""
     files = _files(spec.game)
     if not files:

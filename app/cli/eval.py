@@ -9,7 +9,13 @@ import typer
 
 from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, Seed, rules_from
 
-Against = Annotated[str, typer.Option(metavar="AGENT", help="Who sits in all the other seats.")]
+Against = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="AGENT",
+        help="Who sits in the other seats: one for all, or A,B,C in playing order. Default: expert.",
+    ),
+]
 Games = Annotated[int | None, typer.Option(help="Default: 100,000, or in Manaccia 20,000 / players.")]
 Paired = Annotated[
     bool, typer.Option("--paired", help="Play each deal again without the agent, for a narrower interval.")
@@ -20,7 +26,7 @@ Threads = Annotated[int, typer.Option(help="For the engine and the networks. It 
 
 def command(
     agent: AgentName,
-    against: Against = "expert",
+    against: Against = None,
     game: Game = None,
     players: Players = None,
     rule: Rules = None,
@@ -37,7 +43,7 @@ def command(
     with contextlib.redirect_stdout(sys.stderr):  # whatever a user's own agent prints
         result = evaluate(
             agent,
-            against,
+            against if against and len(against) > 1 else (against or ["expert"])[0],
             game=game,
             players=players,
             rules=rules_from(rule) if rule else None,

@@ -20,6 +20,9 @@ def command(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in ppo.n_epochs=2."),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
+    allow_code: Annotated[
+        bool, typer.Option("--allow-code", help="Let the config name a network or py: and sb3: agents.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Train an agent from a config, and evaluate it against the baselines."""
@@ -27,7 +30,8 @@ def command(
     from trevite.train.runs.run import Interrupted, train
 
     try:
-        run = train(config, out, overrides=read_assignments(changes or [], "--set"), resume=resume)
+        overrides = read_assignments(changes or [], "--set")
+        run = train(config, out, overrides=overrides, resume=resume, allow_code=allow_code)
     except Interrupted as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

@@ -1,6 +1,6 @@
 """Strategy charts: what any agent does in the situations that a person meets at a real table."""
 
-from trevite.agents.base import Agent
+from trevite.agents.base import Agent, warn_if_bypassed
 from trevite.agents.exact import can_solve, solved_agent
 from trevite.arena.charts.chart import Chart, fill
 from trevite.arena.charts.text import as_text
@@ -34,6 +34,9 @@ def _chart(agent: Agent, spec: Spec) -> Chart:
     if not has_chart(spec):
         lacks = "chart" if spec.game.has_decisions else "decisions to chart; `trevite solve` gives its odds"
         raise InputError(f"{spec.game.title} has no {lacks}")
-    seated = agent.for_table(spec)
+    seated, spec = agent.for_table(spec), spec.observed("summary")
+    if reason := seated.why_not_exact(spec):
+        raise InputError(f"{reason}: a chart needs one answer for each position")
+    warn_if_bypassed(seated)
     solved = solved_agent(spec) if can_solve(spec, SOLVE_SECONDS) else None
     return fill(part(spec.game, "chart"), spec, seated, solved)

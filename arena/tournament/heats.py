@@ -12,8 +12,8 @@ from trevite.agents.loading import Named, resolve
 from trevite.arena.evaluation import WHOLE_WIN
 from trevite.arena.matches import play_games
 from trevite.common.types import Integers
-from trevite.envs.batch import Hall
 from trevite.envs.spec import Spec
+from trevite.envs.tables import Tables
 
 GROUPS = 100  # deal d is counted in group d % GROUPS, and the intervals come from how the groups differ
 HEAT_DEALS = 16_384
@@ -112,6 +112,6 @@ def _line_ups(heat: Heat) -> Integers:
 
 
 def _first_dealers(heat: Heat) -> Integers:
-    hall = Hall([heat.spec.with_slots(2)], DEALT_AT_ONCE, heat.seed)
-    dealt = [hall.begin_at(first).state()["table.dealer"].copy() for first in heat.deals[::DEALT_AT_ONCE]]
+    tables = Tables([heat.spec], DEALT_AT_ONCE, heat.seed)
+    dealt = [tables.begin_at(first).records["dealer"].copy() for first in heat.deals[::DEALT_AT_ONCE]]
     return np.concatenate(dealt)[: len(heat.deals)].astype(np.int64)

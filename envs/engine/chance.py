@@ -17,12 +17,12 @@ LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 def checked_seed(seed: object) -> int:
-    """`seed` as a Python integer, or a fresh one for None."""
+    """`seed` as an int, or a fresh one for None. One past 64 bits, as Gymnasium's are, is hashed."""
     if seed is None:
         return secrets.randbits(63)
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
-        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {brief(seed)}")
-    return int(seed)
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {brief(seed)}")
+    return int(seed if seed < 2**64 else np.random.SeedSequence(int(seed)).generate_state(1, np.uint64)[0])
 
 
 @rule

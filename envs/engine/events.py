@@ -1,14 +1,19 @@
 """The journal of what happens at a table. Batched tables have none, and noting costs them nothing."""
 
+import contextlib
+import functools
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from trevite.common.errors import FieldError, brief
 from trevite.common.types import Json as Json
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.engine.compiled import rule_by_type
 
 NOBODY = -1
+LARGEST_FIELD = 1023
 
 Reader = Callable[[int], Any]
 
@@ -34,6 +39,7 @@ class Events:
 
     def __init__(self, *inherited: EventKind) -> None:
         self.kinds = list(inherited)
+        self.unpack = functools.lru_cache(maxsize=1 << 16)(self._unpack)
 
     def add(self, name: str, meaning: str, /, *, private: bool = False, **fields: Reader) -> int:
         """Declare a kind with up to three fields, and return the number by which rules note it."""
@@ -46,6 +52,36 @@ class Events:
         values = zip(kind.fields.items(), entry[1:], strict=False)
         event: Json = {"type": kind.name} | {name: reader(value) for (name, reader), value in values}
         return event, event["seat"] if kind.private else None
+
+    def _unpack(self, packed: int) -> tuple[Json, int | None]:
+        """`read`, for an entry's four short numbers as one long one. Callers share the result."""
+        return self.read(list(struct.unpack("4h", struct.pack("q", packed))))
+
+    def write(self, event: object) -> list[int]:
+        """The entry that `read` would give `event` for."""
+        names = [kind.name for kind in self.kinds]
+        if not isinstance(event, dict) or event.get("type") not in names:
+            raise FieldError("type", f"an event is an object whose type is one of {', '.join(names)}")
+        entry = [names.index(event["type"])]
+        fields = self.kinds[entry[0]].fields
+        if event.keys() != {"type", *fields}:
+            raise FieldError((), f"an event of the type {event['type']} has the keys {', '.join(fields)}")
+        for name, reader in fields.items():
+            if (number := _numbers(reader).get(repr(event[name]))) is None:
+                raise FieldError(name, f"cannot be {brief(event[name])}")
+            entry.append(number)
+        return entry + [0] * (4 - len(entry))
+
+
+@functools.cache
+def _numbers(reader: Reader) -> dict[str, int]:
+    """The reverse of `reader`, by the repr of each value."""
+    numbers: dict[str, int] = {}
+    for number in (*range(LARGEST_FIELD + 1), NOBODY):
+        with contextlib.suppress(LookupError):
+            numbers.setdefault(repr(reader(number)), number)
+    numbers.pop(repr(NOBODY), None)
+    return numbers
 
 
 COMMON = Events()

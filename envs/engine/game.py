@@ -83,6 +83,21 @@ def any_action(table: Any, seat: int, action: int) -> int:
     return action
 
 
+Observed = Literal["summary", "raw"]  # what a player may be given
+
+
+@dataclass(frozen=True)
+class Observer:
+    """One way to write a table as numbers."""
+
+    layout: Layout
+    observe: Callable[[Any, int, Floats], None]  # a rule: (table, seat, a zeroed observation)
+    # For a raw observation, a rule that notes a public event in a seat's `news`: (news, kind, a, b, c).
+    # `observe` reads them as `table.news[seat]`. They are bytes, and zeroed at each decision of that seat.
+    witness: Callable[[Any, int, int, int, int], None] | None = None
+    news: int = 1
+
+
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Game:
     """One version of one game. Every callable takes the game's own table first."""
@@ -113,6 +128,9 @@ class Game:
     step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`
     observe: Callable[[Any, int, Floats], None]  # (seat, a zeroed observation)
 
+    raw: Observer | None = None  # for `observation="raw"`
+    state: Observer | None = None  # the whole table, for a centralised critic
+
     # A kernel over (records, actions, totals by table and seat), called before a step. It adds what chance is
     # about to do to each seat's prospects, which must average to 0 whatever is played.
     add_luck: Callable[[Any, Integers, Any], None] | None = None
@@ -127,6 +145,13 @@ class Game:
     @property
     def id(self) -> str:
         return f"{self.name}-v{self.version}"
+
+    def observer(self, kind: str) -> Observer:
+        """For "summary", "raw" or "state"."""
+        found = {"summary": Observer(self.layout, self.observe), "raw": self.raw, "state": self.state}[kind]
+        if found is None:
+            raise FieldError("observation", f"{self.title} declares no {kind!r} observation")
+        return found
 
     def __repr__(self) -> str:
         return f"<Game {self.id}>"

@@ -12,13 +12,16 @@ from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
+from trevite.envs.engine.news import if_journal, listener_for
 from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.seats import link_seats, settle
 from trevite.envs.engine.sharing import take_lot
 from trevite.envs.engine.table import JOURNAL_LENGTH
 
 # What `advance` adds to the seat to move, in the number that it returns.
-PAID, JOURNAL_FULL = 64, 128
+SETTLED, JOURNAL_FULL = 64, 128
+PAID = SETTLED  # its first name
 NO_GAME = NO_SEAT = -1
 
 
@@ -31,21 +34,38 @@ class Kernels(NamedTuple):
     observe: Callable[..., None]
     # Over many tables.
     look: Callable[..., None]
+    route: Callable[..., None]
+    gather: Callable[..., None]
     start: Callable[..., None]
     step: Callable[..., None]
     step_threaded: Callable[..., None]
 
 
 @functools.cache
-def kernels_for(game: Game, choices: int) -> Kernels:
+def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kernels:
     """`choices` is the number of actions. As a constant, it makes the mask a few plain stores."""
     # Numba hashes what a cached function closes over, so these are plain functions and numbers.
     own_prepare, recount, own_begin = game.prepare, game.recount, game.begin
-    own_allowed, own_step, own_observe = game.allowed, game.step, game.observe
+    own_allowed, own_step, own_observe = game.allowed, game.step, game.observer(observation).observe
     simultaneous, prize = game.simultaneous, 1.0 if game.last_wins else -1.0
 
     @rule
+    def to_move(table: Any, seat: int) -> bool:
+        return not table.over and (table.playing[seat] != 0 if simultaneous else table.turn == seat)
+
+    @rule
+    def choices_of(table: Any, seat: int) -> int:
+        legal = 0
+        if to_move(table, seat):
+            for action in range(choices):
+                legal += own_allowed(table, seat, action) == action
+        return legal
+
+    clear_news, forget, hear = listener_for(game, choices_of)
+
+    @rule
     def prepare_table(table: Any, seed: Any, index: int) -> None:
+        if_journal(table, clear_news)
         table.rng = keyed(seed, index)
         table.steps = 0
         table.over = False
@@ -60,10 +80,13 @@ def kernels_for(game: Game, choices: int) -> Kernels:
         table.entrants = table.remaining
         recount(table)
         own_begin(table)
+        if_journal(table, hear)
 
     @rule
     def play(table: Any, actions: Integers, rewards: Floats, terminated: Flags) -> bool:
+        if_journal(table, forget)
         own_step(table, actions)
+        if_journal(table, hear)
         table.steps += 1
         if table.leavers or table.steps == table.max_steps:
             settle(table, prize, rewards, terminated)
@@ -75,10 +98,6 @@ def kernels_for(game: Game, choices: int) -> Kernels:
         own_observe(table, seat, observation)
         for action in range(choices):
             mask[action] = moves and own_allowed(table, seat, action) == action
-
-    @rule
-    def to_move(table: Any, seat: int) -> bool:
-        return not table.over and (table.playing[seat] != 0 if simultaneous else table.turn == seat)
 
     @rule
     def clear(values: Any) -> None:
@@ -109,7 +128,7 @@ def kernels_for(game: Game, choices: int) -> Kernels:
 
     @rule
     def step_range(first: int, last: int, records: Records, actions: Integers, plan: Any, out: Any) -> None:
-        seed, games, restart, chosen = plan
+        seeds, stride, games, restart, chosen = plan
         observations, masks, seats, rewards, terminated, done, truncated, game_index = out
         # One flat sweep each is far quicker than clearing short rows.
         clear(rewards[first:last].flat)
@@ -125,8 +144,9 @@ def kernels_for(game: Game, choices: int) -> Kernels:
                 done[i] = True
                 truncated[i] = table.remaining > 1
                 if restart:
-                    game_index[i] = start_game(table, seed, game_index[i] + len(records), games)
-            show(table, i, observations, masks, seats)
+                    game_index[i] = start_game(table, seeds[i], game_index[i] + stride, games)
+            if len(seats):
+                show(table, i, observations, masks, seats)
 
     @rule
     def step_lots(
@@ -154,26 +174,68 @@ def kernels_for(game: Game, choices: int) -> Kernels:
         clear(rewards)
         clear(terminated)
         paid = play(table, actions, rewards, terminated)
-        return signed(table.turn) + PAID * paid + JOURNAL_FULL * signed(table.noted > JOURNAL_LENGTH // 2)
+        return signed(table.turn) + SETTLED * paid + JOURNAL_FULL * signed(table.noted > JOURNAL_LENGTH // 2)
 
     def observe(records: Records, seat: int, observation: Floats, mask: Masks) -> None:
         clear(observation)
         observe_seat(records[0], seat, to_move(records[0], seat), observation, mask)
 
-    def look(records: Records, seats: Integers, observations: Floats, masks: Masks) -> None:
+    def look(records: Records, seats: Integers, slots: int, observations: Floats, masks: Masks) -> None:
         for i in range(len(records)):
             table = records[i]
             link_seats(table)
             recount(table)
             clear(observations[i])
+            own, table.slots = table.slots, slots
             observe_seat(table, seats[i], to_move(table, seats[i]), observations[i], masks[i])
+            table.slots = own
+
+    def route(records: Records, chosen: Flags, seated: Integers, asks: Any, actions: Integers) -> None:
+        """Play the forced moves into `actions`, and list each agent's movers in its part of `rows`.
+
+        `seated` is each seat's agent, or -1 for a seat that is not played here. An agent is asked where it
+        has its `fewest` choices or more. Its rows end at `ends`, whose last entry is spare.
+        """
+        fewest, asked, rows, ends = asks
+        clear(ends)
+        movers = 0
+        for i in range(len(records)):
+            table = records[i]
+            if table.over or not chosen[i]:
+                continue
+            for mover in range(table.players if simultaneous else 1):
+                seat: Any = np.uint8(mover) if simultaneous else table.turn
+                agent, legal = seated[i, seat], choices_of(table, seat)
+                if agent >= 0 and legal >= fewest[agent]:
+                    asked[movers] = i << SEAT_BITS | seat
+                    movers += 1
+                    ends[agent + 1] += 1
+                elif agent >= 0:
+                    actions[i, mover] = own_allowed(table, seat, 0) if legal else 0
+        for agent in range(1, len(ends)):
+            ends[agent] += ends[agent - 1]
+        for row in asked[:movers]:
+            agent = seated[row >> SEAT_BITS, row & SEAT_MASK]
+            rows[ends[agent]] = row
+            ends[agent] += 1
+
+    def gather(records: Records, rows: Integers, slots: int, observations: Floats, masks: Masks) -> None:
+        """What the movers in `rows` observe through `slots` slots."""
+        clear(observations.flat)
+        for place in range(np.uint64(len(rows))):
+            i = opaque(place)
+            table = records[np.uint64(rows[i] >> SEAT_BITS)]
+            own, table.slots = table.slots, slots
+            observe_seat(table, rows[i] & SEAT_MASK, True, observations[i], masks[i])
+            table.slots = own
 
     def start(records: Records, plan: Any, out: Any) -> None:
-        seed, games, _, chosen = plan
+        seeds, _, games, _, chosen = plan
         observations, masks, seats, _, _, _, _, game_index = out
         for i in range(len(records)):
             if chosen[i]:
-                game_index[i] = start_game(records[i], seed, game_index[i], games)
+                game_index[i] = start_game(records[i], seeds[i], game_index[i], games)
+            if chosen[i] and len(seats):
                 show(records[i], i, observations, masks, seats)
 
     def step(records: Records, actions: Integers, plan: Any, out: Any) -> None:
@@ -186,8 +248,13 @@ def kernels_for(game: Game, choices: int) -> Kernels:
 
     compiled = functools.partial(
         kernel,
-        owner=f"{game.name}_v{game.version}_{choices}",
+        owner=f"{game.name}_v{game.version}_{choices}_{observation}",
         folder=Path(game.step.__code__.co_filename).parent,
     )
-    loops: list[Callable[..., Any]] = [prepare, begin, allowed, advance, observe, look, start, step]
-    return Kernels(*map(compiled, loops), compiled(step_threaded, parallel=True))  # type: ignore[call-arg]
+    observing: dict[str, Any]
+    observing = {loop.__name__: compiled(loop) for loop in (observe, look, gather, start, step)}
+    observing["step_threaded"] = compiled(step_threaded, parallel=True)
+    if observation != "summary":
+        return kernels_for(game, choices, "summary")._replace(**observing)
+    playing = {loop.__name__: compiled(loop) for loop in (prepare, begin, allowed, advance, route)}
+    return Kernels(**(observing | playing))

@@ -1,5 +1,6 @@
 """The named layout of an observation: a fixed head, then one slot for each player in the game."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +43,10 @@ class Layout:
     def slot(self, name: str, meaning: str, size: int = 1, low: float = 0, high: float = 1) -> int:
         self.slot_features.append(Feature(name, meaning, self.slot_size, size, low, high))
         return self.slot_features[-1].offset
+
+    def copy(self) -> "Layout":
+        """The same features, to declare more after. `widen` makes room for those."""
+        return copy.deepcopy(self)
 
     @property
     def head_size(self) -> int:
@@ -92,6 +97,15 @@ def observe_standing(table: Table, own: float, total: float, out: Floats) -> Non
 def first_slot(table: Table, seat: int) -> int:
     """The seat in slot 0: the observer, or the next player if the observer is out."""
     return np.uint8(seat) if table.playing[seat] else table.after[seat]  # type: ignore[return-value]
+
+
+@rule
+def widen(table: Table, out: Floats, head: int, slot: int, new_head: int, new_slot: int) -> None:
+    """Spread an observation out to the sizes of a longer layout that begins like its own, leaving zeros."""
+    for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
+        for feature in range(slot - 1, -1, -1):
+            value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
+            out[new_head + new_slot * number + feature] = value
 
 
 def players_in(observations: Floats) -> Floats:

@@ -50,18 +50,29 @@ def declared_fields(table: type) -> dict[str, tuple[Any, ...]]:
 
 
 @functools.cache
-def record_type(table: type, seats: int, journal: bool) -> np.dtype[np.void]:
-    """The record for a `Table` declaration with room for `seats`. With `journal`, it notes events."""
+def record_type(table: type, seats: int, journal: bool, news: int = 1) -> np.dtype[np.void]:
+    """The record for a `Table` declaration with room for `seats`. With `journal`, it notes events.
+
+    Of the `noted` events, `heard` have reached each seat's `news`. They are then dropped, unless `kept`.
+    """
     fields = [
         (name, kind, tuple(seats if length == SEATS else length for length in shape))
         for name, (kind, *shape) in declared_fields(table).items()
     ]
     fields.sort(key=lambda field: (len(field[2]), -np.dtype(field[1]).itemsize))  # scalars share a cache line
     if journal:
-        fields += [("noted", np.uint16, ()), ("journal", np.int16, (JOURNAL_LENGTH, 4))]
+        fields += [("noted", np.uint16, ()), ("heard", np.uint16, ()), ("kept", np.bool_, ())]
+        fields += [("news", np.uint8, (seats, news)), ("journal", np.int16, (JOURNAL_LENGTH, 4))]
     return np.dtype(fields, align=True)
 
 
 def first_table(records: Records) -> Table:
     """The first record, with its fields as attributes. Writing to it changes `records`."""
     return cast(Table, records.view(np.recarray)[0])
+
+
+def copy_fields(source: Records, target: Records) -> None:
+    """Copy the tables in `source` to records that may have room for more seats or fewer, or a journal."""
+    for name in {*(source.dtype.names or ())} & {*(target.dtype.names or ())} - {"kept"}:
+        shared = tuple(map(slice, np.minimum(source[name].shape, target[name].shape)))
+        target[name][shared] = source[name][shared]

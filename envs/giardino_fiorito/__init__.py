@@ -2,7 +2,7 @@
 
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.lives import LivesRules, count_lives
-from trevite.envs.giardino_fiorito import luck, observation, position, rules, table
+from trevite.envs.giardino_fiorito import luck, observation, position, raw, rules, state, table
 
 GAME = Game(
     name="giardino_fiorito",
@@ -24,6 +24,8 @@ GAME = Game(
     allowed=rules.allowed,
     step=rules.step,
     observe=observation.observe,
+    raw=raw.RAW,
+    state=state.STATE,
     add_luck=luck.add_luck,
     configure=table.configure,
     set_up=position.set_up,

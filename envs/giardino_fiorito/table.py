@@ -58,5 +58,5 @@ TURNED = EVENTS.add(
     "The card is turned. `side` is null for the two pot cards.",
     seat=int,
     card=card,
-    side=lambda side: None if side == POT else side,
+    side=(0, 1, None).__getitem__,
 )

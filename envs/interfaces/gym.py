@@ -10,11 +10,13 @@ from gymnasium import spaces
 
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Flags, Floats, Json, Masks
-from trevite.envs.engine.sampling import sample_moves
-from trevite.envs.interfaces.opponents import Policy, chances_of, checked_seat, draw_seats, find_opponent
+from trevite.envs.engine.game import Observed
+from trevite.envs.interfaces.opponents import Named, Opponents, checked_seat, draw_seats, own_seed
 from trevite.envs.interfaces.shown import Shown
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+
+ONLY_TABLE = np.zeros(1, np.int64)
 
 
 class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
@@ -25,37 +27,55 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
         game: str,
         players: int = DEFAULT_PLAYERS,
         *,
-        opponents: str | Policy = "expert",
+        opponents: Named = "expert",
         seat: int | None = None,
         render_mode: str | None = None,
         render_seat: int | None = None,
         slots: int | None = None,
         strict: bool = False,
+        observation: Observed = "summary",
+        allow_code: bool = False,
         **rules: Any,
     ) -> None:
-        spec = Spec.of(game, players, rules, slots)
+        spec = Spec.of(game, players, rules, slots, observation)
         super().__init__(LiveTable(spec, strict), render_mode, render_seat)
         self._fixed_seat = checked_seat(seat, spec)
-        self._opponent = find_opponent(opponents, spec)
         self.seat = self._fixed_seat or 0  # in this episode
-        self.observation_space = spaces.Box(*spec.game.layout.bounds(spec.slots))
+        self._seats, self._allow_code = np.zeros(1, np.int64), allow_code
+        self.observation_space = spaces.Box(*spec.layout.bounds(spec.slots))
         self.action_space = spaces.Discrete(len(spec.moves))
         self._mask: Masks = np.zeros(len(spec.moves), np.int8)
         self._running = self._out = False
+        self.opponents = opponents
+
+    @property
+    def opponents(self) -> Named:
+        """Assigned in mid-game, they take over at once."""
+        return self._opponents.named
+
+    @opponents.setter
+    def opponents(self, named: Named) -> None:
+        self._opponents = Opponents(named, self._live.spec, self._seats, self._allow_code)
+        self._seating = self._opponents.sit_at(self._live)
+        if self._running:
+            self._seating.begin(ONLY_TABLE)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Floats, Json]:
         live = copy.copy(self._live)  # a refused set-up leaves the game in progress as it was
         live.rewards, live.terminated = live.rewards.copy(), live.terminated.copy()
-        live.reset(seed, options)
+        live.reset(own_seed(self, seed, live.seed is not None), options)
         playing, seat = live.playing(), self._fixed_seat
         if seat is None:
-            seat = playing[draw_seats(live.seed or 0, np.array([live.game_index]), len(playing))[0]]
+            seat = playing[draw_seats(live.seeds, live.game_indices, len(playing))[0]]
         elif seat not in playing:
             raise FieldError("seat", f"this set-up leaves seat {seat} out of the game")
         gymnasium.Env.reset(self, seed=None if seed is None else int(seed))
         self._live, self.seat, self._running, self._out = live, seat, True, False
+        self._seats[0], self._seating.tables = seat, live
+        if live.turn == seat and not live.spec.game.simultaneous:  # the seating will not see the first step
+            self._seating.begin(ONLY_TABLE)
         return self._play_on({"seat": seat})
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, Json]:
@@ -63,7 +83,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             raise InputError("no episode is in progress: call reset()")
         played, info = self._live.checked_action(self.seat, action, waiting=self._out)
         if not self._out:
-            self._advance(played)
+            self._play(played)
         observation, info = self._play_on(info)
         if not self._out:
             return observation, 0.0, False, False, info
@@ -87,7 +107,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
         """Let the opponents move until the seat must move or is out, and show it the table."""
         live = self._live
         while not (self._out or live.spec.game.simultaneous or live.turn == self.seat):
-            self._advance()
+            self._step(self._seating.choose())
         observation, self._mask = live.observe(self.seat)
         if self._out:
             self._mask[0] = 1
@@ -95,17 +115,15 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             self.render()
         return observation, info | {"action_mask": self._mask.copy()}
 
-    def _advance(self, action: int = 0) -> None:
-        """One step of the table, in which the seat plays `action` if it is to move."""
+    def _play(self, action: int) -> None:
+        if self._live.spec.game.simultaneous:
+            self._seating.actions[0, self.seat] = action
+            self._step(self._seating.choose())
+        else:
+            self._step(action)
+
+    def _step(self, actions: Any) -> None:
         live = self._live
-        simultaneous = live.spec.game.simultaneous
-        others = [seat for seat in (live.playing() if simultaneous else [live.turn]) if seat != self.seat]
-        live.actions[self.seat if simultaneous else 0] = action
-        if others:
-            observations, masks = map(np.array, zip(*map(live.observe, others), strict=True))
-            steps = len(live.history) // live.spec.movers
-            keys = np.array([(live.game_index, steps, seat) for seat in others])
-            chances = chances_of(self._opponent, observations, masks)
-            live.actions[others if simultaneous else [0]] = sample_moves(chances, masks, live.seed or 0, keys)
+        live.actions[:] = actions
         if live.step():
             self._out = live.over or bool(live.terminated[self.seat])

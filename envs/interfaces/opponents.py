@@ -1,43 +1,56 @@
-"""Who sits where in the one-seat faces: the fixed opponents, and the seat left for the learner."""
+"""Who sits where in the one-seat environments: the fixed opponents, and the seat left for the learner."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from trevite.common.errors import whole_number
-from trevite.common.types import Floats, Integers, Masks
+from trevite.common.types import Integers
 from trevite.envs.engine.chance import keyed
 from trevite.envs.spec import Spec
 
-SEATING = 0x5EA75EA75EA75EA7  # sets the draw for seats apart from the cards'
+SEATING = np.uint64(0x5EA75EA75EA75EA7)  # sets the draw for seats apart from the cards'
+
+# An agent, a `Player` class or a name; or a list of them, for the seats after the learner's in playing order.
+Named = Any
 
 
-class Policy(Protocol):
-    """Stands for `trevite.agents.Agent`, which this package cannot import. Pass a subclass of that."""
+class Opponents:
+    """The one place where environments reach up to the agents."""
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats: ...
+    def __init__(self, named: Named, spec: Spec, seats: Integers, allow_code: bool) -> None:
+        """`seats` is the learner's at each table. Its owner keeps it up to date."""
+        from trevite.agents import seating
 
+        self.named, self._seats = named, seats
+        self._agents: Sequence[Any] = seating.opponents_at(named, spec, allow_code)
+        self._around = seating.around(spec.players, len(self._agents))
+        self.needs = seating.needs(self._agents, spec)
 
-def find_opponent(opponents: object, spec: Spec) -> Policy:
-    """The agent that `opponents` is or names, ready for the table `spec`."""
-    from trevite.agents.loading import resolve
+    def sit_at(self, tables: Any) -> Any:
+        """A `Seating` that plays every seat at `tables` but the learner's."""
+        from trevite.agents import seating
 
-    return resolve(opponents, spec)  # type: ignore[arg-type]
+        return seating.Seating(tables, self._agents, self._line_up)
 
-
-def chances_of(opponent: Policy, observations: Floats, masks: Masks) -> Floats:
-    """The opponent's probabilities. As in an evaluation, it has no say where only one move is legal."""
-    chances = np.asarray(opponent.probabilities(observations, masks), np.float32)
-    if chances.shape != masks.shape:
-        return chances  # which sampling refuses
-    return np.where(masks.sum(axis=1, keepdims=True) == 1, np.float32(1), chances)
+    def _line_up(self, tables: Integers, games: Integers) -> Any:
+        return self._around[self._seats[tables]] - 1
 
 
 def checked_seat(seat: int | None, spec: Spec) -> int | None:
     return None if seat is None else whole_number("seat", seat, 0, spec.players - 1)
 
 
-def draw_seats(seed: int, games: Integers, choices: int) -> Integers:
-    """A number below `choices` for each game, which depends on the seed and the game's index alone."""
-    bits = keyed(np.full(len(games), seed ^ SEATING, np.uint64), games)
-    return np.asarray(bits % np.uint64(choices), np.int64)
+def draw_seats(seeds: Any, games: Integers, choices: int) -> Integers:
+    """A number below `choices` for each game, which depends on its seed and its index alone."""
+    return np.asarray(keyed(seeds ^ SEATING, games) % np.uint64(choices), np.int64)
+
+
+def own_seed(env: Any, seed: Any, started: bool) -> Any:
+    """The seed of a Gymnasium reset. Without one, it follows `np_random` if that is new or was assigned."""
+    if seed is not None:
+        return seed
+    if env.np_random_seed < 0:
+        return int(env.np_random.integers(1 << 63))
+    return None if started else env.np_random_seed

@@ -1,5 +1,6 @@
 """Stable-Baselines3's vector face, on the compiled batch. Importing it loads torch."""
 
+import inspect
 from typing import Any
 
 import gymnasium
@@ -7,8 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from trevite.common.errors import FieldError
 from trevite.common.types import Flags, Floats, Json
+from trevite.envs.interfaces.opponents import Named
 from trevite.envs.interfaces.seat_tables import SeatTables
+
+FIXED = inspect.signature(SeatTables).parameters
 
 
 class SeatVecEnv(VecEnv):
@@ -43,6 +48,15 @@ class SeatVecEnv(VecEnv):
             observations = tables.observe()
         return observations, rewards, ended, infos
 
+    @property
+    def opponents(self) -> Named:
+        """Assigned in mid-game, they take over at once."""
+        return self._tables.opponents
+
+    @opponents.setter
+    def opponents(self, named: Named) -> None:
+        self._tables.seat_opponents(named)
+
     def action_masks(self) -> Flags:
         """Which actions are legal now, as (num_envs, actions)."""
         return self._tables.masks.astype(np.bool_)
@@ -52,6 +66,12 @@ class SeatVecEnv(VecEnv):
         return [value for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name != "opponents" and attr_name in (*FIXED, *self._tables.spec.options):
+            raise FieldError(attr_name, "is fixed when the environment is made: make a new one")
+        if len({*self._get_indices(indices)}) < self.num_envs:
+            raise FieldError(
+                attr_name, "all tables share one value, so it cannot be set at some indices alone"
+            )
         setattr(self, attr_name, value)
 
     def env_method(

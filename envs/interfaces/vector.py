@@ -7,11 +7,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from trevite.common.errors import FieldError, brief
+from trevite.common.errors import FieldError, InputError, brief
 from trevite.common.types import Flags, Floats, Json
+from trevite.envs.interfaces.opponents import Named, own_seed
 from trevite.envs.interfaces.seat_tables import SeatTables
 
-MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED)
 
 
 class SeatVectorEnv(VectorEnv[Floats, Any, Any]):
@@ -20,7 +21,7 @@ class SeatVectorEnv(VectorEnv[Floats, Any, Any]):
     ) -> None:
         if autoreset_mode not in (*MODES, *(mode.value for mode in MODES)):
             raise FieldError(
-                "autoreset_mode", f"must be 'NextStep' or 'SameStep', not {brief(autoreset_mode)}"
+                "autoreset_mode", f"must be 'NextStep', 'SameStep' or 'Disabled', not {brief(autoreset_mode)}"
             )
         self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
         self._tables = tables = SeatTables(game, num_envs, **table)
@@ -33,21 +34,39 @@ class SeatVectorEnv(VectorEnv[Floats, Any, Any]):
         self.action_space = batch_space(tables.action_space, tables.count)
         self._to_deal = np.zeros(tables.count, np.bool_)
 
-    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Floats, Json]:
-        self._tables.reset(seed, options)
-        super().reset(seed=None if seed is None else int(seed))
-        self._to_deal.fill(False)
+    @property
+    def opponents(self) -> Named:
+        """Assigned in mid-game, they take over at once."""
+        return self._tables.opponents
+
+    @opponents.setter
+    def opponents(self, named: Named) -> None:
+        self._tables.seat_opponents(named)
+
+    def reset(self, *, seed: Any = None, options: Json | None = None) -> tuple[Floats, Json]:
+        """`seed` may be a list, with one for each table. The option `reset_mask` resets some tables alone."""
+        options = dict(options or {})
+        chosen = options.pop("reset_mask", None)
+        if chosen is not None:
+            chosen = np.asarray(chosen)
+            if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+                raise FieldError("reset_mask", f"must be {self.num_envs} booleans, not {brief(chosen)}")
+        self._tables.reset(own_seed(self, seed, self._tables.started), options, chosen)
+        super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
+        self._to_deal[self._tables.everywhere if chosen is None else chosen] = False
         return self._show({})
 
     def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Flags, Flags, Json]:
-        tables, playing = self._tables, ~self._to_deal
+        tables, playing, mode = self._tables, ~self._to_deal, self.metadata["autoreset_mode"]
+        if mode is AutoresetMode.DISABLED and not playing.all():
+            raise InputError('an episode has ended: call reset(options={"reset_mask": ...}) for it first')
         given, masked = tables.checked(actions, playing)
         infos: Json = {"illegal_action": given, "_illegal_action": masked} if masked.any() else {}
         rewards, terminated, truncated = tables.step(given, playing)
         ended = terminated | truncated
-        if self.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
+        if mode is not AutoresetMode.SAME_STEP:
             tables.deal(self._to_deal)
-            self._to_deal = ended
+            self._to_deal = ended.copy()
         elif ended.any():
             last, final = tables.observe(), np.full(self.num_envs, None, object)
             for table in np.flatnonzero(ended):

@@ -30,7 +30,7 @@ class ZooFace(Shown):
     @functools.cached_property
     def observation_spaces(self) -> dict[str, spaces.Dict]:
         spec = self._live.spec
-        low, high = spec.game.layout.bounds(spec.slots)
+        low, high = spec.layout.bounds(spec.slots)
         return {
             agent: spaces.Dict(
                 observation=spaces.Box(low, high), action_mask=spaces.Box(0, 1, (len(spec.moves),), np.int8)

@@ -1,7 +1,7 @@
 """Manaccia: slap the pile when the card matches the count, and do not be last."""
 
 from trevite.envs.engine.game import Game, Setup
-from trevite.envs.manaccia import observation, position, rules, table
+from trevite.envs.manaccia import observation, position, raw, rules, state, table
 
 GAME = Game(
     name="manaccia",
@@ -24,6 +24,8 @@ GAME = Game(
     allowed=rules.allowed,
     step=rules.step,
     observe=observation.observe,
+    raw=raw.RAW,
+    state=state.STATE,
     configure=table.configure,
     set_up=position.set_up,
     write_view=position.write_view,

@@ -2,7 +2,7 @@
 
 from trevite.envs.engine import lives
 from trevite.envs.engine.game import Game, any_action
-from trevite.envs.salta_cavallo import observation, position, rules, table
+from trevite.envs.salta_cavallo import observation, position, raw, rules, state, table
 
 GAME = Game(
     name="salta_cavallo",
@@ -24,6 +24,8 @@ GAME = Game(
     allowed=any_action,
     step=rules.step,
     observe=observation.observe,
+    raw=raw.RAW,
+    state=state.STATE,
     configure=table.configure,
     set_up=lives.set_up_lives,
     write_view=position.write_view,

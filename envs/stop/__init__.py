@@ -2,14 +2,14 @@
 
 from trevite.envs.engine.game import Game, any_action
 from trevite.envs.engine.lives import LivesSetup
-from trevite.envs.stop import observation, position, rules, table
+from trevite.envs.stop import observation, position, raw, rules, state, table
 
 GAME = Game(
     name="stop",
     version=0,
     title="Stop",
     summary="Keep your hidden card or swap it with the next player. The lowest card loses a life.",
-    most_players=39,
+    most_players=table.SEATS_AT_MOST,
     table=table.Table,
     rules=table.StopRules,
     setup=LivesSetup,
@@ -23,6 +23,8 @@ GAME = Game(
     allowed=any_action,
     step=rules.step,
     observe=observation.observe,
+    raw=raw.RAW,
+    state=state.STATE,
     configure=table.configure,
     set_up=position.set_up,
     write_view=position.write_view,

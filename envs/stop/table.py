@@ -11,6 +11,7 @@ from trevite.envs.engine import lives
 from trevite.envs.engine.events import Events, card
 from trevite.envs.engine.table import Byte, Flag, SeatBytes
 
+SEATS_AT_MOST = 39  # a card each, and one for the stock
 KEEP, SWAP = range(2)  # actions
 MOVES = ("keep", "swap")
 NO_CALL, KEPT, SWAPPED, STOPPED = range(4)  # calls

@@ -104,7 +104,7 @@ def test_impossible_rules_are_named(game, arguments, message):
         envs.env(game, **arguments)
 
 
-@pytest.mark.parametrize("seed", [-1, 2**64, 1.5, "1", True])
-def test_a_seed_is_a_whole_number_of_64_bits(seed):
+@pytest.mark.parametrize("seed", [-1, 1.5, "1", True])
+def test_a_seed_is_a_whole_number_from_0_up(seed):
     with pytest.raises(envs.InputError, match="seed must be a whole number"):
         started("stop", 2, seed=seed)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trevite.agents import built_in
-from trevite.agents.loading import RUNS_CODE
+from trevite.agents.loading import RUNS_CODE, split_line_up
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, parse, suggest
 from trevite.configs import shipped
 from trevite.train.config.document import read_document, with_overrides
@@ -42,12 +42,16 @@ def find_config(name: Path | str) -> Path:
 
 def renamed(config: Config, rename: Callable[[str, KeyPath], str]) -> Config:
     """`config` with each agent that it names passed through `rename(name, key)`. Every name passes here."""
+
+    def each(line_up: str, key: KeyPath) -> str:
+        return ",".join(rename(name, key) for name in split_line_up(line_up))
+
     opponents: dict[str, float] = {}
     for name, share in config.opponents.items():
-        new = name if name in (SELF, POOL) else rename(name, ("opponents",))
+        new = name if name in (SELF, POOL) else each(name, ("opponents",))
         opponents[new] = opponents.get(new, 0) + share
     start = config.start_from and rename(config.start_from, ("start_from",))
-    against = [rename(name, ("evaluation", "against")) for name in config.evaluation.against]
+    against = [each(name, ("evaluation", "against")) for name in config.evaluation.against]
     evaluation = config.evaluation.model_copy(update={"against": against})
     return config.model_copy(update={"opponents": opponents, "start_from": start, "evaluation": evaluation})
 

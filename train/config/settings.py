@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_
 
 from trevite.agents.stored.network import Activation
 from trevite.common.errors import Checked, FieldError, Real, Whole, brief
+from trevite.envs.engine.game import Observed
 from trevite.envs.registry import find
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.train.config.document import plain
@@ -32,6 +33,14 @@ class NetworkSettings(Checked):
     slots: Annotated[Whole, Field(ge=0, le=64)] | None = Field(
         None, description="How many player slots of the observation it reads. Default: all."
     )
+    memory: Whole = Field(0, ge=0, le=1024, description="The size of the GRU; 0 is none.")
+    critic: Literal["observation", "state"] = Field(
+        "observation", description="What the critic reads: the seat's observation, or the full state."
+    )
+    extractor: str | None = Field(
+        None, description="A features extractor of your own, as `py:file:Class`. It needs `--allow-code`."
+    )
+    extractor_kwargs: dict[str, Any] = Field({}, description="Its arguments.")
 
 
 class PpoSettings(Scheduled):
@@ -49,6 +58,7 @@ class PpoSettings(Scheduled):
     )
     gamma: Fraction = Field(1.0, description="Discount for each of a seat's own decisions.")
     gae_lambda: Fraction = Field(0.3, description="How far advantages look past the critic.")
+    unroll: Whole = Field(12, ge=1, le=4096, description="With a memory: decisions to backpropagate through.")
     vf_coef: Real = Field(0.5, ge=0, description="Weight of the critic's loss.")
     max_grad_norm: Real = Field(0.5, gt=0, description="Gradients are scaled down to this norm.")
     normalize_advantage: StrictBool = Field(True, description="Standardise the advantages of each rollout.")
@@ -110,6 +120,12 @@ class Config(Checked):
         DEFAULT_PLAYERS, description="The table size; or several, as a list or a range such as `2-10`."
     )
     rules: dict[str, Any] = Field({}, description="The game's options.")
+    variants: list[dict[str, Any]] = Field(
+        [],
+        max_length=256,
+        description="Changes to `rules` that share out the tables, such as `[{lives: 1}, {}]`.",
+    )
+    observation: Observed = Field("summary", description="`raw` is what the seat saw since its last step.")
     seed: Whole = Field(0, ge=0, lt=2**63, description="The same seed gives the same weights on one machine.")
     steps: Decisions = Field(10_000_000, description="The learner's decisions to train on.")
     checkpoint_every: Decisions = Field(5_000_000, description="Decisions between checkpoints.")
@@ -128,7 +144,7 @@ class Config(Checked):
         Weights, BeforeValidator(as_shares, json_schema_input_type=Weights | list[str] | str)
     ] = Field(
         {SELF: 1.0},
-        description="Shares of the tables: `self`, `pool` or any agent. A name or a list will do.",
+        description="Shares of the tables: `self`, `pool`, an agent or a line-up. A name or a list will do.",
     )
     shaping: Real = Field(1.0, ge=0, le=100, description="Weight of potential-based shaping; 0 turns it off.")
     start_from: str | None = Field(None, description="An agent whose weights the policy starts with.")
@@ -158,7 +174,7 @@ class Config(Checked):
 
     @field_validator("players", mode="plain", json_schema_input_type=int | list[int] | str)
     @classmethod
-    def _sizes(cls, value: Any) -> int | list[int]:
+    def _read_sizes(cls, value: Any) -> int | list[int]:
         if isinstance(value, str) and value.strip().isdecimal() and len(value) <= 6:
             return int(value)
         if isinstance(value, str):
@@ -181,32 +197,50 @@ class Config(Checked):
             raise FieldError("opponents", "needs at least one with a share above 0")
         if self.table_count < len(shares) * len(self.specs):
             raise FieldError("tables", f"{self.table_count} are too few to give every size every opponent")
-        widths = [self.input_size, *self.network.hidden]
-        weights = sum(a * b for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
+        if any(each.moves != spec.moves for each in self.specs):
+            raise FieldError("variants", "must all have the same moves as `rules`")
+        memory, state = self.network.memory, 0
+        if self.network.critic == "state":
+            state = spec.observed("state", self.slots).size
+        widths = [self.input_size + memory, *self.network.hidden]
+        weights = 3 * memory * widths[0] + sum(a * b for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
         if weights > MOST_WEIGHTS:
             raise FieldError(
                 ("network", "hidden"), f"makes {weights:,} weights; the limit is {MOST_WEIGHTS:,}"
             )
-        if min(self.ppo.batch_size, self.ppo.rollout) * sum(widths) * 16 > MOST_BYTES:
+        if min(self.ppo.batch_size, self.ppo.rollout) * (sum(widths) + state + 8 * memory) * 16 > MOST_BYTES:
             raise FieldError(("ppo", "batch_size"), "with this network, it passes the limit of 4 GB")
         for field, rows in (
             (("ppo", "rollout"), self.ppo.rollout),
             (("tables",), 3 * self.table_count * spec.players),
         ):
-            if rows * (self.input_size + 16) * 8 > MOST_BYTES:
+            if rows * (widths[0] + state + 16) * 8 > MOST_BYTES:
                 raise FieldError(field, "at this table size, it passes the limit of 4 GB")
         return self
 
     @property
     def specs(self) -> list[Spec]:
-        """One for each table size."""
-        sizes = self.players if isinstance(self.players, list) else [self.players]
-        return [Spec.of(self.game, int(size), self.rules) for size in sizes]
+        """One for each table size and variant."""
+        return [self._table(size, variant) for variant in self.variants or [{}] for size in self._sizes]
 
     @property
     def spec(self) -> Spec:
-        """The largest table."""
-        return max(self.specs, key=lambda spec: spec.players)
+        """The largest table, under `rules`."""
+        return self._table(max(self._sizes), {})
+
+    @property
+    def _sizes(self) -> list[int]:
+        return list(map(int, self.players if isinstance(self.players, list) else [self.players]))
+
+    def _table(self, players: int, variant: dict[str, Any]) -> Spec:
+        try:
+            return Spec.of(self.game, players, self.rules | variant, None, self.observation)
+        except FieldError as error:
+            if error.path[0] == "rules" and set(error.path[1:2]) & variant.keys():
+                raise FieldError(
+                    ("variants", self.variants.index(variant), *error.path[1:]), error.problem
+                ) from None
+            raise
 
     @property
     def table_count(self) -> int:
@@ -223,4 +257,4 @@ class Config(Checked):
 
     @property
     def input_size(self) -> int:
-        return self.spec.game.layout.size(self.slots)
+        return self.spec.layout.size(self.slots)

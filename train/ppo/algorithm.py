@@ -1,6 +1,11 @@
 """PPO and magnetic mirror descent for games of many seats, on Stable-Baselines3."""
 
-from collections.abc import Mapping
+import contextlib
+import json
+import math
+import time
+import warnings
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,40 +14,43 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import MaybeCallback
-from torch import Tensor, nn
+from torch import nn
 
-from trevite.agents.base import Agent
-from trevite.agents.stored.network import Layer, Network
+from trevite.agents.stored.agent_file import GRU, layer_tensors
+from trevite.agents.stored.network import Network
+from trevite.agents.stored.trained import Trained, fitted
 from trevite.common.errors import FieldError, InputError
+from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.config.settings import Config
+from trevite.train.ppo.callbacks import NOT_THE_SAME_TYPE, TrainingTables
 from trevite.train.ppo.collector import Collector
-
-ILLEGAL = -1e8  # the logit of a masked action, as in sb3-contrib
-TINY = 1e-30
-STATISTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-
-
-def checked_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.zeros(1, device=name).cpu().new_zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise FieldError("device", f"PyTorch cannot use {name!r} on this machine; try cpu or auto") from None
+from trevite.train.ppo.loss import APPROX_KL, STATISTICS, Coefficients, Rollout, differentiate
+from trevite.train.ppo.options import checked_device, policy_options
+from trevite.train.ppo.own_network import OwnNetwork, check_extractor
+from trevite.train.ppo.passes import ByHand, ByTorch, Passes
+from trevite.train.ppo.policy import SeatPolicy, as_arrays
 
 
 class SelfPlayPPO(MaskablePPO):
     """`MaskablePPO` whose rollouts follow each seat's own trajectory, at many compiled tables.
 
-    The policy, the schedules, the logger and the callbacks are SB3's. A callback steps once a rollout.
+    The policy, the settings, the logger and the callbacks are SB3's. A callback steps once for each update.
     Nothing here reads or changes a global generator: every draw is keyed by the seed and the step.
     """
 
-    def __init__(self, config: Config, opponents: Mapping[str, Agent] | None = None) -> None:
+    policy: SeatPolicy
+
+    def __init__(
+        self,
+        config: Config,
+        opponents: Mapping[str, Any] | None = None,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        allow_code: bool = False,
+    ) -> None:
         self.config, self.spec, ppo = config, config.spec, config.ppo
-        device = checked_device(config.device)
+        self.allow_code, device = allow_code, checked_device(config.device)
         super().__init__(
-            "MlpPolicy",
+            SeatPolicy,
             env=None,  # type: ignore[arg-type]
             learning_rate=ppo.learning_rate,
             n_steps=1,  # SB3's own buffer stays unused: it cannot link a seat's decisions
@@ -51,177 +59,288 @@ class SelfPlayPPO(MaskablePPO):
             gamma=ppo.gamma,
             gae_lambda=ppo.gae_lambda,
             clip_range=ppo.clip_range,
+            ent_coef=ppo.ent_coef(1),
             normalize_advantage=ppo.normalize_advantage,
             vf_coef=ppo.vf_coef,
             max_grad_norm=ppo.max_grad_norm,
-            policy_kwargs={
-                "net_arch": list(config.network.hidden),
-                "activation_fn": {"relu": nn.ReLU, "tanh": nn.Tanh}[config.network.activation],
-                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
-            },
+            policy_kwargs=policy_options(config, policy_kwargs or {}, device, allow_code),
             device=device,
             _init_setup_model=False,
         )
-        self.observation_space = spaces.Box(*self.spec.game.layout.bounds(config.slots))
+        self.observation_space = spaces.Box(*self.spec.layout.bounds(config.slots))
         self.action_space, self.n_envs = spaces.Discrete(len(self.spec.moves)), 1
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(config.seed)
-            self._setup_model()
+        self.own_options = json.dumps(policy_kwargs or {}, default=_named, sort_keys=True)
+        self._make_policy()
+        self.n_envs = ppo.rollout
+        self.env = TrainingTables(ppo.rollout, self.observation_space, self.action_space)
         self.set_logger(Logger(None, []))
-        parts = self.policy.mlp_extractor
-        self.actor = nn.Sequential(*parts.policy_net, self.policy.action_net)
-        self.critic = nn.Sequential(*parts.value_net, self.policy.value_net)
-        nn.init.zeros_(self.policy.value_net.weight)  # so that values start at the shaping potential
-        for module in self.policy.modules():
-            if isinstance(module, nn.ReLU):
-                module.inplace = True
-        self.collector = Collector(config, opponents)
+        self._scheduled = {
+            "ent_coef": self.ent_coef,
+            "learning_rate": self.learning_rate,
+        }  # unless a callback sets them
+        self._rng = np.random.default_rng(config.seed)  # of `predict`
         self.magnet = self.snapshot()
+        self.collector = Collector(config, self.magnet, opponents, allow_code=allow_code)
 
-    def _linears(self) -> list[nn.Linear]:
-        return [module for module in self.actor if isinstance(module, nn.Linear)]
+    def _make_policy(self) -> None:
+        name = getattr(self.policy_kwargs.get("features_extractor_class"), "__name__", "policy_kwargs")
+        try:
+            with self._own_luck(self.config.seed):
+                self._setup_model()
+        except Exception as error:  # the user's code, or the user's arguments to SB3's
+            raise InputError(f"cannot make the network from {name}: {error!r}") from error
+        nn.init.zeros_(self.policy.value_net.weight)  # so that values start at the shaping potential
+        if self.policy.activation is None:
+            if self.policy.memory:
+                raise FieldError(("network", "memory"), f"goes with the perceptron alone, not with {name}")
+            check_extractor(self.policy, self.spec, self.config.input_size)
+        self._structure = self._parts()
 
-    def snapshot(self) -> Network:
-        """A copy of the policy as it is now, which plays without torch."""
-        layers = [(m.weight.detach().cpu().numpy().T, m.bias.detach().cpu().numpy()) for m in self._linears()]
-        return self.network(layers)
+    @contextlib.contextmanager
+    def _own_luck(self, seed: int) -> Iterator[None]:
+        """For first weights, and for a user's dropout."""
+        with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
+            torch.default_generator.manual_seed(seed)
+            if self.device.type == "cuda":
+                torch.cuda.default_generators[self.device.index or 0].manual_seed(seed)
+            yield
 
-    def network(self, layers: list[Layer]) -> Network:
-        return Network(self.spec, layers, self.config.network.activation)
+    def _parts(self) -> list[object]:
+        return [*self.policy.modules(), *self.policy.parameters()]
+
+    def snapshot(self) -> Trained:
+        """A copy of the policy as it is now."""
+        if list(map(id, self._parts())) != list(map(id, self._structure)):
+            raise InputError(
+                "a callback has replaced the policy or a part of it, which no checkpoint could restore: give "
+                "policy_kwargs to train, or copy weights in with policy.load_state_dict"
+            )
+        if (activation := self.policy.activation) is None:
+            return OwnNetwork(self.spec, self.policy, self.config.input_size, self.config.variants)
+        layers = as_arrays(self.policy.layers())
+        depth = len(layers) - 2 * bool(self.policy.memory)
+        return Network(
+            self.spec, layers[:depth], activation, gru=layers[depth:], variants=self.config.variants
+        )
+
+    def stored(self) -> Trained:
+        """A `snapshot` that can be written to a file."""
+        agent = self.snapshot()
+        with self._own_luck(0):
+            return agent.as_onnx() if isinstance(agent, OwnNetwork) else agent
 
     @torch.no_grad()
     def start_from(self, agent: Network) -> None:
         """Take the weights of `agent`. Slots that it did not read get zeros, and the critic starts afresh."""
-        hidden, own = [len(bias) for _, bias in agent.layers[:-1]], self.config.network
-        same_game = agent.spec.game is self.spec.game and len(agent.layers[-1][1]) == len(self.spec.moves)
-        if not same_game:
+        if agent.spec.game is not self.spec.game or len(agent.layers[-1][1]) != len(self.spec.moves):
             raise FieldError(
                 "start_from", f"{agent.name} plays {agent.spec}, with other moves than {self.spec}"
             )
-        if (hidden, agent.activation) != (own.hidden, own.activation):
-            problem = (
-                f"{agent.name} needs network.hidden: {hidden} and network.activation: {agent.activation}"
-            )
-            raise FieldError("start_from", problem)
-        for module, (weight, bias) in zip(self._linears(), agent.layers, strict=True):
-            shared = torch.tensor(weight[: module.in_features].T)
-            module.weight.zero_()[:, : shared.shape[1]] = shared
-            module.bias.copy_(torch.tensor(bias))
+        own = self.snapshot()
+        if not isinstance(own, Network) or _shape(own) != _shape(agent):
+            needed = " and ".join(f"{key}: {value}" for key, value in _shape(agent).items())
+            raise FieldError("start_from", f"{agent.name} needs {needed}")
+        for place, (weight, bias) in enumerate(agent.layers + agent.gru):
+            if place in (0, len(agent.layers)):  # these read the observation
+                weight = np.vstack([fitted(weight[: agent.inputs].T, own.inputs).T, weight[agent.inputs :]])
+            for parameter, values in zip(self.policy.layers()[place], (weight.T, bias), strict=True):
+                parameter.copy_(torch.tensor(values))
         self.magnet = self.snapshot()
 
     def learn(self, total_timesteps: int, callback: MaybeCallback = None) -> Self:  # type: ignore[override]
         """Go on until `total_timesteps` decisions have been made in all, or a callback returns False."""
-        self._total_timesteps = total_timesteps
-        callback = self._init_callback(callback)
+        self._total_timesteps, self._num_timesteps_at_start = total_timesteps, self.num_timesteps
+        self.start_time, rollout = time.time_ns(), self.config.ppo.rollout
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", NOT_THE_SAME_TYPE)
+            callback = self._init_callback(callback)
         callback.on_training_start(locals(), globals())
         opponents, every = self.collector.opponents, self.config.pool.every
         while self.num_timesteps < total_timesteps:
             self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
+            self._follow_schedules()
+            callback.on_rollout_start()
             learner, before = self.snapshot(), self.num_timesteps
-            wanted = min(self.config.ppo.rollout, total_timesteps - before)
             if opponents.uses_pool and not opponents.pool:
                 opponents.remember(learner)
-            callback.on_rollout_start()
-            self.num_timesteps += self.collector.collect(learner, wanted)
+            self.collector.seat(learner)
+            self.num_timesteps += self.collector.play(min(rollout, total_timesteps - before))
+            self.env.num_envs = min(self.num_timesteps, total_timesteps) - before  # type: ignore[union-attr]
             callback.on_rollout_end()
             self.train()
             if opponents.uses_pool and self.num_timesteps // every > before // every:
                 opponents.remember(self.snapshot())
-            if not callback.on_step():
+            callback.update_locals(locals())
+            if callback.on_step() is False:
                 break
         callback.on_training_end()
         return self
 
+    def _follow_schedules(self) -> None:
+        """A setting follows the config until a callback assigns it."""
+        if self.ent_coef is self._scheduled["ent_coef"]:
+            self.ent_coef = self._scheduled["ent_coef"] = self.config.ppo.ent_coef(
+                self._current_progress_remaining
+            )
+
+    def _now(self, setting: Any) -> float:
+        return float(setting(self._current_progress_remaining) if callable(setting) else setting)
+
     def train(self) -> None:
-        """Learn from the decisions whose sequel is known."""
+        """Learn from the decisions whose next step is known."""
+        if (self.n_steps, self.n_envs) != (1, self.config.ppo.rollout):
+            raise InputError(
+                "a callback cannot change n_steps or n_envs: set ppo.rollout and tables in the config"
+            )
+        if self.learning_rate is not self._scheduled["learning_rate"]:
+            self._scheduled["learning_rate"] = self.learning_rate
+            self._setup_lr_schedule()
         buffer = self.collector.buffer
         rows = buffer.complete()
         if len(rows) > 1:
             self._update_learning_rate(self.policy.optimizer)
-            columns = self._columns(rows)
-            order, seen = np.random.default_rng([self.config.seed, self.num_timesteps]), []
-            batches = max(1, round(len(rows) / self.config.ppo.batch_size))
-            for _ in range(self.n_epochs):
-                for batch in torch.as_tensor(order.permutation(rows), device=self.device).tensor_split(
-                    batches
-                ):
-                    seen.append(self._descend(*(column.index_select(0, batch) for column in columns)))
-            self._after_update(torch.stack(seen).mean(0).tolist())
+            order = np.random.default_rng([self.config.seed, self.num_timesteps])
+            with np.errstate(all="ignore"), self._own_luck(int(order.spawn(1)[0].integers(1 << 62))):
+                self._after_update(self._update(rows, order))  # which names a run that diverges
         buffer.keep_open()
 
-    @torch.no_grad()
-    def _columns(self, rows: Any) -> list[Tensor]:
-        """The arguments of `_descend`, for every row of the buffer."""
-        buffer, held = self.collector.buffer, slice(self.collector.buffer.size)
-        observations = torch.as_tensor(buffer.observations[held], device=self.device)
-        values = torch.cat([self.critic(part) for part in observations.split(2048)]).flatten().cpu().numpy()
-        with np.errstate(all="ignore"):  # a diverging run is named after the update
-            advantages, returns = buffer.targets(values, self.config.shaping, self.gamma, self.gae_lambda)
-            if self.normalize_advantage:
-                advantages = (advantages - advantages[rows].mean()) / (advantages[rows].std() + 1e-8)
-        penalties = np.float32(ILLEGAL) * (1 - buffer.masks[held])
-        columns = [
-            penalties,
-            buffer.actions[held, None],
-            np.log(buffer.chances[held] + TINY),
-            advantages,
-            returns,
-        ]
-        if self.config.algorithm == "mmd":
-            columns.append(
-                np.log(self.magnet.probabilities(buffer.observations[held], buffer.masks[held]) + TINY)
-            )
-        return [observations, *(torch.as_tensor(column, device=self.device) for column in columns)]
-
-    def _descend(
-        self,
-        observations: Tensor,
-        penalties: Tensor,
-        actions: Tensor,
-        log_played: Tensor,
-        advantages: Tensor,
-        returns: Tensor,
-        log_magnet: Tensor | None = None,
-    ) -> Tensor:
-        """One gradient step. Returns its `STATISTICS`."""
-        remaining, ppo, mmd = self._current_progress_remaining, self.config.ppo, self.config.mmd
-        # With actions along the first axis, softmax and sums run across the batch in SIMD: much the quicker.
-        log_chances = (self.actor(observations) + penalties).T.contiguous().log_softmax(0)
-        chances = log_chances.exp()
-        change = log_chances - log_played.T
-        log_ratio = change.gather(0, actions.T)[0]
-        ratio, clip = log_ratio.exp(), ppo.clip_range(remaining)
-        entropy = -(chances * log_chances).sum(0).mean()
-        if log_magnet is None:
-            policy_loss = -torch.min(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
-        else:
-            pulls = (
-                mmd.magnet_coef(remaining) * (log_chances - log_magnet.T)
-                + mmd.proximal_coef(remaining) * change
-            )
-            policy_loss = ((chances * pulls).sum(0) - ratio * advantages).mean()
-        value_loss = nn.functional.mse_loss(self.critic(observations).flatten(), returns)
-        self.policy.optimizer.zero_grad()
-        (policy_loss - ppo.ent_coef(remaining) * entropy + self.vf_coef * value_loss).backward()
-        nn.utils.clip_grad_norm_(
-            self.policy.optimizer.param_groups[0]["params"], self.max_grad_norm, foreach=True
+    def _update(self, rows: Integers, order: np.random.Generator) -> list[Doubles]:
+        """The `STATISTICS` of each minibatch."""
+        buffer, policy = self.collector.buffer, self.policy
+        by_hand = (
+            policy.activation
+            if (policy.memory, self.device.type, self.config.threads) == (0, "cpu", 1)
+            else None
         )
-        self.policy.optimizer.step()
-        with torch.no_grad():
-            moved = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
-            return torch.stack([policy_loss, value_loss, entropy, *moved])
+        passes: Passes = ByHand(policy, by_hand) if by_hand else ByTorch(policy)
+        rollout, weights, seen = self._rollout(rows, passes.values(buffer)), self._coefficients(), []
+        units = buffer.stretches(self.config.ppo.unroll) if policy.memory else rows
+        count, parameters = (
+            min(len(units), max(1, round(len(rows) / (self.batch_size or len(rows))))),
+            list(policy.parameters()),
+        )
+        scratch = np.empty((2, len(self.spec.moves)), np.float32)
+        for _ in range(self.n_epochs):
+            self._n_updates += 1
+            for minibatch in np.array_split(order.permutation(units), count):
+                seen.append(sums := np.zeros(len(STATISTICS)))
+                arguments = rollout, weights, 1 / np.count_nonzero(minibatch >= 0), scratch, sums
+                passes.backward(
+                    buffer, minibatch, lambda *outputs, rest=arguments: differentiate(*outputs, *rest)
+                )
+                if self.target_kl is not None and sums[APPROX_KL] > 1.5 * self.target_kl:
+                    return seen
+                nn.utils.clip_grad_norm_(
+                    parameters, self.max_grad_norm, foreach=self.device.type in ("cpu", "cuda")
+                )
+                policy.optimizer.step()
+        return seen
 
-    def _after_update(self, statistics: list[float]) -> None:
+    def _rollout(self, rows: Integers, values: Floats) -> Rollout:
+        buffer = self.collector.buffer
+        advantages, returns = buffer.targets(values, self.config.shaping, self.gamma, self.gae_lambda)
+        if self.normalize_advantage:
+            advantages = (advantages - advantages[rows].mean()) / (advantages[rows].std() + np.float32(1e-8))
+        magnet = buffer["probabilities"][:0]
+        if self.config.algorithm == "mmd":
+            memory = [buffer["memory"].copy()] if self.policy.memory else []
+            magnet = self.magnet.probabilities(buffer["observations"], buffer["masks"], *memory)
+        return Rollout(
+            buffer["masks"], buffer["actions"], buffer["probabilities"], advantages, values, returns, magnet
+        )
+
+    def _coefficients(self) -> Coefficients:
+        mmd, clip_range_vf = self.config.mmd, math.inf if self.clip_range_vf is None else self.clip_range_vf
+        settings = (
+            self.clip_range,
+            clip_range_vf,
+            self.ent_coef,
+            self.vf_coef,
+            mmd.magnet_coef,
+            mmd.proximal_coef,
+        )
+        return Coefficients(*map(self._now, settings))
+
+    def _after_update(self, statistics: list[Doubles]) -> None:
         if not (np.isfinite(statistics).all() and all(p.isfinite().all() for p in self.policy.parameters())):
             raise InputError(
                 f"training diverged after {self.num_timesteps:,} decisions: the loss or the weights are no "
                 "longer finite. Lower ppo.learning_rate"
             )
-        self._n_updates += self.n_epochs
-        for name, value in zip(STATISTICS, statistics, strict=True):
-            self.logger.record_mean(f"train/{name}", value)
-        self.logger.record("train/ent_coef", self.config.ppo.ent_coef(self._current_progress_remaining))
+        for name, value in zip(STATISTICS, np.mean(statistics, axis=0).tolist(), strict=True):
+            self.logger.record(f"train/{name}", value)
+        self.logger.record("train/ent_coef", self._now(self.ent_coef))
+        self.logger.record("train/clip_range", self._now(self.clip_range))
+        self.logger.record("train/n_updates", self._n_updates)
         if self.config.algorithm == "mmd":
-            for old, new in zip(self.magnet.layers, self.snapshot().layers, strict=True):
-                for slow, fast in zip(old, new, strict=True):
-                    slow += np.float32(self.config.mmd.magnet_rate) * (fast - slow)
+            for slow, fast in zip(
+                weights_of(self.magnet).values(), weights_of(self.snapshot()).values(), strict=True
+            ):
+                slow.copy_(slow.lerp(fast, self.config.mmd.magnet_rate) if slow.is_floating_point() else fast)
+
+    def dump_logs(self, iteration: int = 0) -> None:
+        seconds = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
+        self.logger.record("time/fps", int((self.num_timesteps - self._num_timesteps_at_start) / seconds))
+        self.logger.record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
+        self.logger.dump(step=self.num_timesteps)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """As in SB3, for the observations of `gym_env` and `sb3_env`. With a memory, `state` carries it."""
+        agent, observations = self.snapshot(), np.atleast_2d(observation)
+        shape = len(observations), len(self.spec.moves)
+        masks = np.ones(shape, np.int8) if action_masks is None else np.reshape(action_masks, shape)
+        if agent.seat_memory:
+            state = (
+                np.zeros((shape[0], agent.seat_memory), np.float32) if state is None else state[0].copy(),
+            )
+            state[0][
+                np.zeros(shape[0], bool) if episode_start is None else np.asarray(episode_start, bool)
+            ] = 0
+        probabilities = agent.probabilities(observations, masks, *(state if agent.seat_memory else ()))
+        actions = (probabilities / (1 if deterministic else self._rng.exponential(size=shape))).argmax(axis=1)
+        return actions if np.ndim(observation) > 1 else actions[0], state
+
+    def _excluded_save_params(self) -> list[str]:
+        own = [
+            "config",
+            "spec",
+            "collector",
+            "magnet",
+            "_structure",
+            "_scheduled",
+            "_rng",
+            "n_envs",
+            "own_options",
+        ]
+        return [*super()._excluded_save_params(), *own]
+
+
+def weights_of(agent: Trained) -> dict[str, torch.Tensor]:
+    """Tensors that share the memory of a snapshot."""
+    if isinstance(agent, OwnNetwork):
+        return agent.actor.state_dict()
+    assert isinstance(agent, Network)
+    arrays = layer_tensors(agent.layers) | layer_tensors(agent.gru, GRU)
+    return {name: torch.from_numpy(values) for name, values in arrays.items()}
+
+
+def _shape(network: Network) -> dict[str, Any]:
+    """The keys of a config that make this network."""
+    keys = {
+        "network.hidden": [len(bias) for _, bias in network.layers[:-1]],
+        "network.activation": network.activation,
+    }
+    if network.seat_memory or network.observes != "summary":
+        return keys | {"network.memory": network.seat_memory, "observation": network.observes}
+    return keys
+
+
+def _named(value: Any) -> str:
+    return str(getattr(value, "__name__", type(value).__name__))

@@ -1,15 +1,26 @@
 """The learner's decisions, each linked to the same seat's next one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from trevite.common.types import Floats, Integers, Masks
+from trevite.common.types import Floats, Integers
 from trevite.envs.engine.compiled import kernel
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING
+from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 
 OPEN, LAST = -1, -2  # in `following`: the seat has not decided again yet; it never will
 NONE = -1
+
+
+@kernel
+def _link(rows: Integers, first: int, latest: Integers, following: Integers) -> None:
+    for place in range(len(rows)):
+        table, seat = rows[place] >> SEAT_BITS, rows[place] & SEAT_MASK
+        if latest[table, seat] != NONE:
+            following[latest[table, seat]] = first + place
+        latest[table, seat], following[first + place] = first + place, OPEN
 
 
 @kernel
@@ -26,42 +37,42 @@ def _look_ahead(
             advantages[row] = gamma * (values[after] + decay * advantages[after]) - values[row]
 
 
+@kernel
+def _number_steps(following: Integers, longest: int, steps: Integers) -> None:
+    for row in range(len(following)):
+        if following[row] >= 0:
+            steps[following[row]] = (steps[row] + 1) % longest
+
+
 class SeatBuffer:
-    """A rollout. A decision whose sequel is still unknown serves as a bootstrap, and waits for the next.
+    """A rollout. A decision whose next step is still unknown serves as a bootstrap, and waits for it.
 
     An outcome is the seat's share of being the last one in: positive where that wins, negative where it
     loses. That is the payoff rescaled, and means the same at every table size.
+
+    :param columns: the type and shape of each thing that is kept of a decision
     """
 
-    def __init__(self, rollout: int, tables: int, players: int, size: int, actions: int, sign: float) -> None:
+    def __init__(
+        self, rollout: int, tables: int, players: int, columns: Mapping[str, tuple[Any, ...]], sign: float
+    ) -> None:
         room = rollout + 2 * tables * players
         self.sign, self.size = sign, 0
-        self.observations = np.zeros((room, size), np.float32)
-        self.masks = np.zeros((room, actions), np.int8)
-        self.chances = np.zeros((room, actions), np.float32)  # as the policy gave them at the time
-        self.actions = np.zeros(room, np.int64)
-        self.following = np.zeros(room, np.int64)
+        self.columns = {name: np.zeros((room, *shape), kind) for name, (kind, *shape) in columns.items()}
+        self.following = self.columns["following"] = np.zeros(room, np.int64)
         self.outcomes = np.zeros(room, np.float32)
         self.latest = np.full((tables, players), NONE, np.int64)  # each seat's open decision
 
-    def add(
-        self,
-        tables: Integers,
-        seats: Integers,
-        observations: Floats,
-        masks: Masks,
-        chances: Floats,
-        actions: Integers,
-    ) -> None:
-        new = slice(self.size, self.size + len(actions))
-        rows, before = np.arange(new.start, new.stop), self.latest[tables, seats]
-        self.observations[new] = observations[:, : self.observations.shape[1]]
-        self.masks[new], self.chances[new], self.actions[new] = masks, chances, actions
-        self.following[new] = OPEN
-        linked = before != NONE
-        self.following[before[linked]] = rows[linked]
-        self.latest[tables, seats] = rows
-        self.size = new.stop
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name][: self.size]
+
+    def add(self, values: Mapping[str, Any]) -> None:
+        """`values` go in the columns. Their "rows" name the seats, as a seating does."""
+        rows = values["rows"]
+        _link(rows, self.size, self.latest, self.following)
+        for name, each in values.items():
+            self.columns[name][self.size : self.size + len(rows)] = each
+        self.size += len(rows)
 
     def close(self, tables: Integers, seats: Integers, outcomes: Any) -> None:
         """End these seats' trajectories. A seat that never decided anything has none."""
@@ -78,33 +89,34 @@ class SeatBuffer:
         Adding a potential to the critic is the same as shaping the rewards with it (Wiewiora, 2003). The
         potential is the seat's part of the lives or cards. The unit keeps all table sizes on one scale.
         """
-        unit, standing = self.observations[: self.size, FAIR_SHARE], self.observations[: self.size, STANDING]
+        unit, standing = self["observations"][:, [FAIR_SHARE, STANDING]].T
         values = (critic + np.float32(shaping * self.sign) * standing) * unit
         advantages = np.empty(self.size, np.float32)
-        _look_ahead(self.following[: self.size], self.outcomes, values, gamma, gae_lambda, advantages)
+        _look_ahead(self["following"], self.outcomes, values, gamma, gae_lambda, advantages)
         advantages /= unit
         return advantages, critic + advantages
 
     def complete(self) -> Integers:
         """The rows to learn from."""
-        return np.flatnonzero(self.following[: self.size] != OPEN)
+        return np.flatnonzero(self["following"] != OPEN)
+
+    def stretches(self, longest: int) -> Integers:
+        """The complete rows as (stretches, longest): each is part of one trajectory, padded with -1."""
+        following, steps = self["following"], np.zeros(self.size, np.int64)
+        _number_steps(following, longest, steps)
+        onward = np.append(
+            np.where((following >= 0) & (following[following.clip(0)] != OPEN), following, NONE), NONE
+        )
+        chain = [np.flatnonzero((steps == 0) & (following != OPEN))]
+        while len(chain) < longest:
+            chain.append(onward[chain[-1]])
+        return np.stack(chain, axis=1)
 
     def keep_open(self) -> None:
         """Drop all but the open decisions."""
         waiting = self.latest != NONE
         rows = self.latest[waiting]
         self.size = len(rows)
-        for values in self._columns().values():
-            values[: self.size] = values[rows]
+        for values in self.columns.values():
+            values[: self.size] = values.take(rows, axis=0)
         self.latest[waiting] = np.arange(self.size)
-
-    def _columns(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("observations", "masks", "chances", "actions", "following")
-        }
-
-    def state(self) -> dict[str, Any]:
-        """Views of all that the buffer holds after `keep_open`."""
-        return {name: values[: self.size] for name, values in self._columns().items()} | {
-            "latest": self.latest
-        }

@@ -1,71 +1,190 @@
-"""Plays the tables, and files the learner's decisions in the buffer."""
+"""Plays the tables, and files the learner's decisions along each seat's own trajectory."""
 
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.common.types import Integers
-from trevite.envs.batch import Hall
-from trevite.train.config.settings import Config
-from trevite.train.ppo.buffer import SeatBuffer
+from trevite.agents.loading import Named, resolve
+from trevite.agents.seating import Asked, Seating, needs
+from trevite.common.errors import FieldError, whole_number
+from trevite.common.types import Flags, Floats, Integers, Masks
+from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
+from trevite.envs.tables import Tables
+from trevite.train.config import Source, load_config
+from trevite.train.ppo.buffer import LAST, SeatBuffer
 from trevite.train.ppo.opponents import AT_SELF_PLAY, Opponents
 
 TRAINING_GAMES = 1 << 48  # where training's games begin, far from those that an evaluation of that seed plays
 
 
-class Collector:
-    def __init__(self, config: Config, given: Mapping[str, Agent] | None = None) -> None:
-        spec, tables = config.spec, config.table_count
-        self.opponents = Opponents(config, given)
-        needed = [
-            spec.players if agent.slots_read is None else agent.slots_read for agent in self.opponents.fixed
-        ]
-        slots = min(spec.players, max([config.slots, *needed]))
-        self.hall = Hall([each.with_slots(slots) for each in config.specs], tables, config.seed)
-        self.hall.begin_at(TRAINING_GAMES)
-        sign = 1.0 if spec.game.last_wins else -1.0
-        self.buffer = SeatBuffer(
-            config.ppo.rollout, tables, spec.players, config.input_size, len(spec.moves), sign
-        )
-        self._self_play = self.opponents.at_table == AT_SELF_PLAY
+class Decisions(NamedTuple):
+    """One row for each decision. A seat's rows come in the order of its play."""
 
-    def collect(self, learner: Agent, decisions: int) -> int:
-        """Play until `learner` has made at least `decisions`, and return how many it made."""
+    observations: Floats
+    masks: Masks
+    actions: Integers
+    probabilities: Floats  # with which each action could have been played
+    rewards: Floats  # the seat's payoff on its last decision, and 0 before
+    dones: Flags  # it was the seat's last decision in that game
+    next_observations: Floats  # at the same seat's next decision, or zeros where it is done
+    next_masks: Masks
+    games: Integers  # with `seats`, which trajectory this is
+    seats: Integers
+
+
+class Collector:
+    """Gathers an agent's decisions at many tables, for a learning algorithm or as a dataset.
+
+    :param config: as for `train`. Its `game`, `players`, `rules`, `variants`, `observation`, `opponents`,
+        `tables`, `seed` and `network.slots` apply.
+    :param agent: who decides. It is asked afresh at every step, so it may go on learning.
+    :param opponents: an agent or a line-up for each name in the config's `opponents` that is not one itself
+    """
+
+    def __init__(
+        self,
+        config: Source,
+        agent: Named,
+        opponents: Mapping[str, Any] | None = None,
+        *,
+        allow_code: bool = False,
+    ) -> None:
+        self.config = config = load_config(config)
+        spec, count = config.spec, config.table_count
+        self.opponents = Opponents(config, opponents, allow_code)
+        self.agent = resolve(agent, spec, allow_code)
+        self._seen = spec.observed(config.observation, config.slots)
+        self._state = spec.observed("state", config.slots) if config.network.critic == "state" else None
+        needed = needs([self.agent, *self.opponents.fixed], spec)
+        needed["journal"] |= config.observation == "raw"
+        self.tables = Tables(
+            [each.observed("summary") for each in config.specs], count, config.seed, **needed
+        )
+        self.tables.begin_at(TRAINING_GAMES)
+        self.seating = Seating(
+            self.tables, [self.agent, *self.opponents.fixed], self.opponents.line_up, self._file
+        )
+        actions = len(spec.moves)
+        self._columns: dict[str, tuple[Any, ...]] = {
+            "observations": (np.float32, self._seen.size),
+            "masks": (np.int8, actions),
+            "probabilities": (np.float32, actions),
+            "actions": (np.int64,),
+            "rows": (np.int64,),
+            "games": (np.int64,),
+            **({"memory": (np.float32, self.agent.seat_memory)} if self.agent.seat_memory else {}),
+            **({"states": (np.float32, self._state.size)} if self._state else {}),
+        }
+        sign = 1.0 if spec.game.last_wins else -1.0
+        self.buffer = SeatBuffer(config.ppo.rollout, count, spec.players, self._columns, sign)
+        self._among_opponents = np.flatnonzero(self.opponents.at_table != AT_SELF_PLAY)
+        # A `Player` cannot be stored, so the moves of its games are, for it to live through them again.
+        self._moves = np.zeros((count, 0, spec.movers), np.uint8)
+
+    def collect(self, decisions: int) -> Decisions:
+        """Play on for at least this many decisions, and return all whose next step or outcome is now known.
+
+        The others wait for a later call, so that none is lost and none is given twice.
+        """
+        if self.opponents.uses_pool:
+            raise FieldError("opponents", "the pool belongs to train: name past selves as opponents here")
+        parts, left = [], whole_number("decisions", decisions, 1, 1 << 40)
+        while left > 0:
+            left -= self.play(min(left, self.config.ppo.rollout))
+            parts.append(self._complete())
+            self.buffer.keep_open()
+        return Decisions(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _complete(self) -> Decisions:
+        buffer, rows = self.buffer, self.buffer.complete()
+        following, players = buffer.following[rows], self.tables.players[buffer["rows"][rows] >> SEAT_BITS]
+        dones, masks = following == LAST, buffer["masks"][rows]
+        payoffs = (buffer.outcomes[rows] * players - buffer.sign) / (players - 1)
+        probabilities = buffer["probabilities"][rows] * masks
+        return Decisions(
+            buffer["observations"][rows],
+            masks,
+            buffer["actions"][rows],
+            probabilities / probabilities.sum(axis=1, keepdims=True),
+            np.where(dones, payoffs, 0).astype(np.float32),
+            dones,
+            buffer["observations"][following.clip(0)] * ~dones[:, None],
+            buffer["masks"][following.clip(0)] * ~dones[:, None],
+            buffer["games"][rows] - TRAINING_GAMES,
+            buffer["rows"][rows] & SEAT_MASK,
+        )
+
+    def seat(self, agent: Agent) -> None:
+        """From now on `agent` decides, among the opponents as they now stand."""
+        self.agent = agent
+        self.seating.take([agent, *self.opponents.fixed, *self.opponents.pool])
+        if self.opponents.uses_pool:
+            self.seating.seat(self._among_opponents)
+
+    def play(self, decisions: int) -> int:
+        """Add at least so many decisions to the buffer, and return how many."""
         before = self.buffer.size
         while self.buffer.size - before < decisions:
-            self._step(learner)
+            self._step()
         return self.buffer.size - before
 
-    def _learner_seats(self) -> Integers:
-        """By table, where the learner sits if it is among opponents. It moves on with each game."""
-        hall = self.hall
-        return (hall.game_index // hall.tables + np.arange(hall.tables)) % hall.players
+    def _file(self, asked: Asked) -> None:
+        records, rows = self.tables.records, asked.rows
+        values = {name: getattr(asked, name) for name in self._columns if name in Asked._fields}
+        if asked.spec != self._seen:
+            values["observations"] = self._seen.gather(records, rows)[0]
+        if self._state:
+            values["states"] = self._state.gather(records, rows)[0]
+        self.buffer.add(values | {"games": self.tables.game_indices[rows >> SEAT_BITS]})
 
-    def _step(self, learner: Agent) -> None:
-        hall, movers = self.hall, self.hall.seats.shape[1]
-        masks = hall.masks.reshape(hall.seats.size, -1)
-        actions = masks.argmax(axis=1)  # right as it is where there is no choice
-        rows = np.flatnonzero(masks @ np.ones(masks.shape[1], np.int8) > 1)
-        tables, seats, own_seats = rows // movers, hall.seats.ravel()[rows], self._learner_seats()
-        if not self.opponents.only_self_play:
-            own = self._self_play[tables] | (seats == own_seats[tables])
-            for agent, places in self.opponents.split(tables[~own]):
-                theirs = rows[~own][places]
-                observations, legal = hall.rows(theirs)
-                actions[theirs] = hall.sample(theirs, agent.probabilities(observations, legal), legal)
-            rows, tables, seats = rows[own], tables[own], seats[own]
-        observations, legal = hall.rows(rows)
-        chances = learner.probabilities(observations, legal)
-        actions[rows] = hall.sample(rows, chances, legal)
-        self.buffer.add(tables, seats, observations, legal, chances, actions[rows])
-        hall.advance(actions.reshape(hall.seats.shape))
+    def _step(self) -> None:
+        tables, among = self.tables, self._among_opponents
+        actions = self.seating.choose()
+        if self.seating.has_players:
+            self._note(actions)
+        tables.advance(actions)
+        ended = tables.terminated | tables.truncated[:, None] if tables.truncated.any() else tables.terminated
+        at, seats = np.divmod(np.flatnonzero(ended), ended.shape[1])
+        players = tables.players[at]
+        self.buffer.close(at, seats, (tables.rewards[at, seats] * (players - 1) + self.buffer.sign) / players)
+        if len(among):  # once the learner is out, the rest of the game teaches it nothing
+            own = seats == self.opponents.learner_seats(at, tables.game_indices[at])
+            dropped = np.zeros(tables.count, np.bool_)
+            dropped[at[own & ~tables.done[at] & (self.opponents.at_table[at] != AT_SELF_PLAY)]] = True
+            tables.next_game(dropped)
 
-        tables, seats = np.nonzero(hall.terminated | hall.truncated[:, None])
-        players = hall.players[tables]
-        self.buffer.close(
-            tables, seats, (hall.rewards[tables, seats] * (players - 1) + self.buffer.sign) / players
+    def _note(self, actions: Integers) -> None:
+        steps = self.tables.records["steps"]
+        if steps.max() >= self._moves.shape[1]:
+            self._moves = np.pad(self._moves, ((0, 0), (0, 64 + self._moves.shape[1]), (0, 0)))
+        self._moves[np.arange(len(steps)), steps] = actions
+
+    def state(self) -> dict[str, Any]:
+        """Plain arrays that hold all that it needs to go on, between rollouts. They share its memory."""
+        tables, buffer = self.tables, self.buffer
+        fields = (name for name in tables.records.dtype.names or () if name != "journal")
+        return (
+            {f"table.{name}": tables.records[name] for name in fields}
+            | {f"buffer.{name}": buffer[name] for name in buffer.columns}
+            | {"buffer.latest": buffer.latest, "games": tables.game_indices}
+            | {"memory": self.seating.memory, "moves": self._moves}
         )
-        if not self.opponents.only_self_play:
-            # Once the learner is out, the rest of the game teaches it nothing.
-            hall.next_game(hall.terminated[np.arange(hall.tables), own_seats] & ~hall.done & ~self._self_play)
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        """Go on from a `state`. What an earlier release did not save stays as it is."""
+        tables, steps = self.tables, saved["table.steps"]
+        tables.game_indices[:], self._moves = saved["games"], saved.get("moves", self._moves).copy()
+        tables.deal(tables.everywhere)
+        self.seating.begin(np.arange(tables.count))
+        for step in range(steps.max() if self.seating.has_players else 0):
+            self.buffer.size = 0
+            self.seating.choose(steps > step)
+            tables.advance(self._moves[:, step].astype(np.int64), steps > step)
+        if self.seating.has_players:
+            self.seating.players.keep_up(tables, 0)
+        self.buffer.size = len(saved["buffer.actions"])
+        for name, values in self.state().items():
+            if name in saved and name not in ("table.noted", "table.heard"):
+                values[...] = saved[name]

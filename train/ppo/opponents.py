@@ -1,57 +1,73 @@
 """Who sits with the learner: itself, frozen past selves, or fixed agents."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.loading import resolve
-from trevite.agents.stored.network import Network
+from trevite.agents.seating import opponents_at
+from trevite.agents.stored.trained import Trained
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Integers
 from trevite.train.config.settings import POOL, SELF, Config
 
-AT_SELF_PLAY, AT_POOL = -1, -2
+AT_SELF_PLAY, AT_POOL = 0, -1
 
 
 class Opponents:
-    """Shares the tables out by weight. Outside self-play, the learner sits among copies of one agent."""
+    """Shares the tables out by weight. The learner is agent 0, then come `fixed`, then the `pool`.
 
-    def __init__(self, config: Config, given: Mapping[str, Agent] | None = None) -> None:
-        """`given` supplies agents for names in `config.opponents` that cannot be loaded by name."""
+    :param given: agents or line-ups for the names in `config.opponents` that cannot be loaded by name
+    """
+
+    def __init__(
+        self, config: Config, given: Mapping[str, Any] | None = None, allow_code: bool = False
+    ) -> None:
         specs, tables = config.specs, config.table_count
         shares = {name: share for name, share in config.opponents.items() if share}
-        self._sizes = len(specs)
-        self.pool: list[Network] = []
+        self._sizes, self._seats = len(specs), np.arange(config.spec.players)
+        self._players = np.resize([spec.players for spec in specs], tables)
+        self.pool: list[Trained] = []
         self.uses_pool, self._pool_size = POOL in shares, config.pool.size
         self.fixed: list[Agent] = []
-        self.at_table = np.empty(tables, np.int64)  # an index into `fixed`, or one of the two constants
+        self.at_table = np.empty(tables, np.int64)  # the first agent of its line-up, or one of the constants
+        self._lengths = np.ones(tables, np.int64)  # of the line-ups
         for place, spec in enumerate(specs):
-            kinds = []
+            firsts, lengths = [], []
             for name in shares:
-                kinds.append({SELF: AT_SELF_PLAY, POOL: AT_POOL}.get(name, len(self.fixed)))
-                if kinds[-1] >= 0:
-                    try:
-                        self.fixed.append(resolve((given or {}).get(name, name), spec).for_table(spec))
-                    except InputError as error:
-                        raise FieldError("opponents", str(error)) from None
-            of_size = self.at_table[place :: len(specs)]
-            of_size[:] = np.repeat(kinds, _apportion(len(of_size), list(shares.values())))
-        self.only_self_play = bool((self.at_table == AT_SELF_PLAY).all())
+                try:
+                    own = (
+                        []
+                        if name in (SELF, POOL)
+                        else opponents_at((given or {}).get(name, name), spec, allow_code)
+                    )
+                except InputError as error:
+                    raise FieldError("opponents", str(error)) from None
+                firsts.append({SELF: AT_SELF_PLAY, POOL: AT_POOL}.get(name, 1 + len(self.fixed)))
+                lengths.append(len(own) or 1)
+                self.fixed += own
+            of_size = slice(place, None, len(specs))
+            counts = _apportion(len(self.at_table[of_size]), list(shares.values()))
+            self.at_table[of_size], self._lengths[of_size] = (
+                np.repeat(firsts, counts),
+                np.repeat(lengths, counts),
+            )
 
-    def remember(self, snapshot: Network) -> None:
+    def remember(self, snapshot: Trained) -> None:
         self.pool = [*self.pool, snapshot][-self._pool_size :]
 
-    def split(self, tables: Integers) -> Iterator[tuple[Agent, Integers]]:
-        """For the opponents' rows at these `tables`: each agent, and which of the rows are its."""
-        kinds = self.at_table[tables]
-        if self.pool:
-            kinds = np.where(
-                kinds == AT_POOL, len(self.fixed) + tables // self._sizes % len(self.pool), kinds
-            )
-        agents: list[Agent] = [*self.fixed, *self.pool]
-        for kind in np.unique(kinds):
-            yield agents[kind], np.flatnonzero(kinds == kind)
+    def learner_seats(self, tables: Integers, games: Integers) -> Integers:
+        """Where the learner sits if it is among opponents. It moves on with each game."""
+        seats: Integers = (games // len(self.at_table) + tables) % self._players[tables]
+        return seats
+
+    def line_up(self, tables: Integers, games: Integers) -> Any:
+        first = self.at_table[tables]
+        past = 1 + len(self.fixed) + tables // self._sizes % len(self.pool) if self.pool else AT_SELF_PLAY
+        first = np.where(first == AT_POOL, past, first)[:, None]
+        onward = (self._seats - self.learner_seats(tables, games)[:, None]) % self._players[tables, None]
+        return np.where(onward == 0, 0, first - 1 + np.minimum(onward, self._lengths[tables, None]))
 
 
 def _apportion(tables: int, shares: Sequence[float]) -> Integers:

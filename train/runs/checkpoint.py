@@ -1,64 +1,80 @@
 """Checkpoints: all that a run needs to go on exactly, in one file without pickle."""
 
 import sys
+import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
-from trevite.agents.stored.agent_file import layer_tensors, tensor_layers
 from trevite.agents.stored.tensor_file import NewerFormat, Tensors, read_tensors, write_tensors
 from trevite.common.errors import InputError
 from trevite.common.types import Json
-from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.ppo.algorithm import SelfPlayPPO, weights_of
 from trevite.train.runs.folder import CHECKPOINTS, STEP_DIGITS, checkpoint_files
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 8 << 30
-ADAM = ("step", "exp_avg", "exp_avg_sq")
+FORMAT_1_NAMES = {
+    "hall.game_index": "games",
+    "buffer.chances": "buffer.probabilities",
+    "hall.table.": "table.",
+}
 
 
-def _arrays(model: SelfPlayPPO) -> Tensors:
-    """The parts of the state that are NumPy arrays, sharing memory with the model."""
-    parts = {"hall": model.collector.hall.state(), "buffer": model.collector.buffer.state()}
-    named = {f"{part}.{name}": values for part, state in parts.items() for name, values in state.items()}
-    return named | layer_tensors(model.magnet.layers, "magnet.")
+def _weights(model: SelfPlayPPO) -> dict[str, torch.Tensor]:
+    """They share the model's memory."""
+    parts = {"policy": model.policy.state_dict(), "magnet": weights_of(model.magnet)}
+    parts |= {f"pool.{place}": weights_of(past) for place, past in enumerate(model.collector.opponents.pool)}
+    return {f"{part}.{name}": values for part, named in parts.items() for name, values in named.items()}
 
 
 def save_checkpoint(model: SelfPlayPPO, folder: Path, notes: Json) -> None:
-    tensors, pool = _arrays(model), model.collector.opponents.pool
+    named = _weights(model)
     for name, parameter in model.policy.named_parameters():
-        tensors[f"policy.{name}"] = parameter.detach().cpu().numpy()
         for key, value in model.policy.optimizer.state.get(parameter, {}).items():
-            tensors[f"adam.{key}.{name}"] = value.cpu().numpy()
-    for place, past in enumerate(pool):
-        tensors |= layer_tensors(past.layers, f"pool.{place}.")
-    header = {"steps": model.num_timesteps, "pool": len(pool), "notes": notes}
-    write_tensors(
-        folder / CHECKPOINTS / f"{model.num_timesteps:0{STEP_DIGITS}}.safetensors",
-        "checkpoint",
-        FORMAT,
-        header,
-        tensors,
-    )
+            named[f"adam.{key}.{name}"] = torch.as_tensor(value)
+    tensors = {name: values.cpu().numpy() for name, values in named.items()}
+    play = model.collector.state()  # mostly zeros and repeats
+    tensors |= {
+        name: np.frombuffer(zlib.compress(values.tobytes(), 3), np.uint8) for name, values in play.items()
+    }
+    header = {
+        "steps": model.num_timesteps,
+        "updates": model._n_updates,
+        "pool": len(model.collector.opponents.pool),
+        "policy_kwargs": model.own_options,
+        "zlib": {name: [values.dtype.str, values.shape] for name, values in play.items()},
+        "notes": notes,
+    }
+    path = folder / CHECKPOINTS / f"{model.num_timesteps:0{STEP_DIGITS}}.safetensors"
+    write_tensors(path, "checkpoint", FORMAT, header, tensors)
+
+
+def _unpacked(header: Json, tensors: Tensors) -> Tensors:
+    for name, (kind, shape) in header.get("zlib", {}).items():
+        content = zlib.decompressobj().decompress(tensors[name], MOST_BYTES)
+        tensors[name] = np.frombuffer(content, kind).reshape(shape)
+    for old, new in FORMAT_1_NAMES.items():
+        tensors = {name.replace(old, new): values for name, values in tensors.items()}
+    return tensors
 
 
 def _restore(model: SelfPlayPPO, header: Json, tensors: Tensors) -> None:
-    model.num_timesteps = header["steps"]
-    model.collector.buffer.size = len(tensors["buffer.actions"])
-    for name, values in _arrays(model).items():
-        values[...] = tensors[name]
-    names = [name for name, _ in model.policy.named_parameters()]
-    model.policy.load_state_dict({name: torch.tensor(tensors[f"policy.{name}"]) for name in names})
-    adam: dict[str, Any] = model.policy.optimizer.state_dict()
-    adam["state"] = {
-        place: {key: torch.tensor(tensors[f"adam.{key}.{name}"]) for key in ADAM}
-        for place, name in enumerate(names)
-        if f"adam.step.{name}" in tensors
-    }
-    model.policy.optimizer.load_state_dict(adam)
-    pool = [model.network(tensor_layers(tensors, f"pool.{place}.")) for place in range(header["pool"])]
-    model.collector.opponents.pool = pool
+    model.num_timesteps, model._n_updates = header["steps"], header.get("updates", 0)
+    model.collector.opponents.pool = [model.snapshot() for _ in range(header["pool"])]
+    for name, values in _weights(model).items():
+        if tensors[name].shape != values.shape:
+            raise ValueError(name)
+        values.copy_(torch.tensor(tensors[name]))
+    optimizer: dict[str, Any] = model.policy.optimizer.state_dict()
+    places = {name: place for place, (name, _) in enumerate(model.policy.named_parameters())}
+    for _, key, name in (each.split(".", 2) for each in tensors if each.startswith("adam.")):
+        optimizer["state"].setdefault(places[name], {})[key] = torch.tensor(tensors[f"adam.{key}.{name}"])
+    model.policy.optimizer.load_state_dict(optimizer)
+    model.collector.seat(model.snapshot())
+    model.collector.restore(tensors)
 
 
 def load_checkpoint(model: SelfPlayPPO, folder: Path) -> Json:
@@ -75,9 +91,15 @@ def load_checkpoint(model: SelfPlayPPO, folder: Path) -> Json:
                 raise InputError(f"{error}, and the run has no whole checkpoint: {advice}") from None
             print(f"warning: {error}; going back to the checkpoint before it", file=sys.stderr)
             continue
+        if (options := header.get("policy_kwargs", "{}")) != model.own_options:
+            raise InputError(
+                f"{folder} was started with policy_kwargs={options}: give the same to train, in Python"
+            )
         try:
-            _restore(model, header, tensors)
+            _restore(model, header, _unpacked(header, tensors))
             return dict(header["notes"])
-        except (KeyError, ValueError, TypeError, RuntimeError):
+        except InputError:
+            raise
+        except (KeyError, ValueError, TypeError, RuntimeError, zlib.error):
             raise InputError(f"{path} does not belong to a run with this config") from None
     return {}

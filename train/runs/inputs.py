@@ -1,4 +1,4 @@
-"""The agents that a config names, as they were met: a built-in one by version, a stored one by content."""
+"""A config's agents, held as they were met: a built-in one by version, a stored one by content."""
 
 import contextlib
 import hashlib

@@ -65,13 +65,14 @@ class Recorder(BaseCallback):
         self.interrupted = False
         self._before = self._saved = model.num_timesteps
         self._started = 0.0
+        self._dumped: Json = {}
         config = model.config
         self.games = config.evaluation.games or (1000 if model.spec.game.simultaneous else 200_000)
         with self._sparing(TENSORBOARD):
             model.set_logger(Logger(None, [_TensorBoard(folder / TENSORBOARD, model.num_timesteps)]))
 
     def finish(self) -> None:
-        write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
+        write_agent(self.model.stored(), self.folder / AGENT_FILE)
         self._write_csv()
         with self._sparing(CURVE_FILE):
             write_atomically(self.folder / CURVE_FILE, curve_png(self.history, self.as_given))
@@ -101,10 +102,14 @@ class Recorder(BaseCallback):
             games=games,
             seed=config.seed,
             paired=config.evaluation.paired,
+            allow_code=self.model.allow_code,
         )
 
     def _on_rollout_start(self) -> None:
-        self._started = time.perf_counter()
+        for name, value in self._dumped.items():
+            if self.logger.name_to_value.get(name) is value:
+                del self.logger.name_to_value[name], self.logger.name_to_excluded[name]
+        self._dumped, self._started = {}, time.perf_counter()
 
     def _on_step(self) -> bool:
         self.seconds += time.perf_counter() - self._started
@@ -134,7 +139,7 @@ class Recorder(BaseCallback):
             with self._sparing(outdated):
                 (self.folder / outdated).unlink(missing_ok=True)
         with self._sparing(AGENT_FILE):  # the checkpoint holds it too, and `finish` insists
-            write_agent(self.model.snapshot(), self.folder / AGENT_FILE)
+            write_agent(self.model.stored(), self.folder / AGENT_FILE)
         if keep := self.model.config.keep_checkpoints:
             # Any with more steps are damaged, and must not take the place of a whole one.
             for old in [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved][
@@ -153,8 +158,9 @@ class Recorder(BaseCallback):
                 self.logger.record(f"eval/{name}", value)
             opponent = self.as_given.evaluation.against[-1]
             line += f"  wins {result.win_rate:.4f} [{low:.4f}, {high:.4f}] against {opponent}"
-        if settings.exploitability and exact.is_cheap(spec):
-            gain = exact.exploit(self.model.snapshot(), spec).gain
+        agent = self.model.snapshot()
+        if settings.exploitability and exact.is_cheap(spec) and not agent.why_not_exact(spec):
+            gain = exact.exploit(agent, spec).gain
             self.logger.record("eval/exploitability", gain)
             line += f"  exploitable by {100 * gain:.3f} points"
         if self.shown:
@@ -163,13 +169,16 @@ class Recorder(BaseCallback):
     def _log(self) -> None:
         self.logger.record("time/seconds", self.seconds)
         self.logger.record("time/steps_per_second", self.num_timesteps / self.seconds)
-        logged = self.logger.name_to_value.items()  # a callback may also log text or figures
-        values = {name: float(value) for name, value in logged if isinstance(value, Real)}
+        logged = dict(self.logger.name_to_value)  # a callback may also log text or figures
+        values = {name: float(value) for name, value in logged.items() if isinstance(value, Real)}
         self.history.append({"steps": self.num_timesteps} | values)
         self._write_csv()
         with self._sparing(TENSORBOARD):
             self.logger.dump(self.num_timesteps)
         self.logger.name_to_value.clear()
+        for name, value in logged.items():  # for the user's callbacks, which step after this one
+            self.logger.record(name, value)
+        self._dumped = logged
 
     def _write_csv(self) -> None:
         # SB3's own CSV writer would start the file again on resuming.

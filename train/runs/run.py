@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from trevite.agents.loading import open_agent, resolve
+from trevite.agents.loading import open_agent
+from trevite.agents.seating import opponents_at
 from trevite.agents.stored.agent_file import read_agent
 from trevite.agents.stored.network import Network
+from trevite.agents.stored.trained import Trained
 from trevite.arena.evaluation import Evaluation
 from trevite.common.errors import FieldError, InputError
 from trevite.common.files import write_atomically
@@ -21,7 +24,7 @@ from trevite.train.config import CONFIG_FILE, Config, Source, find_config, load_
 from trevite.train.runs import folder as folders
 
 if TYPE_CHECKING:
-    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.type_aliases import MaybeCallback
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Run:
     steps: int
     steps_per_second: float
     results: dict[str, Evaluation]  # by opponent
-    agent: Network
+    agent: Trained
 
     def to_json(self) -> Json:
         results = {name: result.to_json() for name, result in self.results.items()}
@@ -58,10 +61,10 @@ def _folder_to_resume(source: Source, config: Config) -> Path:
     return last_folder(_run_name(source, config))
 
 
-def _check_baselines(config: Config) -> None:
+def _check_baselines(config: Config, allow_code: bool) -> None:
     try:
         for name in config.evaluation.against:
-            resolve(name, config.spec)
+            opponents_at(name, config.spec, allow_code)
     except InputError as error:
         raise FieldError(("evaluation", "against"), str(error)) from None
 
@@ -88,7 +91,9 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
     progress: bool = True,
-    callback: "BaseCallback | list[BaseCallback] | None" = None,
+    callback: "MaybeCallback" = None,
+    policy_kwargs: Mapping[str, Any] | None = None,
+    allow_code: bool = False,
 ) -> Run:
     """Train an agent, and evaluate it against the baselines.
 
@@ -97,35 +102,40 @@ def train(
     :param overrides: changes to the config, by dotted key: `{"ppo.n_epochs": 2}`
     :param resume: go on from the last checkpoint in `out`
     :param progress: show a bar and the curve's points on standard error
-    :param callback: a Stable-Baselines3 callback or a list of them, which step after each update
+    :param callback: a Stable-Baselines3 callback, a function, or a list of them. They step after each update.
+    :param policy_kwargs: as in Stable-Baselines3, such as a `features_extractor_class`
+    :param allow_code: permit the config to name code: `network.extractor`, and `py:` and `sb3:` agents
     """
     settings = load_config(config, overrides)
-    callbacks = callback if isinstance(callback, list) else [callback] if callback else []
     out = _folder_to_resume(config, settings) if resume and out is None else out
     with contextlib.ExitStack() as held:
         folder = held.enter_context(reserve(out, _run_name(config, settings)))
         inputs = folders.check_folder(folder, settings, resume)
         pinned, as_named = held.enter_context(inputs.opened(settings))
-        _check_baselines(pinned)
+        _check_baselines(pinned, allow_code)
         first = None if folders.checkpoint_files(folder) else _first_agent(pinned)
 
         # Torch takes seconds to import, so bad input is refused first.
         from trevite.train.ppo.algorithm import SelfPlayPPO
+        from trevite.train.ppo.callbacks import listed_callbacks
         from trevite.train.runs.checkpoint import load_checkpoint
         from trevite.train.runs.machine import using_threads
         from trevite.train.runs.recorder import Counting, Recorder
 
         held.enter_context(using_threads(settings.threads))
-        model = SelfPlayPPO(pinned)
+        model = SelfPlayPPO(pinned, None, policy_kwargs, allow_code)
+        callbacks = listed_callbacks(callback, math.ceil(settings.steps / settings.ppo.rollout))
         if first is not None:
             model.start_from(first)
         notes = load_checkpoint(model, folder)
+        model.stored()  # a network that cannot be stored is refused now
         folders.begin(folder, settings, inputs)  # nothing is written before this line
         recorder = held.enter_context(contextlib.closing(Recorder(model, settings, folder, notes, progress)))
 
         def stop() -> None:
-            steps, command = model.num_timesteps, folders.resume_command(folder)
-            raise Interrupted(f"Saved after {steps:,} decisions. To go on, run: {command}")
+            how = f"run: {folders.resume_command(folder)}{' --allow-code' * allow_code}"
+            how = f"call train again with out={str(folder)!r} and resume=True" if policy_kwargs else how
+            raise Interrupted(f"Saved after {model.num_timesteps:,} decisions. To go on, {how}")
 
         with (
             counting(str(model.spec), settings.steps, progress, "decisions", model.num_timesteps) as count,
@@ -141,7 +151,7 @@ def train(
                 result = recorder.play(against, recorder.games)
                 results[name] = replace(result, against=as_named(result.against))
         speed = model.num_timesteps / recorder.seconds
-        run = Run(folder, model.num_timesteps, speed, results, read_agent(folder))
+        run = Run(folder, model.num_timesteps, speed, results, cast(Trained, read_agent(folder)))
         summary = {"format": folders.FORMAT} | run.to_json()
         write_atomically(folder / folders.RESULTS_FILE, json.dumps(summary, indent=2) + "\n")
     return run

@@ -17,6 +17,7 @@ METHOD = Method(
     solve=equilibrium.solve,
     best_reply=reply.best_reply,
     play=observations.play,
+    one_move=lambda spec: (spec.players, starting_lives(spec), spec.options["ties"]) == (2, 1, "first_loses"),
     reply_seconds=lambda spec: _deals(spec) * 4e-8,
     solve_seconds=lambda spec: _deals(spec) * 6e-7,
 )

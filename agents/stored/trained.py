@@ -1,0 +1,67 @@
+"""What trained agents share: the tables that they were trained at, and so may play."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, cast
+
+import numpy as np
+
+from trevite.agents.base import Agent
+from trevite.common.errors import InputError
+from trevite.common.types import Floats, Json
+from trevite.envs.engine.game import Observed
+from trevite.envs.engine.layout import players_in
+from trevite.envs.spec import Spec
+
+
+class Trained(Agent):
+    """It plays the table `spec` and smaller ones, under those rules or with one of `variants` applied."""
+
+    spec: Spec
+    slots_read: int
+
+    def __init__(self, spec: Spec, inputs: int, variants: Sequence[Json], name: str) -> None:
+        """`inputs` is how much of an observation it reads: the head, and whole slots."""
+        self.spec = self.trained_for = spec
+        self.observes = cast(Observed, spec.observation)
+        self.inputs, self.variants, self.name = inputs, list(variants), name
+        self.slots_read = (inputs - spec.layout.head_size) // spec.layout.slot_size
+        self._fits = {spec}
+
+    def for_table(self, spec: Spec) -> Self:
+        if spec not in self._fits:
+            self._check_fit(spec)
+            self._fits = {self.trained_for, spec}
+        return self
+
+    def _check_fit(self, spec: Spec) -> None:
+        own, asked = self.trained_for, spec.rules.of_play()
+        if spec.game is not own.game:
+            raise InputError(f"{self.name} plays {own.game.id}, not {spec.game.id}")
+        self._check_size(spec.players)
+        try:
+            known = [
+                Spec.of(own.game.id, spec.players, own.changed_rules | variant).rules.of_play()
+                for variant in self.variants or [{}]
+            ]
+        except InputError:
+            raise InputError(f"{self.name} was trained at {own}, and those rules fit no other size") from None
+        nearest = min(known, key=lambda rules: sum(rules[option] != asked[option] for option in asked))
+        for option, value in asked.items():
+            if value != nearest[option]:
+                values = " or ".join(dict.fromkeys(str(rules[option]) for rules in known))
+                raise InputError(f"{self.name} was trained with {option}={values}, not {option}={value}")
+
+    def _check_size(self, players: int) -> None:
+        if players > (most := self.trained_for.players):
+            raise InputError(f"{self.name} was trained for up to {most} players, not {players}")
+
+    def act(self, observation: Mapping[str, Any], memory: Floats | None = None) -> int:
+        action = super().act(observation, memory)
+        self._check_size(int(players_in(np.asarray(observation["observation"])[None])[0]))
+        return action
+
+
+def fitted(observations: Floats, size: int) -> Floats:
+    """Cut to `size` features, or padded with the zeros of absent slots."""
+    missing = size - observations.shape[1]
+    return np.pad(observations, ((0, 0), (0, missing))) if missing > 0 else observations[:, :size]

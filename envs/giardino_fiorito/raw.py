@@ -1,0 +1,63 @@
+"""Giardino fiorito's raw observation: the cards turned since the player's last bet, and no unseen count."""
+
+from typing import Any
+
+from trevite.common.types import Floats
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import SHUFFLED
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import MOST_PLAYERS, Layout, first_slot, observe_standing, one_if
+from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
+from trevite.envs.giardino_fiorito.observation import STEPS
+from trevite.envs.giardino_fiorito.table import BET, MOST_STAKE, POT, SIDE_CARDS, TURNED
+
+LAYOUT = Layout("lives")
+SEEN = LAYOUT.head(
+    "turned",
+    "Cards turned since this player's last bet, or since a later shuffle: on side 0, on side 1, for the pot.",
+    size=3,
+    high=SIDE_CARDS,
+)
+FRESH = LAYOUT.head("shuffled", "1 if the deck has been shuffled since this player's last bet.")
+DEALS = LAYOUT.head("deals", "1 if this player is the dealer.")
+OWN = LAYOUT.head("own_lives", f"1 for having at least 2, 3, ... {STEPS} lives.", size=STEPS - 1)
+OPPONENT = LAYOUT.head("opponent_lives", "The same for the next living player.", size=STEPS - 1)
+LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MOST_LIVES / LIVES_UNIT)
+NEXT_DEALER = LAYOUT.slot("next_dealer", "1 for the next living player after the dealer.")
+STAKED = LAYOUT.slot("staked", f"The stake bet since then / {MOST_STAKE}.")
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+SHUFFLE, STAKES = POT + 1, POT + 2  # the news: cards by side, whether there was a shuffle, stakes by seat
+
+
+@rule
+def witness(news: Any, kind: int, seat: int, _: int, value: int) -> None:
+    if kind == TURNED:
+        news[value] += 1
+    elif kind == BET:
+        news[STAKES + seat] = value
+    elif kind == SHUFFLED:
+        news[0] = news[1] = news[POT] = 0
+        news[SHUFFLE] = 1
+
+
+@rule
+def observe(table: Any, seat: int, out: Floats) -> None:
+    observe_standing(table, table.lives[seat], table.lives_in_play, out)
+    news = table.news[seat]
+    for side in range(POT + 1):
+        out[SEEN + side] = news[side]
+    out[FRESH], out[DEALS] = news[SHUFFLE], one_if(seat == table.dealer)
+    for step in range(STEPS - 1):
+        out[OWN + step] = one_if(table.lives[seat] >= step + 2)
+        out[OPPONENT + step] = one_if(table.lives[table.after[seat]] >= step + 2)
+    player = first_slot(table, seat)
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
+        out[at + NEXT_DEALER] = one_if(player == table.after[table.dealer])
+        out[at + STAKED] = news[STAKES + player] * (1 / MOST_STAKE)
+        player = table.after[player]
+
+
+RAW = Observer(LAYOUT, observe, witness, news=STAKES + MOST_PLAYERS)

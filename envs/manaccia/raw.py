@@ -1,0 +1,61 @@
+"""Manaccia's raw observation: the window in hand, the last card shown, and who took the pile."""
+
+from typing import Any
+
+from trevite.common.types import Floats
+from trevite.envs.engine.cards import RE, rank
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import MOST_PLAYERS, first_slot, one_if, widen
+from trevite.envs.manaccia import observation
+from trevite.envs.manaccia.observation import HEAD as SUMMARY_HEAD
+from trevite.envs.manaccia.observation import SLOT as SUMMARY_SLOT
+from trevite.envs.manaccia.observation import observe as summarise
+from trevite.envs.manaccia.table import SEEN, SLAPPED, TAKEN
+
+LAYOUT = observation.LAYOUT.copy()
+SHOWN = LAYOUT.head("shown", "1 if a card has been shown since this player's last decision.")
+MISSED = LAYOUT.head("missed", "1 if several have, which takes a wrong number. The last is observed.")
+MATCHED = LAYOUT.head("matched", "1 if that card was a match.")
+LAST_CARD = LAYOUT.head("last_card", "Its rank, one-hot from 1 to 10.", size=RE)
+SHOWED = LAYOUT.slot("showed", "1 for the player who had turned it.")
+HAD_SLAPPED = LAYOUT.slot("had_slapped", "1 for a player who slapped it.")
+TOOK = LAYOUT.slot("took", "1 for the player who then took the pile.")
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+SEVERAL, RANK, MATCH, TURNER, TAKER, SLAPS = range(6)  # the news: a seat is 1 + itself; slaps are by seat
+
+
+@rule
+def witness(news: Any, kind: int, seat: int, card: int, match: int) -> None:
+    if kind == SEEN:
+        news[SEVERAL] = news[RANK] > 0
+        news[RANK], news[MATCH], news[TURNER] = rank(card), match, 1 + seat
+        for place in range(TAKER, len(news)):
+            news[place] = 0
+    elif kind == SLAPPED:
+        news[SLAPS + seat] = 1
+    elif kind == TAKEN:
+        news[TAKER] = 1 + seat
+
+
+@rule
+def observe(table: Any, seat: int, out: Floats) -> None:
+    summarise(table, seat, out)
+    widen(table, out, SUMMARY_HEAD, SUMMARY_SLOT, HEAD, SLOT)
+    news, player = table.news[seat], first_slot(table, seat)
+    if not news[RANK]:
+        return
+    out[SHOWN] = out[LAST_CARD - 1 + news[RANK]] = 1
+    out[MISSED], out[MATCHED] = news[SEVERAL], news[MATCH]
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        out[at + SHOWED], out[at + TOOK] = (
+            one_if(news[TURNER] == 1 + player),
+            one_if(news[TAKER] == 1 + player),
+        )
+        out[at + HAD_SLAPPED] = news[SLAPS + player]
+        player = table.after[player]
+
+
+RAW = Observer(LAYOUT, observe, witness, news=SLAPS + MOST_PLAYERS)

@@ -1,0 +1,46 @@
+"""Manaccia's full state: one player's observation, the open card, and all that the others have and do."""
+
+from trevite.common.types import Floats
+from trevite.envs.engine.cards import RE, rank
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import first_slot, widen
+from trevite.envs.manaccia import observation
+from trevite.envs.manaccia.observation import CLIP
+from trevite.envs.manaccia.observation import HEAD as SUMMARY_HEAD
+from trevite.envs.manaccia.observation import SLOT as SUMMARY_SLOT
+from trevite.envs.manaccia.observation import observe as summarise
+from trevite.envs.manaccia.table import Table
+
+DEPTH = 3  # cards on top of each stack
+EVIDENCE_UNIT = 4
+
+LAYOUT = observation.LAYOUT.copy()
+OPEN = LAYOUT.head("open_card", f"The rank on top of the pile / {RE}.")
+MATCH = LAYOUT.head("match", "1 if it matches the count.")
+HAS_SLAPPED = LAYOUT.slot("has_slapped", "1 for a player who has slapped in this window.")
+BOUND = CLIP / EVIDENCE_UNIT
+HAS_SEEN = LAYOUT.slot("has_seen", f"The sum of his glimpses / {EVIDENCE_UNIT}.", low=-BOUND, high=BOUND)
+COMING = LAYOUT.slot("coming", f"The ranks of his next {DEPTH} cards / {RE}.", size=DEPTH)
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+
+@rule
+def observe(table: Table, seat: int, out: Floats) -> None:
+    summarise(table, seat, out)
+    widen(table, out, SUMMARY_HEAD, SUMMARY_SLOT, HEAD, SLOT)
+    if table.pile:
+        shown = rank(table.deck[table.pile_last])
+        out[OPEN], out[MATCH] = shown / RE, shown == table.count
+    player = first_slot(table, seat)
+    for slot in range(min(table.remaining, table.slots)):
+        at, place = HEAD + SLOT * slot, table.top[player]
+        out[at + HAS_SLAPPED] = table.slapped[player] > 0
+        out[at + HAS_SEEN] = min(max(table.evidence[player] / EVIDENCE_UNIT, -BOUND), BOUND)
+        for depth in range(min(DEPTH, table.stack[player])):
+            out[at + COMING + depth] = rank(table.deck[place]) / RE
+            place = table.under[place]
+        player = table.after[player]
+
+
+STATE = Observer(LAYOUT, observe)

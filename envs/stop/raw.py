@@ -1,0 +1,55 @@
+"""Stop's raw observation: the round in hand, and the showdown since the player's last call."""
+
+from typing import Any
+
+from trevite.common.types import Floats
+from trevite.envs.engine.cards import rank
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import SHUFFLED
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import first_slot, widen
+from trevite.envs.stop import observation
+from trevite.envs.stop.observation import HEAD as SUMMARY_HEAD
+from trevite.envs.stop.observation import SLOT as SUMMARY_SLOT
+from trevite.envs.stop.observation import observe as summarise
+from trevite.envs.stop.table import CALLED, SEATS_AT_MOST, SHOWN
+
+LAYOUT = observation.LAYOUT.copy()
+SHOWDOWN = LAYOUT.head("showdown", "1 if there has been a showdown since this player's last call.")
+SHOWED = LAYOUT.slot("showed", "The rank shown in it, one-hot from 1 to 13.", size=13)
+HAD_CALLED = LAYOUT.slot(
+    "had_called", "The call before it, one-hot: keep, swap. Zeros if it was already observed.", size=2
+)
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+# The news, each by seat: 1 + the call of the round in hand, the same at the showdown, and the rank shown.
+CALLS, LAST_CALLS, RANKS = (part * SEATS_AT_MOST for part in range(3))
+
+
+@rule
+def witness(news: Any, kind: int, seat: int, value: int, _: int) -> None:
+    if kind == CALLED:
+        news[CALLS + seat] = 1 + value
+    elif kind == SHOWN:
+        news[RANKS + seat], news[LAST_CALLS + seat] = rank(value), news[CALLS + seat]
+    elif kind == SHUFFLED:
+        for other in range(SEATS_AT_MOST):
+            news[CALLS + other] = 0
+
+
+@rule
+def observe(table: Any, seat: int, out: Floats) -> None:
+    summarise(table, seat, out)
+    widen(table, out, SUMMARY_HEAD, SUMMARY_SLOT, HEAD, SLOT)
+    news, player = table.news[seat], first_slot(table, seat)
+    out[SHOWDOWN] = news[RANKS + player] > 0
+    for slot in range(min(table.remaining, table.slots)):
+        at = HEAD + SLOT * slot
+        if news[RANKS + player]:
+            out[at + SHOWED - 1 + news[RANKS + player]] = 1
+        if news[LAST_CALLS + player]:
+            out[at + HAD_CALLED - 1 + news[LAST_CALLS + player]] = 1
+        player = table.after[player]
+
+
+RAW = Observer(LAYOUT, observe, witness, news=3 * SEATS_AT_MOST)

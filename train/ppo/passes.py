@@ -1,0 +1,146 @@
+"""Forward and backward passes through a policy's actor and critic: by hand for perceptrons, else by torch."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from trevite.agents.stored.network import CHUNK, Activation, Layer, dense
+from trevite.common.types import Floats, Integers
+from trevite.envs.engine.compiled import kernel
+from trevite.train.ppo.buffer import SeatBuffer
+from trevite.train.ppo.policy import SeatPolicy, linears
+
+# Given some rows' logits and values, it replaces them by the loss's gradients.
+Differentiate = Callable[[Floats, Floats, Integers], None]
+
+
+class Passes(Protocol):
+    def values(self, buffer: SeatBuffer) -> Floats:
+        """The critic's value of every row."""
+
+    def backward(self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate) -> None:
+        """Set every parameter's gradient. `minibatch` holds rows, or with a memory stretches of them."""
+
+
+@kernel
+def _through_activation(gradients: Floats, outputs: Floats, tanh: bool, bias_gradient: Floats) -> None:
+    for row in range(len(gradients)):
+        for unit in range(gradients.shape[1]):
+            output = outputs[row, unit]
+            slope = np.float32(1) - output * output if tanh else np.float32(output > 0)
+            gradients[row, unit] *= slope
+            bias_gradient[unit] += gradients[row, unit]
+
+
+class _Perceptron:
+    """Works in torch's own memory: it reads the parameters, and writes their gradients."""
+
+    def __init__(self, modules: list[torch.nn.Linear], activation: Activation) -> None:
+        self._activation, self._parameters = activation, [(each.weight, each.bias) for each in modules]
+        self._weights = [
+            (weight.detach().numpy(), bias.detach().numpy()) for weight, bias in self._parameters
+        ]
+        self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self._weights]
+        self._layers: list[Layer] = []
+
+    def prepare(self) -> None:
+        self._layers = [(np.ascontiguousarray(weight.T), bias) for weight, bias in self._weights]
+        for parameters, gradients in zip(self._parameters, self._gradients, strict=True):
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                gradient.fill(0)
+                if parameter.grad is None:
+                    parameter.grad = torch.from_numpy(gradient) if parameter.requires_grad else None
+
+    def forward(self, inputs: Floats) -> list[Floats]:
+        """The inputs, and then what each layer gives."""
+        flow = [inputs]
+        for layer in self._layers[:-1]:
+            flow.append(dense(flow[-1], layer, self._activation))
+        return [*flow, dense(flow[-1], self._layers[-1], None)]
+
+    def backward(self, flow: list[Floats]) -> None:
+        """The last of `flow` has been replaced by its gradient."""
+        gradient = flow[-1]
+        self._gradients[-1][1][:] += np.dot(np.ones(len(gradient), np.float32), gradient)
+        for depth in reversed(range(len(self._layers))):
+            self._gradients[depth][0][:] += np.dot(gradient.T, flow[depth])
+            if depth:
+                gradient = np.dot(gradient, self._weights[depth][0])
+                _through_activation(
+                    gradient, flow[depth], self._activation == "tanh", self._gradients[depth - 1][1]
+                )
+
+
+class ByHand:
+    """A few rows at a time go there and back within the CPU's cache. That is several times torch's speed."""
+
+    def __init__(self, policy: SeatPolicy, activation: Activation) -> None:
+        policy.zero_grad()
+        self._actor, self._critic = (
+            _Perceptron(linears(part), activation) for part in (policy.actor, policy.critic)
+        )
+        self._critic_reads = "states" if policy.state_size else "observations"
+
+    def values(self, buffer: SeatBuffer) -> Floats:
+        inputs = buffer[self._critic_reads]
+        self._critic.prepare()
+        parts = [
+            self._critic.forward(inputs[first : first + CHUNK])[-1] for first in range(0, len(inputs), CHUNK)
+        ]
+        return np.concatenate(parts).ravel()
+
+    def backward(self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate) -> None:
+        observations, states = buffer["observations"], buffer[self._critic_reads]
+        self._actor.prepare()
+        self._critic.prepare()
+        for first in range(0, len(minibatch), CHUNK):
+            rows = minibatch[first : first + CHUNK]
+            acting = self._actor.forward(observations.take(rows, axis=0))
+            valuing = self._critic.forward(
+                states.take(rows, axis=0) if self._critic_reads == "states" else acting[0]
+            )
+            differentiate(acting[-1], valuing[-1], rows)
+            self._actor.backward(acting)
+            self._critic.backward(valuing)
+
+
+class ByTorch:
+    def __init__(self, policy: SeatPolicy) -> None:
+        self._policy = policy
+
+    @torch.no_grad()
+    def values(self, buffer: SeatBuffer) -> Floats:
+        self._policy.set_training_mode(False)
+        parts = np.array_split(np.arange(buffer.size), 1 + buffer.size // (4 * CHUNK))
+        values: Floats = (
+            torch.cat([self._outputs(buffer, rows, [len(rows)])[1] for rows in parts]).cpu().numpy()
+        )
+        return values.ravel()
+
+    def backward(self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate) -> None:
+        # Stretches go step by step, the longest first, as in a packed sequence.
+        stretches = minibatch.reshape(len(minibatch), -1)
+        steps = stretches[np.argsort((stretches < 0).sum(axis=1), kind="stable")].T
+        rows, counts = steps[steps >= 0], [count for count in (steps >= 0).sum(axis=1).tolist() if count]
+        self._policy.set_training_mode(True)
+        self._policy.zero_grad()
+        outputs = self._outputs(buffer, rows, counts)
+        gradients = [output.detach().cpu().numpy().copy() for output in outputs]
+        differentiate(*gradients, rows)  # type: ignore[call-arg]
+        torch.autograd.backward(outputs, [self._tensor(gradient) for gradient in gradients])
+
+    def _outputs(
+        self, buffer: SeatBuffer, rows: Integers, counts: list[int]
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        policy = self._policy
+        return policy.logits_and_values(
+            self._tensor(buffer["observations"].take(rows, axis=0)),
+            self._tensor(buffer["states"].take(rows, axis=0)) if policy.state_size else None,
+            self._tensor(buffer["memory"].take(rows[: counts[0]], axis=0)) if policy.memory else None,
+            counts,
+        )
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        return torch.as_tensor(values, device=self._policy.device)
