@@ -19,6 +19,7 @@ def env(
     slots: int | None = None,
     strict: bool = False,
     observation: Observed = "summary",
+    keep_players: bool = False,
     **rules: Any,
 ) -> AecEnv:
     """A PettingZoo AEC environment, with agents `player_0`, `player_1`, ...
@@ -28,11 +29,11 @@ def env(
     :param slots: room for this many players in each observation; by default, `players`
     :param strict: raise on a masked action, instead of playing the game's fallback
     :param observation: "raw" gives what a player has seen since its last decision, in place of a summary
+    :param keep_players: a player who is out stays among `agents`, and is paid when the game ends
     :param rules: the game's options, such as `lives=1`
     """
-    return AecEnv(
-        LiveTable(Spec.of(game, players, rules, slots, observation), strict), render_mode, render_seat
-    )
+    live = LiveTable(Spec.of(game, players, rules, slots, observation), strict)
+    return AecEnv(live, render_mode, render_seat, keep_players)
 
 
 def parallel_env(
@@ -44,12 +45,12 @@ def parallel_env(
     slots: int | None = None,
     strict: bool = False,
     observation: Observed = "summary",
+    keep_players: bool = False,
     **rules: Any,
 ) -> ParallelEnv:
     """A PettingZoo Parallel environment. The arguments are those of `env`."""
-    return ParallelEnv(
-        LiveTable(Spec.of(game, players, rules, slots, observation), strict), render_mode, render_seat
-    )
+    live = LiveTable(Spec.of(game, players, rules, slots, observation), strict)
+    return ParallelEnv(live, render_mode, render_seat, keep_players)
 
 
 def from_view(

@@ -23,8 +23,10 @@ class _Turns(AECIterable):  # type: ignore[misc]
 class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
     """Simultaneous moves are asked for seat by seat, and stay sealed until all are in."""
 
-    def __init__(self, live: LiveTable, render_mode: str | None, render_seat: int | None) -> None:
-        super().__init__(live, render_mode, render_seat)
+    def __init__(
+        self, live: LiveTable, render_mode: str | None, render_seat: int | None, keep_players: bool = False
+    ) -> None:
+        super().__init__(live, render_mode, render_seat, keep_players)
         self._simultaneous = live.spec.game.simultaneous
         self._turn = 0
         self.agent_selection = self.possible_agents[0]  # so that `last` can say that a reset is due
@@ -39,7 +41,7 @@ class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
             self.render()
 
     def _seat_agents(self, first: int) -> None:
-        self.agents = self._agents_playing()
+        self._begin()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
@@ -107,7 +109,7 @@ class AecEnv(ZooFace, AECEnv):  # type: ignore[misc]
             self._turn = live.turn
             self.agent_selection = self.possible_agents[live.turn]
         if paid:
-            # A player is paid only on leaving, so these are also the sums since each last moved.
+            # A player is paid only once, so these are also the sums since each last moved.
             for each, reward, terminated, truncated in self._outcomes():
                 self.terminations[each], self.truncations[each] = terminated, truncated
                 self.rewards[each] = self._cumulative_rewards[each] = reward

@@ -18,7 +18,7 @@ class ParallelEnv(ZooFace, ZooParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Json]]:
         self._live.reset(seed, options)
-        self.agents = self._agents_playing()
+        self._begin()
         return self._show(self.agents), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, int]) -> Step:
@@ -34,7 +34,7 @@ class ParallelEnv(ZooFace, ZooParallelEnv):  # type: ignore[misc]
         infos = {}
         for agent in present:
             seat = self._seats[agent]
-            moves = simultaneous or seat == live.turn
+            moves = agent not in self._out if simultaneous else seat == live.turn
             if moves and agent not in actions:
                 raise InputError(f"{agent} is to move, and has no action")
             action, infos[agent] = live.checked_action(seat, actions.get(agent, 0), waiting=not moves)
@@ -45,7 +45,7 @@ class ParallelEnv(ZooFace, ZooParallelEnv):  # type: ignore[misc]
         if live.step():
             for agent, reward, terminated, truncated in self._outcomes():
                 rewards[agent], terminations[agent], truncations[agent] = reward, terminated, truncated
-            self.agents = self._agents_playing()
+            self.agents = [agent for agent in present if not (terminations[agent] or truncations[agent])]
         return self._show(present), rewards, terminations, truncations, infos
 
     def _show(self, agents: list[str]) -> Observations:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from trevite.common.errors import InputError, brief
+from trevite.common.errors import FieldError, InputError, brief
 from trevite.common.types import Floats, Json
 from trevite.envs.interfaces.shown import Shown
 from trevite.envs.live import LiveTable
@@ -16,8 +16,14 @@ Observation = dict[str, Any]
 
 
 class ZooFace(Shown):
-    def __init__(self, live: LiveTable, render_mode: str | None, render_seat: int | None) -> None:
+    def __init__(
+        self, live: LiveTable, render_mode: str | None, render_seat: int | None, keep_players: bool = False
+    ) -> None:
         super().__init__(live, render_mode, render_seat)
+        if not isinstance(keep_players, bool | np.bool_):
+            raise FieldError("keep_players", f"must be True or False, not {brief(keep_players)}")
+        self._keep_players = keep_players
+        self._out: dict[str, float] = {}  # the payoffs of the players who are out and still kept
         spec = live.spec
         self.metadata = self.metadata | {
             "name": f"{spec.game.name}_v{spec.game.version}",
@@ -71,11 +77,15 @@ class ZooFace(Shown):
             last = self.possible_agents[-1]
             raise InputError(f"there is no agent {brief(agent)}: they run from player_0 to {last}") from None
 
-    def _agents_playing(self) -> list[str]:
-        return [] if self._live.over else [self.possible_agents[seat] for seat in self._live.playing()]
+    def _begin(self) -> None:
+        self.agents = [] if self._live.over else [self.possible_agents[seat] for seat in self._live.playing()]
+        self._out = {}
 
     def _outcomes(self) -> Iterator[tuple[str, float, bool, bool]]:
-        """Each of `agents`, with its reward, termination and truncation in the last step."""
+        """Each of `agents`, with its reward, termination and truncation in the last step.
+
+        A player who is kept waits for both until the game ends.
+        """
         rewards, terminated, over = (
             self._live.rewards.tolist(),
             self._live.terminated.tolist(),
@@ -83,4 +93,9 @@ class ZooFace(Shown):
         )
         for agent in self.agents:
             seat = self._seats[agent]
-            yield agent, rewards[seat], terminated[seat], over and not terminated[seat]
+            if terminated[seat] and self._keep_players:
+                self._out[agent] = rewards[seat]
+            if agent in self._out:
+                yield agent, self._out[agent] if over else 0.0, over, False
+            else:
+                yield agent, rewards[seat], terminated[seat], over and not terminated[seat]
