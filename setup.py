@@ -4,7 +4,17 @@ from setuptools import find_packages, setup
 
 PARTS = ["serve", "train", "arena", "agents", "envs", "configs", "common"]
 FOLDERS = {"trevite": "app"} | {f"trevite.{part}": part for part in PARTS}
-DATA = ["py.typed", "*.yaml", "*.json", "*.html", "weights/*", "static/*", "static/*/*"]
+DATA = [
+    "py.typed",
+    "*.yaml",
+    "*.json",
+    "*.html",
+    "weights/*",
+    "static/*",
+    "static/*/*",
+    "js/*.mjs",
+    "js/demo/*",
+]
 
 setup(
     package_dir=FOLDERS,

@@ -52,6 +52,12 @@ class Agent(ABC):
         """The agent to ask at the table `spec`. It raises `InputError` if this one does not fit there."""
         return self
 
+    def at_level(self, level: int) -> "Agent":
+        """This agent at a level from 1 to 5, where 5 is full strength. By name, it is `expert@3`."""
+        from trevite.agents.levels import at_level
+
+        return at_level(self, level)
+
     def act(self, observation: Mapping[str, Any], memory: Floats | None = None) -> int:
         """Sample an action for a PettingZoo observation.
 
@@ -75,6 +81,7 @@ class Agent(ABC):
         view: Mapping[str, Any],
         seed: int | None = None,
         *,
+        level: int | None = None,
         events: Sequence[Json] | None = None,
         memory: str | None = None,
     ) -> Json:
@@ -83,6 +90,7 @@ class Agent(ABC):
         The same `seed` and arguments always give the same move. An agent that needs more than the view adds
         `"memory"` to its answer.
 
+        :param level: as for `at_level`
         :param events: what the seat has seen since the answer that gave `memory`, or since the game began
         :param memory: from the last answer for this seat in this game
         """
@@ -92,7 +100,7 @@ class Agent(ABC):
             raise FieldError("over", "the game has ended, so there is no move")
         if not masks.any():
             raise FieldError("turn", f"seat {position.view.seat} is not to move")
-        agent, token = self.for_table(position.spec), None
+        agent, token = (self if level is None else self.at_level(level)).for_table(position.spec), None
         if events is None and agent.needs_events:
             raise FieldError("events", f"are required: {agent.name} reads what its seat has seen happen")
         if agent.needs_events or agent.seat_memory or agent.keeps_token or memory is not None:
@@ -110,14 +118,35 @@ class Agent(ABC):
         }
         return answer if token is None else answer | {"memory": str(token)}
 
-    def react(self, card: str | int, count: int, *, seed: int | None = None, **table: Any) -> int | None:
+    def react(
+        self, card: str | int, count: int, *, seed: int | None = None, level: int | None = None, **table: Any
+    ) -> int | None:
         """In Manaccia, the milliseconds from `card` being turned on `count` to the slap, or None for no slap.
 
         `table` may give `players` and `rules`, and a view's `seat`, `stacks`, `pile`, `playing` and `turner`.
         """
-        from trevite.agents.reflex import react
+        from trevite.agents.reflex import slap_delay
 
-        return react(self, {"card": card, "count": count, **table}, self._generator(seed))
+        agent = self if level is None else self.at_level(level)
+        return slap_delay(agent, {"card": card, "count": count, **table}, self._generator(seed))
+
+    def reaction(
+        self,
+        turned: Mapping[str, Any],
+        seed: int | None = None,
+        *,
+        level: int | None = None,
+        events: Sequence[Json] | None = None,
+        memory: str | None = None,
+    ) -> Json:
+        """`react` in the manner of `move`, so that it can carry a memory: `{"slap": True, "delay_ms": 360}`.
+
+        :param turned: `card`, `count` and the other keys of `react`
+        """
+        from trevite.agents.reflex import reaction
+
+        agent = self if level is None else self.at_level(level)
+        return reaction(agent, turned, self._generator(seed), given(events=events, memory=memory))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a network, an exact strategy or a built-in agent to a new `.safetensors` file."""
@@ -193,6 +222,11 @@ class Agent(ABC):
 
 
 NO_TOKEN = Token.model_construct()
+
+
+def given(**options: Any) -> Json:
+    """Those that are not None. An agent's own `move` may take no more than a view and a seed."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def warn_if_bypassed(agent: Agent) -> None:

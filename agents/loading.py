@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trevite.agents import built_in
+from trevite.agents import built_in, levels
 from trevite.agents.base import Agent
 from trevite.agents.imported import import_agent
 from trevite.agents.player import Player, player_agent
@@ -34,7 +34,8 @@ def load(
     """The agent called `agent`, ready for a table.
 
     :param agent: `random`, `casual`, `expert`, `pretrained`, `solved`, a run folder, a `.safetensors` file,
-        `py:module:name`, `sb3:model.zip`, an `.onnx` file, an `Agent` or a `Player` class
+        `py:module:name`, `sb3:model.zip`, an `.onnx` file, an `Agent` or a `Player` class.
+        A name may end in a level from 1 to 5, as in `expert@3`.
     :param game: a run folder or file supplies its own, with `players` and `rules`, as defaults.
         A built-in name without a game answers `move` for every game.
     :param seed: of the moves that `act` and `move` sample
@@ -76,6 +77,8 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
         name, known = agent.strip().lower(), built_in.names()
         if name in known:
             return built_in.AnyTable(name)
+        if (named := levels.NAMED.fullmatch(agent)) and not os.path.lexists(agent):
+            return open_agent(named[1], allow_code).at_level(int(named[2]))
         if agent.startswith(RUNS_CODE):
             return _run_code(agent, allow_code)
         if not _is_path(agent):

@@ -59,8 +59,19 @@ class TurnedCard(Checked):
         return name
 
 
-def react(agent: Agent, question: Json, rng: np.random.Generator) -> int | None:
-    """Milliseconds from the card to the slap, or None for no slap.
+def slap_delay(agent: Agent, question: object, rng: np.random.Generator) -> int | None:
+    """Milliseconds from the card to the slap, or None for no slap."""
+    seated = agent.for_table(_table(parse(TurnedCard, question), agent.spec))
+    if seated.needs_events or seated.seat_memory or seated.keeps_token:
+        raise InputError(
+            f"{seated.name} keeps a memory from card to card, which react cannot carry: use reaction"
+        )
+    delay: int | None = reaction(agent, question, rng, {})["delay_ms"]
+    return delay
+
+
+def reaction(agent: Agent, question: object, rng: np.random.Generator, told: Json) -> Json:
+    """What `Agent.reaction` returns. `told` holds any `events` and `memory`.
 
     The agent never sees the card. It gets glimpses drawn as the engine draws them, one more at each step
     of the window, so that it is as quick and as fallible here as in the games that it was measured in.
@@ -74,10 +85,21 @@ def react(agent: Agent, question: Json, rng: np.random.Generator) -> int | None:
     noise = rules.noise[turned.seat] if isinstance(rules.noise, tuple) else rules.noise
     truth = 1 if _rank_of(turned.card) == turned.count else -1
     glimpses = (truth + noise * rng.standard_normal(rules.ticks)).tolist()
+    if (seated := agent.for_table(spec)).needs_events:
+        for key in "stacks", "pile", "turner":
+            if getattr(turned, key) is None:
+                raise FieldError(
+                    key, f"is required: {seated.name} follows the game, so a default would mislead it"
+                )
+    delay, kept = None, dict[str, str]()
     for step, seed in enumerate(rng.integers(1 << 62, size=rules.ticks).tolist()):
-        if agent.move({**view, "glimpses": glimpses[: step + 1]}, seed)["action"] == SLAP:
-            return FIRST_SLAP_MS + TICK_MS * step
-    return None
+        answer = agent.move({**view, "glimpses": glimpses[: step + 1]}, seed, **told)
+        kept = {"memory": answer["memory"]} if "memory" in answer else {}
+        told = kept and kept | {"events": []}
+        if answer["action"] == SLAP:
+            delay = FIRST_SLAP_MS + TICK_MS * step
+            break
+    return {"slap": delay is not None, "delay_ms": delay, **kept}
 
 
 def _rank_of(card: str | int) -> int:

@@ -1,6 +1,7 @@
-"""How quickly a bot answers: `move` in CPU time, and `trevite serve` under load on 127.0.0.1.
+"""How quickly a bot answers: `move` in Python and in Node, and `trevite serve` under load on 127.0.0.1.
 
 python benchmarks/bots.py move
+python benchmarks/bots.py js
 python benchmarks/bots.py http --seconds 60 --clients 16
 """
 
@@ -14,15 +15,19 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
 from trevite import agents
+from trevite.agents.loading import open_agent
 from trevite.common.types import Json
 from trevite.envs.registry import games
 from trevite.envs.spec import Spec
+from trevite.serve.export.folder import export
 from trevite.serve.positions import real_positions
 
 HOST = "127.0.0.1"
@@ -31,7 +36,7 @@ REPEATS, WARM_UP_SECONDS, MEMORY_READINGS = 5, 3, 6
 
 
 def views_of(spec: Spec, count: int) -> list[Json]:
-    return [sample.view for sample in itertools.islice(real_positions(spec), count)]
+    return [sample.view for sample in real_positions(spec, count)]
 
 
 def time_moves(names: list[str]) -> None:
@@ -48,6 +53,34 @@ def time_moves(names: list[str]) -> None:
                 passes.append(1000 * (time.process_time() - start) / len(views))
             figures.append(f"{name} {statistics.median(passes):.3f}")
         print(f"{spec!s:<30}", *figures, sep="  ")
+
+
+IN_NODE = """
+import { readFileSync } from "node:fs";
+import { move } from "./bot.mjs";
+const views = JSON.parse(readFileSync(0));
+const passes = Array.from({ length: 25 }, () => {
+  const start = process.cpuUsage();
+  for (const view of views) move(view);
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1000 / views.length;
+});
+console.log(JSON.stringify(passes));
+"""
+
+
+def time_modules(name: str) -> None:
+    print("CPU milliseconds for one move in Node: the median of 25 passes over 400 real views")
+    for spec in SPECS:
+        with tempfile.TemporaryDirectory() as folder:
+            export(open_agent(name), spec, Path(folder), "js")
+            command, views = (
+                ["node", "--input-type=module", "--eval", IN_NODE],
+                json.dumps(views_of(spec, 400)),
+            )
+            passes = json.loads(subprocess.check_output(command, cwd=folder, input=views, text=True))
+            size = Path(folder, "bot.mjs").stat().st_size
+        print(f"{spec!s:<30}  {statistics.median(passes):.3f}  bot.mjs is {size / 1000:.0f} kB")
 
 
 @dataclass
@@ -121,16 +154,18 @@ def report(server: psutil.Process, port: int, requests: list[bytes], clients: in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", nargs="?", choices=["move", "http"], help="Default: both.")
+    parser.add_argument("part", nargs="?", choices=["move", "js", "http"], help="Default: all.")
     parser.add_argument(
-        "--agents", nargs="+", default=["pretrained", "expert"], help="http serves the first."
+        "--agents", nargs="+", default=["pretrained", "expert"], help="js and http take the first."
     )
     parser.add_argument("--clients", type=int, default=16, choices=range(1, 65), metavar="1..64")
     parser.add_argument("--seconds", type=int, default=60, choices=range(1, 601), metavar="1..600")
     options = parser.parse_args()
-    if options.part != "http":
+    if options.part in (None, "move"):
         time_moves(options.agents)
-    if options.part != "move":
+    if options.part in (None, "js"):
+        time_modules(options.agents[0])
+    if options.part in (None, "http"):
         time_server(options.agents[0], options.clients, options.seconds)
 
 

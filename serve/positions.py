@@ -1,16 +1,22 @@
 """Positions from real games, for examples and test vectors."""
 
+import heapq
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from trevite.agents import built_in
+from trevite.agents.loading import resolve
+from trevite.agents.seating import Asked, Seating
 from trevite.common.types import Floats, Json, Masks
+from trevite.envs.engine.kernels import SEAT_MASK
+from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
-from trevite.envs.tables import Tables
 
-TABLES = 8
-MOST_STEPS_APART = 16
+STEPS_A_SAMPLE = 4  # at the least
+MOST_STEPS = 50_000  # of one game
 
 
 class Sample(NamedTuple):
@@ -19,18 +25,56 @@ class Sample(NamedTuple):
     view: Json
     observation: Floats
     mask: Masks
+    events: list[Json]  # for a raw observation, those since the seat's last decision
 
 
-def real_positions(spec: Spec, seed: int = 0) -> Iterator[Sample]:
-    """Without end, from random play. That reaches calls and stakes which a good agent would avoid."""
-    hall, rng = Tables([spec], TABLES, seed, shown=True).begin_at(0), np.random.default_rng(seed)
-    while True:
-        for table in range(TABLES):
-            mover = rng.choice(np.flatnonzero(hall.seats[table] >= 0))
-            view = hall.view(table, hall.seats[table, mover])
-            yield Sample(view, hall.observations[table, mover].copy(), hall.masks[table, mover].copy())
-        for _ in range(rng.integers(1, MOST_STEPS_APART)):
-            weights = rng.exponential(size=hall.masks.shape) * hall.masks
-            # Where all move at once, someone would otherwise end nearly every window on its first step.
-            weights[..., 0] *= 10 * (spec.movers - 1) + 1
-            hall.advance(weights.argmax(axis=2))
+def first_position(spec: Spec) -> Sample:
+    """The first move of a game, with all the events that lead up to it."""
+    live = LiveTable(spec)
+    live.reset(0)
+    return _sample(live, next(seat for seat in live.playing() if live.observe(seat)[1].any()), 0)
+
+
+def real_positions(spec: Spec, count: int, seed: int = 0) -> list[Sample]:
+    """From whole games, in the order of play. A step counts for more, the fewer players are left in it."""
+    rng, kept = np.random.default_rng(seed), list[tuple[float, int, Sample]]()
+    for step, (live, heard) in enumerate(_steps(spec, seed, STEPS_A_SAMPLE * count)):
+        playing = live.playing()
+        priority = -rng.exponential() * len(playing)
+        if len(kept) < count or priority > kept[0][0]:
+            seat = int(rng.choice(playing)) if spec.game.simultaneous else live.turn
+            entry = priority, step, _sample(live, seat, heard[seat] if spec.observation == "raw" else None)
+            (heapq.heappush if len(kept) < count else heapq.heappushpop)(kept, entry)
+    return [sample for _, _, sample in sorted(kept, key=lambda entry: entry[1])]
+
+
+def _sample(live: LiveTable, seat: int, heard: int | None) -> Sample:
+    return Sample(live.view(seat), *live.observe(seat), [] if heard is None else live.events(seat, heard))
+
+
+def _steps(spec: Spec, seed: int, fewest: int) -> Iterator[tuple[LiveTable, list[int]]]:
+    """The table before each step, and how many events each seat had heard at its last decision.
+
+    A weak expert plays. It reaches calls and stakes which a good agent would avoid, and still ends its games.
+    """
+    player = resolve("expert@1" if "expert" in built_in.names(spec.game) else "random", spec)
+    live, heard, steps = LiveTable(spec), [0] * spec.players, 0
+
+    def catch_up(asked: Asked) -> None:
+        for seat in (asked.rows & SEAT_MASK).tolist():
+            heard[seat] += len(live.events(seat, heard[seat]))
+
+    for game in itertools.count():
+        live.reset(seed, game=game)
+        heard[:] = [0] * spec.players
+        seating = Seating(
+            live, [player], lambda *_: [[0] * spec.players], catch_up if spec.observation == "raw" else None
+        )
+        for _ in range(MOST_STEPS):
+            yield live, heard
+            seating.step()
+            steps += 1
+            if live.over:
+                break
+        if steps >= fewest:
+            return

@@ -1,8 +1,9 @@
-"""JSON Schemas of the views, made from the models that check them."""
+"""JSON Schemas of the views and events, made from the declarations that check them."""
 
 from pydantic import BaseModel
 
 from trevite.common.types import Json
+from trevite.envs.engine.events import LARGEST_FIELD, Reader, _numbers
 from trevite.envs.engine.game import Game
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -19,6 +20,32 @@ def view_schema(game: Game) -> Json:
     fields["game"] = {"type": "string", "enum": [game.name, game.id]}
     fields["rules"]["anyOf"] = [schema_of(game.rules), {"type": "null"}]
     return schema
+
+
+def event_schemas(game: Game) -> dict[str, Json]:
+    """The shape of each kind of event, by its `type`."""
+    return {
+        kind.name: {
+            "type": "object",
+            "description": kind.meaning,
+            "properties": {"type": {"enum": [kind.name]}}
+            | {name: _values_of(reader) for name, reader in kind.fields.items()},
+            "required": ["type", *kind.fields],
+            "additionalProperties": False,
+        }
+        for kind in game.events.kinds
+    }
+
+
+def _values_of(reader: Reader) -> Json:
+    """What an event's field can hold: a few named values, or any small number and perhaps null."""
+    values = [reader(number) for number in _numbers(reader).values()]
+    if len(values) < LARGEST_FIELD:
+        return {"enum": values}
+    number = {"type": "integer", "minimum": 0, "maximum": LARGEST_FIELD}
+    if missing := sorted(set(range(LARGEST_FIELD)).difference(values)):
+        number["maximum"] = missing[0] - 1
+    return {"anyOf": [number, {"type": "null"}]} if None in values else number
 
 
 def schema_of(model: type[BaseModel]) -> Json:

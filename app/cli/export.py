@@ -1,39 +1,56 @@
 """`trevite export`."""
 
+import enum
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, Seed, rules_from
+from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, rules_from
+
+
+class Format(enum.StrEnum):
+    ONNX = "onnx"
+    JS = "js"
+
+
+Out = Annotated[Path | None, typer.Option(help="A new or empty folder. Default: export, or runs/export-N.")]
+Form = Annotated[Format, typer.Option("--format", help="js is one module that needs no runtime.")]
+Vectors = Annotated[int | None, typer.Option(help="How many test vectors to write for ONNX. Default: 200.")]
+Seed = Annotated[int | None, typer.Option(help="Of the games that the test vectors come from. Default: 0.")]
 
 
 def command(
     agent: AgentName,
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder. Default: export, or runs/export-N.")
-    ] = None,
+    out: Out = None,
+    form: Form = Format.ONNX,
     game: Game = None,
     players: Players = None,
     rule: Rules = None,
-    vectors: Annotated[int, typer.Option(help="How many test vectors to write.")] = 200,
-    seed: Seed = 0,
+    vectors: Vectors = None,
+    seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a network as ONNX, with its view schema, observation layout and test vectors."""
-    from trevite.common.errors import need_extra
-
-    need_extra("onnx", "onnx", "onnxruntime")
-    from trevite import agents
+    """Write a network as ONNX with test vectors, or as a JavaScript module with a demo page."""
+    from trevite.agents.base import given
+    from trevite.agents.loading import choose_table, open_agent
+    from trevite.common.errors import InputError
     from trevite.serve.export.folder import export
 
-    loaded = agents.load(agent, game, players, rules_from(rule) if rule else None, allow_code=True)
-    result = export(loaded, out, vectors, seed)
+    opened = open_agent(agent, allow_code=True)
+    if game is None and opened.spec is None:
+        raise InputError(f"name the game to export {opened.name} for, with --game")
+    spec = choose_table([opened], game, players, rules_from(rule) if rule else None)
+    result = export(opened, spec, out, form, **given(vectors=vectors, seed=seed))
     if as_json:
         print(json.dumps(result))
-    else:
+        return
+    wrote = f"Wrote {', '.join(result['files'])} to {result['folder']}, for {result['agent']}"
+    if form is Format.JS:
         print(
-            f"Wrote {', '.join(result['files'])} to {result['folder']}, for {loaded.name} at {loaded.spec}."
+            f"{wrote} at {spec.game.title}, up to {result['most_players']} players. Open demo.html to play."
         )
+    else:
+        print(f"{wrote} at {spec}.")
         print(f"On the test vectors, ONNX Runtime is within {result['difference']:.1e} of the agent.")

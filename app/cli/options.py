@@ -12,7 +12,12 @@ from trevite.cli import INTERRUPTED as INTERRUPTED
 
 AGENTS = "random, casual, expert, pretrained, solved, a run folder, an agent file, py:module:name or sb3:FILE"
 
-AgentName = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of: {AGENTS}.", show_default=False)]
+AgentName = Annotated[
+    str,
+    typer.Argument(
+        metavar="AGENT", help=f"One of: {AGENTS}. Add @1 to @4 for a lower level.", show_default=False
+    ),
+]
 Game = Annotated[str | None, typer.Option(help="The game. A run folder or agent file supplies its own.")]
 Players = Annotated[int | None, typer.Option(help="Seats at the table. Default: the agent's own, or 4.")]
 Rules = Annotated[

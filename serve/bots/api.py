@@ -26,7 +26,7 @@ from trevite.serve.bots.openapi import (
     reaction_body,
 )
 from trevite.serve.bots.protocol import Ask, Exchange, ask_move, ask_reaction
-from trevite.serve.positions import real_positions
+from trevite.serve.positions import first_position
 from trevite.serve.web import UNUSABLE, json_body, refuse_as_json
 
 GONE = 499  # nobody reads it
@@ -99,7 +99,7 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
 def _load_rules() -> None:
     """Reading a view of each game loads its compiled rules, which the first request would wait for."""
     for game in games():
-        read_view(next(real_positions(Spec.of(game.id))).view).observe()
+        read_view(first_position(Spec.of(game.id)).view).observe()
 
 
 def _describe(name: str, agent: Agent) -> Served:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from trevite.agents.base import Agent
-from trevite.agents.reflex import TurnedCard
 from trevite.common.errors import InputError
 from trevite.common.types import Json
 from trevite.envs.engine.game import Game
-from trevite.envs.registry import find, games
+from trevite.envs.manaccia import GAME as MANACCIA
+from trevite.envs.registry import games
 from trevite.envs.spec import Spec
-from trevite.serve.positions import real_positions
+from trevite.serve.positions import first_position
 
 SMALLEST = 2  # players: the table that `solved` works out soonest
 
@@ -19,30 +19,39 @@ def move_examples(agents: Mapping[str, Agent]) -> dict[str, Any]:
     """By title: a view of each game that is played here, and the same views in a list and in an envelope."""
     views: Json = {}
     for game in dict.fromkeys([*(each.spec.game for each in agents.values() if each.spec), *games()]):
-        if found := _first_to_play(agents, game):
-            choice, spec = found
-            views.setdefault(game.title, choice | next(real_positions(spec)).view)
+        if request := _first_request(agents, game):
+            views.setdefault(game.title, request)
     every = list(views.values())
     return views | {"A list": every, "An envelope": {"id": "request-1", "seed": 1, "views": every}}
 
 
 def reaction_examples(agents: Mapping[str, Agent]) -> dict[str, Any]:
-    found = _first_to_play(agents, find(TurnedCard.model_fields["game"].default))
-    if found is None:
+    """The first card of a game."""
+    request = _first_request(agents, MANACCIA)
+    if request is None:
         return {}
-    choice, spec = found
-    table = choice | {"players": spec.players}
-    return {"A match": {"card": "3B", "count": 3} | table, "No match": {"card": "10D", "count": 1} | table}
+    table = {key: request[key] for key in ("agent", "events") if key in request}
+    table["players"] = len(request["stacks"])
+    if "events" in request:
+        stacks, turner = request["stacks"], request["turner"]
+        if not request["pile"]:  # the count is yet to be spoken
+            stacks[turner] -= 1
+        table |= {"seat": request["seat"], "stacks": stacks, "pile": 1, "turner": turner}
+    return {
+        title: {"card": card, "count": 1} | table for title, card in (("A match", "1B"), ("No match", "10D"))
+    }
 
 
-def _first_to_play(agents: Mapping[str, Agent], game: Game) -> tuple[Json, Spec] | None:
-    """The keys that choose the first agent to play `game`, and a table that it covers."""
+def _first_request(agents: Mapping[str, Agent], game: Game) -> Json | None:
+    """The first move of `game`, put to the first agent that plays it, at a table that it covers."""
     for place, (name, agent) in enumerate(agents.items()):
         spec = agent.spec or Spec.of(game.id, SMALLEST)
+        if spec.game is not game:
+            continue
         try:
-            agent.for_table(spec)
+            seated = agent.for_table(spec)
         except InputError:
             continue
-        if spec.game is game:
-            return {"agent": name} if place else {}, spec
+        view, _, _, events = first_position(spec)
+        return ({"agent": name} if place else {}) | view | ({"events": events} if seated.needs_events else {})
     return None

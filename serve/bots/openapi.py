@@ -11,22 +11,31 @@ from pydantic import BaseModel, Field
 
 from trevite.agents.reflex import TurnedCard
 from trevite.common.types import Json
+from trevite.envs.engine.game import Game
+from trevite.envs.manaccia import GAME as MANACCIA
 from trevite.envs.registry import games
 from trevite.serve.bots.protocol import MOST_QUESTIONS, Choice, Envelope
-from trevite.serve.schemas import schema_of, view_schema
+from trevite.serve.schemas import event_schemas, schema_of, view_schema
 
 
 class Answer(BaseModel):
     id: str | float | None = Field(None, description="The request's, if it had one.")
 
 
-class Move(Answer):
+class Decision(Answer):
+    memory: str | None = Field(
+        None,
+        description="Only from an agent that needs it: send it with this seat's next request in this game.",
+    )
+
+
+class Move(Decision):
     action: int = Field(description="The sampled action.")
     move: str = Field(description="Its name in the game's own words.")
     probabilities: list[float] = Field(description="The chance of each action; 0 for an illegal one.")
 
 
-class Reaction(Answer):
+class Reaction(Decision):
     slap: bool
     delay_ms: int | None = Field(description="From the card to the slap; null if there is none.")
 
@@ -59,7 +68,7 @@ REFUSALS = NO_TOKEN | {
 
 
 def move_body(examples: Mapping[str, object]) -> Json:
-    view = {"oneOf": [_with_choice(view_schema(game)) for game in games()]}
+    view = {"oneOf": [_with_choice(view_schema(game), game) for game in games()]}
     choice: Json = schema_of(Choice) | {"description": Envelope.__doc__}
     envelopes = [
         choice
@@ -74,12 +83,19 @@ def move_body(examples: Mapping[str, object]) -> Json:
 
 
 def reaction_body(examples: Mapping[str, object]) -> Json:
-    card = _with_choice(schema_of(TurnedCard))
+    card = _with_choice(schema_of(TurnedCard), MANACCIA)
     return _body([card, _list_of(card)], examples)
 
 
-def _with_choice(schema: Json) -> Json:
-    return schema | {"properties": schema["properties"] | schema_of(Choice)["properties"]}
+def choice_schema(game: Game) -> Json:
+    """The keys that may stand beside a question's own, with the shapes of this game's events."""
+    schema = schema_of(Choice)
+    schema["properties"]["events"]["anyOf"][0]["items"] = {"anyOf": list(event_schemas(game).values())}
+    return schema
+
+
+def _with_choice(schema: Json, game: Game) -> Json:
+    return schema | {"properties": schema["properties"] | choice_schema(game)["properties"]}
 
 
 def _list_of(schema: Json) -> Json:

@@ -5,15 +5,17 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
-from trevite.agents.base import Agent
+from trevite.agents.base import Agent, given
+from trevite.agents.levels import FULL
 from trevite.agents.reflex import TurnedCard
 from trevite.common.errors import Checked, FieldError, InputError, KeyPath, Whole, brief, parse, suggest
 from trevite.common.types import Json
 
 MOST_QUESTIONS = 10_000  # in one request
 LONGEST_ID = 200
+SHARED = ("agent", "level", "events", "memory")  # an envelope gives these as they are to its entries
 
-Ask = Callable[[Agent, Any, int | None], Json]
+Ask = Callable[..., Json]  # (agent, question, seed), then any `events` and `memory` by name
 Id = (
     Annotated[str, Field(max_length=LONGEST_ID)]
     | Annotated[int, Field(strict=True, ge=-(1 << 63), lt=1 << 64)]
@@ -35,11 +37,22 @@ class Tagged(Checked):
 
 
 class Choice(Tagged):
-    """Who answers, and by what luck. These keys go in an envelope, or beside a question's own."""
+    """Who answers, how well, and knowing what. These keys go in an envelope, or beside a question's own."""
 
     agent: str | None = Field(None, description="A name from `/v1/agents`. Default: the first.")
     seed: Annotated[Whole, Field(ge=0, lt=1 << 63)] | None = Field(
         None, description="The same seed and question give the same answer. Entry i of `views` gets seed + i."
+    )
+    level: Annotated[Whole, Field(ge=1, le=FULL)] | None = Field(
+        None, description="From 1, the weakest, to 5, full strength. Default: the agent as it was named."
+    )
+    events: list[Any] | None = Field(
+        None,
+        description="For an agent that follows the game: what the seat has seen since the answer that gave "
+        "`memory`, or since the game began.",
+    )
+    memory: str | None = Field(
+        None, description="From the last answer for this seat in this game, if it had one."
     )
 
 
@@ -50,19 +63,21 @@ class Envelope(Choice):
     views: list[Any] | None = None
 
 
-def ask_move(agent: Agent, view: Any, seed: int | None) -> Json:
-    return agent.move(view, seed)
+def ask_move(agent: Agent, view: Any, seed: int | None, **told: Any) -> Json:
+    return agent.move(view, seed, **told)
 
 
-def ask_reaction(agent: Agent, question: Any, seed: int | None) -> Json:
+def ask_reaction(agent: Agent, question: Any, seed: int | None, **told: Any) -> Json:
+    if type(agent).react is Agent.react:
+        return agent.reaction(question, seed, **told)
     delay = agent.react(**parse(TurnedCard, question).model_dump(exclude_unset=True), seed=seed)
     return {"slap": delay is not None, "delay_ms": delay}
 
 
-def ask_either(agent: Agent, question: Any, seed: int | None) -> Json:
+def ask_either(agent: Agent, question: Any, seed: int | None, **told: Any) -> Json:
     """Where there are no routes, the key `card` tells a reaction from a view."""
     ask = ask_reaction if isinstance(question, dict) and "card" in question else ask_move
-    return ask(agent, question, seed)
+    return ask(agent, question, seed, **told)
 
 
 def refusal(error: InputError) -> Json:
@@ -94,6 +109,8 @@ class Exchange:
             shared = parse(Envelope, request)
             if (shared.view is None) == (shared.views is None):
                 raise FieldError("view", "an envelope holds either one `view` or a list of `views`")
+            for key in given(events=shared.events, memory=shared.memory) if shared.view is None else ():
+                raise FieldError(key, "belongs to one seat: put it beside the keys of each entry of `views`")
             within = ("views" if shared.view is None else "view",)
             request = request[within[0]]
             _named(self._agents, shared.agent)
@@ -114,9 +131,15 @@ class Exchange:
             tag = _tag_of(question)
             self._tag = outer or tag
             own, question = _split(question)
-            agent = _named(self._agents, shared.agent if own.agent is None else own.agent)
-            seed = shared.seed + place if own.seed is None and shared.seed is not None else own.seed
-            answer = (tag or outer) | self._ask(agent, question, seed)
+            keys = given(
+                **{key: getattr(shared, key) for key in SHARED},
+                seed=None if shared.seed is None else shared.seed + place,
+            )
+            keys |= given(**{key: getattr(own, key) for key in (*SHARED, "seed")})
+            agent = _named(self._agents, keys.pop("agent", None))
+            if "level" in keys:
+                agent = agent.at_level(keys.pop("level"))
+            answer = (tag or outer) | self._ask(agent, question, keys.pop("seed", None), **keys)
         except FieldError as error:
             raise FieldError((*within, *error.path), error.problem) from None
         except InputError as error:

@@ -28,4 +28,4 @@ def load_roster(
 
 def _is_path(name: str) -> bool:
     """Sweeps name their folders `lr=0.01`. Such a folder, or a path through it, holds no label."""
-    return os.path.lexists(re.split(r"[/\\]", name)[0])
+    return any(os.path.lexists(each) for each in (name, re.split(r"[/\\@]", name)[0]))

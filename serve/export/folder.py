@@ -5,19 +5,29 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trevite.agents.base import Agent
-from trevite.common.errors import InputError
+from trevite.common.errors import InputError, need_extra
 from trevite.common.files import write_atomically
 from trevite.common.folders import contents, reserve
 from trevite.common.types import Json
-from trevite.serve.export.onnx_files import onnx_files
+from trevite.envs.spec import Spec
 
 USUAL = "export"
 
 
-def export(agent: Agent, out: Path | None, vectors: int = 200, seed: int = 0) -> Json:
-    """Write into a new or empty folder, and tell what was written."""
+def export(agent: Agent, spec: Spec, out: Path | None, form: str = "onnx", **vectors: int) -> Json:
+    """Write into a new or empty folder, and tell what was written. ONNX takes `vectors` and their `seed`."""
     with _own_folder(out) as folder:
-        files, report = onnx_files(agent, vectors, seed)
+        if form == "js":
+            from trevite.serve.export.js_files import js_files
+
+            for option in vectors:
+                raise InputError(f"--{option} is for the test vectors of ONNX, and --format js has none")
+            files, report = js_files(agent, spec)
+        else:
+            need_extra("onnx", "onnx", "onnxruntime")
+            from trevite.serve.export.onnx_files import onnx_files
+
+            files, report = onnx_files(agent, spec, **vectors)
         for name, content in files.items():
             write_atomically(folder / name, content)
     return report | {"folder": str(folder), "files": list(files)}

@@ -1,73 +1,79 @@
 """All that a port to another language needs: a network as ONNX, its input described, and test vectors."""
 
-import itertools
 import json
 
 import numpy as np
-import onnxruntime
 
-from trevite.agents.base import Agent
+from trevite.agents.base import Agent, legal_probabilities
 from trevite.agents.stored.network import Network
+from trevite.agents.stored.onnx_model import MEMORY, Graph, OnnxAgent
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Json
 from trevite.envs.spec import Spec
-from trevite.serve.export.onnx_graph import MASK, OBSERVATION, PROBABILITIES, onnx_model
+from trevite.serve.export.onnx_graph import MASK, NEXT_MEMORY, OBSERVATION, PROBABILITIES, onnx_model
 from trevite.serve.positions import real_positions
 from trevite.serve.schemas import DIALECT, view_schema
 
-FORMAT = 1
+PLAIN_FORMAT, FORMAT = 1, 2  # the second adds raw observations and a memory, and is used only for those
 TOLERANCE = 1e-5
 MOST_VECTORS = 20_000
 
 
-def onnx_files(agent: Agent, vectors: int, seed: int) -> tuple[dict[str, bytes | str], Json]:
+def onnx_files(
+    agent: Agent, spec: Spec, vectors: int = 200, seed: int = 0
+) -> tuple[dict[str, bytes | str], Json]:
     """Four files by name, and a report of how near ONNX Runtime comes to the agent."""
-    vectors = whole_number("--vectors", vectors, 1, MOST_VECTORS)
-    spec = agent.spec
-    if spec is None:
-        raise InputError(f"name the game to export {agent.name} for, with --game")
-    network = agent.for_table(spec)
-    if not isinstance(network, Network):
+    vectors, agent = whole_number("--vectors", vectors, 1, MOST_VECTORS), agent.for_table(spec)
+    if not isinstance(agent, Network | OnnxAgent):
         raise InputError(
-            f"{agent.name} is not a network, so it has no ONNX form. Export pretrained, a run folder or a "
-            ".safetensors file; any agent can be served with trevite bot or trevite serve"
+            f"{agent.name} is not a network at full strength, so it has no ONNX form. Export pretrained, a "
+            "run folder or an agent file; any agent can be served with trevite bot or trevite serve"
         )
-
+    spec = spec.observed(agent.observes)
     about = _about(agent, spec)
-    model = onnx_model(network, spec, {"trevite": json.dumps(about)}).SerializeToString()
-    cases = [
-        {"view": view, OBSERVATION: observation.tolist(), MASK: mask.tolist()}
-        | {PROBABILITIES: agent.move(view, seed)[PROBABILITIES]}
-        for view, observation, mask in itertools.islice(real_positions(spec, seed), vectors)
-    ]
-    difference = _largest_difference(model, cases)
+    model = onnx_model(agent, spec, {"trevite": json.dumps(about)}).SerializeToString()
+    cases = _cases(agent, spec, vectors, seed)
     files: dict[str, bytes | str] = {
         "model.onnx": model,
         "view.schema.json": json.dumps({"$schema": DIALECT, **view_schema(spec.game)}, indent=2),
         "layout.json": json.dumps(about | _layout(spec), indent=2),
         "vectors.json": json.dumps(about | {"tolerance": TOLERANCE, "vectors": cases}),
     }
-    return files, about | {"vectors": vectors, "difference": difference}
+    return files, about | {
+        "vectors": vectors,
+        "difference": _largest_difference(Graph(model, agent.name), cases),
+    }
 
 
 def _about(agent: Agent, spec: Spec) -> Json:
     table = {"game": spec.game.name, "version": spec.game.version, "players": spec.players}
-    return {"format": FORMAT, "agent": agent.name, **table, "rules": spec.rules.model_dump(mode="json")}
+    about = {"format": PLAIN_FORMAT, "agent": agent.name, **table, "rules": spec.options}
+    if agent.observes == "raw" or agent.seat_memory:
+        about |= {"format": FORMAT, "observation": agent.observes, "memory_size": agent.seat_memory}
+    return about
 
 
 def _layout(spec: Spec) -> Json:
-    layout = spec.game.layout
-    sizes = {"size": spec.size, "head_size": layout.head_size, "slot_size": layout.slot_size}
-    return {**sizes, "slots": spec.slots, **layout.describe(), "moves": list(spec.moves)}
+    sizes = {"size": spec.size, "head_size": spec.layout.head_size, "slot_size": spec.layout.slot_size}
+    return {**sizes, "slots": spec.slots, **spec.layout.describe(), "moves": list(spec.moves)}
 
 
-def _largest_difference(model: bytes, cases: list[Json]) -> float:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    inputs = {
-        OBSERVATION: np.array([case[OBSERVATION] for case in cases], np.float32),
-        MASK: np.array([case[MASK] for case in cases], np.int8),
-    }
-    (given,) = session.run([PROBABILITIES], inputs)
-    return float(np.abs(given - [case[PROBABILITIES] for case in cases]).max())
+def _cases(agent: Agent, spec: Spec, count: int, seed: int) -> list[Json]:
+    """Each begins with the memory that the one before it left."""
+    cases, memory = [], np.zeros((1, agent.seat_memory), np.float32) if agent.seat_memory else None
+    for view, observation, mask, events in real_positions(spec, count, seed):
+        case: Json = {"view": view, "events": events} if agent.observes == "raw" else {"view": view}
+        case |= {OBSERVATION: observation.tolist(), MASK: mask.tolist()}
+        case |= {} if memory is None else {MEMORY: memory[0].tolist()}
+        case[PROBABILITIES] = legal_probabilities(agent, observation[None], mask[None], memory)[0].tolist()
+        cases.append(case if memory is None else case | {NEXT_MEMORY: memory[0].tolist()})
+    return cases
+
+
+def _largest_difference(graph: Graph, cases: list[Json]) -> float:
+    observations, masks, memory, wanted, wanted_memory = (
+        np.array([case.get(key, ()) for case in cases])
+        for key in (OBSERVATION, MASK, MEMORY, PROBABILITIES, NEXT_MEMORY)
+    )
+    given = graph.run(observations, masks, memory if graph.memory else None)
+    return float(np.abs(np.hstack([given - wanted, memory - wanted_memory])).max())

@@ -1,60 +1,125 @@
-"""A network as an ONNX graph, from observations and masks to probabilities."""
+"""An agent as an ONNX graph, from observations, masks and any memory to probabilities and the next memory."""
+
+from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper
 
 import trevite
-from trevite.agents.stored.network import Network
+from trevite.agents.stored.network import Layer, Network
+from trevite.agents.stored.onnx_model import MEMORY, OnnxAgent
 from trevite.envs.spec import Spec
 
 # Old enough for the runtimes of phones and browsers, and new enough for a Softmax over one axis.
 OPSET, IR_VERSION = 13, 7
 ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh"}
-OBSERVATION, MASK, PROBABILITIES = "observation", "action_mask", "probabilities"
+OBSERVATION, MASK, PROBABILITIES, NEXT_MEMORY = "observation", "action_mask", "probabilities", "next_memory"
+FLOAT = TensorProto.FLOAT
 
 
-def onnx_model(network: Network, spec: Spec, metadata: dict[str, str]) -> onnx.ModelProto:
-    """It takes observations of `spec.size`, in batches of any length."""
-    constants = {"illegal": np.array(np.finfo(np.float32).min)}
-    nodes, flow = [], OBSERVATION
-    for depth, (weight, bias) in enumerate(network.layers):
-        if depth == 0:
-            # Cutting or zero-padding the observation is the same as padding or cutting these rows.
-            weight = np.pad(weight[: spec.size], ((0, max(0, spec.size - len(weight))), (0, 0)))
-        else:
-            nodes.append(
-                helper.make_node(ACTIVATIONS[network.activation], [flow], [flow := f"hidden_{depth}"])
-            )
-        constants |= {f"weight_{depth}": weight, f"bias_{depth}": bias}
-        nodes.append(
-            helper.make_node("Gemm", [flow, f"weight_{depth}", f"bias_{depth}"], [flow := f"sum_{depth}"])
-        )
-    nodes += [
-        helper.make_node("Cast", [MASK], ["legal"], to=TensorProto.BOOL),
-        helper.make_node("Where", ["legal", flow, "illegal"], ["logits"]),
-        helper.make_node("Softmax", ["logits"], [PROBABILITIES], axis=1),
-    ]
-    actions = len(spec.moves)
-    graph = helper.make_graph(
-        nodes,
-        spec.game.id,
-        inputs=[
-            helper.make_tensor_value_info(OBSERVATION, TensorProto.FLOAT, ["batch", spec.size]),
-            helper.make_tensor_value_info(MASK, TensorProto.INT8, ["batch", actions]),
-        ],
-        outputs=[helper.make_tensor_value_info(PROBABILITIES, TensorProto.FLOAT, ["batch", actions])],
-        initializer=[
-            numpy_helper.from_array(values.astype(np.float32), name) for name, values in constants.items()
-        ],
+class _Writer:
+    """Adds to a graph. Each method returns the name of the value that it adds."""
+
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.graph = graph
+
+    def node(self, kind: str, *inputs: str, out: str = "", **attributes: Any) -> str:
+        out = out or f"{kind.lower()}_{len(self.graph.node)}"
+        self.graph.node.append(helper.make_node(kind, inputs, [out], **attributes))
+        return out
+
+    def constant(self, values: Any) -> str:
+        name = f"constant_{len(self.graph.initializer)}"
+        self.graph.initializer.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
+        return name
+
+    def dense(self, inputs: str, layer: Layer) -> str:
+        return self.node("Gemm", inputs, *map(self.constant, layer))
+
+
+def onnx_model(agent: Network | OnnxAgent, spec: Spec, metadata: dict[str, str]) -> onnx.ModelProto:
+    """It takes observations of `spec.size`."""
+    model, batch = (
+        (_of_network(agent, spec), "batch") if isinstance(agent, Network) else _of_graph(agent, spec)
     )
-    model = helper.make_model(
-        graph,
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="trevite",
-        producer_version=trevite.__version__,
+    actions, memory = len(spec.moves), agent.seat_memory
+    inputs = (OBSERVATION, FLOAT, spec.size), (MASK, TensorProto.INT8, actions), (MEMORY, FLOAT, memory)
+    outputs = (PROBABILITIES, FLOAT, actions), (NEXT_MEMORY, FLOAT, memory)
+    for values, wanted in (model.graph.input, inputs), (model.graph.output, outputs):
+        del values[:]
+        values.extend(
+            helper.make_tensor_value_info(name, kind, [batch, size]) for name, kind, size in wanted if size
+        )
+    model.graph.name, model.producer_name, model.producer_version = (
+        spec.game.id,
+        "trevite",
+        trevite.__version__,
     )
     helper.set_model_props(model, metadata)
     onnx.checker.check_model(model, full_check=True)
     return model
+
+
+def _of_network(network: Network, spec: Spec) -> onnx.ModelProto:
+    def fitted(layer: Layer) -> Layer:
+        """Cutting or zero-padding the observation is the same as padding or cutting these rows."""
+        read, rest = np.split(layer[0], [network.inputs])
+        unread = np.zeros((max(0, spec.size - network.inputs), read.shape[1]), np.float32)
+        return np.vstack([read[: spec.size], unread, rest]), layer[1]
+
+    opsets = [helper.make_opsetid("", OPSET)]
+    model = helper.make_model(onnx.GraphProto(), opset_imports=opsets, ir_version=IR_VERSION)
+    write, flow = _Writer(model.graph), OBSERVATION
+    if network.gru:
+        flow = write.node("Concat", flow, _remember(write, fitted(network.gru[0]), network.gru[1]), axis=1)
+    flow = write.dense(flow, fitted(network.layers[0]))
+    for layer in network.layers[1:]:
+        flow = write.dense(write.node(ACTIVATIONS[network.activation], flow), layer)
+    legal = write.node("Cast", MASK, to=TensorProto.BOOL)
+    logits = write.node("Where", legal, flow, write.constant(np.finfo(np.float32).min))
+    write.node("Softmax", logits, out=PROBABILITIES, axis=1)
+    return model
+
+
+def _remember(write: _Writer, of_input: Layer, of_memory: Layer) -> str:
+    """One step of a GRU, in plain operators, which more runtimes have than ONNX's own."""
+    seen, kept = (
+        [write.dense(inputs, gate) for gate in zip(np.hsplit(weight, 3), np.hsplit(bias, 3), strict=True)]
+        for inputs, (weight, bias) in ((OBSERVATION, of_input), (MEMORY, of_memory))
+    )
+    reset, update = (write.node("Sigmoid", write.node("Add", seen[gate], kept[gate])) for gate in (0, 1))
+    new = write.node("Tanh", write.node("Add", seen[2], write.node("Mul", reset, kept[2])))
+    return write.node("Add", new, write.node("Mul", update, write.node("Sub", MEMORY, new)), out=NEXT_MEMORY)
+
+
+def _of_graph(agent: OnnxAgent, spec: Spec) -> tuple[onnx.ModelProto, int | str]:
+    """The agent's own graph behind the usual names, types and sizes, and the length of batch that it takes.
+
+    The operators added round it are the same in every opset that it may use.
+    """
+    model = compose.add_prefix(onnx.load_from_string(agent.graph.content), "own/")
+    write, own_nodes = _Writer(model.graph), len(model.graph.node)
+    constants = {each.name for each in model.graph.initializer}
+    inputs = sorted(
+        (each for each in model.graph.input if each.name not in constants),
+        key=lambda each: each.name == f"own/{MEMORY}",
+    )
+    observation = OBSERVATION
+    if agent.inputs != spec.size:
+        observation = write.node("MatMul", OBSERVATION, write.constant(np.eye(spec.size, agent.inputs)))
+    sources = [observation, MASK][: len(inputs) - bool(agent.seat_memory)]
+    for source, own in zip([*sources, MEMORY], inputs, strict=False):
+        write.node("Cast", source, out=own.name, to=own.type.tensor_type.elem_type)
+    nodes = [*model.graph.node[own_nodes:], *model.graph.node[:own_nodes]]  # inputs must come first
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+
+    given = write.node("Cast", model.graph.output[0].name, to=FLOAT)
+    legal = write.node("Mul", given, write.node("Cast", MASK, to=FLOAT))
+    total = write.node("MatMul", legal, write.constant(np.ones((len(spec.moves), 1))))
+    write.node("Div", legal, total, out=PROBABILITIES)
+    if agent.seat_memory:
+        write.node("Cast", model.graph.output[1].name, out=NEXT_MEMORY, to=FLOAT)
+    model.ir_version = max(model.ir_version, IR_VERSION)  # before 4, constants had to be inputs too
+    return model, inputs[0].type.tensor_type.shape.dim[0].dim_value or "batch"

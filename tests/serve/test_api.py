@@ -114,6 +114,8 @@ def test_the_openapi_page_loads_everything_from_the_server_itself(client):
     [
         ([("expert",)], 6, 2),
         ([("pretrained",)], 5, 2),
+        ([("sharp",)], 3, 2),
+        ([("sharp", "manaccia", 3, {"spoken_count": True})], 3, 2),
         ([("pretrained", "manaccia", 3)], 3, 2),
         ([(random_network(Spec.of("stop", 3, {"ranks": 13})),)], 3, 0),
         ([("expert", "stop", 7), ("pretrained",)], 5, 2),

@@ -52,7 +52,9 @@ from trevite import agents
 from trevite.serve.export.folder import export
 for name in "expert", "pretrained":
     print([agents.load(name).move(view)["move"] for view in {[STOP, GIARDINO, MANACCIA]}])
-export(agents.load("pretrained", "stop"), Path("export"))
+network = agents.load("pretrained", "stop")
+for form in "onnx", "js":
+    export(network, network.spec, Path(form), form)
 print("done", flush=True)
 import torch
 """

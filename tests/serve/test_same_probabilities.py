@@ -19,7 +19,7 @@ def differences(name, spec, count, folder):
     """How far each route is from the agent's answer to what the engine observes."""
     table = ["--game", spec.game.name, "--players", spec.players]
     agent = agents.load(name, spec.game.name, spec.players)
-    views, observations, masks = zip(*samples(spec, count), strict=True)
+    views, observations, masks, _ = zip(*samples(spec, count), strict=True)
     observations, masks = np.array(observations), np.array(masks)
 
     assert trevite("export", name, *table, "--out", folder, "--vectors", 1).status == 0

@@ -4,13 +4,18 @@ import io
 import itertools
 import json
 import os
+import subprocess
 import sys
 from unittest import mock
 
 import numpy as np
 from cli import trevite
 
+from trevite.agents.loading import resolve
+from trevite.agents.seating import Seating
 from trevite.agents.stored.network import Network
+from trevite.envs.engine.kernels import SEAT_MASK
+from trevite.envs.live import LiveTable
 from trevite.serve.positions import real_positions
 
 STOP = {
@@ -35,21 +40,19 @@ VIEWS = [STOP, GIARDINO, SALTA, MANACCIA]
 
 
 def samples(spec, count, seed=0):
-    return list(itertools.islice(real_positions(spec, seed), count))
+    return real_positions(spec, count, seed)
 
 
-def random_network(spec, slots=None, activation="relu"):
+def random_network(spec, slots=None, activation="relu", memory=0, variants=()):
     """Its probabilities are mixed, and move with every feature that it reads."""
-    rng = np.random.default_rng(0)
-    sizes = [spec.game.layout.size(slots or spec.slots), 32, 16, len(spec.moves)]
-    layers = [
-        (
-            (rng.normal(size=(wide, narrow)) / wide**0.5).astype(np.float32),
-            rng.normal(size=narrow).astype(np.float32),
-        )
-        for wide, narrow in itertools.pairwise(sizes)
-    ]
-    return Network(spec, layers, activation)
+    rng, inputs = np.random.default_rng(0), spec.layout.size(slots or spec.slots)
+
+    def layer(wide, narrow):
+        return rng.normal(size=(wide, narrow)) / wide**0.5, rng.normal(size=narrow)
+
+    layers = [layer(*sizes) for sizes in itertools.pairwise([inputs + memory, 32, 16, len(spec.moves)])]
+    gru = [layer(inputs, 3 * memory), layer(memory, 3 * memory)] if memory else ()
+    return Network(spec, layers, activation, gru=gru, variants=variants)
 
 
 def bot(lines, *arguments):
@@ -68,3 +71,43 @@ def without_torch(folder):
         key: value for key, value in os.environ.items() if key not in ("PYTHONUNBUFFERED", "TREVITE_TOKEN")
     }
     return kept | {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), kept.get("PYTHONPATH")]))}
+
+
+def decisions(spec, player="expert@1", seed=0, seats=None, most_steps=None):
+    """Each request of one game in which `player` has every seat, with what it was played by in a batch."""
+    live, heard, found = LiveTable(spec), [0] * spec.players, []
+    live.reset(seed)
+
+    def watch(asked):
+        for seat, probabilities in zip((asked.rows & SEAT_MASK).tolist(), asked.probabilities, strict=True):
+            if seats is None or seat in seats:
+                events = live.events(seat, heard[seat])
+                heard[seat] += len(events)
+                found.append((live.view(seat), events, probabilities.copy()))
+
+    seating = Seating(live, [resolve(player, spec)], lambda *_: [[0] * spec.players], watch)
+    while not live.over and (most_steps is None or len(live.history) < most_steps * spec.movers):
+        seating.step()
+    return found
+
+
+def in_node(folder, requests):
+    """The answers of an exported module. A request with `"memory": true` gets its seat's last one."""
+    script = """
+        import * as bot from "./bot.mjs";
+        import { readFileSync } from "node:fs";
+        const kept = {};
+        console.log(JSON.stringify(JSON.parse(readFileSync(0)).map((request) => {
+          try {
+            if (request?.memory === true) request.memory = kept[JSON.stringify(request.seat)];
+            const answer = request?.card === undefined ? bot.move(request) : bot.react(request);
+            kept[JSON.stringify(request.seat)] = answer.memory;
+            return answer;
+          } catch (error) {
+            if (!(error instanceof bot.InputError)) throw error;
+            return { error: error.message, field: error.field };
+          }
+        })));
+    """
+    command = ["node", "--input-type=module", "--eval", script]
+    return json.loads(subprocess.check_output(command, cwd=folder, input=json.dumps(requests), text=True))

@@ -1,0 +1,81 @@
+// A front end in miniature. The page keeps the cards and the rules, and asks the bot for each move.
+
+import * as bot from "./bot.mjs";
+import { RULES, play } from "./game.mjs";
+
+const YOU = 0;
+const LOG_LINES = 12;
+const part = (id) => document.getElementById(id);
+const element = (tag, textContent, more) => Object.assign(document.createElement(tag), { textContent, ...more });
+
+class Table {
+  players = bot.about.players;
+  rules = bot.about.rules;
+  seats = [...Array(this.players).keys()];
+  // What each bot has yet to hear, and the memory from its last answer. Most bots need neither.
+  #told = this.seats.map(() => ({ events: [] }));
+
+  name = (seat) => (seat === YOU ? "You" : `Bot ${seat}`);
+  isYou = (seat) => seat === YOU;
+
+  deck(ranks = 10, packs = 1) {
+    const cards = Array.from({ length: 4 * ranks * packs }, (_, at) => `${((at >> 2) % ranks) + 1}${"DCSB"[at % 4]}`);
+    return Array.from({ length: cards.length }, () => cards.splice(Math.random() * cards.length, 1)[0]);
+  }
+
+  /** The seats for which `playing` is true, in playing order after `seat`. */
+  after(seat, playing) {
+    return this.seats.map((step) => (seat + 1 + step) % this.players).filter((each) => playing[each]);
+  }
+
+  note(event) {
+    for (const { events } of this.#told.slice(1)) events.push(event);
+  }
+
+  /** `method` is "move" or "react". */
+  ask(method, question) {
+    const request = { game: bot.about.game, rules: this.rules, ...question };
+    const answer = bot[method](request, { level: Number(part("level").value), ...this.#told[question.seat] });
+    this.#told[question.seat] = { events: [], memory: answer.memory };
+    return answer;
+  }
+
+  show(describe) {
+    part("seats").replaceChildren(...this.seats.map((seat) => element("li", `${this.name(seat)}: ${describe(seat)}`)));
+  }
+
+  offer(prompt, labels = [], chosen = null) {
+    part("prompt").textContent = prompt;
+    part("moves").replaceChildren(...labels.map((label) => element("button", label, { onclick: () => chosen(label) })));
+  }
+
+  async choose(prompt, labels) {
+    const label = await new Promise((chosen) => this.offer(prompt, labels, chosen));
+    this.offer("");
+    return label;
+  }
+
+  /** A game that has been replaced waits here for ever. */
+  wait(milliseconds) {
+    return new Promise((go) => setTimeout(() => this === current && go(), milliseconds));
+  }
+
+  async tell(text, milliseconds = 600) {
+    part("log").replaceChildren(element("li", text), ...[...part("log").children].slice(0, LOG_LINES));
+    await this.wait(milliseconds);
+  }
+}
+
+let current = null;
+
+async function start() {
+  const table = (current = new Table());
+  part("log").replaceChildren();
+  table.offer("");
+  table.offer(`Game over. ${await play(table)}`);
+}
+
+document.querySelector("h1").textContent = document.title = `${bot.about.title}, against ${bot.about.agent}`;
+part("rules").textContent = RULES;
+part("level").value = bot.about.level;
+part("start").onclick = start;

@@ -1,0 +1,120 @@
+// Manaccia: the checks of a view, and the features that it gives.
+
+import { checkLength, checkSeat, refuse, sum } from "./checks.mjs";
+import { PACK, inOrder, oneHot, rankOf, standing } from "./seats.mjs";
+
+const [CLIP, TICKS_UNIT, PILE_UNIT] = [64, 4, 10];
+const SAYINGS = Array.from({ length: 10 }, (_, number) => `say ${number + 1}`);
+
+export const BY_SEAT = "stacks";
+
+/** The rules, with the number of decks filled in. */
+export function atTable(rules, players) {
+  const decks = rules.decks ?? Math.max(2, Math.ceil(players / 8));
+  if (decks * PACK < players) refuse(["rules", "decks"], `${decks * PACK} cards are too few for ${players} players`);
+  if (Array.isArray(rules.noise) && rules.noise.length !== players) {
+    refuse(["rules", "noise"], `has ${rules.noise.length} entries for ${players} seats`);
+  }
+  return { ...rules, decks };
+}
+
+export const noiseOf = (rules, seat) => (Array.isArray(rules.noise) ? rules.noise[seat] : rules.noise);
+
+/** The turner, and by seat who is in the game. */
+function seatPlayers(view, rules) {
+  const { seat, stacks } = view;
+  // A lone holder of cards is still playing only because the last turner's window is open.
+  const alone = stacks[seat] === sum(stacks) && !view.playing && view.glimpses.length > 0;
+  const turner = view.turner ?? (alone ? (seat + stacks.length - 1) % stacks.length : seat);
+  checkSeat("turner", turner, stacks.length);
+  const playing = view.playing ?? stacks.map((cards, each) => cards > 0 || each === seat || each === turner);
+  checkLength("playing", playing, stacks.length);
+  if (sum(playing) < 2) refuse("playing", "at least two players must be in the game, or it is over");
+  for (const [each, cards] of stacks.entries()) {
+    const inPlay = cards > 0 || each === turner;
+    if (!playing[each] && inPlay) refuse(["playing", each], "a player who holds or turns cards is in the game");
+    if (playing[each] && !inPlay && !rules.stay_in && view.playing) {
+      refuse(["playing", each], "without stay_in, only the turner plays on with no cards");
+    }
+  }
+  return [turner, playing];
+}
+
+/** Refuse a count, pile or glimpses that no step of a game in progress could show. */
+function checkMoment({ seat, stacks, pile, count, glimpses, slapped, speaking, turner, playing }, rules) {
+  if (speaking && !rules.spoken_count) refuse("speaking", "needs the rule spoken_count");
+  if (speaking && !stacks[turner]) refuse("turner", "has no card to turn");
+  if (!speaking && !pile) refuse("pile", "includes the card just turned, so it is at least 1");
+  const due = pile && ((pile - 1) % 10) + 1;
+  if (count !== due) refuse("count", `it restarts with each pile, so a pile of ${pile} has the count ${due}`);
+  if (speaking || !playing[seat]) {
+    if (glimpses.length) refuse("glimpses", "must be empty in a speaking step, and for a player who has left");
+  } else if (glimpses.length < 1 || glimpses.length > rules.ticks) {
+    refuse("glimpses", `a window gives 1 to ${rules.ticks}, not ${glimpses.length}`);
+  }
+  if (slapped && glimpses.length < 2) refuse("slapped", "there was no earlier step in this window to slap in");
+  if (slapped && rules.false_slap_penalty && sum(playing) === 2) {
+    refuse("slapped", "between two players, a slap closes the window");
+  }
+  if (!playing[seat]) refuse("turn", `seat ${seat} is not to move`);
+}
+
+/** The last card among `events`, with who slapped it and who then took the pile. */
+function lastCard(events) {
+  let last = { slaps: [] };
+  for (const { type, seat, card, match } of events) {
+    if (type === "card") last = { missed: last.rank > 0, rank: rankOf(card), match, turner: seat, slaps: [] };
+    else if (type === "slap" && last.rank) last.slaps.push(seat);
+    else if (type === "take" && last.rank) last.taker = seat;
+  }
+  return last;
+}
+
+export function read(view, rules) {
+  const { seat, stacks, pile, count, glimpses, slapped } = view;
+  const cards = sum(stacks) + pile;
+  if (cards < 1 || cards > PACK * rules.decks) {
+    refuse("stacks", `with the pile these are ${cards} cards, and rules.decks gives ${PACK * rules.decks}`);
+  }
+  const [turner, playing] = seatPlayers(view, rules);
+  const speaking = view.speaking ?? (rules.spoken_count && !glimpses.length);
+  checkMoment({ ...view, speaking, turner, playing }, rules);
+
+  const tick = Math.max(0, glimpses.length - 1);
+  const features = (events) => {
+    const [seats, last] = [inOrder(playing, seat), lastCard(events)];
+    const clipped = (value) => Math.min(Math.max(value, -CLIP), CLIP);
+    return {
+      seats,
+      head: {
+        ...standing(stacks[seat] + pile / seats.length, cards, seats.length),
+        glimpse: clipped(glimpses.at(-1) ?? 0),
+        evidence: clipped(glimpses.reduce((total, each) => Math.fround(total + Math.fround(each)), 0)),
+        tick: tick / TICKS_UNIT,
+        first_tick: glimpses.length === 1,
+        last_tick: glimpses.length === rules.ticks,
+        slapped,
+        noise: noiseOf(rules, seat),
+        pile: pile / PILE_UNIT,
+        speaking,
+        count: oneHot(count),
+        shown: last.rank > 0,
+        missed: last.missed ?? false,
+        matched: last.match ?? false,
+        last_card: oneHot(last.rank),
+      },
+      slot: {
+        present: () => 1,
+        stack: (each) => stacks[each] / PACK,
+        turner: (each) => each === turner,
+        showed: (each) => each === last.turner,
+        had_slapped: (each) => last.slaps.includes(each),
+        took: (each) => each === last.taker,
+      },
+    };
+  };
+  const [says, sayings] = [Number(speaking && seat === turner), rules.spoken_count ? SAYINGS : []];
+  const mask = [1 - says, Number(!speaking && !slapped), ...sayings.map(() => says)];
+  const window = { tick, closes: glimpses.length === rules.ticks };
+  return { mask, moves: ["wait", "slap", ...sayings], highestRank: 10, features, window };
+}

@@ -1,0 +1,54 @@
+// What the games share: the order of play, lives, cards, and the packing of named features.
+
+import { checkSeat, refuse, sum } from "./checks.mjs";
+import { DATA } from "./data.mjs";
+
+export const PACK = 40;
+export const LIVES_UNIT = 3;
+
+export const rankOf = (card) => (typeof card === "string" ? parseInt(card, 10) : card);
+
+/** The seats that are `playing`, in playing order, from `first` on. */
+export function inOrder(playing, first) {
+  const seats = [];
+  for (let step = 0; step < playing.length; step++) {
+    const seat = (first + step) % playing.length;
+    if (playing[seat]) seats.push(seat);
+  }
+  return seats;
+}
+
+export function checkLives({ lives, dealer, turn }) {
+  checkSeat("dealer", dealer, lives.length);
+  const most = DATA.view.properties.lives.items.maximum;
+  if (sum(lives) > most) refuse("lives", `a table holds at most ${most} lives, not ${sum(lives)}`);
+  if (lives.filter(Boolean).length < 2) refuse("lives", "at least 2 must have lives, or the game is over");
+  if (!lives[turn]) refuse("lives", `seat ${turn} is to move, and has no lives`);
+}
+
+/** The features that begin every observation. */
+export const standing = (own, total, players) => ({
+  players: players / 10,
+  fair_share: 1 / players,
+  standing: (own * players) / total,
+});
+
+/** As a feature: 1 at the place `number`, counted from 1, and zeros for 0 or null. */
+export const oneHot = (number) => ({ number });
+
+function write(observation, at, value) {
+  if (Array.isArray(value)) observation.set(value, at);
+  else if (typeof value !== "object") observation[at] = value;
+  else if (value.number) observation[at + value.number - 1] = 1;
+}
+
+/** The observation that a layout makes of a position, whose features go by name. */
+export function observe({ head, slot, seats }, layout, slots) {
+  const observation = new Float32Array(layout.head_size + slots * layout.slot_size);
+  for (const [name, offset] of layout.head) write(observation, offset, head[name]);
+  for (let place = 0; place < Math.min(slots, seats.length); place++) {
+    const at = layout.head_size + place * layout.slot_size;
+    for (const [name, offset] of layout.slot) write(observation, at + offset, slot[name](seats[place], place));
+  }
+  return observation;
+}
