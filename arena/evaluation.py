@@ -13,7 +13,7 @@ from trevite.agents.seating import around, opponents_at
 from trevite.arena.matches import Finished, play_games
 from trevite.arena.pairing import play_paired
 from trevite.common.errors import whole_number
-from trevite.common.progress import counting_games
+from trevite.common.progress import counting
 from trevite.common.types import Integers, Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
@@ -167,7 +167,7 @@ def evaluate(
         return by_own_seat.take(indices % spec.players, axis=0)
 
     names = seated[0].name, ", ".join(each.name for each in seated[1:])
-    with counting_games(" against ".join(names), games, progress) as count:
+    with counting(" against ".join(names), games, progress) as count:
 
         def play(first: int, number: int) -> Iterator[Finished]:
             for finished in play_games(spec, seated, seating, number, seed, tables, threads, first, paired):

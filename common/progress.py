@@ -38,6 +38,3 @@ def counting(
                 print(f"{title}: {done:,} of {total:,} {unit}", file=sys.stderr, flush=True)
 
         yield count
-
-
-counting_games = counting

@@ -21,10 +21,13 @@ class Findings(NamedTuple):
 
 
 def carry_out(study: Study) -> Findings:
+    """Neither is known for an agent that remembers, or that gives no probabilities for a position."""
     from trevite.agents.exact import exploit
     from trevite.arena.charts import chart_png, has_chart
 
     agent = resolve(study.agent, study.spec, allow_code=True)  # as in `play_heat`
+    if agent.why_not_exact(study.spec):
+        return Findings(None, None)
     return Findings(
         float(exploit(agent, study.spec).gain) if study.exploit else None,
         chart_png(agent, study.spec) if has_chart(study.spec) else None,

@@ -4,17 +4,24 @@ import zipfile
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, NormalizeObservation
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from trevite import agents, arena, envs
+from trevite.agents.seating import Seating
 from trevite.envs import InputError
+from trevite.envs.spec import Spec
+from trevite.envs.tables import Tables
 
 GAME = "giardino_fiorito"
 
 
-def saved(algorithm, folder, **options):
-    model = algorithm("MlpPolicy", envs.gym_env(GAME, players=4), seed=5, device="cpu", **options)
+def saved(algorithm, folder, env=None, **options):
+    policy = "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy"
+    model = algorithm(policy, env or envs.gym_env(GAME, players=4), seed=5, device="cpu", **options)
     model.save(folder / "model")
     return model, f"sb3:{folder / 'model.zip'}"
 
@@ -70,3 +77,94 @@ def test_a_file_that_is_no_model_is_named_as_such(tmp_path):
     for file, cause in {"absent": "no file", "text": "not a whole zip", "other": "no policy"}.items():
         with pytest.raises(InputError, match=cause):
             agents.load(f"sb3:{tmp_path / file}.zip", "stop", allow_code=True)
+
+
+SHORT = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "policy_kwargs": {"ortho_init": False}}
+
+
+def test_a_model_trained_under_vecnormalize_plays_with_its_statistics_or_not_at_all(tmp_path):
+    env = VecNormalize(envs.sb3_env(GAME, num_envs=2, players=4), clip_obs=2)
+    model, name = saved(MaskablePPO, tmp_path, env, **SHORT)
+    model.learn(16, CheckpointCallback(8, tmp_path, save_vecnormalize=True)).save(tmp_path / "model")
+    with pytest.raises(InputError, match=r"under VecNormalize.*model\.vecnormalize\.pkl"):
+        agents.load(name, GAME, allow_code=True)
+
+    observations, masks = positions()
+    scaled = torch.as_tensor(env.normalize_obs(observations))
+    (tmp_path / "model").mkdir()
+    for place in tmp_path / "model.vecnormalize.pkl", tmp_path / "model/vecnormalize.pkl":
+        env.save(place)
+        loaded = agents.load(name, GAME, allow_code=True).probabilities(observations, masks)
+        own = model.policy.get_distribution(scaled, masks).distribution.probs
+        np.testing.assert_allclose(loaded, own.detach(), atol=1e-6)
+        place.unlink()
+    assert agents.load(f"sb3:{tmp_path}/rl_model_16_steps.zip", GAME, allow_code=True).statistics
+
+
+@pytest.mark.parametrize(("algorithm", "options"), [(PPO, SHORT), (DQN, {"buffer_size": 100})])
+def test_normalising_rewards_alone_needs_no_statistics(tmp_path, algorithm, options):
+    env = VecNormalize(envs.sb3_env(GAME, num_envs=2, players=4), norm_obs=False)
+    model, name = saved(algorithm, tmp_path, env, **options)
+    model.learn(16).save(tmp_path / "model")
+    assert agents.load(name, GAME, allow_code=True).statistics is None
+
+
+@pytest.mark.parametrize(
+    "stacked",
+    [
+        lambda: VecFrameStack(envs.sb3_env(GAME, num_envs=1, players=4), 2),
+        lambda: FlattenObservation(FrameStackObservation(envs.gym_env(GAME, players=4), 2)),
+    ],
+)
+def test_a_model_of_stacked_frames_is_refused_by_name(tmp_path, stacked):
+    with pytest.raises(InputError, match="2 stacked frames, as from VecFrameStack"):
+        agents.load(saved(PPO, tmp_path, stacked())[1], GAME, allow_code=True)
+
+
+def test_a_model_trained_on_another_space_plays_with_a_warning(tmp_path):
+    _, name = saved(PPO, tmp_path, NormalizeObservation(envs.gym_env(GAME, players=4)))
+    with pytest.warns(UserWarning, match="other bounds"):
+        agents.load(name, GAME, allow_code=True)
+
+
+@pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
+def test_raw_and_summary_observations_never_share_their_bounds(game):
+    spec = Spec.of(game)
+    summary, raw = (
+        {np.array(spec.observed(kind).layout.bounds(slots)).tobytes() for slots in range(2, 65)}
+        for kind in ("summary", "raw")
+    )
+    assert not summary & raw
+
+
+@pytest.mark.parametrize(("game", "observation"), [("stop", "raw"), ("manaccia", "summary")])
+def test_a_recurrent_model_is_shown_at_a_table_what_it_saw_in_gym_env(tmp_path, game, observation):
+    rules = {"max_steps": 300}
+    env = envs.gym_env(game, players=3, seat=1, opponents="casual", observation=observation, **rules)
+    lstm = {"lstm_hidden_size": 6, "n_lstm_layers": 2, "ortho_init": False}
+    model, name = saved(RecurrentPPO, tmp_path, env, policy_kwargs=lstm)
+    own = []
+
+    def watch(asked):
+        if asked.rows[0] == 1:  # seat 1 of the first table
+            own.append(asked)
+
+    spec = Spec.of(game, 3, rules)
+    tables = Tables([spec], 3, 7, journal=True).begin_at(0)
+    seated = [agents.load(each, game, 3, rules, allow_code=True) for each in (name, "casual")]
+    seating = Seating(tables, seated, lambda tables, _: [[1, 0, 1]] * len(tables), watch)
+    while tables.game_indices[0] == 0:
+        seating.step()
+
+    (seen, _), state, ended = env.reset(seed=7), None, False
+    for each in own:
+        assert not ended
+        np.testing.assert_array_equal(each.observations[0], seen)
+        state = state or (torch.zeros(2, 1, 6),) * 2
+        moves, state = model.policy.get_distribution(torch.tensor(seen[None]), state, torch.zeros(1))
+        legal = moves.distribution.probs.detach().numpy()[0] * each.masks[0]
+        np.testing.assert_allclose(each.probabilities[0], legal / legal.sum(), atol=1e-6)
+        seen, _, done, cut, _ = env.step(each.actions[0])
+        ended = done or cut
+    assert ended
+    assert len(own) > 2

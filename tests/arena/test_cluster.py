@@ -10,7 +10,7 @@ import sys
 import psutil
 import pytest
 from cli import trevite
-from dask_cluster import PATIENCE, wait_for
+from dask_cluster import PATIENCE, threaded_cluster, wait_for
 
 from trevite.arena import cluster
 from trevite.arena.cluster import open_cluster
@@ -81,7 +81,7 @@ def test_text_in_a_csv_cannot_start_a_formula_and_numbers_stay_numbers(tmp_path)
 
 @pytest.mark.parametrize("theirs", ["0.0.1", ImportError()])
 def test_a_worker_that_joins_late_with_another_version_gives_no_result(monkeypatch, theirs):
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     def version_there(_):
         if isinstance(theirs, ImportError):
@@ -94,11 +94,8 @@ def test_a_worker_that_joins_late_with_another_version_gives_no_result(monkeypat
         yield -1
 
     monkeypatch.setattr(cluster, "version", version_there)
-    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(
-            n_workers=0, processes=False, scheduler_kwargs={"dashboard": False}, **loopback
-        ) as local,
+        threaded_cluster(0) as local,
         Client(local, set_as_default=False) as client,
         open_cluster(scheduler=local.scheduler_address) as remote,
         pytest.raises(InputError, match=r"has (trevite 0\.0\.1|no trevite); install"),

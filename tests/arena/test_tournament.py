@@ -4,8 +4,10 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from cli import trevite
+from dask_cluster import threaded_cluster
 from scipy.special import expit, logit
 
+from trevite import agents
 from trevite.arena import evaluate
 from trevite.arena.tournament import heats, run_tournament
 from trevite.arena.tournament.estimates import ELO, Estimate, ratings, win_rate
@@ -180,3 +182,29 @@ def test_ratings_are_those_that_explain_the_wins_exactly():
     games = np.repeat(1 - np.eye(4)[..., None], 10, axis=2) * 1e8
     wins = games * expit(truth[:, None] - truth + logit(0.1))[..., None]
     assert [each.value for each in ratings(wins, games, 0.1, 10**8)] == pytest.approx(ELO * truth, abs=0.01)
+
+
+def test_players_mixtures_and_agents_that_remember_play_alike_here_and_on_workers(tmp_path):
+    class SwapsLow(agents.Player):
+        def choose(self, view, events):
+            return int(view["held"][-1] <= 4)
+
+    class Alternates(agents.Agent):
+        observes, seat_memory = "raw", 1
+
+        def probabilities(self, observations, masks, memory):
+            memory[:] = 1 - memory
+            return np.hstack([1 - memory, memory])
+
+    entrants = [SwapsLow, agents.Mixture({"random": 1, SwapsLow: 1}), Alternates(), "casual"]
+    here = run_tournament(entrants, game="stop", players=2, games=200, out=tmp_path)
+    with threaded_cluster(1) as cluster:
+        there = run_tournament(
+            entrants, game="stop", players=2, games=200, scheduler=cluster.scheduler_address
+        )
+    assert here.to_json() == there.to_json()
+    assert [each.name for each in here.entrants if each.gain is not None or each.chart] == ["casual-v0"]
+    assert here.entrants[-1].name == "Alternates"
+    page = Page((tmp_path / "report.html").read_text("utf-8"))
+    assert [value for name, value in page.attributes if name == "alt"] == ["Strategy chart of casual-v0"]
+    assert "Exploitability, points" in page.texts

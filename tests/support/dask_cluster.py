@@ -57,3 +57,12 @@ def separate_cluster(folder):
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=PATIENCE)
         yield Started(address, workers)
+
+
+def threaded_cluster(workers):
+    """In this process, and so quick to start. Jobs and results are still pickled."""
+    from distributed import LocalCluster
+
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    options = {"processes": False, "threads_per_worker": 1, "scheduler_kwargs": {"dashboard": False}}
+    return LocalCluster(n_workers=workers, **options, **loopback)
