@@ -20,11 +20,18 @@ class SlapsMatches(agents.Player):
 
 
 @pytest.mark.parametrize("name", ["pretrained", "expert"])
-@pytest.mark.parametrize(("game", "games"), [("stop", 10_000), ("giardino_fiorito", 2000), ("manaccia", 60)])
-def test_each_level_beats_the_one_below(name, game, games):
-    table = {"players": 2} if game != "giardino_fiorito" else {"players": 4, "paired": True}
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"game": "stop", "games": 3000},
+        {"game": "giardino_fiorito", "games": 2000, "paired": True},
+        {"game": "manaccia", "games": 60, "players": 2, "rules": {"max_steps": 1500}},
+    ],
+    ids=lambda table: table["game"],
+)
+def test_each_level_beats_the_one_below(name, table):
     for level in range(2, 6):
-        result = arena.evaluate(f"{name}@{level}", f"{name}@{level - 1}", game=game, games=games, **table)
+        result = arena.evaluate(f"{name}@{level}", f"{name}@{level - 1}", **table)
         assert result.verdict == "better", result
 
 

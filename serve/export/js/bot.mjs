@@ -13,7 +13,8 @@ export const about = DATA.about;
 /** A request's own keys, checked, and the rest of it. */
 export function splitRequest(request, options) {
   if (!isMapping(request)) refuse([], `a view must be an object, not ${brief(request)}`);
-  if (!isMapping(options)) refuse([], `the options must be an object, as in { seed: 1 }, not ${brief(options)}`);
+  if (!isMapping(options))
+    refuse([], `the options must be an object, as in { seed: 1 }, not ${brief(options)}`);
   const { id, level, seed, events, memory, ...question } = { ...request, ...options };
   const choice = parse(DATA.choice, { id, level, seed, events, memory });
   if (!Number.isSafeInteger(choice.seed ?? 0)) refuse("seed", "must be below 2 ** 53, or it is rounded");
@@ -23,7 +24,11 @@ export function splitRequest(request, options) {
 export const tagged = (id, answer) => (id === null ? answer : { id, ...answer });
 
 export function checkGame(name) {
-  const key = String(name).trim().toLowerCase().replace(/^trevite\//, "").replace(/[\s_-]+/g, "_");
+  const key = String(name)
+    .trim()
+    .toLowerCase()
+    .replace(/^trevite\//, "")
+    .replace(/[\s_-]+/g, "_");
   if (typeof name !== "string" || (key !== about.game && key !== `${about.game}_v${about.version}`)) {
     refuse("game", name === undefined ? "is required" : `this bot plays ${about.game}, not ${brief(name)}`);
   }
@@ -31,7 +36,8 @@ export function checkGame(name) {
 
 /** Every option at a table of `players`. Without `given`, they are those that the bot was exported with. */
 export function rulesAt(given, players) {
-  if (players > DATA.most_players) refuse(BY_SEAT, `the game seats at most ${DATA.most_players}, not ${players}`);
+  if (players > DATA.most_players)
+    refuse(BY_SEAT, `the game seats at most ${DATA.most_players}, not ${players}`);
   return atTable(parse(DATA.rules, given ?? DATA.own_rules, ["rules"]), players);
 }
 
@@ -83,15 +89,23 @@ export function answer(question, choice) {
   const network = networkFor(rules, players);
 
   const raw = network.observes === "raw";
-  if (raw && choice.events === null) refuse("events", `are required: ${about.agent} reads what its seat has seen`);
+  if (raw && choice.events === null)
+    refuse("events", `are required: ${about.agent} reads what its seat has seen`);
   let token = null;
   if (raw || network.memory || choice.memory !== null) {
     const { memory, events } = readToken(choice.memory);
-    token = { memory, events: checkEvents([...events, ...(choice.events ?? [])], players, position.highestRank) };
+    token = {
+      memory,
+      events: checkEvents([...events, ...(choice.events ?? [])], players, position.highestRank),
+    };
   }
   let probabilities = position.mask;
   if (sum(position.mask) > 1) {
-    const observation = observe(position.features(token?.events ?? []), DATA.layouts[network.observes], network.slots);
+    const observation = observe(
+      position.features(token?.events ?? []),
+      DATA.layouts[network.observes],
+      network.slots,
+    );
     const memory = token?.memory ?? Array(network.memory).fill(0);
     if (network.memory && memory.length !== network.memory) refuseToken();
     const [own, next] = think(network, observation, position.mask, memory);

@@ -33,58 +33,81 @@ const KINDS = {
   object: ["a mapping of keys to values", isMapping],
 };
 
-const isKind = (schema, value) => schema.type === undefined || KINDS[schema.type][1](value);
+const kindOf = (schema) => KINDS[schema.type] ?? ["", () => true];
+const must = (path, wanted, given) => refuse([...path], `must ${wanted}, not ${brief(given)}`);
 
-/** `value` with its defaults filled in, or a refusal. It knows as much JSON Schema as the views need. */
-export function parse(schema, value, path = []) {
-  const must = (wanted, given = brief(value)) => refuse([...path], `must ${wanted}, not ${given}`);
+/** A function that checks a value and fills in its defaults. It knows the JSON Schema that views need. */
+function parserOf(schema) {
   if (schema.anyOf) {
-    return parse(schema.anyOf.find((each) => isKind(each, value)) ?? schema.anyOf[0], value, path);
+    const [kinds, parsers] = [schema.anyOf.map((each) => kindOf(each)[1]), schema.anyOf.map(parserOf)];
+    return (value, path) =>
+      parsers[
+        Math.max(
+          0,
+          kinds.findIndex((isKind) => isKind(value)),
+        )
+      ](value, path);
   }
-  if (schema.enum && !schema.enum.includes(value)) must(`be ${schema.enum.map(brief).join(" or ")}`);
-  if ("const" in schema && value !== schema.const) must(`be ${schema.const}`);
-  if (!isKind(schema, value)) must(`be ${KINDS[schema.type][0]}`);
-  if (typeof value === "number") {
-    if (value < schema.minimum) must(`be at least ${schema.minimum}`);
-    if (value > schema.maximum) must(`be at most ${schema.maximum}`);
-    if (value >= schema.exclusiveMaximum) must(`be less than ${schema.exclusiveMaximum}`);
-  }
-  if (value?.length > schema.maxLength) must(`have at most ${schema.maxLength} characters`, value.length);
-  if (schema.pattern && !(schema.card ??= new RegExp(schema.pattern)).test(value)) {
-    must("be a card: the rank, then D, C, S or B, as in 10D");
-  }
-  if (schema.items) {
-    if (value.length < schema.minItems) must(`have at least ${schema.minItems} entries`, value.length);
-    if (value.length > schema.maxItems) must(`have at most ${schema.maxItems} entries`, value.length);
-    return Array.from(value, (entry, place) => parsePart(schema.items, entry, path, place));
-  }
-  return schema.properties ? parseKeys(schema, value, path) : value;
+  const { minimum, maximum, exclusiveMaximum, maxLength = Infinity } = schema;
+  const [kind, isKind] = kindOf(schema);
+  const choices = "const" in schema ? [schema.const] : schema.enum;
+  const card = schema.pattern && new RegExp(schema.pattern);
+  const parseParts = schema.items ? listParser(schema) : schema.properties && mappingParser(schema);
+  return (value, path) => {
+    if (choices && !choices.includes(value)) must(path, `be ${choices.map(brief).join(" or ")}`, value);
+    if (!isKind(value)) must(path, `be ${kind}`, value);
+    if (typeof value === "number") {
+      if (value < minimum) must(path, `be at least ${minimum}`, value);
+      if (value > maximum) must(path, `be at most ${maximum}`, value);
+      if (value >= exclusiveMaximum) must(path, `be less than ${exclusiveMaximum}`, value);
+    } else if (typeof value === "string") {
+      if (value.length > maxLength) must(path, `have at most ${maxLength} characters`, value.length);
+      if (card && !card.test(value)) must(path, "be a card: the rank, then D, C, S or B, as in 10D", value);
+    }
+    return parseParts ? parseParts(value, path) : value;
+  };
 }
 
-function parsePart(schema, value, path, key) {
+function parsePart(parser, value, path, key) {
   path.push(key);
-  const parsed = parse(schema, value, path);
+  const parsed = parser(value, path);
   path.pop();
   return parsed;
 }
 
-function parseKeys({ properties, required = [] }, value, path) {
-  for (const key of Object.keys(value)) {
-    if (value[key] !== undefined && !Object.hasOwn(properties, key)) {
-      refuse([...path, key], `unknown key; choose from ${Object.keys(properties).join(", ")}`);
-    }
-  }
-  const parsed = {};
-  for (const key in properties) {
-    if (value[key] !== undefined) parsed[key] = parsePart(properties[key], value[key], path, key);
-    else if (required.includes(key)) refuse([...path, key], "is required");
-    else parsed[key] = properties[key].default;
-  }
-  return parsed;
+function listParser({ items, minItems = 0, maxItems = Infinity }) {
+  const parser = parserOf(items);
+  return (list, path) => {
+    if (list.length < minItems) must(path, `have at least ${minItems} entries`, list.length);
+    if (list.length > maxItems) must(path, `have at most ${maxItems} entries`, list.length);
+    return [...list].map((entry, place) => parsePart(parser, entry, path, place));
+  };
 }
 
+function mappingParser({ properties, required = [] }) {
+  const parsers = new Map(Object.entries(properties).map(([key, schema]) => [key, parserOf(schema)]));
+  const defaults = Object.fromEntries(
+    Object.entries(properties).map(([key, schema]) => [key, schema.default]),
+  );
+  return (mapping, path) => {
+    const parsed = { ...defaults };
+    for (const key of Object.keys(mapping)) {
+      if (mapping[key] === undefined) continue;
+      if (!parsers.has(key))
+        refuse([...path, key], `unknown key; choose from ${[...parsers.keys()].join(", ")}`);
+      parsed[key] = parsePart(parsers.get(key), mapping[key], path, key);
+    }
+    for (const key of required) if (parsed[key] === undefined) refuse([...path, key], "is required");
+    return parsed;
+  };
+}
+
+/** `value` with its defaults filled in, or a refusal whose field starts with `path`. */
+export const parse = (schema, value, path = []) => (schema.parser ??= parserOf(schema))(value, path);
+
 export function checkSeat(field, seat, players) {
-  if (seat >= players) refuse(field, `there is no seat ${seat} at a table of ${players} (seats count from 0)`);
+  if (seat >= players)
+    refuse(field, `there is no seat ${seat} at a table of ${players} (seats count from 0)`);
 }
 
 export function checkLength(field, values, players) {

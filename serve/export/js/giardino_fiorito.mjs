@@ -1,7 +1,7 @@
 // Giardino fiorito: the checks of a view, and the features that it gives.
 
 import { checkLength, refuse, sum } from "./checks.mjs";
-import { LIVES_UNIT, PACK, checkLives, inOrder, rankOf, standing } from "./seats.mjs";
+import { LIVES_UNIT, PACK, checkLives, inOrder, rankOf } from "./seats.mjs";
 
 const [SIDE_CARDS, POT_CARDS, SET_ASIDE, MOST_STAKE, EDGE_UNIT] = [19, 2, 5, 3, 0.25];
 const POT = 2; // the "side" of the two cards that nobody can name
@@ -61,8 +61,8 @@ export function read(view) {
     const [seen, shuffled, stakes] = lastBets(events);
     return {
       seats,
+      share: own / sum(lives),
       head: {
-        ...standing(own, sum(lives), seats.length),
         unseen: [first / SIDE_CARDS, second / SIDE_CARDS],
         unseen_pot: pot / POT_CARDS,
         lead: [first > second, second > first],

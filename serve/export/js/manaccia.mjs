@@ -1,7 +1,7 @@
 // Manaccia: the checks of a view, and the features that it gives.
 
 import { checkLength, checkSeat, refuse, sum } from "./checks.mjs";
-import { PACK, inOrder, oneHot, rankOf, standing } from "./seats.mjs";
+import { PACK, inOrder, oneHot, rankOf } from "./seats.mjs";
 
 const [CLIP, TICKS_UNIT, PILE_UNIT] = [64, 4, 10];
 const SAYINGS = Array.from({ length: 10 }, (_, number) => `say ${number + 1}`);
@@ -11,7 +11,8 @@ export const BY_SEAT = "stacks";
 /** The rules, with the number of decks filled in. */
 export function atTable(rules, players) {
   const decks = rules.decks ?? Math.max(2, Math.ceil(players / 8));
-  if (decks * PACK < players) refuse(["rules", "decks"], `${decks * PACK} cards are too few for ${players} players`);
+  if (decks * PACK < players)
+    refuse(["rules", "decks"], `${decks * PACK} cards are too few for ${players} players`);
   if (Array.isArray(rules.noise) && rules.noise.length !== players) {
     refuse(["rules", "noise"], `has ${rules.noise.length} entries for ${players} seats`);
   }
@@ -32,7 +33,8 @@ function seatPlayers(view, rules) {
   if (sum(playing) < 2) refuse("playing", "at least two players must be in the game, or it is over");
   for (const [each, cards] of stacks.entries()) {
     const inPlay = cards > 0 || each === turner;
-    if (!playing[each] && inPlay) refuse(["playing", each], "a player who holds or turns cards is in the game");
+    if (!playing[each] && inPlay)
+      refuse(["playing", each], "a player who holds or turns cards is in the game");
     if (playing[each] && !inPlay && !rules.stay_in && view.playing) {
       refuse(["playing", each], "without stay_in, only the turner plays on with no cards");
     }
@@ -41,18 +43,20 @@ function seatPlayers(view, rules) {
 }
 
 /** Refuse a count, pile or glimpses that no step of a game in progress could show. */
-function checkMoment({ seat, stacks, pile, count, glimpses, slapped, speaking, turner, playing }, rules) {
+function checkMoment({ seat, stacks, pile, count, glimpses, slapped }, rules, speaking, turner, playing) {
   if (speaking && !rules.spoken_count) refuse("speaking", "needs the rule spoken_count");
   if (speaking && !stacks[turner]) refuse("turner", "has no card to turn");
   if (!speaking && !pile) refuse("pile", "includes the card just turned, so it is at least 1");
   const due = pile && ((pile - 1) % 10) + 1;
   if (count !== due) refuse("count", `it restarts with each pile, so a pile of ${pile} has the count ${due}`);
   if (speaking || !playing[seat]) {
-    if (glimpses.length) refuse("glimpses", "must be empty in a speaking step, and for a player who has left");
+    if (glimpses.length)
+      refuse("glimpses", "must be empty in a speaking step, and for a player who has left");
   } else if (glimpses.length < 1 || glimpses.length > rules.ticks) {
     refuse("glimpses", `a window gives 1 to ${rules.ticks}, not ${glimpses.length}`);
   }
-  if (slapped && glimpses.length < 2) refuse("slapped", "there was no earlier step in this window to slap in");
+  if (slapped && glimpses.length < 2)
+    refuse("slapped", "there was no earlier step in this window to slap in");
   if (slapped && rules.false_slap_penalty && sum(playing) === 2) {
     refuse("slapped", "between two players, a slap closes the window");
   }
@@ -78,7 +82,7 @@ export function read(view, rules) {
   }
   const [turner, playing] = seatPlayers(view, rules);
   const speaking = view.speaking ?? (rules.spoken_count && !glimpses.length);
-  checkMoment({ ...view, speaking, turner, playing }, rules);
+  checkMoment(view, rules, speaking, turner, playing);
 
   const tick = Math.max(0, glimpses.length - 1);
   const features = (events) => {
@@ -86,8 +90,8 @@ export function read(view, rules) {
     const clipped = (value) => Math.min(Math.max(value, -CLIP), CLIP);
     return {
       seats,
+      share: (stacks[seat] + pile / seats.length) / cards,
       head: {
-        ...standing(stacks[seat] + pile / seats.length, cards, seats.length),
         glimpse: clipped(glimpses.at(-1) ?? 0),
         evidence: clipped(glimpses.reduce((total, each) => Math.fround(total + Math.fround(each)), 0)),
         tick: tick / TICKS_UNIT,

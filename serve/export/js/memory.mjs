@@ -4,7 +4,8 @@ import { brief, checkSeat, isMapping, parse, refuse } from "./checks.mjs";
 import { DATA } from "./data.mjs";
 import { rankOf } from "./seats.mjs";
 
-export const refuseToken = () => refuse("memory", "must be the text from this agent's last answer for this seat and game");
+export const refuseToken = () =>
+  refuse("memory", "must be the text from this agent's last answer for this seat and game");
 
 export function readToken(text) {
   try {
@@ -23,11 +24,15 @@ export function checkEvents(events, players, highestRank) {
   return Array.from(events, (given, place) => {
     const path = ["events", place];
     if (!isMapping(given) || typeof given.type !== "string" || !Object.hasOwn(DATA.events, given.type)) {
-      refuse([...path, "type"], `an event is an object whose type is one of ${Object.keys(DATA.events).join(", ")}`);
+      refuse(
+        [...path, "type"],
+        `an event is an object whose type is one of ${Object.keys(DATA.events).join(", ")}`,
+      );
     }
     const event = parse(DATA.events[given.type], given, path);
     for (const key of ["seat", "dealer", "to"]) checkSeat([...path, key], event[key] ?? 0, players);
-    if (rankOf(event.card) > highestRank) refuse([...path, "card"], `${event.card} is not in this game's deck`);
+    if (rankOf(event.card) > highestRank)
+      refuse([...path, "card"], `${event.card} is not in this game's deck`);
     return event;
   });
 }

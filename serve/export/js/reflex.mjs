@@ -37,10 +37,14 @@ function reaction(request, options) {
   checkSeat("seat", turned.seat, players);
   const [view, luck] = [viewOf(turned, players, rules), luckOf(choice.seed)];
   for (const key of networkFor(rules, players).observes === "raw" ? ["stacks", "pile", "turner"] : []) {
-    if (turned[key] === null) refuse(key, `is required: ${about.agent} follows the game, so a default would mislead it`);
+    if (turned[key] === null)
+      refuse(key, `is required: ${about.agent} follows the game, so a default would mislead it`);
   }
   const truth = rankOf(turned.card) === turned.count ? 1 : -1;
-  const glimpses = Array.from({ length: rules.ticks }, () => truth + noiseOf(rules, turned.seat) * luck.normal());
+  const glimpses = Array.from(
+    { length: rules.ticks },
+    () => truth + noiseOf(rules, turned.seat) * luck.normal(),
+  );
   let [{ events, memory }, delay] = [choice, null];
   for (let step = 0; step < rules.ticks && delay === null; step++) {
     const seen = { ...view, glimpses: glimpses.slice(0, step + 1) };
@@ -54,6 +58,7 @@ function reaction(request, options) {
 export function react(card, count, options = {}) {
   if (isMapping(card)) return reaction(card, count ?? {});
   const { delay_ms, memory } = reaction({ card, count }, options);
-  if (memory) refuse([], `${about.agent} has a memory: call react({ card, count, events, memory }), which returns it`);
+  if (memory)
+    refuse([], `${about.agent} has a memory: call react({ card, count, events, memory }), which returns it`);
   return delay_ms;
 }

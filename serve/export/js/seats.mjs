@@ -26,13 +26,6 @@ export function checkLives({ lives, dealer, turn }) {
   if (!lives[turn]) refuse("lives", `seat ${turn} is to move, and has no lives`);
 }
 
-/** The features that begin every observation. */
-export const standing = (own, total, players) => ({
-  players: players / 10,
-  fair_share: 1 / players,
-  standing: (own * players) / total,
-});
-
 /** As a feature: 1 at the place `number`, counted from 1, and zeros for 0 or null. */
 export const oneHot = (number) => ({ number });
 
@@ -42,13 +35,15 @@ function write(observation, at, value) {
   else if (value.number) observation[at + value.number - 1] = 1;
 }
 
-/** The observation that a layout makes of a position, whose features go by name. */
-export function observe({ head, slot, seats }, layout, slots) {
+/** An observation from features by name. `share` is the seat's part of all the lives or cards. */
+export function observe({ seats, share, head, slot }, layout, slots) {
+  const shared = { players: seats.length / 10, fair_share: 1 / seats.length, standing: share * seats.length };
   const observation = new Float32Array(layout.head_size + slots * layout.slot_size);
-  for (const [name, offset] of layout.head) write(observation, offset, head[name]);
+  for (const [name, offset] of layout.head) write(observation, offset, head[name] ?? shared[name]);
   for (let place = 0; place < Math.min(slots, seats.length); place++) {
     const at = layout.head_size + place * layout.slot_size;
-    for (const [name, offset] of layout.slot) write(observation, at + offset, slot[name](seats[place], place));
+    for (const [name, offset] of layout.slot)
+      write(observation, at + offset, slot[name](seats[place], place));
   }
   return observation;
 }

@@ -2,7 +2,7 @@
 
 import { checkLength, refuse, sum } from "./checks.mjs";
 import { DATA } from "./data.mjs";
-import { LIVES_UNIT, checkLives, inOrder, oneHot, standing } from "./seats.mjs";
+import { LIVES_UNIT, checkLives, inOrder, oneHot } from "./seats.mjs";
 
 const CALLS = [null, "keep", "swap", "stop"];
 const CALLS_UNIT = 4;
@@ -24,7 +24,9 @@ function checkCalls({ lives, calls, turn }, round) {
 
 /** Refuse cards that no deal could give. The seat is to move, so it has been in one exchange at most. */
 function checkHeld({ seat, held, calls }, round, king) {
-  const exchanged = round.filter((each, place) => calls[round[place - 1]] === "swap" && calls[each] !== "stop");
+  const exchanged = round.filter(
+    (each, place) => calls[round[place - 1]] === "swap" && calls[each] !== "stop",
+  );
   const wanted = exchanged.includes(seat) ? 2 : 1;
   if (held.length !== wanted) {
     refuse("held", `after these calls the seat has held ${wanted} cards, not ${held.length}`);
@@ -32,7 +34,10 @@ function checkHeld({ seat, held, calls }, round, king) {
   const known = new Map([[seat, held[0]]]); // dealt ranks, by seat
   if (wanted === 2) {
     // A run of swaps hands on the card of whoever began it.
-    known.set(round.slice(0, round.indexOf(seat)).findLast((each) => !exchanged.includes(each)), held[1]);
+    known.set(
+      round.slice(0, round.indexOf(seat)).findLast((each) => !exchanged.includes(each)),
+      held[1],
+    );
   }
   for (const each of round) {
     if (calls[each] === "stop") known.set(each, king);
@@ -69,7 +74,10 @@ export function read(view, rules) {
   if (Math.max(...held) > king) {
     refuse("held", `ranks run from 1 to ${king}; for the French pack, set rules.ranks to 13`);
   }
-  const round = inOrder(lives.map((left, each) => left || calls[each]), dealer + 1);
+  const round = inOrder(
+    lives.map((left, each) => left || calls[each]),
+    dealer + 1,
+  );
   checkCalls(view, round);
   if (view.turn !== seat) refuse("turn", `seat ${seat} is not to move`);
   checkHeld(view, round, king);
@@ -81,8 +89,8 @@ export function read(view, rules) {
     const [shown, before] = lastShowdown(events);
     return {
       seats: inOrder(lives, seat),
+      share: lives[seat] / sum(lives),
       head: {
-        ...standing(lives[seat], sum(lives), round.length),
         waiting: (round.length - made.length) / CALLS_UNIT,
         keeps: tally("keep"),
         swaps: tally("swap"),

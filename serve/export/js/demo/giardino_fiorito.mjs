@@ -6,7 +6,12 @@ const FLOWERS = [
   ["margherite", ["sotto", "sopra"], "1 to 5", (rank) => rank <= 5],
   ["rose", ["dispari", "pari"], "the odd ranks", (rank) => rank % 2],
   ["girasoli", ["spastoni", "copporo"], "the suits S and B", (_, suit) => "SB".includes(suit)],
-  ["begonie", ["cinque con l'asso", "cinque col re"], "1, 2, 3, 7 and 8", (rank) => [1, 2, 3, 7, 8].includes(rank)],
+  [
+    "begonie",
+    ["cinque con l'asso", "cinque col re"],
+    "1, 2, 3, 7 and 8",
+    (rank) => [1, 2, 3, 7, 8].includes(rank),
+  ],
 ];
 
 export async function play(table) {
@@ -19,12 +24,19 @@ export async function play(table) {
     table.note({ type: "shuffle", dealer });
     show();
     await table.tell(`A new deck, for ${flower}.`);
-    for (let [seat] = table.after(dealer, lives); turned.length < 35 && goesOn(); [seat] = table.after(seat, lives)) {
+    for (
+      let [seat] = table.after(dealer, lives);
+      turned.length < 35 && goesOn();
+      [seat] = table.after(seat, lives)
+    ) {
       const [opponent] = table.after(seat, lives);
       const stakes = [1, 2, 3].slice(0, Math.min(lives[seat], lives[opponent]));
       const bets = sides.flatMap((side) => stakes.map((stake) => `${side} ${stake}`));
       const bet = table.isYou(seat)
-        ? await table.choose(`Your bet: ${sides[0]} is ${meaning}. Turned: ${turned.join(" ") || "none"}.`, bets)
+        ? await table.choose(
+            `Your bet: ${sides[0]} is ${meaning}. Turned: ${turned.join(" ") || "none"}.`,
+            bets,
+          )
         : table.ask("move", { seat, dealer, lives, flower, turned }).move;
       const [side, stake, card] = [sides.indexOf(bet.slice(0, -2)), Number(bet.at(-1)), deck.pop()];
       const came = card === "1B" || card === "10D" ? null : Number(!isOnFirst(parseInt(card), card.at(-1)));

@@ -18,7 +18,11 @@ export async function play(table) {
   const { decks, false_slap_penalty, stay_in } = table.rules;
   const deck = table.deck(10, decks);
   const each = Math.floor(deck.length / table.players);
-  const [stacks, playing, pile] = [table.seats.map(() => deck.splice(0, each)), table.seats.map(() => true), []];
+  const [stacks, playing, pile] = [
+    table.seats.map(() => deck.splice(0, each)),
+    table.seats.map(() => true),
+    [],
+  ];
   const sizes = () => stacks.map((stack) => stack.length);
   const show = () => table.show((seat) => (playing[seat] ? `${stacks[seat].length} cards` : "safe"));
   table.note({ type: "shuffle", dealer: table.players - 1 });
@@ -42,13 +46,13 @@ export async function play(table) {
       [turner] = table.after(turner, sizes());
       continue;
     }
-    const times = slapped.map((seat) => `${table.name(seat)} ${delays[seat]} ms`).join(", ");
-    const told = `${card} on ${count}. ${times || "No slap"}. The pile of ${pile.length} goes to: ${table.name(taker)}.`;
+    const times = slapped.map((seat) => `${table.name(seat)} (${delays[seat]} ms)`).join(", ");
+    const taken = `The pile of ${pile.length} goes to: ${table.name(taker)}.`;
     table.note({ type: "take", seat: taker, cards: pile.length, reason: match ? "slowest" : "false_slap" });
     stacks[taker].push(...pile.splice(0));
     for (const seat of table.seats) playing[seat] = stacks[seat].length > 0;
     [turner] = match ? [taker] : table.after(taker, playing);
-    await table.tell(told, 1800);
+    await table.tell(`${card} on ${count}. ${times || "No slap"}. ${taken}`, 1800);
   }
   return `The loser: ${table.name(playing.indexOf(true))}.`;
 }

@@ -1,10 +1,14 @@
-export const RULES = `Keep your card or swap it with the next player's, unless that is a King, the highest rank.
-  The dealer swaps with the deck. The lowest card loses a life, and the last player with lives wins.`;
+export const RULES = `Keep your card or swap it with the next player's, unless that is a King, the highest
+  rank. The dealer swaps with the deck. The lowest card loses a life, and the last player with lives wins.`;
 
 export async function play(table) {
   const { ranks: king, ties } = table.rules;
   const lives = table.seats.map(() => table.rules.lives);
-  for (let dealer = table.players - 1; lives.filter(Boolean).length > 1; [dealer] = table.after(dealer, lives)) {
+  for (
+    let dealer = table.players - 1;
+    lives.filter(Boolean).length > 1;
+    [dealer] = table.after(dealer, lives)
+  ) {
     const [deck, round] = [table.deck(king), table.after(dealer, lives)];
     const cards = lives.map((left) => (left ? [deck.pop()] : [])); // held in this round, the current one last
     const calls = lives.map(() => null);
@@ -16,7 +20,10 @@ export async function play(table) {
       if (calls[seat]) continue;
       const held = cards[seat].map((card) => parseInt(card));
       calls[seat] = table.isYou(seat)
-        ? await table.choose(`You hold ${held.toReversed().join(", in exchange for your ")}.`, ["keep", "swap"])
+        ? await table.choose(`You hold ${held.toReversed().join(", in exchange for your ")}.`, [
+            "keep",
+            "swap",
+          ])
         : table.ask("move", { seat, dealer, lives, held, calls }).move;
       table.note({ type: "call", seat, call: calls[seat] });
       const next = round[place + 1];
@@ -35,8 +42,11 @@ export async function play(table) {
     if (losers.length === lives.reduce((all, left) => all + left)) losers = []; // it would put everyone out
     for (const seat of losers) lives[seat]--;
     show();
-    const shown = round.map((seat) => `${table.name(seat)} ${rank(seat)}`).join(", ");
-    await table.tell(`Showdown: ${shown}. A life from: ${losers.map(table.name).join(", ") || "nobody"}.`, 1800);
+    const shown = round.map((seat) => `${table.name(seat)} (${rank(seat)})`).join(", ");
+    await table.tell(
+      `Showdown: ${shown}. A life from: ${losers.map(table.name).join(", ") || "nobody"}.`,
+      1800,
+    );
   }
   return `The winner: ${table.name(lives.findIndex(Boolean))}.`;
 }

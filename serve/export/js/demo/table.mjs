@@ -6,7 +6,8 @@ import { RULES, play } from "./game.mjs";
 const YOU = 0;
 const LOG_LINES = 12;
 const part = (id) => document.getElementById(id);
-const element = (tag, textContent, more) => Object.assign(document.createElement(tag), { textContent, ...more });
+const element = (tag, textContent, more) =>
+  Object.assign(document.createElement(tag), { textContent, ...more });
 
 class Table {
   players = bot.about.players;
@@ -19,7 +20,10 @@ class Table {
   isYou = (seat) => seat === YOU;
 
   deck(ranks = 10, packs = 1) {
-    const cards = Array.from({ length: 4 * ranks * packs }, (_, at) => `${((at >> 2) % ranks) + 1}${"DCSB"[at % 4]}`);
+    const cards = Array.from(
+      { length: 4 * ranks * packs },
+      (_, at) => `${((at >> 2) % ranks) + 1}${"DCSB"[at % 4]}`,
+    );
     return Array.from({ length: cards.length }, () => cards.splice(Math.random() * cards.length, 1)[0]);
   }
 
@@ -41,12 +45,16 @@ class Table {
   }
 
   show(describe) {
-    part("seats").replaceChildren(...this.seats.map((seat) => element("li", `${this.name(seat)}: ${describe(seat)}`)));
+    part("seats").replaceChildren(
+      ...this.seats.map((seat) => element("li", `${this.name(seat)}: ${describe(seat)}`)),
+    );
   }
 
   offer(prompt, labels = [], chosen = null) {
     part("prompt").textContent = prompt;
-    part("moves").replaceChildren(...labels.map((label) => element("button", label, { onclick: () => chosen(label) })));
+    part("moves").replaceChildren(
+      ...labels.map((label) => element("button", label, { onclick: () => chosen(label) })),
+    );
   }
 
   async choose(prompt, labels) {
