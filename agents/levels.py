@@ -5,6 +5,7 @@ probabilities of the step in hand, so a level needs no memory, and is the same i
 """
 
 import copy
+import os
 import re
 from typing import Any
 
@@ -15,13 +16,11 @@ from trevite.agents.mixture import Mixture
 from trevite.agents.player import Player, PlayerAgent
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Doubles, Floats, Json, Masks
-from trevite.envs.manaccia import GAME as MANACCIA
-from trevite.envs.manaccia.observation import LAST_TICK, TICK, TICKS_UNIT
+from trevite.envs.manaccia.observation import LAST_TICK, LAYOUT, TICK, TICKS_UNIT
 from trevite.envs.manaccia.table import SLAP, WAIT
 from trevite.envs.spec import Spec
 
 FULL = 5
-NAMED = re.compile(r"(.+)@(\d{1,9})\s*", re.DOTALL)  # as in expert@3
 
 # By level, the share of moves that are drawn at random among the legal ones.
 MISTAKES = {1: 0.8, 2: 0.6, 3: 0.4, 4: 0.2, FULL: 0.0}
@@ -35,6 +34,12 @@ READINESS = {
     4: (0.3, 0.5, 0.75, 0.9),
     FULL: (),
 }
+
+
+def split_level(name: str) -> tuple[str, int | None]:
+    """`expert@3` as `("expert", 3)`. A file or folder may have such an ending in its own name."""
+    named = re.fullmatch(r"(.+)@(\d{1,9})\s*", name)
+    return (named[1], int(named[2])) if named and not os.path.lexists(name) else (name, None)
 
 
 def at_level(agent: Agent, level: int) -> Agent:
@@ -116,7 +121,8 @@ class WeakenedPlayer(PlayerAgent):
 
 
 def _has_slaps(spec: Spec) -> bool:
-    return spec.game.name == MANACCIA.name
+    """Manaccia, or a game made from it."""
+    return spec.game.layout is LAYOUT
 
 
 def _with_mistakes(own: Doubles, masks: Masks, level: int) -> Doubles:

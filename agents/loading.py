@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from trevite.agents import built_in, levels
+from trevite.agents import built_in
 from trevite.agents.base import Agent
 from trevite.agents.imported import import_agent
+from trevite.agents.levels import split_level
 from trevite.agents.player import Player, player_agent
 from trevite.common.errors import FieldError, InputError, brief, suggest
 from trevite.envs.engine.chance import checked_seed
@@ -77,8 +78,9 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
         name, known = agent.strip().lower(), built_in.names()
         if name in known:
             return built_in.AnyTable(name)
-        if (named := levels.NAMED.fullmatch(agent)) and not os.path.lexists(agent):
-            return open_agent(named[1], allow_code).at_level(int(named[2]))
+        own, level = split_level(agent)
+        if level is not None:
+            return open_agent(own, allow_code).at_level(level)
         if agent.startswith(RUNS_CODE):
             return _run_code(agent, allow_code)
         if not _is_path(agent):

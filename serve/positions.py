@@ -11,7 +11,7 @@ from trevite.agents import built_in
 from trevite.agents.loading import resolve
 from trevite.agents.seating import Asked, Seating
 from trevite.common.types import Floats, Json, Masks
-from trevite.envs.engine.kernels import SEAT_MASK
+from trevite.envs.engine.sampling import SEAT_MASK
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
 

@@ -30,7 +30,7 @@ def reaction_examples(agents: Mapping[str, Agent]) -> dict[str, Any]:
     request = _first_request(agents, MANACCIA)
     if request is None:
         return {}
-    table = {key: request[key] for key in ("agent", "events") if key in request}
+    table: Json = {key: request[key] for key in ("agent", "events") if key in request}
     table["players"] = len(request["stacks"])
     if "events" in request:
         stacks, turner = request["stacks"], request["turner"]

@@ -46,7 +46,7 @@ def js_files(agent: Agent, spec: Spec) -> tuple[dict[str, bytes | str], Json]:
     about |= {"title": game.title, "players": spec.players, "rules": spec.options}
     about["level"] = agent.level if isinstance(agent, levels.Weakened) else levels.FULL
     schemas, reacts = _schemas(spec), "reflex" in ENCODED[game.id]
-    data = {"about": about} | _checks(spec, schemas) | _play(full, spec)
+    data: Json = {"about": about} | _checks(spec, schemas) | _play(full, spec)
     module = (
         f"// A bot for {game.title}, exported by trevite {trevite.__version__} under the MIT licence.\n\n"
         f"const DATA = {json.dumps(data, separators=(',', ':'))};\n\n"
@@ -72,7 +72,7 @@ def _joined(folder: Path, *names: str) -> str:
 
 def _schemas(spec: Spec) -> dict[str, Json]:
     """By the name of its type in TypeScript."""
-    options = schema_of(Choice) | {"description": "How well to answer, by what luck, and knowing what."}
+    options: Json = schema_of(Choice) | {"description": "How well to answer, by what luck, and knowing what."}
     del options["properties"]["agent"]
     options["properties"]["events"] |= {"anyOf": [{"items": {"type": "GameEvent"}}, {"type": "null"}]}
     view = view_schema(spec.game)

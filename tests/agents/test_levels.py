@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from bots import GIARDINO, MANACCIA, STOP, bot
+from bots import GIARDINO, MANACCIA, STOP, bot, random_network
 from cli import trevite
 
 from trevite import agents, arena, envs
 from trevite.agents.levels import READINESS
+from trevite.envs.spec import Spec
 
 
 class Swaps(agents.Player):
@@ -108,6 +109,12 @@ def test_the_command_line_and_a_request_take_a_level():
     )
     card = {"card": 3, "count": 3, "rules": {"noise": 0}}
     assert min(each["delay_ms"] for each in bot([card | {"level": 1}] * 20, "expert")) >= 420
+
+
+def test_a_path_takes_a_level_unless_the_ending_is_its_own(tmp_path):
+    random_network(Spec.of("stop")).save(tmp_path / "run@1" / "agent.safetensors")
+    own, weak = (agents.load(f"{tmp_path / 'run@1'}{level}") for level in ("", "@2"))
+    assert own.move(STOP, 0) == weak.move(STOP, 0, level=5) != weak.move(STOP, 0)
 
 
 @pytest.mark.parametrize("level", [0, 6, 2.5, "3", True])

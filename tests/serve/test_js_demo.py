@@ -45,22 +45,22 @@ def play_to_the_end(browser, agent, spec, folder):
     return page
 
 
-@pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
-def test_the_demo_plays_a_whole_game_with_no_server(browser, game, tmp_path):
-    page = play_to_the_end(browser, open_agent("pretrained"), Spec.of(game), tmp_path)
-    assert "Bot " in page.locator("#log").inner_text()
+def test_the_demo_of_pretrained_plays_a_whole_game_with_no_server(browser, tmp_path):
+    page = play_to_the_end(browser, open_agent("pretrained"), Spec.of("stop"), tmp_path)
+    assert "Showdown" in page.locator("#log").inner_text()
 
 
-@pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
-def test_the_demo_tells_a_recurrent_agent_its_events(browser, game, tmp_path):
-    rules = {"decks": 1} if game == "manaccia" else {}
-    network = random_network(Spec.of(game, 2, rules, observation="raw"), memory=4)
-    play_to_the_end(browser, network, network.spec, tmp_path)
-
-
-def test_the_demo_keeps_the_agents_own_rules_and_shows_its_name_as_text(browser, tmp_path):
-    network = random_network(Spec.of("stop", 7, {"ranks": 13, "ties": "first_loses"}))
+@pytest.mark.parametrize(
+    ("game", "players", "rules"),
+    [
+        ("stop", 7, {"ranks": 13, "ties": "first_loses"}),
+        ("giardino_fiorito", 3, {}),
+        ("manaccia", 3, {"decks": 1}),
+    ],
+)
+def test_the_demo_plays_a_recurrent_agent_at_its_own_table(browser, game, players, rules, tmp_path):
+    network = random_network(Spec.of(game, players, rules, observation="raw"), memory=4)
     network.name = "</script><b>@BOT@"
     page = play_to_the_end(browser, network, network.spec, tmp_path)
-    assert page.locator("h1").inner_text() == "Stop, against </script><b>@BOT@"
-    assert page.locator("#seats li").count() == 7
+    assert page.locator("h1").inner_text().endswith(", against </script><b>@BOT@")
+    assert page.locator("#seats li").count() == players

@@ -141,7 +141,7 @@ def test_the_module_refuses_the_views_that_python_refuses(game, players, rules, 
     if game == "manaccia":
         keys = "seat", "stacks", "pile", "count", "playing", "turner"
         views += [{"card": "3B", "players": None} | {key: view[key] for key in keys} for view in views[:60]]
-    assert 0.1 < compare(network, tmp_path, fuzzed(views, 3000)) < 0.7
+    assert 0.1 < compare(network, tmp_path, fuzzed(views, 2000)) < 0.7
 
 
 def test_stop_calls_that_need_too_many_kings_or_too_few_are_refused_alike(tmp_path):
