@@ -4,18 +4,22 @@ import argparse
 import os
 import sys
 import tempfile
+import time
 
 # These are read when NumPy and torch load, here and in every process started from here.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
+import numpy as np
 from outside import baseline_trial, build_baseline, command_trial, peer_trial, run_trevite
 
 from trevite import envs
-from trevite.arena.bench import TABLES, aec_trial, batch_trial, side_by_side
+from trevite.arena.bench import TABLES, aec_trial, batch_trial, fewest_choices, side_by_side
+from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 from trevite.envs.stop import GAME as STOP
 
 SIZES = (4, 30)
+COPIES = 100_000
 
 
 def compare(title, trials, seconds, repeats):
@@ -83,6 +87,36 @@ def games_played(players, threads):
     return batch.observations.tobytes(), batch.game_index.tobytes()
 
 
+def rollouts(options):
+    for game in games():
+        trials = {"from_views, making it included": rollout_trial(game), "Batch": batch_trial(game, 4)}
+        compare(f"Rollouts of {game.title}, 4 players", trials, options.seconds, min(options.repeats, 3))
+
+
+def rollout_trial(game):
+    """Plays every copy of a game's first view to the end. Choosing the random moves is not timed."""
+    copies = TABLES if game.simultaneous else COPIES  # a game of Manaccia is far longer
+    first, rng = envs.Batch(game.id, 1), np.random.default_rng(0)
+    first.reset()
+    view = first.view(0, first.seats[0, 0])
+
+    def trial(_):
+        start = time.perf_counter()
+        batch = envs.Batch.from_views([view], copies)
+        decisions, spent = 0, time.perf_counter() - start
+        while not batch.finished:
+            live, actions = batch.seats >= 0, np.zeros_like(batch.seats)
+            masks = batch.masks[live]
+            decisions += int((masks.sum(axis=1) >= fewest_choices(game)).sum())
+            actions[live] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
+            start = time.perf_counter()
+            batch.step(actions)
+            spent += time.perf_counter() - start
+        return decisions / spent
+
+    return trial
+
+
 def aec_faces(options):
     with peer_trial(options.peers, "pettingzoo") as zoo, peer_trial(options.peers, "rlcard") as rlcard:
         trials = {
@@ -132,6 +166,7 @@ USUAL = {
     "c": against_c,
     "pgx": against_pgx,
     "threads": two_threads,
+    "search": rollouts,
     "aec": aec_faces,
     "train": training,
     "eval": evaluation,

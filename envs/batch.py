@@ -1,16 +1,19 @@
 """Thousands of tables stepped in one compiled call."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trevite.common.errors import FieldError, InputError, whole_number
+from trevite.common.errors import FieldError, InputError, brief, whole_number
 from trevite.common.types import Flags, Floats, Integers, Json, Masks
 from trevite.envs.actions import ActionCheck
 from trevite.envs.engine.game import Observed
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
-from trevite.envs.tables import Tables
+from trevite.envs.tables import MOST_TABLES, Tables
+from trevite.envs.views import Position, read_view
 
 
 class Batch:
@@ -53,6 +56,40 @@ class Batch:
         spec = Spec.of(game, players, rules, slots, observation)
         core = Tables([spec], tables, seed, threads, games, shown=True, journal=observation == "raw")
         self._wrap(core, strict)
+
+    @classmethod
+    def from_views(
+        cls,
+        views: Iterable[Mapping[str, Any]],
+        copies: int = 1,
+        seed: int | None = 0,
+        threads: int = 1,
+        *,
+        slots: int | None = None,
+        strict: bool = False,
+        observation: Observed = "summary",
+    ) -> Self:
+        """`copies` tables in the position of each view, ready to step, each with hidden cards of its own.
+
+        Table `i` is of view `i // copies`, and plays that one game. The views share their game, players and
+        rules. As with `from_view`, a `reset` would start new games.
+        """
+        positions = _read_views(views)
+        count, first = len(positions) * whole_number("copies", copies, 1, MOST_TABLES), positions[0].spec
+        spec = Spec.of(first.game.id, first.players, first.options, slots, observation)
+        core = Tables([spec], count, seed, threads, count, shown=True, journal=observation == "raw")
+        batch = cls.__new__(cls)
+        batch._wrap(core.resume(positions), strict)
+        batch._started = True
+        return batch
+
+    def copy(self) -> Self:
+        """An independent batch in the same positions. Given the same actions, it is dealt the same cards."""
+        core = self._core
+        records = core.records.view(np.uint8).copy().view(core.records.dtype)  # far quicker than by field
+        return deepcopy(self, {id(core.records): records, id(core.spec): core.spec})
+
+    __copy__ = copy
 
     def _wrap(self, core: Tables, strict: bool) -> None:
         self._core, self._check, self._started = core, ActionCheck(core.spec, strict), False
@@ -109,3 +146,23 @@ class Batch:
     def _require_reset(self) -> None:
         if not self._started:
             raise InputError("call reset() first")
+
+
+def _read_views(views: Iterable[Mapping[str, Any]]) -> list[Position]:
+    if isinstance(views, Mapping | str) or not isinstance(views, Iterable):
+        raise FieldError("views", f"must be a list of views, such as [view], not {brief(views)}")
+    positions: list[Position] = []
+    for place, view in enumerate(views):
+        try:
+            positions.append(read_view(view))
+        except InputError as error:
+            path, problem = (error.path, error.problem) if isinstance(error, FieldError) else ((), str(error))
+            raise FieldError(("views", place, *path), problem) from None
+        if positions[-1].spec != positions[0].spec:
+            problem = (
+                f"is of {positions[-1].spec}, and the first of {positions[0].spec}: a batch has one table"
+            )
+            raise FieldError(("views", place), problem)
+    if not positions:
+        raise FieldError("views", "needs at least one view")
+    return positions

@@ -13,7 +13,6 @@ from trevite.envs.actions import ActionCheck
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.game import Observed
 from trevite.envs.engine.kernels import JOURNAL_FULL, SETTLED
-from trevite.envs.engine.seats import link_seats
 from trevite.envs.engine.table import SEATS, Table, declared_fields, first_table
 from trevite.envs.journal import Journal
 from trevite.envs.spec import MASK, OBSERVATION, Spec
@@ -59,16 +58,10 @@ class LiveTable:
         spec = position.spec
         live = cls(Spec.of(spec.game.id, spec.players, spec.options, slots, observation), strict)
         live.seed = checked_seed(seed)
-        table, rng = first_table(position.records), np.random.default_rng(live.seed)
-        table.rng = int(rng.integers(1 << 63))
-        link_seats(table)
-        table.entrants = table.remaining
-        position.spec.game.recount(table)
-        if not position.view.over:
-            position.spec.game.redraw(table, position.view, rng)
+        position.redraw(position.records, np.random.default_rng(live.seed))
         position.records["heard"], position.records["kept"] = position.records["noted"], True
         live._adopt(position.records, {"view": position.view.model_dump(mode="json", exclude_none=True)})
-        live.turn, live.over = int(table.turn), position.view.over
+        live.turn, live.over = int(live.table.turn), position.view.over
         return live
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None, game: int = 0) -> None:

@@ -95,9 +95,14 @@ def games() -> list[Game]:
     return list(_NEWEST.values())
 
 
-def find(name: object) -> Game:
-    """The game called `name`, however it is capitalised or spaced. Without `-v0`, the newest version."""
+def find(name: object, usual: Game | None = None) -> Game:
+    """The game called `name`, however it is capitalised or spaced.
+
+    Without `-v0` it is `usual`, such as an agent's own game, if that has the name, or else the newest.
+    """
     key = _key(name)
+    if usual and key == _key(usual.name):
+        return usual
     if key not in _VERSIONS:  # so a plugin that builds on a known version waits for no other
         _import_plugins()
     game = _NEWEST.get(key) or _VERSIONS.get(key)

@@ -15,7 +15,7 @@ from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.sharing import counters
 from trevite.envs.engine.table import copy_fields
 from trevite.envs.spec import Spec
-from trevite.envs.views import write_view
+from trevite.envs.views import Position, write_view
 
 MOST_TABLES = 1 << 22
 MOST_BYTES = 4 << 30
@@ -109,6 +109,24 @@ class Tables:
     def deal(self, chosen: Flags) -> None:
         """At the `chosen` tables, start the games of `game_indices`."""
         self.spec.kernels.start(self.records, self._plan(chosen, False), self._outputs)
+
+    def resume(self, positions: Sequence[Position]) -> Self:
+        """Share the tables out among `positions`, in equal runs, and draw each table's hidden cards."""
+        game, copies = self.spec.game, self.count // len(positions)
+        originals, room = self.records[: len(positions)].copy(), positions[0].records.dtype
+        copy_fields(np.frombuffer(b"".join(each.records.tobytes() for each in positions), room), originals)
+        originals["slots"] = self.spec.slots
+        as_bytes = self.records.view(np.uint8).reshape(
+            len(positions), copies, -1
+        )  # far quicker than by field
+        as_bytes[:] = originals.view(np.uint8).reshape(len(positions), 1, -1)
+        if game.redraw and not game.deal_hidden:
+            rng = np.random.default_rng(self.seeds[0])
+            for table in range(self.count):
+                positions[table // copies].redraw(self.records[table : table + 1], rng)
+        viewers = np.repeat([each.view.seat for each in positions], copies)
+        self.spec.kernels.resume(self.records, viewers, self.seeds, self._outputs)
+        return self
 
     def next_game(self, chosen: Flags) -> None:
         """Drop the game at the `chosen` tables, finished or not, and deal their next."""

@@ -4,12 +4,14 @@ import dataclasses
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import permutations
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from trevite.common.errors import FieldError, suggest
 from trevite.envs.engine.cache import in_library, names_in
 from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.game import Game, Observer
 from trevite.envs.registry import Part, find, share_parts
 from trevite.envs.versions import register
 
@@ -21,8 +23,8 @@ def variant(
     name: str,
     *,
     version: int = 0,
-    title: str | None = None,
-    summary: str | None = None,
+    title: str = "",
+    summary: str = "",
     **rules: Callable[..., Any],
 ) -> ModuleType:
     """Register `name` as `game` with other rules, and return its module, as `register` does.
@@ -33,8 +35,7 @@ def variant(
         `rules.py`, wherever the game calls it. It may itself call the function that it replaces.
     """
     old, copier = find(game), _Copier(rules)
-    fields = {field.name: getattr(old, field.name) for field in dataclasses.fields(old)} | {"add_luck": None}
-    fields = {field: copier.copy(value, frozenset(rules)) for field, value in fields.items()}
+    new = copier.copy(dataclasses.replace(old, add_luck=None), frozenset(rules))
     for each in rules:
         met = copier.met[each] - {rules[each]} or copier.met[each]  # one replacement may call another
         if not met:
@@ -42,9 +43,11 @@ def variant(
         if len(met) > 1:
             places = " and ".join(sorted(function.__module__ for function in met))
             raise FieldError(each, f"is the name of a function in {places}: replace one that calls it")
-    title = title or name.replace("_", " ").capitalize()
-    fields |= {"name": name, "version": version, "title": title}
-    new = type(old)(**fields | {"summary": summary or f"{old.title}, with house rules."})
+    for replaced, twin in permutations(("redraw", "deal_hidden")):
+        if replaced in rules and twin not in rules:
+            new = dataclasses.replace(new, **{twin: None})
+    summary = summary or f"{old.title}, with house rules."
+    new = dataclasses.replace(new, name=name, version=version, title=title, summary=summary)
     module = register(new)
     share_parts(old, new, KEPT)
     return module
@@ -63,6 +66,11 @@ class _Copier:
 
     def copy(self, value: Any, due: frozenset[str], attributes: tuple[str, ...] = ()) -> Any:
         """`value`, with the rules named in `due` replaced. Of a module, only `attributes` are looked at."""
+        if isinstance(value, Game | Observer):
+            fields = (field.name for field in dataclasses.fields(value))
+            return dataclasses.replace(
+                value, **{field: self.copy(getattr(value, field), due) for field in fields}
+            )
         if not isinstance(value, FunctionType | ModuleType) or in_library(value) or "chooser" in vars(value):
             return value
         key = value, due, attributes if isinstance(value, ModuleType) else ()

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +12,8 @@ from trevite.common.errors import FieldError, InputError, brief, parse
 from trevite.common.types import Floats, Json, Masks, Records
 from trevite.envs.engine.cards import CODES, card_names
 from trevite.envs.engine.game import Game, View, check_seat
-from trevite.envs.engine.table import Table, copy_fields
+from trevite.envs.engine.seats import link_seats
+from trevite.envs.engine.table import Table, copy_fields, first_table
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 
@@ -95,6 +97,19 @@ class Position:
         records["news"][0, self.view.seat] = news.clip(0, 255)
         return Position(self.spec, self.view, records)
 
+    def redraw(self, records: Records, rng: np.random.Generator) -> None:
+        """Make the one table in `records`, which holds this position, ready to play on. In plain Python."""
+        game, table = self.spec.game, first_table(records)
+        table.rng = int(rng.integers(1 << 63))
+        link_seats(table)
+        table.entrants = table.remaining
+        game.recount(table)
+        if game.redraw and not self.view.over:
+            game.redraw(table, self.view, rng)
+        elif game.deal_hidden and not self.view.over:
+            with np.errstate(over="ignore"):  # the generator wraps on purpose
+                game.deal_hidden(table, self.view.seat)
+
     def name_move(self, action: int) -> str:
         name = self.spec.game.name_move
         return name(_fields(self.records), action) if name else self.spec.moves[action]
@@ -108,17 +123,8 @@ def read_view(
         raise InputError(f"a view must be a JSON object, not {brief(data)}")
     if "game" not in data:
         raise FieldError("game", "is required")
-    try:
-        game = find(data["game"])
-    except InputError as error:
-        raise FieldError("game", str(error)) from None
+    game = _game_of(data, usual)
     view = parse(game.view, data)
-    if view.version not in (None, game.version):
-        try:
-            game = find(f"{game.name}-v{view.version}")
-        except InputError:
-            raise FieldError("version", f"{game.title} has no version {brief(view.version)}") from None
-        view = parse(game.view, data)
     if view.players > game.most_players:
         raise FieldError(
             view.by_seat(), f"{game.title} seats at most {game.most_players}, not {view.players}"
@@ -139,6 +145,20 @@ def read_view(
     table.turn, table.over = turn, view.over
     game.restore(table, view)
     return Position(spec, view, records)
+
+
+def _game_of(data: Mapping[str, Any], usual: Spec | None) -> Game:
+    """A view that gives no version has that of `usual`, if that is the same game, or else the newest."""
+    try:
+        game, version = find(data["game"], usual and usual.game), data.get("version")
+    except InputError as error:
+        raise FieldError("game", str(error)) from None
+    if not isinstance(version, Real) or isinstance(version, bool) or version % 1 or version == game.version:
+        return game  # whose view refuses a version that is no whole number
+    try:
+        return find(f"{game.name}-v{int(version)}")
+    except InputError:
+        raise FieldError("version", f"{game.title} has no version {brief(version)}") from None
 
 
 @functools.lru_cache(maxsize=256, typed=True)

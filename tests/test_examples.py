@@ -30,3 +30,8 @@ def test_the_custom_agent_beats_random_play_and_the_command_agrees(monkeypatch):
     assert (
         trevite("eval", "py:custom_agent:SwapLowCards", *table, "--json").json["win_rate"] == result.win_rate
     )
+
+
+def test_rollout_search_beats_the_casual_that_it_rolls_out_with():
+    result = run("rollout_search.py")["result"]
+    assert result.ci95[0] > result.fair_share

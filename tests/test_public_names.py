@@ -6,6 +6,8 @@ import pytest
 
 GAMES = ["giardino_fiorito_v0", "manaccia_v0", "salta_cavallo_v0", "stop_v0"]
 FACES = ["env", "from_view", "gym_env", "parallel_env", "sb3_env", "vector_env"]
+ENGINE = """ASSO Byte CardName Events Game Layout below card checked_cards draw first_slot leave lives normal
+note observe_standing one_hot rank rule shuffle signed stack_deck"""
 PROMISED = {
     "trevite": ["__version__"],
     "trevite.agents": ["Agent", "Mixture", "Player", "load"],
@@ -17,6 +19,7 @@ PROMISED = {
     "trevite.configs": ["shipped"],
     "trevite.envs": ["Batch", "InputError", "register", "variant", *FACES, *GAMES],
     "trevite.envs.drawing": ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"],
+    "trevite.envs.engine": ENGINE.split(),
     "trevite.serve": [],
     "trevite.train": ["Run", "train"],
     "trevite.train.sweep": ["Summary", "run_sweep"],

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from trevite.common.errors import FieldError, brief
 from trevite.envs.engine.chance import GOLDEN, below, scaled, scramble
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.table import Table
 
@@ -76,6 +76,17 @@ def draw(table: Table) -> Any:
     table.deck[top] = card
     table.drawn = top + 1
     return card
+
+
+@rule
+def draw_among(table: Table, ranks: int) -> Any:
+    """`draw` a card whose rank has its bit set in `ranks`. The deck must hold one."""
+    for _ in range(10_000):  # ample for one card in 64, and no endless loop without one
+        card = draw(table)
+        if ranks >> signed(rank(card)) & 1:
+            return card
+        table.drawn -= 1
+    return draw(table)
 
 
 @rule

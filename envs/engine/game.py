@@ -9,9 +9,9 @@ from pydantic import Field, StrictBool
 
 from trevite.common.errors import Checked, FieldError, Whole
 from trevite.common.types import Floats, Integers, Json
-from trevite.envs.engine.cards import CardName
+from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.events import Events
+from trevite.envs.engine.events import COMMON, Events
 from trevite.envs.engine.layout import MOST_PLAYERS, Layout
 
 Seat = Annotated[Whole, Field(ge=0, lt=MOST_PLAYERS)]
@@ -83,6 +83,24 @@ def any_action(table: Any, seat: int, action: int) -> int:
     return action
 
 
+@rule
+def _nothing_to_count(table: Any) -> None:
+    return
+
+
+@rule
+def only_the_deck(table: Any, seat: int) -> None:
+    """`Game.deal_hidden` for a game that hides only the order of the undrawn cards, which `draw` mixes."""
+
+
+def set_up_deal(table: Any, setup: Setup) -> None:
+    """`Game.set_up` for a `Setup` with no further keys."""
+    if setup.dealer is not None:
+        check_seat("dealer", setup.dealer, table.players)
+        table.dealer = setup.dealer
+    stack_deck(table, checked_cards("deck", setup.deck, table))
+
+
 Observed = Literal["summary", "raw"]  # what a player may be given
 
 
@@ -103,30 +121,33 @@ class Game:
     """One version of one game. Every callable takes the game's own table first."""
 
     name: str
-    version: int
-    title: str
-    summary: str
+    version: int = 0
+    title: str = ""  # by default, from the name
+    summary: str = ""
     most_players: int
     simultaneous: bool = False  # everyone in the game moves in each step
     last_wins: bool = True  # or else the last player left is the loser
     has_decisions: bool = True
 
     table: type
-    rules: type[Rules]
-    setup: type[Setup]
+    rules: type[Rules] = Rules
+    setup: type[Setup] = Setup
     view: type[View]
     layout: Layout
-    events: Events
+    events: Events = COMMON
     moves: Callable[[Any], tuple[str, ...]]  # a name for each action, given the rules
     name_move: Callable[[Any, int], str] | None = None  # where the name depends on the position
 
     # Compiled rules.
     prepare: Callable[[Any], None]  # the position before the first deal, which a set-up may then change
-    recount: Callable[[Any], None]  # work out the fields that only summarise others
+    recount: Callable[[Any], None] = _nothing_to_count  # work out the fields that only summarise others
     begin: Callable[[Any], None]  # the first deal
-    allowed: Callable[[Any, int, int], int]  # (seat, action): the action if legal, or else its fallback
+    allowed: Callable[[Any, int, int], int] = any_action  # (seat, action): itself if legal, or its fallback
     step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`
     observe: Callable[[Any, int, Floats], None]  # (seat, a zeroed observation)
+    deal_hidden: Callable[[Any, int], None] | None = (
+        None  # (seat): after `restore`, invent what it cannot see
+    )
 
     raw: Observer | None = None  # for `observation="raw"`
     state: Observer | None = None  # the whole table, for a centralised critic
@@ -137,10 +158,14 @@ class Game:
 
     # Plain Python.
     configure: Callable[[Any, Any], None]  # write the rule options into a blank table
-    set_up: Callable[[Any, Any], None]  # apply a set-up to a prepared table
+    set_up: Callable[[Any, Any], None] = set_up_deal  # apply a set-up to a prepared table
     write_view: Callable[[Any, int], Json]  # the game's own keys of a seat's view
     restore: Callable[[Any, Any], None]  # check a view, and write it into a prepared table
-    redraw: Callable[[Any, Any, np.random.Generator], None]  # then invent what the view hides
+    # (view, generator): `deal_hidden` in plain Python. `from_view` prefers this, and a batch the other.
+    redraw: Callable[[Any, Any, np.random.Generator], None] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "title", self.title or self.name.replace("_", " ").capitalize())
 
     @property
     def id(self) -> str:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from numba import prange
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
-from trevite.envs.engine.game import Game
+from trevite.envs.engine.game import Game, only_the_deck
 from trevite.envs.engine.news import if_journal, listener_for
 from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
@@ -37,6 +36,7 @@ class Kernels(NamedTuple):
     route: Callable[..., None]
     gather: Callable[..., None]
     start: Callable[..., None]
+    resume: Callable[..., None]
     step: Callable[..., None]
     step_threaded: Callable[..., None]
 
@@ -44,9 +44,10 @@ class Kernels(NamedTuple):
 @functools.cache
 def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kernels:
     """`choices` is the number of actions. As a constant, it makes the mask a few plain stores."""
-    # Numba hashes what a cached function closes over, so these are plain functions and numbers.
+    # Compiled code can close over plain functions and numbers, but not over a `Game`.
     own_prepare, recount, own_begin = game.prepare, game.recount, game.begin
     own_allowed, own_step, own_observe = game.allowed, game.step, game.observer(observation).observe
+    deal_hidden = game.deal_hidden or only_the_deck
     simultaneous, prize = game.simultaneous, 1.0 if game.last_wins else -1.0
 
     @rule
@@ -238,6 +239,21 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
             if chosen[i] and len(seats):
                 show(records[i], i, observations, masks, seats)
 
+    def resume(records: Records, viewers: Integers, seeds: Any, out: Any) -> None:
+        """Go on from tables that hold the view of their seat in `viewers`, each with its own hidden cards."""
+        observations, masks, seats, _, _, _, _, game_index = out
+        for i in range(len(records)):
+            table = records[i]
+            table.rng = keyed(seeds[i], i)
+            link_seats(table)
+            table.entrants = table.remaining
+            recount(table)
+            if not table.over:
+                deal_hidden(table, viewers[i])
+            if_journal(table, clear_news)
+            game_index[i] = NO_GAME if table.over else i
+            show(table, i, observations, masks, seats)
+
     def step(records: Records, actions: Integers, plan: Any, out: Any) -> None:
         step_range(0, len(records), records, actions, plan, out)
 
@@ -246,13 +262,9 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
         for own in prange(len(taken)):
             step_lots(signed(own), taken, records, actions, plan, out)
 
-    compiled = functools.partial(
-        kernel,
-        owner=f"{game.name}_v{game.version}_{choices}_{observation}",
-        folder=Path(game.step.__code__.co_filename).parent,
-    )
+    compiled = functools.partial(kernel, owner=f"{game.name}_v{game.version}_{observation}")
     observing: dict[str, Any]
-    observing = {loop.__name__: compiled(loop) for loop in (observe, look, gather, start, step)}
+    observing = {loop.__name__: compiled(loop) for loop in (observe, look, gather, start, resume, step)}
     observing["step_threaded"] = compiled(step_threaded, parallel=True)
     if observation != "summary":
         return kernels_for(game, choices, "summary")._replace(**observing)

@@ -1,15 +1,17 @@
 """What the three games with lives share: the option, the pot, and lives in set-ups and views."""
 
-from typing import Annotated, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
 
 from pydantic import Field
 
 from trevite.common.errors import FieldError, Whole
 from trevite.common.types import Json
-from trevite.envs.engine.cards import checked_cards, stack_deck
+from trevite.envs.engine.cards import PACK, new_deck
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import COMMON, NOBODY, Events, note, seat_or_none
-from trevite.envs.engine.game import Rules, Seat, Setup, View, check_length, check_seat
+from trevite.envs.engine.game import Game, Rules, Seat, Setup, View, check_length, check_seat, set_up_deal
 from trevite.envs.engine.layout import MOST_PLAYERS
 from trevite.envs.engine.table import Byte, SeatShorts, Short, Table
 
@@ -51,6 +53,12 @@ def hand_out_lives(table: LivesTable) -> None:
     table.pot = 0
     for seat in range(table.players):
         table.lives[seat] = table.starting_lives
+
+
+@rule
+def prepare(table: LivesTable) -> None:
+    hand_out_lives(table)
+    new_deck(table, table.cards)
 
 
 @rule
@@ -97,10 +105,7 @@ def set_up_lives(table: LivesTable, setup: LivesSetup) -> None:
         if 0 in setup.lives:
             living = table.lives.nonzero()[0]
             table.dealer = living[int(table.rng) % len(living)]
-    if setup.dealer is not None:
-        check_seat("dealer", setup.dealer, table.players)
-        table.dealer = setup.dealer
-    stack_deck(table, checked_cards("deck", setup.deck, table))
+    set_up_deal(table, setup)
 
 
 def write_lives(table: LivesTable) -> Json:
@@ -119,3 +124,25 @@ def restore_lives(table: LivesTable, view: LivesView) -> None:
     table.dealer = view.dealer
     if view.pot is not None:
         table.pot = view.pot
+
+
+def _configure(table: LivesTable, rules: LivesRules) -> None:
+    table.starting_lives, table.cards = rules.lives, PACK
+
+
+def _set_up(table: LivesTable, setup: LivesSetup) -> None:
+    set_up_lives(table, setup)
+    seat_the_living(table)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class LivesGame(Game):
+    """A `Game` whose defaults are one pack of cards, and lives without which a player is out for good."""
+
+    rules: type[Rules] = LivesRules
+    setup: type[Setup] = LivesSetup
+    events: Events = EVENTS
+    prepare: Callable[[Any], None] = prepare
+    recount: Callable[[Any], None] = count_lives
+    configure: Callable[[Any, Any], None] = _configure
+    set_up: Callable[[Any, Any], None] = _set_up

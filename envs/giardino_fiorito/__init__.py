@@ -1,17 +1,15 @@
 """Giardino fiorito: bet lives on the next card against your neighbour."""
 
-from trevite.envs.engine.game import Game
-from trevite.envs.engine.lives import LivesRules, count_lives
+from trevite.envs.engine.lives import LivesGame
 from trevite.envs.giardino_fiorito import luck, observation, position, raw, rules, state, table
 
-GAME = Game(
+GAME = LivesGame(
     name="giardino_fiorito",
     version=0,
     title="Giardino fiorito",
     summary="Bet up to three lives on the next card, against the next player. Counting cards pays.",
     most_players=64,
     table=table.Table,
-    rules=LivesRules,
     setup=position.GiardinoSetup,
     view=position.GiardinoView,
     layout=observation.LAYOUT,
@@ -19,7 +17,6 @@ GAME = Game(
     moves=lambda _: table.MOVES,
     name_move=table.name_move,
     prepare=rules.prepare,
-    recount=count_lives,
     begin=rules.begin_flower,
     allowed=rules.allowed,
     step=rules.step,
@@ -27,9 +24,9 @@ GAME = Game(
     raw=raw.RAW,
     state=state.STATE,
     add_luck=luck.add_luck,
-    configure=table.configure,
     set_up=position.set_up,
     write_view=position.write_view,
     restore=position.restore,
     redraw=position.redraw,
+    deal_hidden=position.deal_hidden,
 )

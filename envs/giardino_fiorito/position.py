@@ -7,6 +7,8 @@ from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import PACK, CardName, card_names, checked_cards
+from trevite.envs.engine.chance import below
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import check_length
 from trevite.envs.engine.layout import MOST_PLAYERS
 from trevite.envs.engine.lives import Lives
@@ -83,3 +85,13 @@ def restore(table: Table, view: GiardinoView) -> None:
 def redraw(table: Table, view: GiardinoView, rng: np.random.Generator) -> None:
     hidden = np.r_[:SET_ASIDE, table.drawn : PACK]
     table.deck[hidden] = rng.permutation(table.deck[hidden])
+
+
+@rule
+def deal_hidden(table: Table, seat: int) -> None:
+    """Choose the cards set aside. `draw` mixes the rest as it goes."""
+    turned = signed(table.drawn) - SET_ASIDE
+    for place in range(SET_ASIDE):
+        pick = place + signed(below(table, PACK - turned - place))
+        pick += turned if pick >= SET_ASIDE else 0
+        table.deck[place], table.deck[pick] = table.deck[pick], table.deck[place]

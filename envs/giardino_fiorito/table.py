@@ -42,10 +42,6 @@ class Table(lives.LivesTable, Protocol):
     yet_to_bet: SeatBytes
 
 
-def configure(table: Table, rules: lives.LivesRules) -> None:
-    table.starting_lives, table.cards = rules.lives, PACK
-
-
 def name_move(table: Table, action: int) -> str:
     return f"{SIDE_NAMES[table.flower][action // MOST_STAKE]} {action % MOST_STAKE + 1}"
 

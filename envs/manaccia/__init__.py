@@ -1,6 +1,6 @@
 """Manaccia: slap the pile when the card matches the count, and do not be last."""
 
-from trevite.envs.engine.game import Game, Setup
+from trevite.envs.engine.game import Game
 from trevite.envs.manaccia import observation, position, raw, rules, state, table
 
 GAME = Game(
@@ -13,7 +13,6 @@ GAME = Game(
     last_wins=False,
     table=table.Table,
     rules=table.ManacciaRules,
-    setup=Setup,
     view=position.ManacciaView,
     layout=observation.LAYOUT,
     events=table.EVENTS,
@@ -27,8 +26,8 @@ GAME = Game(
     raw=raw.RAW,
     state=state.STATE,
     configure=table.configure,
-    set_up=position.set_up,
     write_view=position.write_view,
     restore=position.restore,
     redraw=position.redraw,
+    deal_hidden=position.deal_hidden,
 )

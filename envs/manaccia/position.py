@@ -1,5 +1,6 @@
-"""Manaccia positions from outside: set-ups and views."""
+"""Manaccia positions from outside: views."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -7,8 +8,10 @@ from pydantic import Field, StrictBool
 
 from trevite.common.errors import FieldError, Real, Whole
 from trevite.common.types import Json
-from trevite.envs.engine.cards import checked_cards, stack_deck
-from trevite.envs.engine.game import Seat, Setup, View, check_length, check_seat
+from trevite.envs.engine.cards import draw, draw_among
+from trevite.envs.engine.chance import below, normal
+from trevite.envs.engine.compiled import rule, signed
+from trevite.envs.engine.game import Seat, View, check_length, check_seat
 from trevite.envs.engine.layout import MOST_PLAYERS
 from trevite.envs.manaccia.rules import put_under
 from trevite.envs.manaccia.table import MOST_CARDS, MOST_TICKS, Table
@@ -39,13 +42,6 @@ class ManacciaView(View):
     @classmethod
     def by_seat(cls) -> str:
         return "stacks"
-
-
-def set_up(table: Table, setup: Setup) -> None:
-    if setup.dealer is not None:
-        check_seat("dealer", setup.dealer, table.players)
-        table.dealer = setup.dealer
-    stack_deck(table, checked_cards("deck", setup.deck, table))
 
 
 def write_view(table: Table, seat: int) -> Json:
@@ -158,3 +154,35 @@ def redraw(table: Table, view: ManacciaView, rng: np.random.Generator) -> None:
         if seat != view.seat:
             seen = (1 if match else -1) + table.noise[seat] * rng.standard_normal(table.tick + 1)
             table.glimpses[: len(seen), seat], table.evidence[seat] = seen, seen.sum()
+
+
+@rule
+def deal_hidden(table: Table, seat: int) -> None:
+    """As `redraw`, compiled."""
+    match = not table.speaking and _matches(table, seat)
+    if not table.speaking:
+        of_the_count = 1 << signed(table.count)
+        draw_among(table, of_the_count if match else ~of_the_count)
+    while table.drawn < table.in_play:
+        draw(table)
+    table.pile_first, table.pile_last = 0, max(0, signed(table.pile) - 1)
+    table.deck[0], table.deck[table.pile_last] = table.deck[table.pile_last], table.deck[0]
+    for place in range(table.cards):
+        table.under[place] = place + 1
+    dealt = signed(table.pile)
+    for player in range(table.players):
+        table.top[player], table.bottom[player] = dealt, max(0, dealt + signed(table.stack[player]) - 1)
+        dealt += signed(table.stack[player])
+        if table.playing[player] and player != seat and not table.speaking:
+            for tick in range(table.tick + 1):
+                table.glimpses[tick, player] = (1 if match else -1) + table.noise[player] * normal(table)
+                table.evidence[player] += table.glimpses[tick, player]
+
+
+@rule
+def _matches(table: Table, seat: int) -> bool:
+    """As `_draw_match`, compiled."""
+    if table.slapped[seat] and (table.false_slap_penalty or table.remaining == 2):
+        return bool(table.false_slap_penalty)
+    variance, chance = max(float(table.noise[seat]) ** 2, 1e-12), (below(table, 1 << 32) + 0.5) / (1 << 32)
+    return bool(math.log(chance / (1 - chance)) < PRIOR_LOG_ODDS + 2 * table.evidence[seat] / variance)

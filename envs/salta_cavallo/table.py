@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trevite.envs.engine import lives
-from trevite.envs.engine.cards import PACK
 from trevite.envs.engine.events import Events, card
 
 MOVES = ("turn",)
@@ -14,10 +13,6 @@ MOVES = ("turn",)
 
 class Table(lives.LivesTable, Protocol):
     unseen: Annotated[NDArray[np.uint8], np.uint8, 11]  # by rank
-
-
-def configure(table: Table, rules: lives.LivesRules) -> None:
-    table.starting_lives, table.cards = rules.lives, PACK
 
 
 EVENTS = Events(*lives.EVENTS.kinds)

@@ -1,10 +1,9 @@
 """Stop: keep your card or swap it, and do not hold the lowest."""
 
-from trevite.envs.engine.game import Game, any_action
-from trevite.envs.engine.lives import LivesSetup
+from trevite.envs.engine.lives import LivesGame
 from trevite.envs.stop import observation, position, raw, rules, state, table
 
-GAME = Game(
+GAME = LivesGame(
     name="stop",
     version=0,
     title="Stop",
@@ -12,15 +11,12 @@ GAME = Game(
     most_players=table.SEATS_AT_MOST,
     table=table.Table,
     rules=table.StopRules,
-    setup=LivesSetup,
     view=position.StopView,
     layout=observation.LAYOUT,
     events=table.EVENTS,
     moves=lambda _: table.MOVES,
-    prepare=rules.prepare,
     recount=rules.recount,
     begin=rules.deal,
-    allowed=any_action,
     step=rules.step,
     observe=observation.observe,
     raw=raw.RAW,
@@ -30,4 +26,5 @@ GAME = Game(
     write_view=position.write_view,
     restore=position.restore,
     redraw=position.redraw,
+    deal_hidden=position.deal_hidden,
 )

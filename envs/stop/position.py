@@ -2,7 +2,7 @@
 
 from collections import Counter
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -10,10 +10,13 @@ from pydantic import Field
 from trevite.common.errors import FieldError, Whole
 from trevite.common.types import Json
 from trevite.envs.engine import lives
-from trevite.envs.engine.cards import cards_besides, stack_deck
+from trevite.envs.engine.cards import cards_besides, draw, draw_among, rank, stack_deck
+from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import check_length
 from trevite.envs.stop import rules
-from trevite.envs.stop.table import CALLS, MOVES, Table
+from trevite.envs.stop.table import CALLS, KEEP, KEPT, MOVES, NO_CALL, STOPPED, SWAP, SWAPPED, Table
+
+ACTIONS = np.array([[KEEP], [SWAP]])
 
 
 class StopView(lives.LivesView):
@@ -142,3 +145,53 @@ def redraw(table: Table, view: StopView, rng: np.random.Generator) -> None:
     for call in (view.calls[seat] for seat in order):
         if call in MOVES:
             rules.step(table, np.array([MOVES.index(call)]))
+
+
+@rule
+def deal_hidden(table: Table, seat: int) -> None:
+    """As `redraw`, compiled."""
+    gave, passed, held = rank(table.gave[seat]), rank(table.passed[seat]), rank(table.card[seat])
+    known, taken = table.gave, table.passed  # until the deal: each dealt rank or 0, and whose card was taken
+    swaps = moves = 0  # the calls so far, a bit each
+    player = first_of_run = giver = table.after[table.dealer]
+    previous = NO_CALL
+    for _ in range(table.remaining):
+        call = signed(table.call[player])
+        known[player] = table.king if call == STOPPED else 0
+        taken[player] = previous == SWAPPED and call != STOPPED
+        if not taken[player]:
+            first_of_run = player  # a run of swaps hands on the card of its first player
+        if player == seat:
+            giver = first_of_run
+        if call in (KEPT, SWAPPED):
+            swaps |= signed(call == SWAPPED) << moves
+            moves += 1
+        player, previous = table.after[player], call
+    known[seat] = gave or passed or held
+    if gave:
+        known[giver] = passed or held
+    if passed:
+        known[table.after[seat]] = held
+    _stack_hands(table, known, taken)
+    rules.deal(table)
+    for move in range(moves):
+        rules.step(table, ACTIONS[swaps >> move & 1])
+
+
+@rule
+def _stack_hands(table: Table, known: Any, taken: Any) -> None:
+    """Put each player's card on top of the deck. The narrowest choices come first, to avoid a bias."""
+    for player in range(table.players):
+        if table.playing[player] and known[player]:
+            table.card[player] = draw_among(table, 1 << signed(known[player]))
+    for player in range(table.players):
+        if table.playing[player] and taken[player] and not known[player]:
+            table.card[player] = draw_among(table, ~(1 << signed(table.king)))
+    for player in range(table.players):
+        if table.playing[player] and not (taken[player] or known[player]):
+            table.card[player] = draw(table)
+    seat = table.dealer
+    for place in range(table.remaining):
+        seat = table.after[seat]
+        table.deck[place] = table.card[seat]
+    table.drawn, table.stacked = 0, table.remaining

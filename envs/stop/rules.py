@@ -3,10 +3,10 @@
 import numpy as np
 
 from trevite.common.types import Integers
-from trevite.envs.engine.cards import NO_CARD, deal_round, draw, new_deck, rank, shuffle
+from trevite.envs.engine.cards import NO_CARD, deal_round, draw, rank, shuffle
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED, note
-from trevite.envs.engine.lives import count_lives, hand_out_lives, pay_pot
+from trevite.envs.engine.lives import count_lives, pay_pot
 from trevite.envs.engine.seats import leave, next_player
 from trevite.envs.stop.table import (
     CALLED,
@@ -24,12 +24,6 @@ from trevite.envs.stop.table import (
     SWAPPED,
     Table,
 )
-
-
-@rule
-def prepare(table: Table) -> None:
-    hand_out_lives(table)
-    new_deck(table, table.cards)
 
 
 @rule

@@ -104,8 +104,9 @@ def test_a_position_from_a_view_is_dealt_by_the_variants_rules():
 
     envs.variant("stop", "marked", swap_with_neighbour=never_stopped)
     view = {"game": "marked", "seat": 2, "dealer": 2, "lives": [3] * 3, "held": [5]}
-    env = envs.from_view(view | {"calls": ["swap", "keep", None]}, seed=0)
-    assert env._live.table.passed[0] == 99
+    view["calls"] = ["swap", "keep", None]
+    assert envs.from_view(view, seed=0)._live.table.passed[0] == 99
+    assert envs.Batch.from_views([view])._core.records["passed"][0, 0] == 99
 
 
 @pytest.mark.parametrize(
@@ -118,6 +119,7 @@ def test_a_position_from_a_view_is_dealt_by_the_variants_rules():
         ),
         ("mine", {"penalty": lambda table: 2}, r"penalty: must be a Python function of \(table, seat\)"),
         ("mine", {"penalty": 2}, "penalty: must be a Python function"),
+        ("mine", {"observe": lambda table, seat, out: None}, "observe: is the name of a function in"),
         ("my stop", {}, "name: must be letters"),
         ("stop-v0", {}, "name: must be letters, digits and _, with no version"),
         ("mine", {"version": "1"}, "version: must be a whole number"),
