@@ -120,7 +120,7 @@ def choose_table(
     own = [agent.spec for agent in agents if agent.spec is not None]
     if game is None and not own:
         raise FieldError("game", f"is required here; choose from {', '.join(each.name for each in games())}")
-    chosen = own[0].game if game is None else find(game)
+    chosen = own[0].game if game is None else find(game, own[0].game if own else None)
     usual = next((spec for spec in own if spec.game is chosen), None)
     if usual is None:
         return Spec.of(chosen.id, DEFAULT_PLAYERS if players is None else players, rules)

@@ -5,7 +5,7 @@ in the entry-point group `trevite.games`: see docs/new-game.md.
 """
 
 from trevite import arena, envs
-from trevite.envs.engine.cards import ASSO, rank
+from trevite.envs.engine import ASSO, rank
 
 
 def asso_costs_two(table, seat):

@@ -20,6 +20,7 @@ from pathlib import Path
 import pytest
 from cli import trevite
 from markdown_it import MarkdownIt
+from registered import registry_restored
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -123,7 +124,8 @@ def empty_folder(tmp_path, monkeypatch):
 
 @every_page
 def test_every_command_and_snippet_runs(page, empty_folder):
-    run_page(page)
+    with registry_restored():
+        run_page(page)
 
 
 @every_page

@@ -11,7 +11,7 @@ from trevite.agents.loading import choose_table, open_agent
 from trevite.common.errors import Checked, FieldError, InputError, Whole, brief, suggest
 from trevite.common.types import Json
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.registry import games
+from trevite.envs.registry import find, games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.serve.table.rulebook import options_of
 from trevite.serve.table.sitting import Match
@@ -51,7 +51,7 @@ class House:
         spec = choose_table([own], game or (None if own.spec else FIRST_GAME), players, rules)
         if spec.players > MOST_SEATS:
             raise FieldError("players", f"the table seats 2 to {MOST_SEATS}, not {spec.players}")
-        self.bots, self.adviser = bots, adviser or bots
+        self.bots, self.adviser, self._game = bots, adviser or bots, spec.game
         self.first = Order(game=spec.game.name, players=spec.players, rules=spec.changed_rules)
         self._seed, self._dealt = None if seed is None else checked_seed(seed), itertools.count()
         # What cannot be played is refused now, and not in the browser.
@@ -68,7 +68,7 @@ class House:
         return {"games": shown, "agents": list(self.agents), "most_players": MOST_SEATS, "first": first}
 
     def deal(self, order: Order) -> Match:
-        spec = Spec.of(order.game, order.players, order.rules)
+        spec = Spec.of(find(order.game, self._game).id, order.players, order.rules)
         bot = self._agent("bots", order.bots or self.bots, spec)
         adviser = self._agent("adviser", order.adviser or self.adviser, spec)
         return Match(spec, bot, adviser, self._seed, next(self._dealt))

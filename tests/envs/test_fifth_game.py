@@ -1,4 +1,4 @@
-"""A new game needs only its own folder, its baselines and their registration."""
+"""A game written against the first release, with every field of `Game` and `publish`, goes on working."""
 
 import json
 import subprocess

@@ -1,5 +1,6 @@
-"""A fixture for a module of tests that registers games, so that no other test sees them."""
+"""For tests that register games, so that no other test sees them."""
 
+import contextlib
 import copy
 from unittest import mock
 
@@ -9,8 +10,8 @@ import pytest
 from trevite.envs import registry
 
 
-@pytest.fixture(scope="module")
-def own_registry():
+@contextlib.contextmanager
+def registry_restored():
     parts = copy.copy(registry._PARTS)
     parts |= {game: {kind: list(given) for kind, given in kinds.items()} for game, kinds in parts.items()}
     with (
@@ -20,4 +21,10 @@ def own_registry():
         mock.patch.object(gymnasium, "register"),
         mock.patch("pettingzoo.register"),
     ):
+        yield
+
+
+@pytest.fixture(scope="module")
+def own_registry():
+    with registry_restored():
         yield

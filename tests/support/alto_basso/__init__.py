@@ -1,4 +1,4 @@
-"""Alto o basso, a toy: the whole of a fifth game, laid out as one in `envs/` would be."""
+"""Alto o basso, the toy game as it was first released. Games that were written like it must go on working."""
 
 from alto_basso import observation, position, rules, table
 from trevite.envs.engine import lives
