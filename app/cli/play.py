@@ -15,6 +15,9 @@ Names = Annotated[
 Hints = Annotated[
     str | None, typer.Option(metavar="AGENT", help="Who gives hints. Default: the bots' agent.")
 ]
+Level = Annotated[
+    int | None, typer.Option(help="The bots' strength, from 1 to 5. Default: 5, or in Manaccia 2.")
+]
 Pace = Annotated[float, typer.Option(min=0, max=10, help="With --terminal, the seconds that a call takes.")]
 
 
@@ -23,6 +26,7 @@ def command(
     game: Annotated[str | None, typer.Option(help="Default: the first agent's own, or stop.")] = None,
     players: Players = None,
     rule: Rules = None,
+    level: Level = None,
     hints: Hints = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the deals. Default: new luck each time.")] = None,
     replay: Annotated[Path | None, typer.Option(help="Step through this replay in the browser.")] = None,
@@ -43,7 +47,7 @@ def command(
         raise InputError("--save goes with --terminal; the browser offers the replay when a game ends")
     if save and save.exists():
         raise InputError(f"{save} exists: choose another --save")
-    house = House(agents or (), hints, game, players, rules_from(rule) if rule else None, seed)
+    house = House(agents or (), hints, game, players, rules_from(rule) if rule else None, seed, level)
     if terminal:
         from trevite.serve.table.terminal import play_in_terminal
 

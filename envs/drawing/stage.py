@@ -1,13 +1,13 @@
 """A stage follows one viewer's events, and keeps the scene that they add up to."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import groupby, pairwise
 from typing import ClassVar
 
 from trevite.common.errors import FieldError
-from trevite.common.types import Json
+from trevite.common.types import Doubles, Json
 from trevite.envs.drawing import words
 from trevite.envs.drawing.scene import Card, Choice, Flight, Middle, Place, Prompt, Scene, Sight, Spread, Tone
 from trevite.envs.engine.cards import CODES
@@ -16,6 +16,10 @@ from trevite.envs.live import LiveTable
 
 RECENT_EVENTS = 400  # enough for a whole round, and the showdown before it, at the largest table
 EVENTS_TOLD = 3
+WORTH_A_MENTION = 0.005  # the least probability of a move that a hint lists
+
+# Asks an agent in the person's place, as the table now stands: its move, and the probability of each.
+Advise = Callable[[], tuple[int, Doubles]]
 
 
 class Stage:
@@ -30,6 +34,7 @@ class Stage:
     options: ClassVar[Mapping[str, tuple[str, str]]] = {}  # for a set-up: a label and a line on each rule
     emblem: ClassVar[str] = "1D"  # the card that stands for the game in a menu
     clockwise: ClassVar[bool] = False  # play passes to the left
+    usual_level: ClassVar[int | None] = None  # of the bots that a person first meets, if not their best
     together: Container[str] = ("lives", "out")  # a run of such events goes to one call
     recalls: ClassVar[str] = "shuffle"  # a still is built from the last but one event of this kind on
     place: ClassVar[type[Place]] = Place
@@ -51,6 +56,11 @@ class Stage:
     @cached_property
     def names(self) -> list[str]:
         return ["You" if seat == self.you else words.seat_name(seat) for seat in range(self.spec.players)]
+
+    @staticmethod
+    def usual_rules(players: int) -> Json:
+        """Where a person's table differs from the standard rules, unless told otherwise."""
+        return {}
 
     def explain(self) -> str:
         """How to play at this table."""
@@ -202,6 +212,12 @@ class Stage:
         key = dict.fromkeys(labels, "") | dict(zip(labels, keys, strict=False))
         choices = [Choice(action, label, key[action], bool(mask[action])) for action, label in labels.items()]
         return Prompt(self.scene(text), choices=choices)
+
+    def hint(self, prompt: Prompt, advise: Advise) -> str:
+        probabilities = advise()[1]
+        likely = [each for each in prompt.choices if probabilities[each.action] >= WORTH_A_MENTION]
+        likely.sort(key=lambda each: -probabilities[each.action])
+        return ", ".join(f"{each.label} ({probabilities[each.action]:.0%})" for each in likely)
 
     def plan(self, seat: int, action: int | None, slap_ms: float | None) -> list[int]:
         """The actions that an answer to the prompt stands for: one a step, until something happens."""

@@ -1,17 +1,19 @@
 """What was settled at start-up: the agents on offer, the first table, and the seed."""
 
-import itertools
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from typing import Any
 
 from pydantic import Field
 
 from trevite.agents.base import Agent
+from trevite.agents.levels import FULL
 from trevite.agents.loading import choose_table, open_agent
-from trevite.common.errors import Checked, FieldError, InputError, Whole, brief, suggest
+from trevite.common.errors import Checked, FieldError, InputError, Whole, brief, parse, suggest
 from trevite.common.types import Json
 from trevite.envs.engine.chance import checked_seed
-from trevite.envs.registry import find, games
+from trevite.envs.engine.game import Game
+from trevite.envs.registry import find, games, parts
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.serve.table.rulebook import options_of
 from trevite.serve.table.sitting import Match
@@ -20,6 +22,7 @@ from trevite.serve.table.stages import stage_for
 MOST_SEATS = 30
 FIRST_GAME = "stop"
 ALWAYS_OFFERED = ("expert", "pretrained", "casual", "random")
+BASELINES = ("expert", "casual", "random")  # these play under any rules, so they get a game's usual ones
 
 
 class Order(Checked):
@@ -29,6 +32,7 @@ class Order(Checked):
     players: Whole = Field(DEFAULT_PLAYERS, ge=2, le=MOST_SEATS)
     rules: dict[str, Any] = Field({}, description="Rule options.")
     bots: str | None = Field(None, description="One of the menu's agents. Default: the first.")
+    level: Whole | None = Field(None, ge=1, le=FULL, description="The bots'. Default: the game's usual one.")
     adviser: str | None = Field(None, description="The agent that gives hints. Default: the menu's.")
 
 
@@ -43,6 +47,7 @@ class House:
         players: int | None = None,
         rules: Mapping[str, Any] | None = None,
         seed: int | None = None,
+        level: int | None = None,
     ) -> None:
         offered = dict.fromkeys([*names, *ALWAYS_OFFERED, *filter(None, [adviser])])
         self.agents = {name: open_agent(name, allow_code=True) for name in offered}
@@ -51,9 +56,13 @@ class House:
         spec = choose_table([own], game or (None if own.spec else FIRST_GAME), players, rules)
         if spec.players > MOST_SEATS:
             raise FieldError("players", f"the table seats 2 to {MOST_SEATS}, not {spec.players}")
+        if not names and not any(name.startswith("expert") for name in chain(*parts(spec.game, "baselines"))):
+            bots = "random"  # which plays any game
         self.bots, self.adviser, self._game = bots, adviser or bots, spec.game
-        self.first = Order(game=spec.game.name, players=spec.players, rules=spec.changed_rules)
-        self._seed, self._dealt = None if seed is None else checked_seed(seed), itertools.count()
+        # A rule that was given stays in the order even if it is standard, since the usual one may differ.
+        given = spec.rules.model_dump(mode="json", include={*spec.changed_rules, *(rules or ())})
+        self.first = parse(Order, dict(game=spec.game.name, players=spec.players, rules=given, level=level))
+        self._seed, self._dealt = None if seed is None else checked_seed(seed), count()
         # What cannot be played is refused now, and not in the browser.
         for name in (self.bots, self.adviser):
             self.agents[name].for_table(spec)
@@ -62,16 +71,28 @@ class House:
         shown = [
             {"name": game.name, "title": game.title, "summary": game.summary}
             | {"emblem": stage_for(game).emblem, "options": options_of(game)}
-            for game in games()
+            | {"level": self.first.level or self._usual_level(game, self.bots)}
+            for game in (find(each.name, self._game) for each in games())
         ]
-        first = self.first.model_dump() | {"bots": self.bots, "adviser": self.adviser}
+        first = self.first.model_dump(exclude={"level"}) | {"bots": self.bots, "adviser": self.adviser}
         return {"games": shown, "agents": list(self.agents), "most_players": MOST_SEATS, "first": first}
 
     def deal(self, order: Order) -> Match:
-        spec = Spec.of(find(order.game, self._game).id, order.players, order.rules)
-        bot = self._agent("bots", order.bots or self.bots, spec)
-        adviser = self._agent("adviser", order.adviser or self.adviser, spec)
+        game, bots = find(order.game, self._game), order.bots or self.bots
+        spec = Spec.of(game.id, order.players, order.rules)
+        names = {"bots": bots, "adviser": order.adviser or self.adviser}
+        usual = stage_for(game).usual_rules(spec.players)
+        if usual and all(name in BASELINES for name in names.values()):
+            spec = Spec.of(game.id, order.players, usual | order.rules)
+        bot, adviser = (self._agent(field, name, spec) for field, name in names.items())
+        level = order.level or self.first.level or self._usual_level(game, bots)
+        if level < FULL:
+            bot = bot.at_level(level).for_table(spec)
         return Match(spec, bot, adviser, self._seed, next(self._dealt))
+
+    def _usual_level(self, game: Game, bots: str) -> int:
+        """An agent of the user's own plays as it is."""
+        return (stage_for(game).usual_level if bots in ALWAYS_OFFERED else None) or FULL
 
     def _agent(self, field: str, name: str, spec: Spec) -> Agent:
         """Only a look-up: a request never loads a file, or runs code."""

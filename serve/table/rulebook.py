@@ -5,6 +5,7 @@ from trevite.envs.drawing import words
 from trevite.envs.drawing.stage import Stage
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import games
+from trevite.envs.spec import DEFAULT_PLAYERS
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.stages import stage_for
 
@@ -18,7 +19,7 @@ COMMON = {
 def options_of(game: Game) -> list[Json]:
     """The set-up's fields: the game's own first, and those that every game has last."""
     fields, said = schema_of(game.rules)["properties"], {**COMMON, **stage_for(game).options}
-    options = []
+    usual, options = stage_for(game).usual_rules(DEFAULT_PLAYERS), []
     for name in sorted(fields, key=lambda name: {"faces": 1, "max_steps": 2}.get(name, 0)):
         schema = fields[name]
         kinds = [kind for kind in schema.get("anyOf", [schema]) if kind.get("type") != "null"]
@@ -26,7 +27,8 @@ def options_of(game: Game) -> list[Json]:
         label, about = said.get(name) or (_spoken(name).capitalize(), schema.get("description", ""))
         values = (True, False) if kind.get("type") == "boolean" else kind.get("enum", ())
         options.append(
-            {"name": name, "label": label, "about": about, "default": schema.get("default")}
+            {"name": name, "label": label, "about": about}
+            | {"default": None if name in usual else schema.get("default")}
             | {"choices": [[value, _spoken(value)] for value in values]}
             | {"range": [kind.get("minimum"), kind.get("maximum")] if kind.get("type") == "integer" else None}
         )
@@ -41,7 +43,7 @@ def _spoken(value: object) -> str:
 
 
 def rules_of(stage: Stage) -> list[str]:
-    """Paragraphs: the aim, the play, the cards' values, and each option that is not standard."""
+    """Paragraphs: the aim, the play, the cards' values, and each option that is not as usual."""
     spec, king = stage.spec, words.king_rank(stage.spec)
     aim = f"The last player with {stage.unit} {'wins' if spec.game.last_wins else 'loses'}."
     if stage.unit == "lives":
@@ -49,10 +51,12 @@ def rules_of(stage: Stage) -> list[str]:
     values = f"The Asso counts 1, the Fante {king - 2}, the Cavallo {king - 1} and the Re {king}."
     if spec.rules.faces == "french":
         values = f"A counts 1, and J, Q and K count {king - 2}, {king - 1} and {king}."
+    chosen = spec.rules.model_dump(mode="json")
+    usual = spec.game.rules().at_table(spec.players).model_dump(mode="json") | stage.usual_rules(spec.players)
     changed = [
-        f"{option['label']}: {_spoken(spec.changed_rules[option['name']])}. {option['about']}"
+        f"{option['label']}: {_spoken(chosen[name])}. {option['about']}"
         for option in options_of(spec.game)
-        if option["name"] in spec.changed_rules and option["name"] != "faces"
+        if (name := option["name"]) != "faces" and chosen[name] != usual[name]
     ]
     first = next((game for game in games() if stage_for(game) is type(stage)), spec.game)
     if stage.how_to_play and first.name != spec.game.name:  # a variant, which has another game's drawing

@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from trevite.agents.base import Agent, legal_probabilities, sample
+from trevite.agents.base import Agent
+from trevite.agents.seating import CALLER, Seating
 from trevite.common.errors import InputError
 from trevite.envs.drawing.scene import Prompt, Scene
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import Replay
 from trevite.envs.spec import Spec
+from trevite.serve.table.adviser import Adviser
 from trevite.serve.table.stages import stage_for
 
 PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
@@ -20,7 +20,6 @@ PERSONS_NAME = "person"  # in a replay
 SCENES_AN_ACT = 60
 STEPS_A_SKIP = 2_000
 LOG_LINES = 200
-WORTH_A_MENTION = 0.005  # the least chance of a move that a hint lists
 
 
 @dataclass
@@ -107,56 +106,43 @@ class Match(Sitting):
     def __init__(
         self, spec: Spec, bot: Agent, adviser: Agent, seed: int | None = None, game: int = 0
     ) -> None:
-        self.bot, self.adviser = bot, adviser
         live = LiveTable(spec)
         live.reset(seed, game=game)
-        self._rng = np.random.default_rng(None if seed is None else [seed, game])
-        self._plan: Iterator[int] = iter(())
         super().__init__(live, PERSON, PERSON)
-        vars(self.stage)["adviser"] = adviser
+        vars(self.stage)["adviser"] = adviser  # for the stages in `STAGES`
+        self.bot, self.adviser = bot, Adviser(adviser, self.stage, PERSON)
+        self._seating = Seating(live, [bot], lambda *_: [[CALLER] + [0] * (spec.players - 1)])
+        self._plan: Iterator[int] = iter(())
+        self._asked: Prompt | None = None
+        self._fault: InputError | None = None
 
     def _prompt(self) -> Prompt | None:
-        if not self.stage.asks(PERSON):
-            return None
-        prompt = self.stage.ask(PERSON)
-        prompt.hint = prompt.hint or self._hint(prompt)
-        return prompt
-
-    def _hint(self, prompt: Prompt) -> str:
-        if prompt.window_ms:
-            view = self.live.view(PERSON)
-            known = {key: view[key] for key in ("seat", "rules", "stacks", "pile", "playing", "turner")}
-            delay = self.adviser.react(prompt.scene.middle.card or "", view["count"], **known)
-            return "No slap" if delay is None else f"Slap after {delay} ms"
-        observation, mask = self.live.observe(PERSON)
-        chances = legal_probabilities(self.adviser, observation[None], mask[None])[0]
-        likely = sorted(((chances[each.action], each.label) for each in prompt.choices), key=lambda c: -c[0])
-        return ", ".join(f"{label} ({chance:.0%})" for chance, label in likely if chance >= WORTH_A_MENTION)
+        if self._asked is None and self.stage.asks(PERSON):
+            self._asked = self.stage.ask(PERSON)
+            self._asked.hint = self._asked.hint or self.adviser.hint(self._asked)
+        return self._asked
 
     def _step(self) -> bool:
         if self.live.over or self.stage.asks(PERSON):
             return False
-        self._play(next(self._plan, 0))
+        self._play()
         return True
 
-    def _play(self, own_action: int) -> None:
-        """One step, in which the person plays `own_action` if he is among the movers."""
-        live, together = self.live, self.live.spec.game.simultaneous
-        bots = [seat for seat in (live.playing() if together else [live.turn]) if seat != PERSON]
-        live.actions[:] = 0
-        live.actions[PERSON] = own_action
-        if bots:
-            observations, masks = (np.array(part) for part in zip(*map(live.observe, bots), strict=True))
-            for seat, chances in zip(bots, legal_probabilities(self.bot, observations, masks), strict=True):
-                live.actions[seat if together else 0] = sample(chances, self._rng)
-        live.step()
+    def _play(self) -> None:
+        """One step, with the person's next planned action if he is among the movers."""
+        self._seating.actions[0, PERSON], self._asked = next(self._plan, 0), None
+        try:
+            self._seating.step()
+        except InputError as error:
+            self._fault = error
+            raise
 
     def answer(self, action: int | None = None, slap_ms: float | None = None) -> Act:
         """Play the person's answer to the prompt, which in Manaccia lasts for a whole window."""
-        if not self.stage.asks(PERSON):
-            raise InputError("it is not your move")
+        if self._fault or not self.stage.asks(PERSON):
+            raise self._fault or InputError("it is not your move")
         self._plan = iter(self.stage.plan(PERSON, action, slap_ms))
-        self._play(next(self._plan, 0))
+        self._play()
         self.stage.follow(self._untold)
         return self.advance()
 
@@ -168,7 +154,7 @@ class Match(Sitting):
         for _ in range(STEPS_A_SKIP):
             if self.over:
                 break
-            self._play(0)
+            self._play()
             self.stage.follow(None)
         return self._act([self.stage.finale() if self.over else self.stage.scene("Skipping...")], None)
 

@@ -18,6 +18,7 @@ from trevite.envs import registry
 from trevite.envs.giardino_fiorito import rules as giardino
 from trevite.envs.spec import Spec
 from trevite.serve.table.house import House
+from trevite.serve.table.rulebook import rules_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "house_rule.py"
 
@@ -67,7 +68,9 @@ def test_a_variant_keeps_the_drawing_the_chart_and_the_browser_table():
     assert "The chance to swap" in chart_text(agents.load("expert"), Spec.of("stop_asso", 3))
     house = House(game="stop_asso", players=3, seed=0)
     assert "stop_asso" in [game["name"] for game in house.menu()["games"]]
-    acts = list(acts_of(house.deal(house.first)))
+    match = house.deal(house.first)
+    assert "House rule: Stop, where losing with an Asso costs two lives." in rules_of(match.stage)
+    acts = list(acts_of(match))
     assert [choice.label for choice in next(act.prompt for act in acts if act.prompt).choices] == [
         "Keep",
         "Swap",

@@ -1,11 +1,12 @@
 """Manaccia, told and drawn. Bots get glimpses; a person sees the open card, and is timed."""
 
+import math
 from typing import ClassVar, cast
 
 from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spread
-from trevite.envs.drawing.stage import Stage
+from trevite.envs.drawing.stage import Advise, Stage
 from trevite.envs.drawing.words import Phrases, cards, listed
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SAY_ONE, SLAP, TICK_MS, WAIT, Table
@@ -48,6 +49,7 @@ class ManacciaStage(Stage):
         "spoken_count": ("Say the count", "With yes, say your card's number first, or take the pile."),
     }
     emblem, recalls, clockwise = "1C", "take", True
+    usual_level = 2
     together = ("slap", "out")
     seen: tuple[Card, ...] = ()  # in this pile
     slaps: tuple[Json, ...] = ()  # on the last card
@@ -58,9 +60,15 @@ class ManacciaStage(Stage):
     def table(self) -> Table:
         return cast(Table, self.live.table)
 
+    @staticmethod
+    def usual_rules(players: int) -> Json:
+        """With `usual_level`, an even game of about five minutes: see benchmarks/table_manaccia.py."""
+        return {"decks": math.ceil(players / 8), "stay_in": True, "noise": 1.05}
+
     def explain(self) -> str:
         wrong = "takes the pile" if self.table.false_slap_penalty else "costs nothing"
-        return f"{self.how_to_play} A slap on any other card {wrong}."
+        safe = "slap on, and are safe once another takes a pile" if self.table.stay_in else "are safe"
+        return f"{self.how_to_play} A slap on any other card {wrong}. With no cards left, you {safe}."
 
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
@@ -108,6 +116,26 @@ class ManacciaStage(Stage):
         scene.middle.card = NAMES[int(table.deck[table.pile_last])]
         return Prompt(scene, window_ms=delay_of(int(table.ticks)) - TICK_MS // 2)
 
+    def hint(self, prompt: Prompt, advise: Advise) -> str:
+        """Play the window ahead with nobody slapping, short of its close, and then take those steps back."""
+        if prompt.choices:
+            return super().hint(prompt, advise)
+        live, ticks = self.live, int(self.table.ticks)
+        records, steps = live.records.copy(), len(live.history)
+        try:
+            for step in range(ticks):
+                if step:
+                    live.actions[:] = WAIT
+                    live.step()
+                if advise()[0] == SLAP:
+                    return f"Slap after {delay_of(step)} ms"
+                if int(self.table.steps) + 1 >= self.spec.rules.max_steps:
+                    break
+            return "No slap"
+        finally:
+            live.records[:] = records
+            del live.history[steps:]
+
     def plan(self, seat: int, action: int | None, slap_ms: float | None) -> list[int]:
         if self.table.speaking:
             return super().plan(seat, action, slap_ms)
@@ -144,9 +172,7 @@ class ManacciaStage(Stage):
         self.middle.card, self.slaps = event["card"], ()
         self.seen = (*self.seen, Card(event["card"], self.middle.heading))[-CARDS_SHOWN:]
         self.last_card = Card(event["card"], marked=event["match"])
-        # A person in the game has just watched this card, and needs only a breath before the next.
-        watched = self.viewer is not None and self.seats[self.viewer].playing
-        self.show(f"{self._turning()} {self.told(event)}", 0.4 if watched else 0.7)
+        self.show(f"{self._turning()} {self.told(event)}", 0.9)
         if not self.comes("slap"):
             self.on_slap()
 
@@ -166,7 +192,7 @@ class ManacciaStage(Stage):
                 _slapped(seat, times[seat]) + (", too late." if late and seat == self.viewer else ".")
             )
         if order:
-            self.show(" ".join(told), 1.2, (Flight("hand", seat, "pile") for seat in order))
+            self.show(" ".join(told), 1.8, (Flight("hand", seat, "pile") for seat in order))
 
     def _tied(self, reason: str) -> list[int]:
         """Those among whom the pile's taker was drawn."""
@@ -186,7 +212,7 @@ class ManacciaStage(Stage):
         if tied[1:]:
             who = f"{len(tied)} players" if tied[HANDS_TOLD:] else listed(f"seat {seat}" for seat in tied)
             text += f" A tie between {who} was drawn by lot."
-        self.show(text, 1.8, [Flight("card", "pile", seat)] * min(event["cards"], 5))
+        self.show(text, 2.5, [Flight("card", "pile", seat)] * min(event["cards"], 5))
 
     def on_out(self, *events: Json) -> None:
         for event in events:

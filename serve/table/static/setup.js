@@ -9,7 +9,7 @@ let menu;
 function control({ choices, range }, value) {
   if (choices.length) {
     const option = ([choice, label]) => new Option(label, JSON.stringify(choice), false, choice === value);
-    return element("select", {}, ...choices.map(option));
+    return element("select", {}, ...(value === null ? [new Option("as usual", "")] : []), ...choices.map(option));
   }
   const limits = range ? { type: "number", min: range[0] ?? "", max: range[1] ?? "" } : {};
   return element("input", { ...limits, value: value === null ? "" : JSON.stringify(value), placeholder: "as usual" });
@@ -21,6 +21,7 @@ function showOptions(game, given) {
     return element("label", {}, option.label, input, element("small", {}, option.about));
   });
   byId("options").replaceChildren(...fields);
+  form().elements.level.value = game.level;
 }
 
 /** A number or list if it reads as one. Anything else goes as typed, for the server to refuse by name. */
@@ -39,14 +40,15 @@ export function readSetup() {
     game: data.get("game"),
     players: Number(data.get("players")),
     bots: data.get("bots"),
+    level: Number(data.get("level")),
     adviser: data.get("adviser"),
     rules: Object.fromEntries(rules.map(([name, text]) => [name.slice("rule-".length), typed(text)])),
   };
 }
 
 export function fillSetup({ rules, ...order }) {
-  for (const [name, value] of Object.entries(order)) form().elements[name].value = value;
   showOptions(menu.games.find(({ name }) => name === order.game), rules);
+  for (const [name, value] of Object.entries(order)) form().elements[name].value = value;
 }
 
 export function buildSetup(offered) {

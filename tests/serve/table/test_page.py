@@ -192,6 +192,8 @@ def test_thirty_seats_fit_a_phone_with_one_card_face_up_and_a_hint_on_request(pa
 
 def at_an_open_card(page, matching, **rules):
     """The clock stands within 10 ms of the card's being drawn."""
+    page.click("label:has([value=manaccia])")
+    page.select_option("[name=level]", "5")
     sit(page, "manaccia", 3, decks=2, noise=0, **rules)
     offered(page)
     stop_clock(page)
@@ -286,6 +288,16 @@ def test_deaths_revivals_and_who_is_spared_are_told(page, game, key, rules, told
     sit(page, game, 7, max_steps=25, **rules)
     play_to_the_end(page, key)
     assert [fact in page.inner_text("#log") for fact in told] == [True] * len(told)
+
+
+def test_the_set_up_proposes_each_games_level_and_sends_the_one_chosen(page, tmp_path):
+    for game, level in ("manaccia", "2"), ("stop", "5"):
+        page.click(f"label:has([value={game}])")
+        assert page.input_value("[name=level]") == level
+    page.select_option("[name=level]", "3")
+    sit(page, "stop", 2, max_steps=1)
+    play_to_the_end(page, "k")
+    assert saved_replay(page, tmp_path).agents == ["person", "expert-v0@3"]
 
 
 def test_a_cancelled_set_up_changes_neither_the_game_nor_the_next(page):

@@ -19,6 +19,11 @@ def test_a_game_in_the_terminal_ends_and_leaves_its_replay(monkeypatch, tmp_path
     assert f"{['You win', 'Ada wins', 'Ugo wins', 'Nina wins'][winner]} the game." in outcome.out
 
 
+def test_the_bots_play_at_the_level_given(monkeypatch, tmp_path):
+    play(monkeypatch, "q\n", "--level", 3, "--save", tmp_path / "game.json")
+    assert read_replay(tmp_path / "game.json").agents[1] == "expert-v0@3"
+
+
 def test_the_terminal_gives_hints_asks_again_and_quits_at_the_end_of_input(monkeypatch):
     outcome = play(monkeypatch, "h\nwhat\n", "--hints", "random")
     assert outcome.status == 0
@@ -32,6 +37,7 @@ def test_the_terminal_gives_hints_asks_again_and_quits_at_the_end_of_input(monke
     [
         (["--terminal", "--game", "manaccia"], "needs the browser"),
         (["--players", 31], "seats 2 to 30"),
+        (["--level", 6], "level: must be"),
         (["exprt"], "did you mean 'expert'"),
         (["--rule", "lifes=1"], "did you mean 'lives'"),
         (["--replay", "missing.json"], "cannot read the replay"),
