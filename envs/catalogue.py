@@ -25,6 +25,8 @@ def describe(game: Game) -> Json:
         "set_up": _keys(game.setup),
         "actions": list(Spec.of(game.id, 2).moves),
         "observation": game.layout.describe(),
+        "raw_observation": game.raw.layout.describe() if game.raw else None,
+        "state": game.state.layout.describe() if game.state else None,
         "view": _keys(game.view),
         "events": [
             {"type": kind.name, "fields": list(kind.fields), "private": kind.private, "meaning": kind.meaning}

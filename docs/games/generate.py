@@ -15,6 +15,7 @@ from trevite.envs.catalogue import describe
 from trevite.envs.drawing.artists import scene_of
 from trevite.envs.drawing.gif import write_gif
 from trevite.envs.drawing.picture import draw_scene
+from trevite.envs.drawing.words import listed
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import games
 
@@ -87,8 +88,29 @@ def events(described: list[Json]) -> str:
     return table(["type", "fields", "seen by", "meaning"], rows)
 
 
+def further(title: str, use: str, layout: Json | None, summary: Json) -> list[str]:
+    """A layout's section, which does not repeat the features that lie where the summary has them."""
+    if layout is None:
+        return []
+    head, slot = (sum(feature["size"] for feature in layout[part]) for part in ("head", "slot"))
+    parts = [f"## {title}", f"{use}: {head} + {slot} * `slots` values, with slot k at {head} + {slot} * k."]
+    for part, column in ("head", "index"), ("slot", "offset"):
+        own = [feature for feature in layout[part] if feature not in summary[part]]
+        shared = [f"`{feature['name']}`" for feature in layout[part] if feature not in own]
+        name = "The head" if part == "head" else "A slot"
+        if len(shared) == len(summary[part]):
+            parts.append(f"{name} is as in the observation{', and then:' if own else '.'}")
+        else:
+            parts.append(
+                f"{name} has {f'{listed(shared)} as in the observation, and:' if shared else 'these:'}"
+            )
+        parts += [features(own, column)] if own else []
+    return parts
+
+
 def reference(game: Game) -> str:
     described, head, slot = describe(game), game.layout.head_size, game.layout.slot_size
+    summary = described["observation"]
     parts = [
         "## Options",
         f'Keyword arguments of `envs.env("{game.name}", ...)`, and `--rule key=value` on the command line.',
@@ -103,6 +125,8 @@ def reference(game: Game) -> str:
         "(or, once he is out, the next player), and\nthe other players in the game follow in playing order. "
         "Spare slots are zeros.",
         features(described["observation"]["slot"], "offset"),
+        *further("Raw observation", 'With `observation="raw"`', described["raw_observation"], summary),
+        *further("State", "The whole table, from `Batch.state()`", described["state"], summary),
         "## Set-up",
         "The keys of `env.reset(options={...})`, which hold for that one game. What is left out is as usual.",
         keys(described["set_up"]),

@@ -57,9 +57,11 @@ def page(browser):
     assert faults == []
 
 
-def sit(page, game, players, **rules):
+def sit(page, game, players, level=None, **rules):
     page.click(f"label:has([value={game}])")
     page.fill("[name=players]", str(players))
+    if level:
+        page.select_option("[name=level]", str(level))
     page.evaluate("document.querySelector('details').open = true; pace.value = pace.max")
     for name, value in rules.items():
         field = page.locator(f"[name=rule-{name}]")
@@ -122,7 +124,7 @@ def test_a_game_of_turns_is_played_to_its_end_by_keyboard(page, tmp_path, game, 
 
 
 def test_manaccia_is_slapped_in_real_time_to_its_end(page, tmp_path):
-    sit(page, "manaccia", 2, decks=1, ticks=32)  # a long window, which even a busy machine hits
+    sit(page, "manaccia", 2, level=5, ticks=32)  # a long window, which even a busy machine hits
     press(page, " ")
     page.evaluate("setInterval(() => dispatchEvent(new KeyboardEvent('keydown', {key: ' '})), 100)")
     run_until(page, "text=Play again", 300)
@@ -192,9 +194,7 @@ def test_thirty_seats_fit_a_phone_with_one_card_face_up_and_a_hint_on_request(pa
 
 def at_an_open_card(page, matching, **rules):
     """The clock stands within 10 ms of the card's being drawn."""
-    page.click("label:has([value=manaccia])")
-    page.select_option("[name=level]", "5")
-    sit(page, "manaccia", 3, decks=2, noise=0, **rules)
+    sit(page, "manaccia", 3, level=5, decks=2, noise=0, **rules)
     offered(page)
     stop_clock(page)
     page.keyboard.press(" ")
@@ -294,8 +294,7 @@ def test_the_set_up_proposes_each_games_level_and_sends_the_one_chosen(page, tmp
     for game, level in ("manaccia", "2"), ("stop", "5"):
         page.click(f"label:has([value={game}])")
         assert page.input_value("[name=level]") == level
-    page.select_option("[name=level]", "3")
-    sit(page, "stop", 2, max_steps=1)
+    sit(page, "stop", 2, level=3, max_steps=1)
     play_to_the_end(page, "k")
     assert saved_replay(page, tmp_path).agents == ["person", "expert-v0@3"]
 
