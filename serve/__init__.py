@@ -1,4 +1,4 @@
-"""Bots over standard input and HTTP, their export as ONNX, and the table in the browser.
+"""Bots over standard input and HTTP, their export as JavaScript or ONNX, and the table in the browser.
 
 These are used through the `trevite` command, so the package promises no names.
 """

@@ -1,5 +1,6 @@
 """The bot protocol, the same on standard input and over HTTP: which requests there are, and their answers."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
@@ -139,6 +140,7 @@ class Exchange:
             agent = _named(self._agents, keys.pop("agent", None))
             if "level" in keys:
                 agent = agent.at_level(keys.pop("level"))
+            _check_taken(agent, keys.keys() - {"seed"})
             answer = (tag or outer) | self._ask(agent, question, keys.pop("seed", None), **keys)
         except FieldError as error:
             raise FieldError((*within, *error.path), error.problem) from None
@@ -146,6 +148,15 @@ class Exchange:
             raise FieldError(within, str(error)) if within else error from None
         self._tag = outer
         return answer
+
+
+def _check_taken(agent: Agent, keys: set[str]) -> None:
+    """An agent's own `move` may take no more than a view and a seed."""
+    for key in keys if type(agent).move is not Agent.move else ():
+        try:
+            inspect.signature(agent.move).bind_partial(**{key: None})
+        except TypeError:
+            raise FieldError(key, f"{agent.name} has its own move, which takes no {key}") from None
 
 
 def _tag_of(question: Any) -> Json:

@@ -201,6 +201,25 @@ def test_a_network_covers_each_variant_that_it_was_trained_on(tmp_path):
     )
 
 
+def test_an_agent_that_chooses_among_networks_by_size_and_rules_exports_them_all(tmp_path):
+    tables = (3, {}), (6, {}), (6, {"spoken_count": True})
+    networks = [random_network(Spec.of("manaccia", players, rules)) for players, rules in tables]
+
+    class Chooses(agents.Agent):
+        probabilities = None
+
+        def for_table(self, spec):
+            return networks[2 if spec.rules.spoken_count else spec.players > 3].for_table(spec)
+
+    assert export(Chooses(), Spec.of("manaccia"), tmp_path, "js")["networks"] == 3
+    views = [
+        MANACCIA | {"stacks": [5] * players, "rules": rules}
+        for players in (2, 4, 6, 7)
+        for _, rules in tables
+    ]
+    assert compare(Chooses(), tmp_path, views) == 0.75
+
+
 def test_a_stored_agent_exports_with_its_own_rules_and_level(tmp_path):
     spec = Spec.of("stop", 5, {"ranks": 13, "lives": 2})
     write_agent(random_network(spec, slots=3, activation="tanh"), tmp_path / "agent.safetensors")

@@ -125,6 +125,22 @@ def test_a_player_that_raises_or_cheats_gets_one_error_and_the_bot_goes_on(tmp_p
     assert (raised["id"], answered["move"]) == (3, "swap")
 
 
+def test_an_agent_with_its_own_move_and_react_still_answers_and_refuses_events():
+    class Own(agents.Agent):
+        probabilities = None
+
+        def move(self, view, seed=None):
+            return {"action": 0}
+
+        def react(self, card, count, seed=None):
+            return 123
+
+    client = TestClient(bot_app({"own": Own()}))
+    assert client.post("/v1/move", json=STOP).json() == {"action": 0}
+    assert client.post("/v1/react", json={"card": 1, "count": 1}).json()["delay_ms"] == 123
+    assert client.post("/v1/move", json=STOP | {"events": []}).json()["field"] == ["events"]
+
+
 def test_the_openapi_page_describes_events_and_memory(client):
     schema = client.get("/openapi.json").json()
     assert '"take"' in json.dumps(schema["paths"]["/v1/react"]["post"]["requestBody"]["content"])
