@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, cast
 
 import numpy as np
@@ -150,13 +149,13 @@ def read_view(
 def _game_of(data: Mapping[str, Any], usual: Spec | None) -> Game:
     """A view that gives no version has that of `usual`, if that is the same game, or else the newest."""
     try:
-        game, version = find(data["game"], usual and usual.game), data.get("version")
+        game, version = find(data["game"], usual.game if usual else None), data.get("version")
     except InputError as error:
         raise FieldError("game", str(error)) from None
-    if not isinstance(version, Real) or isinstance(version, bool) or version % 1 or version == game.version:
+    if type(version) is bool or not isinstance(version, int | float | np.integer) or version % 1:
         return game  # whose view refuses a version that is no whole number
     try:
-        return find(f"{game.name}-v{int(version)}")
+        return game if version == game.version else find(f"{game.name}-v{int(version)}")
     except InputError:
         raise FieldError("version", f"{game.title} has no version {brief(version)}") from None
 

@@ -48,7 +48,8 @@ def _contents(value: Any, names: tuple[str, ...], seen: dict[object, int]) -> ob
     if key in seen:
         return seen[key]
     seen[key] = len(seen)
-    own, scope = (), vars(value)
+    own: tuple[object, ...] = ()
+    scope = vars(value)
     if isinstance(value, FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         own = value.__code__, value.__defaults__, *cells, *scope.values()

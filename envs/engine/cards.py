@@ -90,7 +90,7 @@ def draw_among(table: Table, ranks: int) -> Any:
 
 
 @rule
-def deal_round(table: Table, hands: Any) -> None:
+def deal_round(table: Any, hands: Any) -> None:
     """`draw` a card into `hands` for each player, the dealer last. The generator stays in a register."""
     rng, top, seat = table.rng, np.uint64(table.drawn), table.dealer
     cards, stacked = table.cards, table.stacked

@@ -268,5 +268,6 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
     observing["step_threaded"] = compiled(step_threaded, parallel=True)
     if observation != "summary":
         return kernels_for(game, choices, "summary")._replace(**observing)
+    playing: dict[str, Any]
     playing = {loop.__name__: compiled(loop) for loop in (prepare, begin, allowed, advance, route)}
     return Kernels(**(observing | playing))
