@@ -1,6 +1,7 @@
 """The agent interface."""
 
 import functools
+import math
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -14,7 +15,6 @@ from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Doubles, Floats, Json, Masks
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.game import Observed
-from trevite.envs.engine.sampling import all_finite
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, read_view
 
@@ -205,7 +205,7 @@ class Agent(ABC):
                 f"{self.name} plays {spec}, which has no observations of shape {observations.shape} with "
                 f"masks of {masks.shape}: give a row of each for a player, with observation={self.observes!r}"
             )
-        if not all_finite(observations):
+        if not math.isfinite(np.vdot(observations, observations)):  # far quicker than np.isfinite
             raise InputError(f"{self.name} was given an observation that holds NaN or infinity")
         return observations, masks
 

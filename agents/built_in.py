@@ -4,17 +4,12 @@ import functools
 
 from trevite.agents import baselines
 from trevite.agents.base import Agent
+from trevite.agents.stored.pretrained import pretrained_agent, versions
 from trevite.common.errors import InputError, brief, suggest
 from trevite.common.types import Floats, Masks
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import games
 from trevite.envs.spec import Spec
-
-
-def _pretrained(spec: Spec) -> Agent:
-    from trevite.agents.stored.pretrained import pretrained_agent
-
-    return pretrained_agent(spec)
 
 
 def _solved(spec: Spec) -> Agent:
@@ -24,7 +19,8 @@ def _solved(spec: Spec) -> Agent:
 
 
 def _makers(game: Game) -> dict[str, baselines.Maker]:
-    return baselines.makers(game) | {"pretrained-v0": _pretrained, "solved-v0": _solved}
+    shipped = {name: functools.partial(pretrained_agent, name) for name in versions(game)}
+    return baselines.makers(game) | shipped | {"solved-v0": _solved}
 
 
 def names(game: Game | None = None) -> dict[str, str]:

@@ -107,10 +107,21 @@ def open_line_up(named: Any, allow_code: bool = False) -> list[Agent]:
     return [open_agent(name, allow_code) for name in names]
 
 
-def split_line_up(name: str) -> list[str]:
-    """A file or folder may have a comma in its own name."""
-    path = name[3:].rpartition(":")[0] if name.startswith("py:") else name.removeprefix("sb3:")
-    return [name] if "," not in name or os.path.lexists(path) else [part.strip() for part in name.split(",")]
+def split_line_up(name: str, folder: Path = Path()) -> list[str]:
+    """A file or folder may have a comma in its own name. Paths may be relative to `folder`."""
+
+    def is_there(part: str) -> bool:
+        path = part[3:].rpartition(":")[0] if part.startswith("py:") else part.removeprefix("sb3:")
+        return os.path.lexists(folder / path) or os.path.lexists(path)
+
+    def is_named(part: str) -> bool:
+        known = split_level(part)[0].lower() in built_in.names() or part.startswith(RUNS_CODE)
+        return known or Path(part).is_absolute() or is_there(part)
+
+    parts = [part.strip() for part in name.split(",")]
+    # A stored config's paths are all absolute, and may have gone since.
+    is_one = len(parts) == 1 or is_there(name) or (Path(name).is_absolute() and not all(map(is_named, parts)))
+    return [name] if is_one else parts
 
 
 def choose_table(

@@ -30,7 +30,7 @@ class Asked(NamedTuple):
     """The decisions of one agent in one step."""
 
     spec: Spec  # as it observes
-    rows: Integers  # table << SEAT_BITS | seat
+    rows: Integers  # table << SEAT_BITS | seat. The next step overwrites them.
     observations: Floats
     masks: Masks
     memory: Floats | None  # as it was before

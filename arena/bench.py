@@ -1,4 +1,4 @@
-"""How fast the engine and its faces run, by the wall clock, with compilation left out."""
+"""How fast the engine and its interfaces run, by the wall clock, with compilation left out."""
 
 import itertools
 import random
@@ -89,7 +89,7 @@ def aec_trial(game: Game, players: int) -> Trial:
 
 
 def parallel_trial(game: Game, players: int) -> Trial:
-    """Decisions a second through the Parallel face, which also observes every waiting player."""
+    """Decisions a second through the Parallel interface, which also observes every waiting player."""
     env, rng = envs.parallel_env(game.id, players), random.Random(0)
     observations: dict[str, Any] = env.reset(seed=0)[0]
 

@@ -19,12 +19,13 @@ from trevite.envs.spec import Spec
 from trevite.envs.stop import GAME as STOP
 
 SIZES = (4, 30)
+RELEASE_WORK = {"train": "decisions", "eval stop": "games", "eval manaccia": "games", "gym_env": "steps"}
 COPIES = 100_000
 
 
-def compare(title, trials, seconds, repeats):
+def compare(title, trials, seconds, repeats, unit="decisions"):
     """Print the medians of `trials`, and the first as a multiple of each of the others."""
-    print(f"\n{title}, in decisions a second", flush=True)
+    print(f"\n{title}, in {unit} a second", flush=True)
     figures = side_by_side(list(trials.values()), seconds, repeats)
     for name, figure in zip(trials, figures, strict=True):
         ratio = "" if figure is figures[0] else f"  ratio {figures[0].median / figure.median:.2f}"
@@ -117,7 +118,7 @@ def rollout_trial(game):
     return trial
 
 
-def aec_faces(options):
+def against_aec(options):
     with peer_trial(options.peers, "pettingzoo") as zoo, peer_trial(options.peers, "rlcard") as rlcard:
         trials = {
             "AEC, Stop, 4 players": aec_trial(STOP, 4),
@@ -127,12 +128,10 @@ def aec_faces(options):
         compare("One table from Python", trials, options.seconds, options.repeats)
 
 
-def training(options):
-    from trevite.train.bench import training_trial
-
-    with peer_trial(options.peers, "maskable-ppo") as stock:
-        trials = {"trevite train stop": training_trial(STOP, 4), "MaskablePPO, PettingZoo's Leduc": stock}
-        compare("Training, updates included", trials, 5 * options.seconds, min(options.repeats, 3))
+def against_release(options):
+    for work, unit in RELEASE_WORK.items():
+        with peer_trial(sys.executable, work) as own, peer_trial(options.release, work) as other:
+            compare(work, {"this trevite": own, "the other": other}, options.seconds, options.repeats, unit)
 
 
 def evaluation(options):
@@ -167,23 +166,27 @@ USUAL = {
     "pgx": against_pgx,
     "threads": two_threads,
     "search": rollouts,
-    "aec": aec_faces,
-    "train": training,
+    "aec": against_aec,
     "eval": evaluation,
     "start": start_up,
 }
-GROUPS = USUAL | {"scaling": scaling}
+GROUPS = USUAL | {"scaling": scaling, "release": against_release}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all but scaling")
+    parser.add_argument(
+        "groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all but the last two"
+    )
     parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers installed")
+    parser.add_argument("--release", help="for that group, a Python that has another trevite installed")
     parser.add_argument("--seconds", type=float, default=0.6, help="the length of each trial")
     parser.add_argument("--repeats", type=int, default=5, help="trials of each contender")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"unknown group {min(unknown)!r}; choose from {', '.join(GROUPS)}")
+    if ("release" in options.groups) != bool(options.release):
+        parser.error("the group release and --release go together")
     if options.seconds <= 0 or options.repeats < 1:
         parser.error("--seconds and --repeats must be above 0")
     print("Medians, with ranges. A ratio is the first line over that line. The peers play other games.")

@@ -6,7 +6,9 @@ and not counted. `compare.py` runs this in the peers' own venv.
 
 import random
 import sys
+import tempfile
 import time
+from collections import namedtuple
 from functools import partial
 
 import numpy as np
@@ -14,7 +16,9 @@ import numpy as np
 TABLES = 4096
 LEDUC = "classic/leduc_holdem-v4"
 
-# Each of these returns `play`, which does some work and returns how many decisions that was.
+Timed = namedtuple("Timed", "count seconds")
+
+# Each of these returns `play`, which does some work and returns how much that was, or a `Timed`.
 
 
 def pettingzoo_leduc():
@@ -86,39 +90,40 @@ def pgx_kuhn(scan):
     return play
 
 
-def maskable_ppo_leduc():
-    """Stock MaskablePPO in self-play: every seat's decision is one step, and updates are timed too."""
-    import gymnasium
-    import pettingzoo
-    from sb3_contrib import MaskablePPO
-    from stable_baselines3.common.vec_env import DummyVecEnv
+# These use public names alone, so that they run on any release of trevite.
 
-    class EverySeat(gymnasium.Env):
-        def __init__(self):
-            self.table = pettingzoo.make("aec", LEDUC)
-            self.observation_space = self.table.observation_space("player_0")["observation"]
-            self.action_space = self.table.action_space("player_0")
 
-        def reset(self, *, seed=None, options=None):
-            self.table.reset(seed=seed)
-            self.seen = self.table.last()[0]
-            return self.seen["observation"], {}
+def trevite_training():
+    from trevite.train import train
 
-        def step(self, action):
-            mover = self.table.agent_selection
-            self.table.step(int(action))
-            self.seen, _, terminated, truncated, _ = self.table.last()
-            return self.seen["observation"], self.table.rewards[mover], terminated, truncated, {}
-
-        def action_masks(self):
-            return self.seen["action_mask"]
-
-    env = DummyVecEnv([EverySeat] * 32)
-    model = MaskablePPO("MlpPolicy", env, n_steps=64, batch_size=512, n_epochs=4, seed=0, device="cpu")
+    config = {"game": "stop", "steps": 1_500_000, "tables": 4096, "network": {"hidden": [32, 32]}}
+    config |= {"ppo": {"batch_size": 4096}, "evaluation": {"against": [], "points": 0}}
 
     def play():
-        before = model.num_timesteps
-        return model.learn(32 * 64, reset_num_timesteps=False).num_timesteps - before
+        with tempfile.TemporaryDirectory() as folder:
+            run = train(config, folder, progress=False)
+        return Timed(run.steps, run.steps / run.steps_per_second)
+
+    return play
+
+
+def trevite_evaluation(game, games):
+    from trevite import arena
+
+    return lambda: arena.evaluate("pretrained-v0", "expert", game=game, games=games).games
+
+
+def trevite_gym():
+    from trevite import envs
+
+    env = envs.gym_env("stop")
+    env.reset(seed=0)
+
+    def play():
+        for _ in range(100):
+            if any(env.step(random.getrandbits(1))[2:4]):
+                env.reset()
+        return 100
 
     return play
 
@@ -128,7 +133,10 @@ PEERS = {
     "rlcard": rlcard_leduc,
     "pgx": partial(pgx_kuhn, scan=0),
     "pgx-scan": partial(pgx_kuhn, scan=32),
-    "maskable-ppo": maskable_ppo_leduc,
+    "train": trevite_training,
+    "eval stop": partial(trevite_evaluation, "stop", 100_000),
+    "eval manaccia": partial(trevite_evaluation, "manaccia", 5000),
+    "gym_env": trevite_gym,
 }
 
 
@@ -138,10 +146,12 @@ def main():
     play = PEERS[sys.argv[1]]()
     play()
     for line in sys.stdin:
-        decisions, start = 0, time.perf_counter()
-        while (spent := time.perf_counter() - start) < float(line):
-            decisions += play()
-        print(decisions / spent, file=answers, flush=True)
+        count = spent = 0
+        while not count or spent < float(line):
+            start, done = time.perf_counter(), play()
+            done = done if isinstance(done, Timed) else Timed(done, time.perf_counter() - start)
+            count, spent = count + done.count, spent + done.seconds
+        print(count / spent, file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,22 @@
-# Stop for a party of up to 30. This makes `pretrained` for 11 to 30 players.
+# Stop for a party. This makes `pretrained` for 11 players or more.
 game: stop
-players: 11-30
-steps: 200_000_000
+players: [11, 14, 17, 20, 25, 30, 39]
+variants: [{lives: 1}, {lives: 2}, {lives: 3}, {lives: 4}, {lives: 5}, {lives: 6}, {lives: 7}, {lives: 8}, {lives: 9}, {}, {}, {}]
+steps: 60_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
-opponents: self
 tables: 4096
+temperature: 0.1
 network:
   hidden: [32, 32]
   slots: 2
+  critic: [players, fair_share, standing, lives, dealer]
 ppo:
-  rollout: 131_072
-  batch_size: 16_384
+  rollout: 65_536
+  batch_size: 8192
   learning_rate: {start: 0.008, end: 0}
-  gae_lambda: 0.2
-  ent_coef: {start: 0.05, end: 0.0003, shape: exponential}
+  gae_lambda: 0
+  ent_coef: {start: 0.06, end: 0.008, shape: exponential}
 evaluation:
   against: [casual, expert]
   games: 20_000

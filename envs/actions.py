@@ -68,8 +68,8 @@ class ActionCheck:
             raise InputError(f"{problem}: see the action mask")
         if not self._warned:
             self._warned = True
-            sequel = "a masked action is replaced by the game's fallback, with no further warning"
-            warnings.warn(f"{problem}: {sequel}", stacklevel=4)
+            effect = "a masked action is replaced by the game's fallback, with no further warning"
+            warnings.warn(f"{problem}: {effect}", stacklevel=4)
 
     def _outside(self, ending: str) -> InputError:
         return InputError(f"actions run from 0 to {self._choices - 1}, {ending}")

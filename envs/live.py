@@ -1,4 +1,4 @@
-"""One table played move by move, with its journal. The single-game faces are thin layers over this."""
+"""One table played move by move, with its journal. The single-game interfaces are thin layers over this."""
 
 import functools
 import warnings
@@ -117,7 +117,7 @@ class LiveTable:
     def checked_action(self, seat: int, action: Any, waiting: bool = False) -> tuple[int, Json]:
         """The action that will be played for `action`, and an info that tells of any replacement.
 
-        A `waiting` seat, which a face asks although it is not to move, may only give 0.
+        A `waiting` seat, which an interface asks although it is not to move, may only give 0.
         """
         asked = self.check.one(action)
         if self.sure_actions and not waiting:

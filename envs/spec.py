@@ -1,4 +1,4 @@
-"""A checked choice of game, table size and rules: what every face and agent is built from."""
+"""A checked choice of game, table size and rules: what every interface and agent is built from."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -16,6 +16,8 @@ from trevite.envs.engine.layout import MOST_PLAYERS, Layout
 from trevite.envs.engine.table import first_table, record_type
 from trevite.envs.registry import find
 
+__all__ = ["Spec"]
+
 DEFAULT_PLAYERS = 4
 OBSERVATION, MASK = np.dtype(np.float32), np.dtype(np.int8)  # quicker for np.empty than the bare types
 SMALL_TABLE = 8  # batches of tables up to this size use shorter records, which stay in the CPU's cache
@@ -23,6 +25,8 @@ SMALL_TABLE = 8  # batches of tables up to this size use shorter records, which 
 
 @dataclass(frozen=True)
 class Spec:
+    """A table: its game, size and rules, and how it is observed. `Spec.of` makes one."""
+
     game: Game
     players: int
     rules: Rules

@@ -38,7 +38,7 @@ def _fields(records: Records) -> Table:
 
 
 def write_view(spec: Spec, records: Records, seat: int, mask: Masks, turn: int | None = None) -> Json:
-    """`turn` is the seat that a face is waiting for, where it takes simultaneous moves one by one."""
+    """`turn` is the seat that an interface is waiting for, where it takes simultaneous moves one by one."""
     table = _fields(records)
     if turn is None:
         turn = seat if spec.game.simultaneous else int(table.turn)

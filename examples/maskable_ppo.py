@@ -1,4 +1,4 @@
-"""Stock MaskablePPO learns one seat of Stop against random play, through the Gymnasium face."""
+"""Stock MaskablePPO learns one seat of Stop against random play, through the Gymnasium interface."""
 
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy

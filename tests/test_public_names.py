@@ -1,11 +1,13 @@
 import importlib
 import pkgutil
+import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 GAMES = ["giardino_fiorito_v0", "manaccia_v0", "salta_cavallo_v0", "stop_v0"]
-FACES = ["env", "from_view", "gym_env", "parallel_env", "sb3_env", "vector_env"]
+INTERFACES = ["env", "from_view", "gym_env", "parallel_env", "sb3_env", "vector_env"]
 ENGINE = """ASSO Byte CardName Events Game Layout below card checked_cards draw first_slot leave lives normal
 note observe_standing one_hot rank rule shuffle signed stack_deck"""
 PROMISED = {
@@ -17,11 +19,12 @@ PROMISED = {
     "trevite.arena.charts": ["chart_png", "chart_text", "has_chart"],
     "trevite.arena.tournament": ["Standings", "run_tournament"],
     "trevite.configs": ["shipped"],
-    "trevite.envs": ["Batch", "InputError", "register", "variant", *FACES, *GAMES],
+    "trevite.envs": ["Batch", "InputError", "register", "variant", *INTERFACES, *GAMES],
     "trevite.envs.drawing": ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"],
     "trevite.envs.engine": ENGINE.split(),
+    "trevite.envs.spec": ["Spec"],
     "trevite.serve": [],
-    "trevite.train": ["Run", "train"],
+    "trevite.train": ["Collector", "Decisions", "Run", "learn_best_reply", "train"],
     "trevite.train.sweep": ["Summary", "run_sweep"],
 }
 
@@ -38,3 +41,34 @@ def test_every_released_name_is_still_imported_from_where_it_was():
         module, names = line.split(": ")
         for name in names.split():
             assert pkgutil.resolve_name(f"{module}.{name}") is not None
+
+
+ROOT = Path(__file__).parents[1]
+OFFSETS_AND_ENGINE = re.compile(r"trevite\.envs\.(engine\..*|\w+\.(observation|raw))")
+
+
+def test_whatever_the_manual_and_the_examples_import_is_public():
+    texts = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")]
+    imports = re.findall(
+        r"^from (trevite\S*) import (.*)", "".join(p.read_text("utf-8") for p in texts), re.MULTILINE
+    )
+    private = {
+        f"{module}.{name}"
+        for module, names in imports
+        for name in re.findall(r"(?:^|, )(\w+)", names)
+        if not (
+            name in PROMISED.get(module, [])
+            or f"{module}.{name}" in PROMISED
+            or OFFSETS_AND_ENGINE.fullmatch(module)
+        )
+    }
+    assert len(imports) > 30
+    assert private == set()
+
+
+def test_the_api_reference_is_current_and_lists_every_public_name():
+    page = runpy.run_path(ROOT / "docs/generate_api.py")["page"]()
+    assert page == (ROOT / "docs/api.md").read_text("utf-8"), "run python docs/generate_api.py"
+    assert {name for names in PROMISED.values() for name in names if f"### `{name}`" not in page} == {
+        "__version__"
+    }

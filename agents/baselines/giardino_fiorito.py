@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from trevite.agents.baselines.heuristic import Heuristic, certain
+from trevite.agents.baselines.heuristic import Heuristic
 from trevite.common.types import Floats, Masks
-from trevite.envs.engine.layout import STANDING, players_in
+from trevite.envs.engine.compiled import kernel
+from trevite.envs.engine.layout import PLAYERS, PLAYERS_UNIT, STANDING
 from trevite.envs.giardino_fiorito.observation import EDGE, LEAD, POT_RISK
 from trevite.envs.giardino_fiorito.table import MOST_STAKE
 
 EITHER_SIDE = np.array([0.5, 0, 0, 0.5, 0, 0], np.float32)  # at stake 1
-ROUNDING = 1e-5  # an even bet stays even in float32; the smallest true gain is near 1e-4
+ROUNDING = np.float32(1e-5)  # an even bet stays even in float32; the smallest true gain is near 1e-4
 
 
 class Casual(Heuristic):
@@ -17,6 +18,18 @@ class Casual(Heuristic):
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         return np.tile(EITHER_SIDE, (len(masks), 1))
+
+
+@kernel
+def _expert(observations: Floats, masks: Masks, probabilities: Floats) -> None:
+    for row in range(len(observations)):
+        seen = observations[row]
+        players = max(np.rint(seen[PLAYERS] * np.float32(PLAYERS_UNIT)), np.float32(1))
+        share = seen[STANDING] / players - np.float32(0.5 * (players == 2))
+        # A life paid to the pot also leaves the table, which makes each remaining one worth more.
+        gain = seen[EDGE] + share * seen[POT_RISK]
+        raises = (masks[row, 1] != 0) + (masks[row, 2] != 0)
+        probabilities[row, MOST_STAKE * (seen[LEAD + 1] > 0) + raises * (gain > ROUNDING)] = 1
 
 
 class Expert(Heuristic):
@@ -27,13 +40,9 @@ class Expert(Heuristic):
     """
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        side = observations[:, LEAD + 1] > 0
-        players = np.maximum(players_in(observations), 1)
-        share = observations[:, STANDING] / players - np.float32(0.5) * (players == 2)
-        # A life paid to the pot also leaves the table, which makes each remaining one worth more.
-        gain = observations[:, EDGE] + share * observations[:, POT_RISK]
-        raises = masks[:, 1] + masks[:, 2]
-        return certain(MOST_STAKE * side + raises * (gain > ROUNDING), masks)
+        probabilities = np.zeros(masks.shape, np.float32)
+        _expert(observations, masks, probabilities)
+        return probabilities
 
 
 BASELINES = {"casual-v0": Casual, "expert-v0": Expert}

@@ -1,11 +1,12 @@
 """Manaccia's baselines."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from trevite.agents.baselines.heuristic import Heuristic, certain
-from trevite.common.types import Floats, Masks
+from trevite.agents.baselines.heuristic import Heuristic
+from trevite.common.types import Flags, Floats, Masks
+from trevite.envs.engine.compiled import kernel
 from trevite.envs.manaccia.observation import COUNT, EVIDENCE, GLIMPSE, NOISE, SPEAKING
 from trevite.envs.manaccia.table import SAY_ONE, SLAP, ManacciaRules
 from trevite.envs.spec import Spec
@@ -15,14 +16,30 @@ STANDS_OUT = 1.5  # standard deviations above 0
 THRESHOLDS = {2: 1.35, 4: 1.5, 10: 1.75, 30: 1.85}  # by table size, from benchmarks/tune_manaccia.py
 
 
-def slap_or_count(slaps: Any, observations: Floats, masks: Masks) -> Floats:
+@kernel
+def _slap_or_count(slaps: Flags, observations: Floats, masks: Masks, probabilities: Floats) -> None:
+    for row in range(len(masks)):
+        action = SLAP * (slaps[row] & (masks[row, SLAP] > 0))
+        if masks.shape[1] > SAY_ONE and masks[row, SAY_ONE] and observations[row, SPEAKING] > 0:
+            action = SAY_ONE
+            for said in range(1, 10):
+                action = SAY_ONE + said if observations[row, COUNT - 1 + said] else action
+        probabilities[row, action] = 1
+
+
+def slap_or_count(slaps: Flags, observations: Floats, masks: Masks) -> Floats:
     """Slap where `slaps` says so and a slap is legal. A speaker says the right number."""
-    actions = slaps & (masks[:, SLAP] > 0)
-    if masks.shape[1] > SAY_ONE:
-        last_said = observations[:, COUNT : COUNT + 10] @ NUMBERS
-        speaks = (observations[:, SPEAKING] > 0) & (masks[:, SAY_ONE] > 0)
-        actions = np.where(speaks, SAY_ONE + last_said % 10, actions)
-    return certain(actions, masks)
+    probabilities = np.zeros(masks.shape, np.float32)
+    _slap_or_count(slaps, observations, masks, probabilities)
+    return probabilities
+
+
+@kernel
+def _past_threshold(observations: Floats, threshold: np.float32, sure: Flags) -> None:
+    # The log odds of a match grow as the sum / noise**2, so this is the same certainty at any noise.
+    for row in range(len(sure)):
+        noise = observations[row, NOISE]
+        sure[row] |= observations[row, EVIDENCE] > threshold * (noise * noise)
 
 
 class Casual(Heuristic):
@@ -45,11 +62,12 @@ class Expert(Heuristic):
         self.free = not cast(ManacciaRules, spec.rules).false_slap_penalty
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        return slap_or_count(self._sure(observations) | self.free, observations, masks)
+        return slap_or_count(self._sure(observations), observations, masks)
 
-    def _sure(self, observations: Floats) -> Any:
-        # The log odds of a match grow as the sum / noise**2, so this is the same certainty at any noise.
-        return observations[:, EVIDENCE] > self.threshold * observations[:, NOISE] ** 2
+    def _sure(self, observations: Floats) -> Flags:
+        sure = np.full(len(observations), self.free)
+        _past_threshold(observations, np.float32(self.threshold), sure)
+        return sure
 
 
 def _sharp(spec: Spec) -> Heuristic:

@@ -15,6 +15,7 @@ from trevite.envs.stop.observation import CARD, GAVE, RUN, SWAPS, WAITING
 from trevite.envs.stop.table import CALLS_UNIT, StopRules
 
 RANKS = np.arange(1, 14, dtype=np.float32)
+HELD_AND_GAVE = np.array([[*RANKS, *0 * RANKS[:12]], [*0 * RANKS, *RANKS[:12]]], np.float32).T
 
 # The highest of 10 ranks that the expert swaps, from this many players in:
 # in the first half of the round, in the second half, and once an earlier player is stuck with a low card.
@@ -60,13 +61,11 @@ def thresholds(spec: Spec) -> Agent:
 
 
 @kernel
-def _expert(observations: Floats, limits: Floats, safe_on_a_tie: bool, probabilities: Floats) -> None:
+def _expert(
+    observations: Floats, cards: Floats, limits: Floats, safe_on_a_tie: bool, probabilities: Floats
+) -> None:
     for row in range(len(observations)):
-        seen, card, gave = observations[row], 0, 0
-        for rank in range(1, 14):
-            card += rank * (seen[CARD - 1 + rank] > 0)
-        for rank in range(1, 13):
-            gave += rank * (seen[GAVE - 1 + rank] > 0)
+        seen, card, gave = observations[row], cards[row, 0], cards[row, 1]
         players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MOST_PLAYERS)
         waiting, swaps, run = seen[WAITING] * CALLS_UNIT, seen[SWAPS] * CALLS_UNIT, seen[RUN] * CALLS_UNIT
         # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
@@ -90,7 +89,13 @@ class Expert(Heuristic):
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         probabilities = np.empty(masks.shape, np.float32)
-        _expert(observations, self.limits, self.safe_on_a_tie, probabilities)
+        _expert(
+            observations,
+            observations[:, CARD : GAVE + 12] @ HELD_AND_GAVE,
+            self.limits,
+            self.safe_on_a_tie,
+            probabilities,
+        )
         return probabilities
 
 

@@ -42,14 +42,14 @@ def remember(gru: Sequence[Layer], inputs: Floats, memory: Floats) -> Floats:
 
 
 @kernel
-def _below_highest(logits: Floats, bias: Floats, masks: Masks, out: Floats) -> None:
+def _below_highest(logits: Floats, masks: Masks) -> None:
     for row in range(len(logits)):
         highest = np.float32(-3e38)
-        for action in range(len(bias)):
-            out[row, action] = logits[row, action] + bias[action] if masks[row, action] else -np.inf
-            highest = max(highest, out[row, action])
-        for action in range(len(bias)):
-            out[row, action] -= highest
+        for action in range(logits.shape[1]):
+            logits[row, action] = logits[row, action] if masks[row, action] else np.float32(-np.inf)
+            highest = max(highest, logits[row, action])
+        for action in range(logits.shape[1]):
+            logits[row, action] -= highest
 
 
 @kernel
@@ -60,6 +60,13 @@ def _normalise(odds: Floats) -> None:
             total += odds[row, action]
         for action in range(odds.shape[1]):
             odds[row, action] /= max(total, np.float32(1))  # the total is 0 where nobody is to move
+
+
+def softmax(logits: Floats, masks: Masks) -> Floats:
+    """Turn `logits` into probabilities of the legal actions, in place."""
+    _below_highest(logits, masks)
+    _normalise(np.exp(logits, out=logits))
+    return logits
 
 
 class Network(Trained):
@@ -84,7 +91,7 @@ class Network(Trained):
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         observations, masks = self._checked(self.trained_for, observations, masks)
         memory = self._checked_memory(memory, len(masks)) if self.gru else None
-        *hidden, (last_weight, last_bias) = self.layers
+        *hidden, last = self.layers
         out = np.empty(masks.shape, np.float32)
         for first in range(0, len(out), CHUNK):
             rows = slice(first, first + CHUNK)
@@ -94,9 +101,8 @@ class Network(Trained):
                 values = np.hstack([fitted(values, self.inputs), memory[rows]])
             for layer in hidden:
                 values = dense(values, layer, self.activation)
-            _below_highest(np.dot(values, last_weight[: values.shape[1]]), last_bias, masks[rows], out[rows])
-        _normalise(np.exp(out, out=out))
-        return out
+            out[rows] = dense(values, last, None)
+        return softmax(out, masks)
 
 
 def _copies(layers: Sequence[tuple[Any, Any]]) -> list[Layer]:

@@ -28,7 +28,7 @@ def command(
     repeats: Annotated[int, typer.Option(help="Trials of each part. The median is printed.")] = 3,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the speed of the engine, its faces, evaluation and training, on one thread."""
+    """Measure the speed of the engine, its interfaces, evaluation and training, on one thread."""
     from threadpoolctl import threadpool_limits
 
     from trevite.common.errors import FieldError, InputError, brief, suggest, whole_number

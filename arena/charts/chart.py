@@ -61,8 +61,8 @@ def fill(plan: Plan, spec: Spec, agent: Agent, solved: Agent | None) -> Chart:
     def figures(player: Agent, grid: Grid) -> Doubles:
         tables = grid.tables.ravel()
         observations, masks = spec.look(tables, tables["turn"].astype(np.int64))
-        chances = legal_probabilities(player, observations, masks)
-        return plan.figure(chances, observations).reshape(grid.tables.shape)
+        probabilities = legal_probabilities(player, observations, masks)
+        return plan.figure(probabilities, observations).reshape(grid.tables.shape)
 
     def written(figure: float) -> str:
         return f"{round(figure, plan.decimals):g}"

@@ -31,8 +31,8 @@ def _grids(spec: Spec) -> Iterator[Grid]:
             yield Grid(title, "lives", rows, "the stronger side's lead", [*map(str, LEADS)], tables)
 
 
-def _stake(chances: Doubles, observations: Floats) -> Doubles:
-    by_side = chances.reshape(len(chances), 2, MOST_STAKE)
+def _stake(probabilities: Doubles, observations: Floats) -> Doubles:
+    by_side = probabilities.reshape(len(probabilities), 2, MOST_STAKE)
     stake = by_side.sum(axis=1) @ np.arange(1, MOST_STAKE + 1)
     names_weaker = (observations[:, LEAD] > 0) & (by_side[:, 1].sum(axis=1) > 0.5 + 1e-6)
     signed: Doubles = np.where(names_weaker, -stake, stake)

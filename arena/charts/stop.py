@@ -46,7 +46,7 @@ def _grids(spec: Spec) -> Iterator[Grid]:
 PLAN = Plan(
     legend="The chance to swap, in percent. Unless it says otherwise, nobody has lost a life.",
     grids=_grids,
-    figure=lambda chances, _: 100 * chances[:, SWAP],
+    figure=lambda probabilities, _: 100 * probabilities[:, SWAP],
     scale=(0, 100),
     decimals=0,
     departure=25,

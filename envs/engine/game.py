@@ -1,4 +1,4 @@
-"""What a game declares about itself. The engine and all its faces know games only through this."""
+"""What a game declares about itself. The engine and all its interfaces know games only through this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,9 @@ class Rules(Checked):
         le=2_000_000_000,
         description="Steps after which those still in share the win or loss.",
     )
-    faces: Literal["italian", "french"] = Field("italian", description="Which cards are drawn in pictures.")
+    interfaces: Literal["italian", "french"] = Field(
+        "italian", description="Which cards are drawn in pictures."
+    )
 
     def at_table(self, players: int) -> Self:
         """These rules with any default that depends on the table filled in, refused if they do not fit."""
@@ -34,7 +36,7 @@ class Rules(Checked):
 
     def of_play(self) -> Json:
         """The options that can change the best move."""
-        return self.model_dump(mode="json", exclude={"max_steps", "faces"})
+        return self.model_dump(mode="json", exclude={"max_steps", "interfaces"})
 
 
 class Setup(Checked):

@@ -1,6 +1,7 @@
 """The named layout of an observation: a fixed head, then one slot for each player in the game."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,32 +33,37 @@ class Layout:
         """`holding` is what decides who stays in longest, such as "lives"."""
         self.head_features: list[Feature] = []
         self.slot_features: list[Feature] = []
+        self.head_size = self.slot_size = 0
         self.head("players", f"Players in the game / {PLAYERS_UNIT}.", high=MOST_PLAYERS / PLAYERS_UNIT + 0.1)
         self.head("fair_share", "1 / players in the game.")
         self.head("standing", f"Own {holding} / the average of the players in the game.", high=MOST_PLAYERS)
 
     def head(self, name: str, meaning: str, size: int = 1, low: float = 0, high: float = 1) -> int:
         self.head_features.append(Feature(name, meaning, self.head_size, size, low, high))
+        self.head_size += size
         return self.head_features[-1].offset
 
     def slot(self, name: str, meaning: str, size: int = 1, low: float = 0, high: float = 1) -> int:
         self.slot_features.append(Feature(name, meaning, self.slot_size, size, low, high))
+        self.slot_size += size
         return self.slot_features[-1].offset
 
     def copy(self) -> "Layout":
         """The same features, to declare more after. `widen` makes room for those."""
         return copy.deepcopy(self)
 
-    @property
-    def head_size(self) -> int:
-        return sum(feature.size for feature in self.head_features)
-
-    @property
-    def slot_size(self) -> int:
-        return sum(feature.size for feature in self.slot_features)
-
     def size(self, slots: int) -> int:
         return self.head_size + slots * self.slot_size
+
+    def columns(self, names: Collection[str], slots: int) -> list[int]:
+        """Where the features of these names lie, in the head and in each slot."""
+        features = self.head_features + slots * self.slot_features
+        every = [feature.name for feature in features for _ in range(feature.size)]
+        return [column for column, name in enumerate(every) if name in names]
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.head_features + self.slot_features]
 
     def bounds(self, slots: int) -> tuple[Floats, Floats]:
         features = self.head_features + slots * self.slot_features

@@ -62,6 +62,8 @@ def listener_for(game: Game, choices_of: Callable[[Any, int], int]) -> Listener:
 
     @rule
     def forget(table: Any) -> None:
+        if not table.kept:  # only now, so that a `Player` who sits down at a new game hears its deal
+            table.noted = table.heard = 0
         for seat in range(table.players):
             if choices_of(table, seat) > 1:
                 wipe(table, seat)
@@ -73,8 +75,6 @@ def listener_for(game: Game, choices_of: Callable[[Any, int], int]) -> Listener:
             if not private >> np.uint64(entry[0]) & np.uint64(1):
                 for seat in range(table.players):
                     witness(table.news[seat], entry[0], entry[1], entry[2], entry[3])
-        if not table.kept:
-            table.noted = 0
         table.heard = table.noted
 
     return Listener(clear, forget, hear)

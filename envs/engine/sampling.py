@@ -12,7 +12,6 @@ from trevite.envs.engine.compiled import kernel, rule
 UNUSABLE = -1
 SEAT_BITS = 6  # a row names a seat at a table, as table << SEAT_BITS | seat
 SEAT_MASK = (1 << SEAT_BITS) - 1
-EXPONENT = np.uint32(0x7F800000)  # of a float32; all ones in NaN and infinity
 
 
 @rule
@@ -28,16 +27,6 @@ def _draw(probabilities: Floats, mask: Masks, uniform: float) -> int:
 
 
 @kernel
-def _sample(probabilities: Floats, masks: Masks, seed: Any, keys: Integers, actions: Integers) -> int:
-    for row in range(len(actions)):
-        uniform = move_uniform(seed, keys[row, 0], keys[row, 1], keys[row, 2])
-        actions[row] = _draw(probabilities[row], masks[row], uniform)
-        if actions[row] == UNUSABLE:
-            return row
-    return -1
-
-
-@kernel
 def _sample_rows(
     probabilities: Floats,
     masks: Masks,
@@ -49,7 +38,11 @@ def _sample_rows(
 ) -> int:
     for row in range(len(rows)):
         table, seat = np.uint64(rows[row] >> SEAT_BITS), rows[row] & SEAT_MASK
-        uniform = move_uniform(seeds[table], games[table], records[table].steps, seat)
+        possible, uniform = 0, 0.5  # with one possible move, any number draws it
+        for action in range(masks.shape[1]):
+            possible += probabilities[row, action] != 0
+        if possible > 1:
+            uniform = move_uniform(seeds[table], games[table], records[table].steps, seat)
         action = actions[table, seat * (actions.shape[1] > 1)] = _draw(
             probabilities[row], masks[row], uniform
         )
@@ -60,25 +53,29 @@ def _sample_rows(
 
 def sample_rows(probabilities: Any, masks: Masks, *where: Any) -> None:
     """Draw a legal move for each row, into the (tables, movers) actions. `where` is as in `_sample_rows`."""
-    _checked(_sample_rows, probabilities, masks, where)
-
-
-def sample_moves(probabilities: Any, masks: Masks, seed: int, keys: Integers) -> Integers:
-    """The same moves away from the tables. Each row of `keys` is (game, step, seat), which fixes its draw."""
-    actions = np.empty(len(masks), np.int64)
-    _checked(_sample, probabilities, masks, (np.uint64(seed), keys, actions))
-    return actions
-
-
-def _checked(sample: Any, probabilities: Any, masks: Masks, where: tuple[Any, ...]) -> None:
     given = np.ascontiguousarray(probabilities, np.float32)
     if given.shape != masks.shape:
         raise InputError(f"the agent gave probabilities of shape {given.shape}, not {masks.shape}")
-    if (row := sample(given, masks, *where)) >= 0:
+    if (row := _sample_rows(given, masks, *where)) >= 0:
         raise InputError(
             f"the agent gave the probabilities {given[row].tolist()} for the mask {masks[row].tolist()}: "
             "they must be finite, not negative, and not all on illegal actions"
         )
+
+
+def sample_moves(probabilities: Any, masks: Masks, seed: int, keys: Integers) -> Integers:
+    """The same moves away from the tables. Each row of `keys` is (game, step, seat), which fixes its draw."""
+    count, seats = len(keys), keys[:, 2]
+    records, actions = keys[:, 1].astype([("steps", np.int64)]), np.zeros((count, 1), np.int64)
+    where = np.full(count, seed, np.uint64), keys[:, 0].copy(), np.arange(count) << SEAT_BITS | seats
+    sample_rows(probabilities, masks, records, *where, actions)
+    return actions[:, 0]
+
+
+def fill_keys(rows: Integers, game_index: Integers, steps: Any, seats: Integers, keys: Integers) -> None:
+    """The keys for `sample_moves`, for flat rows of a batch."""
+    tables = rows // seats.shape[1]
+    keys[: len(rows)] = np.column_stack([game_index[tables], steps[tables], seats.ravel()[rows]])
 
 
 @kernel
@@ -89,19 +86,6 @@ def newly_dealt(records: Records, chosen: Flags, tables: Integers) -> int:
         tables[found] = table
         found += chosen[table] & (records[table].steps == 0) & (not records[table].over)
     return found
-
-
-@kernel
-def _highest_exponent(bits: Any) -> Any:
-    highest = np.uint32(0)
-    for place in range(len(bits)):
-        highest = max(highest, np.uint32(bits[place] & EXPONENT))
-    return highest
-
-
-def all_finite(values: Floats) -> bool:
-    """For a contiguous array. It takes a fraction of the time of NumPy's test, and no memory."""
-    return bool(_highest_exponent(values.reshape(-1).view(np.uint32)) != EXPONENT)
 
 
 @kernel
@@ -126,14 +110,3 @@ def faulty_actions(actions: Integers, masks: Masks, seats: Integers) -> tuple[in
         else:
             masked += masks[row, action] == 0
     return outside, masked
-
-
-@kernel
-def fill_keys(rows: Integers, game_index: Integers, steps: Any, seats: Integers, keys: Integers) -> None:
-    """The keys for `sample_moves`, for flat rows of a batch."""
-    movers = seats.shape[1]
-    for place in range(len(rows)):
-        table = rows[place] // movers if movers > 1 else rows[place]
-        keys[place, 0] = game_index[table]
-        keys[place, 1] = steps[table]
-        keys[place, 2] = seats[table, rows[place] - table * movers]

@@ -1,4 +1,4 @@
-"""PettingZoo's AEC face. It needs no wrapper: the checks are inline, and several times quicker."""
+"""PettingZoo's AEC interface. It needs no wrapper: the checks are inline, and several times quicker."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Gymnasium's face: one seat at a table of fixed opponents."""
+"""Gymnasium's interface: one seat at a table of fixed opponents."""
 
 import copy
 from collections.abc import Mapping

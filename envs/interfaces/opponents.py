@@ -8,6 +8,7 @@ import numpy as np
 from trevite.common.errors import whole_number
 from trevite.common.types import Integers
 from trevite.envs.engine.chance import keyed
+from trevite.envs.engine.compiled import kernel
 from trevite.envs.spec import Spec
 
 SEATING = np.uint64(0x5EA75EA75EA75EA7)  # sets the draw for seats apart from the cards'
@@ -42,9 +43,17 @@ def checked_seat(seat: int | None, spec: Spec) -> int | None:
     return None if seat is None else whole_number("seat", seat, 0, spec.players - 1)
 
 
+@kernel
+def _draw(seeds: Any, games: Integers, choices: int, drawn: Integers) -> None:
+    for place in range(len(games)):
+        drawn[place] = keyed(seeds[place] ^ SEATING, games[place]) % np.uint64(choices)
+
+
 def draw_seats(seeds: Any, games: Integers, choices: int) -> Integers:
     """A number below `choices` for each game, which depends on its seed and its index alone."""
-    return np.asarray(keyed(seeds ^ SEATING, games) % np.uint64(choices), np.int64)
+    drawn = np.empty(len(games), np.int64)
+    _draw(seeds, games, choices, drawn)
+    return drawn
 
 
 def own_seed(env: Any, seed: Any, started: bool) -> Any:

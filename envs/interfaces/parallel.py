@@ -1,4 +1,4 @@
-"""PettingZoo's Parallel face. In a game of turns, a waiting player's only legal action is 0."""
+"""PettingZoo's Parallel interface. In a game of turns, a waiting player's only legal action is 0."""
 
 from collections.abc import Mapping
 from typing import Any

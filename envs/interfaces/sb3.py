@@ -1,4 +1,4 @@
-"""Stable-Baselines3's vector face, on the compiled batch. Importing it loads torch."""
+"""Stable-Baselines3's vector interface, on the compiled batch. Importing it loads torch."""
 
 import inspect
 from typing import Any

@@ -1,4 +1,4 @@
-"""Rendering and recording, for every face that plays one table."""
+"""Rendering and recording, for every interface that plays one table."""
 
 import os
 from typing import Any

@@ -1,4 +1,4 @@
-"""Gymnasium's vector face, on the compiled batch."""
+"""Gymnasium's vector interface, on the compiled batch."""
 
 from typing import Any
 

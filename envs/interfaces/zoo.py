@@ -1,4 +1,4 @@
-"""What PettingZoo's AEC and Parallel faces share: names, spaces, views, events and rendering."""
+"""What PettingZoo's AEC and Parallel interfaces share: names, spaces, views, events and rendering."""
 
 import functools
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ from trevite.envs.salta_cavallo.table import TURNED
 
 LAYOUT = Layout("lives")
 LAST = LAYOUT.head("last_card", "The rank last turned, one-hot from 1 to 10. Zeros after a shuffle.", size=RE)
-LAYOUT.slot_features = observation.LAYOUT.slot_features
+LAYOUT.slot_features, LAYOUT.slot_size = observation.LAYOUT.slot_features, SLOT
 HEAD = LAYOUT.head_size
 
 

@@ -44,8 +44,13 @@ HIDDEN = {
 
 
 @short_games
-def test_changing_what_is_hidden_changes_nothing_that_a_seat_is_told_or_shown(game, players, rules):
-    env, rng = started(game, players, rules | {"render_mode": "ansi"}), np.random.default_rng(0)
+@pytest.mark.parametrize("observation", ["summary", "raw"])
+def test_changing_what_is_hidden_changes_nothing_that_a_seat_is_told_or_shown(
+    game, players, rules, observation
+):
+    """A `Player` is given the view and the events, so this covers it too."""
+    options = rules | {"render_mode": "ansi", "observation": observation}
+    env, rng = started(game, players, options), np.random.default_rng(0)
     changed = 0
     for turn, _ in enumerate(random_turns(env)):
         if turn > 20 and turn % 17:

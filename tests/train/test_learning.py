@@ -8,9 +8,11 @@ from training import tiny, weights_hash
 from trevite import agents, envs
 from trevite.agents import exact
 from trevite.arena import evaluate
+from trevite.envs.engine.lives import LIVES_UNIT
+from trevite.train import learn_best_reply
 from trevite.train.config import load_config
 from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.best_reply import learn_best_reply
+from trevite.train.ppo.imitation import imitate
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd"])
@@ -23,10 +25,37 @@ def test_self_play_cuts_exploitability(algorithm):
     assert after < 0.02
 
 
-def test_a_learned_reply_beats_its_target():
-    target = agents.load("random", "stop", 5)
-    reply = learn_best_reply(target, target.spec, 150_000)
-    assert evaluate(reply, target, games=4000).ci95[0] > 0.3
+def test_a_learned_reply_beats_its_target_and_the_best_candidate_is_measured_afresh():
+    bound = learn_best_reply(agents.load("random", "stop", 5), steps=200_000, games=4000)
+    assert bound.candidates["a reply trained from random-v0"] > 0.3
+    assert {"expert-v0", "pretrained-v1", "a reply trained from pretrained-v1"} < bound.candidates.keys()
+    assert bound.candidates[bound.reply.name] == max(bound.candidates.values()) != bound.result.win_rate
+    assert (bound.result.verdict, bound.result.paired_variance is None) == ("better", False)
+
+
+def test_in_manaccia_the_reply_that_remembers_is_found():
+    bound = learn_best_reply(agents.load("expert", "manaccia", 2), steps=1, games=60)
+    assert (bound.reply.name, bound.result.verdict) == ("sharp-v0", "better")
+
+
+def test_imitation_starts_a_network_close_to_an_agent_without_weights():
+    model = SelfPlayPPO(tiny(opponents="casual", tables=512, ppo__rollout=8192))
+    imitate(model, agents.load("casual", "stop", 3), 60_000)
+    assert abs(evaluate(model.snapshot(), "casual", games=20_000, paired=True).win_rate - 1 / 3) < 0.015
+
+
+def test_a_memory_learns_to_count_cards():
+    """Without the counts, no side is better than the other."""
+    changes = {
+        "steps": 150_000,
+        "ppo.rollout": 4096,
+        "ppo.batch_size": 512,
+        "tables": 128,
+        "network.memory": 16,
+    }
+    config = load_config("giardino_fiorito_memory", changes)
+    agent = SelfPlayPPO(config).learn(config.steps).snapshot()
+    assert evaluate(agent, "expert", games=3000, paired=True).ci95[0] > 0.24
 
 
 def test_a_seed_repeats_and_another_differs():
@@ -48,7 +77,7 @@ def test_training_leaves_the_global_generators_alone():
 def test_the_numpy_network_agrees_with_the_sb3_policy(activation, hidden):
     config = tiny(game="giardino_fiorito", network__activation=activation, network__hidden=hidden)
     model = SelfPlayPPO(config).learn(3000)
-    observations, masks = model.collector.hall.rows(np.arange(32))
+    observations, masks = model.collector.buffer["observations"], model.collector.buffer["masks"]
     theirs = model.policy.get_distribution(torch.tensor(observations), masks).distribution.probs
     assert model.snapshot().probabilities(observations, masks) == pytest.approx(
         theirs.detach().numpy(), abs=1e-6
@@ -59,3 +88,36 @@ def test_training_that_diverges_stops_and_says_so():
     model = SelfPlayPPO(tiny(ppo__learning_rate=1e6, network__hidden=[16] * 8))
     with pytest.raises(envs.InputError, match="diverged"):
         model.learn(6000)
+
+
+def test_the_state_critic_sees_hidden_cards_and_the_actor_does_not():
+    model = SelfPlayPPO(tiny(network__critic="state")).learn(2000)
+    assert model.collector.buffer["states"].shape[1] == model.policy.critic[0].in_features > model.spec.size
+    assert model.snapshot().inputs == model.spec.size
+
+
+def test_gradients_are_clipped_one_by_one_where_torch_has_no_foreach(monkeypatch):
+    model, asked = SelfPlayPPO(tiny()), []
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", lambda *_, foreach: asked.append(foreach))
+    model.device = torch.device("mps")  # the policy itself stays where it is
+    model.learn(1000)
+    assert set(asked) == {False}
+
+
+def test_a_critic_reads_just_the_features_that_it_is_given():
+    model = SelfPlayPPO(tiny(network__critic=["standing", "lives"], rules={"lives": 2}))
+    model.collector.play(1)
+    first = model.collector.buffer["states"][0]
+    assert first.tolist() == pytest.approx([1, *[2 / LIVES_UNIT] * 3])
+    with pytest.raises(envs.InputError, match="did you mean 'holds'"):
+        tiny(network__critic=["hold"])
+
+
+def test_the_temperature_sharpens_the_finished_agent_and_leaves_the_learning_alone():
+    plain, cold = (SelfPlayPPO(tiny(temperature=each)).learn(2000) for each in (1, 0.5))
+    rows = plain.collector.buffer["observations"], plain.collector.buffer["masks"]
+    squared = plain.stored().probabilities(*rows) ** 2
+    assert weights_hash(plain.snapshot()) == weights_hash(cold.snapshot())
+    assert cold.stored().probabilities(*rows) == pytest.approx(
+        squared / squared.sum(axis=1)[:, None], abs=1e-6
+    )

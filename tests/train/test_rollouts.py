@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from training import tiny, weights_hash
 
-from trevite.agents import Agent
+from trevite import envs
+from trevite.agents import Agent, Player
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING, players_in
+from trevite.train import Collector
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.ppo.buffer import LAST, OPEN, SeatBuffer
-from trevite.train.ppo.collector import Collector
 
 
 class Uniform(Agent):
@@ -21,13 +22,12 @@ class Uniform(Agent):
 def add(buffer, seat, standing=1.0):
     observations = np.zeros((1, 3), np.float32)
     observations[0, FAIR_SHARE], observations[0, STANDING] = 0.5, standing
-    one = np.array([0])
-    buffer.add(one, one + seat, observations, np.ones((1, 2), np.int8), np.full((1, 2), 0.5), one)
+    buffer.add({"rows": np.array([seat]), "observations": observations})
 
 
 def duel():
     """Seats 0, 1, 0, 1 decide. Seat 0 then wins, and seat 1's last decision stays open."""
-    buffer = SeatBuffer(8, 1, 2, 3, 2, sign=1.0)
+    buffer = SeatBuffer(8, 1, 2, {"rows": (np.int64,), "observations": (np.float32, 3)}, sign=1.0)
     for seat, standing in (0, 1.0), (1, 1.0), (0, 1.5), (1, 0.5):
         add(buffer, seat, standing)
     buffer.close(np.array([0]), np.array([0]), np.array([1.0]))
@@ -39,7 +39,7 @@ def test_a_decision_is_followed_by_the_same_seats_next():
     assert buffer.following[:4].tolist() == [2, 3, LAST, OPEN]
     assert buffer.complete().tolist() == [0, 1, 2]
     buffer.keep_open()
-    assert (buffer.size, buffer.latest.tolist(), buffer.observations[0, STANDING]) == (1, [[-1, 0]], 0.5)
+    assert (buffer.size, buffer.latest.tolist(), buffer["observations"][0, STANDING]) == (1, [[-1, 0]], 0.5)
 
 
 def test_advantages_follow_the_seat_and_bootstrap_from_its_open_decision():
@@ -53,47 +53,107 @@ def test_shaping_changes_a_whole_return_only_by_the_first_potential():
     assert (plain - shaped)[[0, 2]] == pytest.approx([1.0, 1.5])
 
 
+def test_luck_is_taken_from_the_decision_that_waited_for_it():
+    buffer, critic = duel(), np.zeros(4, np.float32)
+    plain = buffer.targets(critic, 0, 1.0, 0.0)[0]
+    buffer.add_luck(np.array([[0.25, 0.125]]))  # seat 0 is out by now
+    add(buffer, 1)
+    assert (buffer.targets(np.zeros(5, np.float32), 0, 1.0, 0.0)[0][:4] - plain).tolist() == [0, 0, 0, -0.25]
+
+
+def test_taking_out_luck_leaves_the_mean_advantage_and_little_of_its_spread():
+    def advantages(less_luck):
+        collector = Collector(
+            tiny(game="giardino_fiorito", ppo__rollout=20_000, ppo__less_luck=less_luck), "casual"
+        )
+        collector.play(20_000)
+        buffer = collector.buffer
+        return buffer.targets(np.zeros(buffer.size, np.float32), 1.0, 1.0, 0.0)[0][buffer.complete()]
+
+    plain, calm = advantages(False), advantages(True)
+    assert calm.std() < plain.std() / 4
+    assert abs(calm.mean() - plain.mean()) < 3 * plain.std() / len(plain) ** 0.5
+
+
+def test_stretches_cover_each_complete_decision_once_along_its_own_trajectory():
+    collector = Collector(tiny(game="giardino_fiorito", tables=4), Uniform())
+    collector.play(1000)
+    buffer = collector.buffer
+    stretches = buffer.stretches(5)
+    assert sorted(stretches[stretches >= 0]) == buffer.complete().tolist()
+    linked = stretches[:, 1:] >= 0
+    assert (buffer.following[stretches[:, :-1][linked]] == stretches[:, 1:][linked]).all()
+    assert linked.all(axis=1).mean() > 0.1
+
+
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
-def test_the_buffer_holds_only_real_and_legal_decisions(game):
-    collector = Collector(tiny(game=game, players=[2, 5], ppo__rollout=5000))
-    made = collector.collect(Uniform(), 5000)
-    buffer = collector.buffer
-    assert made == buffer.size >= 5000
-    assert buffer.masks[:made].sum(axis=1).min() >= 2
-    assert buffer.masks[np.arange(made), buffer.actions[:made]].all()
-    assert {2, 5} <= set(players_in(buffer.observations[:made])) <= {2, 3, 4, 5}
+def test_only_real_and_legal_decisions_are_collected(game):
+    found = Collector(tiny(game=game, players=[2, 5]), Uniform()).collect(5000)
+    assert 4800 < len(found.actions) < 5500
+    assert found.masks.sum(axis=1).min() >= 2
+    assert found.masks[np.arange(len(found.actions)), found.actions].all()
+    assert {2, 5} <= set(players_in(found.observations)) <= {2, 3, 4, 5}
 
 
-@pytest.mark.parametrize(("game", "sign"), [("stop", 1), ("giardino_fiorito", 1), ("manaccia", -1)])
-def test_a_trajectory_ends_in_a_whole_win_or_loss(game, sign):
-    collector = Collector(tiny(game=game, tables=2, ppo__rollout=20_000))
-    collector.collect(Uniform(), 20_000)
-    buffer = collector.buffer
-    outcomes = buffer.outcomes[: buffer.size][buffer.following[: buffer.size] == LAST]
-    assert set(np.round(outcomes, 5)) == {0, sign}
-    assert round(sign * outcomes.sum()) <= (collector.hall.game_index % (1 << 48) // 2).sum()
+@pytest.mark.parametrize(
+    ("game", "payoffs"), [("stop", {1, -0.5}), ("giardino_fiorito", {1, -0.5}), ("manaccia", {-1, 0.5})]
+)
+def test_decisions_link_up_into_trajectories_that_end_in_a_payoff(game, payoffs):
+    collector = Collector(tiny(game=game, tables=2), Uniform())
+    parts = [collector.collect(count) for count in (3, 9000, 700)]
+    found = type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+    assert set(found.rewards[found.dones].round(5)) == payoffs
+    assert not found.rewards[~found.dones].any()
+    assert not found.next_masks[found.dones].any()
+    for game_and_seat in set(zip(found.games, found.seats, strict=True)):
+        rows = np.flatnonzero((found.games == game_and_seat[0]) & (found.seats == game_and_seat[1]))
+        assert np.array_equal(found.next_observations[rows[:-1]], found.observations[rows[1:]])
+        assert not found.dones[rows[:-1]].any()
+
+
+def test_a_player_can_make_a_dataset():
+    class Swaps(Player):
+        def choose(self, view, events):
+            return 1
+
+    found = Collector(tiny(observation="raw", opponents="expert"), Swaps).collect(100)
+    assert found.actions.all()
+    assert (
+        found.observations.shape[1] == envs.gym_env("stop", 3, observation="raw").observation_space.shape[0]
+    )
 
 
 def test_a_truncated_game_ends_each_trajectory_with_its_settlement():
-    collector = Collector(tiny(rules={"max_steps": 2}))
-    collector.collect(Uniform(), 640)
-    buffer = collector.buffer
-    assert (buffer.following[: buffer.size] == LAST).mean() > 0.9
-    assert buffer.outcomes[: buffer.size][buffer.following[: buffer.size] == LAST] == pytest.approx(1 / 3)
+    found = Collector(tiny(rules={"max_steps": 2}), Uniform()).collect(640)
+    assert found.dones.all()
+    assert found.rewards == pytest.approx(0, abs=1e-6)
 
 
 def test_an_opponents_moves_are_no_training_data():
     learner, opponent = Uniform(), Uniform()
-    collector = Collector(tiny(opponents={"other": 1}), {"other": opponent})
-    assert collector.collect(learner, 1000) == learner.rows
+    collector = Collector(tiny(opponents={"other": 1}), learner, {"other": opponent})
+    assert collector.play(1000) == learner.rows
     assert 1.5 < opponent.rows / learner.rows < 2.5
 
 
 def test_tables_are_shared_out_by_weight_at_each_size():
-    collector = Collector(tiny(players=[2, 3], tables=84, opponents={"self": 3, "casual": 1}))
+    collector = Collector(tiny(players=[2, 3], tables=84, opponents={"self": 3, "casual": 1}), "random")
     for size in (2, 3):
-        kinds = collector.opponents.at_table[collector.hall.players == size]
-        assert ((kinds < 0).sum(), (kinds >= 0).sum()) == (31, 11)
+        kinds = collector.opponents.at_table[collector.tables.players == size]
+        assert ((kinds == 0).sum(), (kinds > 0).sum()) == (31, 11)
+
+
+def test_variants_share_out_the_tables():
+    collector = Collector(tiny(variants=[{"lives": 1}, {"lives": 7}, {}], tables=30), "random")
+    assert collector.tables.records["lives"][:, 0].tolist() == [1, 7, 3] * 10
+
+
+def test_a_line_up_sits_in_playing_order_after_the_learner():
+    collector = Collector(tiny(opponents="casual,expert"), Uniform())
+    collector.play(200)
+    names = np.array([agent.name for agent in collector.seating.agents])[collector.seating.seated].tolist()
+    order = ["Uniform", "casual-v0", "expert-v0"]
+    assert {tuple(row) for row in names} == {tuple(np.roll(order, shift)) for shift in range(3)}
 
 
 def test_a_past_self_is_unchanged_by_further_training():

@@ -292,3 +292,20 @@ print(during, flushed())
 def test_training_leaves_no_thread_flushing_tiny_numbers_to_zero():
     printed = subprocess.check_output([sys.executable, "-c", FLUSHED_AFTER_TRAINING], text=True)
     assert printed.split() == [str(1 << 18), "0"]
+
+
+def test_a_run_holds_its_own_copies_of_a_line_up_at_any_level(tmp_path, left_alone):
+    other = shutil.copytree(left_alone.folder, tmp_path / "other")
+    config = tiny(opponents=f"{other}@2,expert@3", steps=1000)
+    train(config, tmp_path / "run", progress=False)
+    shutil.rmtree(other)
+    index = json.loads((tmp_path / "run/inputs/index.json").read_text())
+    assert (list(index["copies"]), index["versions"]["expert"]) == ([str(other)], "expert-v0")
+    assert train(tmp_path / "run", overrides={"steps": 2000}, resume=True, progress=False).steps >= 2000
+
+
+def test_a_comma_in_the_path_of_an_opponent_that_has_gone_makes_no_line_up(tmp_path, left_alone):
+    other = shutil.copytree(left_alone.folder, tmp_path / "Rossi, Mario" / "other")
+    train(tiny(opponents=str(other), steps=1000), tmp_path / "run", progress=False)
+    shutil.rmtree(other.parent)
+    assert train(tmp_path / "run", overrides={"steps": 2000}, resume=True, progress=False).steps >= 2000

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trevite.agents import built_in
+from trevite.agents.levels import split_level
 from trevite.agents.loading import RUNS_CODE, split_line_up
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, parse, suggest
 from trevite.configs import shipped
@@ -40,11 +41,15 @@ def find_config(name: Path | str) -> Path:
     raise InputError(f"there is no file or shipped config named {str(name)!r}; {suggest(key, known)}")
 
 
-def renamed(config: Config, rename: Callable[[str, KeyPath], str]) -> Config:
+def renamed(config: Config, rename: Callable[[str, KeyPath], str], folder: Path = Path()) -> Config:
     """`config` with each agent that it names passed through `rename(name, key)`. Every name passes here."""
 
+    def one(name: str, key: KeyPath) -> str:
+        bare, level = (name, None) if os.path.lexists(folder / name) else split_level(name)
+        return rename(bare, key) + ("" if level is None else f"@{level}")
+
     def each(line_up: str, key: KeyPath) -> str:
-        return ",".join(rename(name, key) for name in split_line_up(line_up))
+        return ",".join(one(name, key) for name in split_line_up(line_up, folder))
 
     opponents: dict[str, float] = {}
     for name, share in config.opponents.items():
@@ -83,7 +88,7 @@ def anchored(config: Config, folder: Path, skip: set[str]) -> Config:
         except (OSError, ValueError):
             raise FieldError(key, f"{brief(name)} cannot be a path") from None
 
-    return renamed(config, anchor)
+    return renamed(config, anchor, folder)
 
 
 def _checked(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:

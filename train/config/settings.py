@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from trevite.agents.stored.network import Activation
-from trevite.common.errors import Checked, FieldError, Real, Whole, brief
+from trevite.common.errors import Checked, FieldError, Real, Whole, brief, suggest
 from trevite.envs.engine.game import Observed
 from trevite.envs.registry import find
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
@@ -34,13 +34,22 @@ class NetworkSettings(Checked):
         None, description="How many player slots of the observation it reads. Default: all."
     )
     memory: Whole = Field(0, ge=0, le=1024, description="The size of the GRU; 0 is none.")
-    critic: Literal["observation", "state"] = Field(
-        "observation", description="What the critic reads: the seat's observation, or the full state."
+    critic: Literal["observation", "state"] | list[str] = Field(
+        "observation",
+        description="What the critic reads: the `observation`, the full `state`, or a list of features.",
     )
     extractor: str | None = Field(
         None, description="A features extractor of your own, as `py:file:Class`. It needs `--allow-code`."
     )
     extractor_kwargs: dict[str, Any] = Field({}, description="Its arguments.")
+
+    @field_validator("critic", mode="before")
+    @classmethod
+    def _one_message(cls, value: Any) -> Any:
+        names = isinstance(value, list) and value and all(isinstance(each, str) for each in value)
+        if not names and value not in ("observation", "state"):
+            raise ValueError(f"must be observation, state or a list of features, not {brief(value)}")
+        return value
 
 
 class PpoSettings(Scheduled):
@@ -58,6 +67,9 @@ class PpoSettings(Scheduled):
     )
     gamma: Fraction = Field(1.0, description="Discount for each of a seat's own decisions.")
     gae_lambda: Fraction = Field(0.3, description="How far advantages look past the critic.")
+    less_luck: StrictBool = Field(
+        False, description="Take the luck of each card out of the advantages, as paired evaluation does."
+    )
     unroll: Whole = Field(12, ge=1, le=4096, description="With a memory: decisions to backpropagate through.")
     vf_coef: Real = Field(0.5, ge=0, description="Weight of the critic's loss.")
     max_grad_norm: Real = Field(0.5, gt=0, description="Gradients are scaled down to this norm.")
@@ -147,6 +159,12 @@ class Config(Checked):
         description="Shares of the tables: `self`, `pool`, an agent or a line-up. A name or a list will do.",
     )
     shaping: Real = Field(1.0, ge=0, le=100, description="Weight of potential-based shaping; 0 turns it off.")
+    temperature: Real = Field(
+        1.0,
+        ge=0.001,
+        le=100,
+        description="The finished agent divides its logits by this. Below 1 it is surer.",
+    )
     start_from: str | None = Field(None, description="An agent whose weights the policy starts with.")
     network: NetworkSettings = NetworkSettings()
     ppo: PpoSettings = Field(PpoSettings(), description="Both algorithms use these.")
@@ -199,9 +217,9 @@ class Config(Checked):
             raise FieldError("tables", f"{self.table_count} are too few to give every size every opponent")
         if any(each.moves != spec.moves for each in self.specs):
             raise FieldError("variants", "must all have the same moves as `rules`")
-        memory, state = self.network.memory, 0
-        if self.network.critic == "state":
-            state = spec.observed("state", self.slots).size
+        if self.ppo.less_luck and spec.game.add_luck is None:
+            raise FieldError(("ppo", "less_luck"), f"{spec.game.title} cannot tell the luck of a card")
+        memory, state = self.network.memory, len(self.critic_input[1])
         widths = [self.input_size + memory, *self.network.hidden]
         weights = 3 * memory * widths[0] + sum(a * b for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
         if weights > MOST_WEIGHTS:
@@ -258,3 +276,17 @@ class Config(Checked):
     @property
     def input_size(self) -> int:
         return self.spec.layout.size(self.slots)
+
+    @property
+    def critic_input(self) -> tuple[Spec, list[int]]:
+        """What a critic with its own input observes, and the columns that it reads, if any."""
+        seen, asked = self.spec.observed(self.observation, self.slots), self.network.critic
+        if asked == "observation":
+            return seen, []
+        if asked == "state" or not set(asked) <= set(seen.layout.names):
+            seen = seen.observed("state")
+        names = seen.layout.names if asked == "state" else asked
+        for name in set(names) - set(seen.layout.names):
+            problem = f"the state has no feature {brief(name)}; {suggest(name, seen.layout.names)}"
+            raise FieldError(("network", "critic"), problem)
+        return seen, seen.layout.columns(names, self.slots)

@@ -1,6 +1,7 @@
 """PPO and magnetic mirror descent for games of many seats, on Stable-Baselines3."""
 
 import contextlib
+import functools
 import json
 import math
 import time
@@ -24,7 +25,7 @@ from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.config.settings import Config
 from trevite.train.ppo.callbacks import NOT_THE_SAME_TYPE, TrainingTables
 from trevite.train.ppo.collector import Collector
-from trevite.train.ppo.loss import APPROX_KL, STATISTICS, Coefficients, Rollout, differentiate
+from trevite.train.ppo.loss import APPROX_KL, STATISTICS, Coefficients, Rollout, differentiate, log
 from trevite.train.ppo.options import checked_device, policy_options
 from trevite.train.ppo.own_network import OwnNetwork, check_extractor
 from trevite.train.ppo.passes import ByHand, ByTorch, Passes
@@ -123,9 +124,17 @@ class SelfPlayPPO(MaskablePPO):
             self.spec, layers[:depth], activation, gru=layers[depth:], variants=self.config.variants
         )
 
-    def stored(self) -> Trained:
-        """A `snapshot` that can be written to a file."""
+    def agent(self) -> Trained:
+        """A `snapshot` at the config's temperature: what the run is measured by."""
         agent = self.snapshot()
+        *_, weight, bias = weights_of(agent).values()
+        weight /= self.config.temperature
+        bias /= self.config.temperature
+        return agent
+
+    def stored(self) -> Trained:
+        """The `agent` in a form that can be written to a file."""
+        agent = self.agent()
         with self._own_luck(0):
             return agent.as_onnx() if isinstance(agent, OwnNetwork) else agent
 
@@ -137,8 +146,8 @@ class SelfPlayPPO(MaskablePPO):
                 "start_from", f"{agent.name} plays {agent.spec}, with other moves than {self.spec}"
             )
         own = self.snapshot()
-        if not isinstance(own, Network) or _shape(own) != _shape(agent):
-            needed = " and ".join(f"{key}: {value}" for key, value in _shape(agent).items())
+        if not isinstance(own, Network) or shape_of(own) != shape_of(agent):
+            needed = " and ".join(f"{key}: {value}" for key, value in shape_of(agent).items())
             raise FieldError("start_from", f"{agent.name} needs {needed}")
         for place, (weight, bias) in enumerate(agent.layers + agent.gru):
             if place in (0, len(agent.layers)):  # these read the observation
@@ -204,29 +213,28 @@ class SelfPlayPPO(MaskablePPO):
                 self._after_update(self._update(rows, order))  # which names a run that diverges
         buffer.keep_open()
 
+    def passes(self) -> Passes:
+        plain = (self.policy.memory, self.device.type, self.config.threads) == (0, "cpu", 1)
+        activation = self.policy.activation
+        return ByHand(self.policy, activation) if plain and activation else ByTorch(self.policy)
+
     def _update(self, rows: Integers, order: np.random.Generator) -> list[Doubles]:
         """The `STATISTICS` of each minibatch."""
         buffer, policy = self.collector.buffer, self.policy
-        by_hand = (
-            policy.activation
-            if (policy.memory, self.device.type, self.config.threads) == (0, "cpu", 1)
-            else None
-        )
-        passes: Passes = ByHand(policy, by_hand) if by_hand else ByTorch(policy)
+        passes = self.passes()
         rollout, weights, seen = self._rollout(rows, passes.values(buffer)), self._coefficients(), []
         units = buffer.stretches(self.config.ppo.unroll) if policy.memory else rows
         count, parameters = (
             min(len(units), max(1, round(len(rows) / (self.batch_size or len(rows))))),
             list(policy.parameters()),
         )
-        scratch = np.empty((2, len(self.spec.moves)), np.float32)
         for _ in range(self.n_epochs):
             self._n_updates += 1
             for minibatch in np.array_split(order.permutation(units), count):
                 seen.append(sums := np.zeros(len(STATISTICS)))
-                arguments = rollout, weights, 1 / np.count_nonzero(minibatch >= 0), scratch, sums
+                share = 1 / np.count_nonzero(minibatch >= 0)
                 passes.backward(
-                    buffer, minibatch, lambda *outputs, rest=arguments: differentiate(*outputs, *rest)
+                    buffer, minibatch, functools.partial(differentiate, rollout, weights, share, sums)
                 )
                 if self.target_kl is not None and sums[APPROX_KL] > 1.5 * self.target_kl:
                     return seen
@@ -245,9 +253,8 @@ class SelfPlayPPO(MaskablePPO):
         if self.config.algorithm == "mmd":
             memory = [buffer["memory"].copy()] if self.policy.memory else []
             magnet = self.magnet.probabilities(buffer["observations"], buffer["masks"], *memory)
-        return Rollout(
-            buffer["masks"], buffer["actions"], buffer["probabilities"], advantages, values, returns, magnet
-        )
+        masks, actions, played = buffer["masks"], buffer["actions"], buffer["probabilities"]
+        return Rollout(masks, actions, played, log(played), advantages, values, returns, log(magnet))
 
     def _coefficients(self) -> Coefficients:
         mmd, clip_range_vf = self.config.mmd, math.inf if self.clip_range_vf is None else self.clip_range_vf
@@ -323,15 +330,15 @@ class SelfPlayPPO(MaskablePPO):
 
 
 def weights_of(agent: Trained) -> dict[str, torch.Tensor]:
-    """Tensors that share the memory of a snapshot."""
+    """Tensors that share the memory of a snapshot, ending with the last layer's."""
     if isinstance(agent, OwnNetwork):
         return agent.actor.state_dict()
     assert isinstance(agent, Network)
-    arrays = layer_tensors(agent.layers) | layer_tensors(agent.gru, GRU)
+    arrays = layer_tensors(agent.gru, GRU) | layer_tensors(agent.layers)
     return {name: torch.from_numpy(values) for name, values in arrays.items()}
 
 
-def _shape(network: Network) -> dict[str, Any]:
+def shape_of(network: Network) -> dict[str, Any]:
     """The keys of a config that make this network."""
     keys = {
         "network.hidden": [len(bias) for _, bias in network.layers[:-1]],

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trevite.common.types import Floats, Integers
+from trevite.common.types import Doubles, Floats, Integers
 from trevite.envs.engine.compiled import kernel
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
@@ -24,17 +24,20 @@ def _link(rows: Integers, first: int, latest: Integers, following: Integers) -> 
 
 
 @kernel
-def _look_ahead(
-    following: Integers, outcomes: Floats, values: Floats, gamma: float, decay: float, advantages: Floats
-) -> None:
+def _look_ahead(following: Integers, values: Floats, gamma: float, decay: float, advantages: Floats) -> None:
+    """`advantages` come in as the rewards."""
     for row in range(len(following) - 1, -1, -1):
         after = following[row]
-        if after == OPEN:
-            advantages[row] = 0
-        elif after == LAST:
-            advantages[row] = outcomes[row] - values[row]
-        else:
-            advantages[row] = gamma * (values[after] + decay * advantages[after]) - values[row]
+        onward = gamma * (values[after] + decay * advantages[after]) if after >= 0 else 0.0
+        advantages[row] = 0 if after == OPEN else advantages[row] + onward - values[row]
+
+
+@kernel
+def _credit(latest: Integers, amounts: Doubles, rewards: Floats) -> None:
+    for table in range(len(latest)):
+        for seat in range(latest.shape[1]):
+            if latest[table, seat] != NONE:
+                rewards[latest[table, seat]] += amounts[table, seat]
 
 
 @kernel
@@ -60,7 +63,8 @@ class SeatBuffer:
         self.sign, self.size = sign, 0
         self.columns = {name: np.zeros((room, *shape), kind) for name, (kind, *shape) in columns.items()}
         self.following = self.columns["following"] = np.zeros(room, np.int64)
-        self.outcomes = np.zeros(room, np.float32)
+        self.outcomes = self.columns["outcomes"] = np.zeros(room, np.float32)
+        self.luck = self.columns["luck"] = np.zeros(room, np.float32)  # of the cards until the next decision
         self.latest = np.full((tables, players), NONE, np.int64)  # each seat's open decision
 
     def __getitem__(self, name: str) -> Any:
@@ -70,9 +74,13 @@ class SeatBuffer:
         """`values` go in the columns. Their "rows" name the seats, as a seating does."""
         rows = values["rows"]
         _link(rows, self.size, self.latest, self.following)
-        for name, each in values.items():
+        for name, each in {**values, "outcomes": 0, "luck": 0}.items():
             self.columns[name][self.size : self.size + len(rows)] = each
         self.size += len(rows)
+
+    def add_luck(self, luck: Doubles) -> None:
+        """Book one step's luck, by table and seat, to the open decisions."""
+        _credit(self.latest, luck, self.luck)
 
     def close(self, tables: Integers, seats: Integers, outcomes: Any) -> None:
         """End these seats' trajectories. A seat that never decided anything has none."""
@@ -91,8 +99,8 @@ class SeatBuffer:
         """
         unit, standing = self["observations"][:, [FAIR_SHARE, STANDING]].T
         values = (critic + np.float32(shaping * self.sign) * standing) * unit
-        advantages = np.empty(self.size, np.float32)
-        _look_ahead(self["following"], self.outcomes, values, gamma, gae_lambda, advantages)
+        advantages = self["outcomes"] - self["luck"]
+        _look_ahead(self["following"], values, gamma, gae_lambda, advantages)
         advantages /= unit
         return advantages, critic + advantages
 

@@ -56,7 +56,8 @@ class Collector:
         self.opponents = Opponents(config, opponents, allow_code)
         self.agent = resolve(agent, spec, allow_code)
         self._seen = spec.observed(config.observation, config.slots)
-        self._state = spec.observed("state", config.slots) if config.network.critic == "state" else None
+        self._state, columns = config.critic_input
+        self._state_columns = np.array(columns, np.intp)
         needed = needs([self.agent, *self.opponents.fixed], spec)
         needed["journal"] |= config.observation == "raw"
         self.tables = Tables(
@@ -75,7 +76,7 @@ class Collector:
             "rows": (np.int64,),
             "games": (np.int64,),
             **({"memory": (np.float32, self.agent.seat_memory)} if self.agent.seat_memory else {}),
-            **({"states": (np.float32, self._state.size)} if self._state else {}),
+            **({"states": (np.float32, len(columns))} if columns else {}),
         }
         sign = 1.0 if spec.game.last_wins else -1.0
         self.buffer = SeatBuffer(config.ppo.rollout, count, spec.players, self._columns, sign)
@@ -135,8 +136,11 @@ class Collector:
         values = {name: getattr(asked, name) for name in self._columns if name in Asked._fields}
         if asked.spec != self._seen:
             values["observations"] = self._seen.gather(records, rows)[0]
-        if self._state:
-            values["states"] = self._state.gather(records, rows)[0]
+        if "states" in self._columns:
+            state = (
+                values["observations"] if self._state == self._seen else self._state.gather(records, rows)[0]
+            )
+            values["states"] = state.take(self._state_columns, axis=1)
         self.buffer.add(values | {"games": self.tables.game_indices[rows >> SEAT_BITS]})
 
     def _step(self) -> None:
@@ -144,6 +148,10 @@ class Collector:
         actions = self.seating.choose()
         if self.seating.has_players:
             self._note(actions)
+        if self.config.ppo.less_luck and tables.spec.game.add_luck:
+            luck = np.zeros(tables.rewards.shape)
+            tables.spec.game.add_luck(tables.records, actions, luck)
+            self.buffer.add_luck(luck)
         tables.advance(actions)
         ended = tables.terminated | tables.truncated[:, None] if tables.truncated.any() else tables.terminated
         at, seats = np.divmod(np.flatnonzero(ended), ended.shape[1])

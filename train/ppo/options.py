@@ -33,8 +33,8 @@ def policy_options(
     }
     if network.memory:
         options["memory"] = network.memory
-    if network.critic == "state":
-        options["state_size"] = config.spec.observed("state", config.slots).size
+    if columns := config.critic_input[1]:
+        options["state_size"] = len(columns)
     if "optimizer_class" not in given:
         options["optimizer_kwargs"] = {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")}
     if network.extractor:

@@ -12,6 +12,8 @@ from trevite.envs.engine.compiled import kernel
 from trevite.train.ppo.buffer import SeatBuffer
 from trevite.train.ppo.policy import SeatPolicy, linears
 
+ONES = np.ones(CHUNK, np.float32)
+
 # Given some rows' logits and values, it replaces them by the loss's gradients.
 Differentiate = Callable[[Floats, Floats, Integers], None]
 
@@ -42,16 +44,17 @@ class _Perceptron:
         self._weights = [
             (weight.detach().numpy(), bias.detach().numpy()) for weight, bias in self._parameters
         ]
-        self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self._weights]
         self._layers: list[Layer] = []
+        self._gradients: list[Layer] = []
 
     def prepare(self) -> None:
         self._layers = [(np.ascontiguousarray(weight.T), bias) for weight, bias in self._weights]
+        self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self._layers]
+
+    def hand_over(self) -> None:
         for parameters, gradients in zip(self._parameters, self._gradients, strict=True):
             for parameter, gradient in zip(parameters, gradients, strict=True):
-                gradient.fill(0)
-                if parameter.grad is None:
-                    parameter.grad = torch.from_numpy(gradient) if parameter.requires_grad else None
+                parameter.grad = torch.from_numpy(gradient.T.copy()) if parameter.requires_grad else None
 
     def forward(self, inputs: Floats) -> list[Floats]:
         """The inputs, and then what each layer gives."""
@@ -63,9 +66,9 @@ class _Perceptron:
     def backward(self, flow: list[Floats]) -> None:
         """The last of `flow` has been replaced by its gradient."""
         gradient = flow[-1]
-        self._gradients[-1][1][:] += np.dot(np.ones(len(gradient), np.float32), gradient)
+        self._gradients[-1][1][:] += np.dot(ONES[: len(gradient)], gradient)
         for depth in reversed(range(len(self._layers))):
-            self._gradients[depth][0][:] += np.dot(gradient.T, flow[depth])
+            self._gradients[depth][0][:] += np.dot(flow[depth].T, gradient)
             if depth:
                 gradient = np.dot(gradient, self._weights[depth][0])
                 _through_activation(
@@ -77,7 +80,6 @@ class ByHand:
     """A few rows at a time go there and back within the CPU's cache. That is several times torch's speed."""
 
     def __init__(self, policy: SeatPolicy, activation: Activation) -> None:
-        policy.zero_grad()
         self._actor, self._critic = (
             _Perceptron(linears(part), activation) for part in (policy.actor, policy.critic)
         )
@@ -95,6 +97,7 @@ class ByHand:
         observations, states = buffer["observations"], buffer[self._critic_reads]
         self._actor.prepare()
         self._critic.prepare()
+        minibatch = np.sort(minibatch)  # which the CPU reads ahead
         for first in range(0, len(minibatch), CHUNK):
             rows = minibatch[first : first + CHUNK]
             acting = self._actor.forward(observations.take(rows, axis=0))
@@ -104,6 +107,8 @@ class ByHand:
             differentiate(acting[-1], valuing[-1], rows)
             self._actor.backward(acting)
             self._critic.backward(valuing)
+        self._actor.hand_over()
+        self._critic.hand_over()
 
 
 class ByTorch:

@@ -96,7 +96,7 @@ class Recorder(BaseCallback):
         spec, config = self.model.spec, self.model.config
         table: Json = {"game": spec.game.id, "players": spec.players, "rules": config.rules}
         return evaluate(
-            self.model.snapshot(),
+            self.model.agent(),
             against,
             **table,
             games=games,
@@ -158,7 +158,7 @@ class Recorder(BaseCallback):
                 self.logger.record(f"eval/{name}", value)
             opponent = self.as_given.evaluation.against[-1]
             line += f"  wins {result.win_rate:.4f} [{low:.4f}, {high:.4f}] against {opponent}"
-        agent = self.model.snapshot()
+        agent = self.model.agent()
         if settings.exploitability and exact.is_cheap(spec) and not agent.why_not_exact(spec):
             gain = exact.exploit(agent, spec).gain
             self.logger.record("eval/exploitability", gain)

@@ -20,7 +20,7 @@ def ask(agent: Agent, spec: Spec, first: int, last: int) -> Doubles:
     standings = standings_of(spec)
     pot, side_0, side_1 = (np.indices(COUNTS).sum(axis=0) > SET_ASIDE).nonzero()
     unseen = np.stack([side_0, side_1, pot], axis=1)
-    chances = np.zeros((last - first, *COUNTS, len(MOVES)))
+    probabilities = np.zeros((last - first, *COUNTS, len(MOVES)))
     for start in range(first, last, STANDINGS_AT_ONCE):
         some = np.arange(start, min(start + STANDINGS_AT_ONCE, last))
         lives = standings.lives[some]
@@ -31,8 +31,8 @@ def ask(agent: Agent, spec: Spec, first: int, last: int) -> Doubles:
         tables["playing"][:, :, : spec.players] = lives[:, None] > 0
         tables["dealer"] = (standings.next_dealer[some, None] - 1) % spec.players
         given = legal_probabilities(agent, *spec.look(records, np.zeros(len(records), np.int64)))
-        chances[some[:, None] - first, pot, side_0, side_1] = given.reshape(*tables.shape, -1)
-    return chances
+        probabilities[some[:, None] - first, pot, side_0, side_1] = given.reshape(*tables.shape, -1)
+    return probabilities
 
 
 def play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
@@ -50,5 +50,7 @@ def play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
     sides = np.rint(observations[:, observation.UNSEEN : observation.UNSEEN + 2] * SIDE_CARDS).astype(
         np.int64
     )
-    chances: Floats = np.eye(len(MOVES), dtype=np.float32)[strategy[standing, pot, sides[:, 0], sides[:, 1]]]
-    return chances
+    probabilities: Floats = np.eye(len(MOVES), dtype=np.float32)[
+        strategy[standing, pot, sides[:, 0], sides[:, 1]]
+    ]
+    return probabilities

@@ -8,7 +8,7 @@ from trevite.envs.spec import Spec
 
 
 def _deals(spec: Spec) -> int:
-    """Standings, times deals, times ways to call."""
+    """Ways for the lives to stand, times deals, times ways to call."""
     return int((2 * ranks_of(spec) * starting_lives(spec)) ** spec.players)
 
 

@@ -34,8 +34,8 @@ def ask(agent: Agent, spec: Spec, standings: Sequence[Lives]) -> Doubles:
         lives = np.array(standings[first : first + at_once])
         records = np.tile(tables.view(np.uint8), len(lives)).view(tables.dtype)
         records["lives"][:, :living] = lives.repeat(len(tables), axis=0)
-        chances = legal_probabilities(agent, *spec.look(records, records["turn"].astype(np.int64)))
-        swaps[first : first + at_once, FIRST_REAL:] = chances[:, SWAP].reshape(len(lives), -1)
+        probabilities = legal_probabilities(agent, *spec.look(records, records["turn"].astype(np.int64)))
+        swaps[first : first + at_once, FIRST_REAL:] = probabilities[:, SWAP].reshape(len(lives), -1)
     return swaps
 
 

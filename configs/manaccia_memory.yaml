@@ -1,0 +1,21 @@
+# Remembering the piles: a taken pile goes under the stack unshuffled, so its cards come up again in order.
+game: manaccia
+players: 2
+observation: raw
+opponents: expert
+steps: 20_000_000
+tables: 256
+network:
+  memory: 64
+  hidden: [32]
+ppo:
+  rollout: 65_536
+  batch_size: 4096
+  unroll: 64
+  learning_rate: {start: 0.004, end: 0}
+  gae_lambda: 0.7
+  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
+evaluation:
+  against: [expert]
+  games: 10_000
+  points: 5

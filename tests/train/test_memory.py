@@ -1,0 +1,89 @@
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from training import tiny, weights_hash
+
+from trevite import agents, arena, envs
+from trevite.agents import exact
+from trevite.train import train
+from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.runs.run import Interrupted
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+RECURRENT = {"observation": "raw", "network__memory": 6, "ppo__unroll": 4}
+GRUDGE = """
+from trevite.agents import Player
+class Grudge(Player):
+    heard = 0
+    def choose(self, view, events):
+        self.heard += len(events)
+        return view["legal"][(self.heard + self.rng.integers(2)) % len(view["legal"])]
+"""
+
+
+@pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
+def test_torch_replays_the_probabilities_that_numpy_played_along_each_trajectory(game):
+    model = SelfPlayPPO(tiny(game=game, tables=4, **RECURRENT)).learn(2000)
+    model.collector.seat(model.snapshot())
+    first = model.collector.buffer.size
+    model.collector.play(500)
+    buffer, stretches = model.collector.buffer, model.collector.buffer.stretches(6)
+    whole = stretches[(stretches >= first).all(axis=1)].T
+    inputs = (
+        torch.tensor(buffer["observations"][whole.ravel()]),
+        None,
+        torch.tensor(buffer["memory"][whole[0]]),
+    )
+    logits, _ = model.policy.logits_and_values(*inputs, [whole.shape[1]] * 6)
+    replayed = logits.masked_fill(torch.tensor(buffer["masks"][whole.ravel()]) == 0, -1e9).softmax(1)
+    assert whole.size
+    assert replayed.detach().numpy() == pytest.approx(buffer["probabilities"][whole.ravel()], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("game", "opponents"), [("stop", ["pool", "threshold", "py:{}:Grudge"]), ("manaccia", ["self", "sharp"])]
+)
+def test_a_run_resumes_exactly_with_every_kind_of_memory_at_its_tables(game, opponents, tmp_path):
+    def ctrl_c(names, _):
+        if names["self"].num_timesteps > 2000:
+            signal.raise_signal(signal.SIGINT)
+
+    (tmp_path / "grudge.py").write_text(GRUDGE)
+    opponents = [name.format(tmp_path / "grudge.py") for name in opponents]
+    config = tiny(
+        game=game, opponents=opponents, pool__every=1000, steps=4000, evaluation__against=[], **RECURRENT
+    )
+    whole = train(config, tmp_path / "whole", progress=False, allow_code=True)
+    with pytest.raises(Interrupted, match="--resume --allow-code"):
+        train(config, tmp_path / "cut", progress=False, allow_code=True, callback=ctrl_c)
+    resumed = train(tmp_path / "cut", resume=True, progress=False, allow_code=True)
+    assert weights_hash(resumed.agent) == weights_hash(whole.agent)
+    assert np.array_equal(resumed.agent.gru[1][0], whole.agent.gru[1][0])
+
+
+def test_a_run_folder_with_a_memory_opens_plays_and_goes_on(tmp_path):
+    folder = shutil.copytree(FIXTURES / "run-2", tmp_path / "run")
+    agent = agents.load(folder)
+    assert (agent.observes, agent.seat_memory) == ("raw", 4)
+    few, many = (arena.evaluate(agent, games=300, tables=tables).win_rate for tables in (7, 300))
+    assert few == many
+    with pytest.raises(envs.InputError, match="has a memory"):
+        exact.exploit(agent)
+    assert train(folder, overrides={"steps": 900}, resume=True, progress=False).steps >= 900
+
+
+def test_a_checkpoint_of_the_largest_table_is_small(tmp_path):
+    config = tiny(
+        players=39,
+        rules={"lives": 9},
+        tables=256,
+        steps=20_000,
+        checkpoint_every=10**6,
+        evaluation__against=[],
+    )
+    train(config, tmp_path, progress=False, overrides={"ppo.rollout": 20_000})
+    assert sum(path.stat().st_size for path in (tmp_path / "checkpoints").iterdir()) < 1_000_000

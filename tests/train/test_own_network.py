@@ -1,0 +1,148 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import own_networks
+import pytest
+from cli import trevite
+from onnx import TensorProto, helper, numpy_helper
+from players import stop_view
+from training import tiny
+
+from trevite import agents, arena, envs
+from trevite.agents import exact
+from trevite.train import train
+from trevite.train.config.document import dump_yaml
+from trevite.train.runs.run import Interrupted
+
+NOISY = {"features_extractor_class": own_networks.Noisy}
+EVERYTHING = {
+    "algorithm": "mmd",
+    "opponents": ["self", "pool"],
+    "pool__every": 1000,
+    "checkpoint_every": 10**6,
+}
+VIEW = stop_view(["4D"], (None,) * 3)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(tiny(**EVERYTHING), tmp_path_factory.mktemp("own"), progress=False, policy_kwargs=NOISY)
+
+
+def test_a_run_with_an_own_network_resumes_exactly_and_only_with_that_network(run, tmp_path):
+    def ctrl_c(names, _):
+        if names["self"].num_timesteps > 3000:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(Interrupted, match="call train again"):
+        train(tiny(**EVERYTHING), tmp_path, progress=False, policy_kwargs=NOISY, callback=ctrl_c)
+    with pytest.raises(envs.InputError, match=r"policy_kwargs=.*Noisy"):
+        train(tmp_path, resume=True)
+    assert train(tmp_path, resume=True, progress=False, policy_kwargs=NOISY).agent.move(
+        VIEW, 0
+    ) == run.agent.move(VIEW, 0)
+
+
+FRESH = """
+import json, sys
+from trevite import agents
+from trevite.cli import main
+run = sys.argv[1]
+for sys.argv[1:] in ["exploit", run, "--json"], ["export", run, "--out", "exported"], ["bot", run]:
+    try:
+        main()
+    except SystemExit as stop:
+        assert not stop.code
+print(json.dumps(agents.exact.exploit(agents.load("exported/model.onnx")).gain))
+assert not {"torch", "own_networks"} & sys.modules.keys()
+"""
+
+
+def test_a_process_without_the_class_or_torch_exploits_exports_and_serves_it(run, tmp_path):
+    request = json.dumps({"view": VIEW, "seed": 0})
+    command = [sys.executable, "-c", FRESH, run.folder]
+    done = subprocess.run(command, input=request, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    lines, gain = done.stdout.splitlines(), exact.exploit(run.agent).gain
+    assert json.loads(lines[0])["gain"] == pytest.approx(gain) == json.loads(lines[-1])
+    assert json.loads(lines[-2])["probabilities"] == run.agent.move(VIEW)["probabilities"]
+    assert own_networks.__file__.encode() not in (run.folder / "agent.safetensors").read_bytes()
+
+
+def test_a_config_names_code_only_with_allow_code(tmp_path):
+    marker, script = tmp_path / "ran", tmp_path / "mine.py"
+    source = Path(own_networks.__file__).read_text()
+    script.write_text(f"""{source}
+from trevite.agents import Player
+open({str(marker)!r}, "w").close()
+class Keeps(Player):
+    def choose(self, view, events):
+        return 0
+""")
+    changes = {"network__extractor": f"py:{script}:Noisy", "network__extractor_kwargs": {"width": 5}}
+    for settings in (
+        changes,
+        {"opponents": f"py:{script}:Keeps"},
+        changes | {"opponents": f"py:{script}:Keeps"},
+    ):
+        (tmp_path / "own.yaml").write_text(dump_yaml(tiny(steps=500, **settings).model_dump(mode="json")))
+        refused = trevite("train", tmp_path / "own.yaml", "--out", tmp_path / "run")
+        assert (refused.status, "--allow-code" in refused.err, marker.exists()) == (2, True, False)
+    assert trevite("train", tmp_path / "own.yaml", "--out", tmp_path / "run", "--allow-code", "--json").json[
+        "steps"
+    ]
+    assert marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"features_extractor_class": own_networks.Misshapen}, "Misshapen gives features of shape"),
+        ({"features_extractor_class": own_networks.MixesRows}, "MixesRows plays otherwise"),
+        (NOISY | {"features_extractor_kwargs": {"depth": 2}}, "Noisy.*depth"),
+        ({"features_extractor_class": dict}, "BaseFeaturesExtractor"),
+        ({"no_such_thing": 1}, "no_such_thing"),
+    ],
+)
+def test_a_faulty_network_is_refused_by_name_before_anything_is_written(options, named, tmp_path):
+    with pytest.raises(envs.InputError, match=named):
+        train(tiny(), tmp_path / "run", policy_kwargs=options)
+    assert not (tmp_path / "run" / "config.yaml").exists()
+
+
+def linear_onnx(path, weight, last="Softmax"):
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["z"]), helper.make_node(last, ["z"], ["p"])]
+    ends = [
+        [helper.make_tensor_value_info(n, TensorProto.FLOAT, ["n", k])]
+        for n, k in zip("xp", weight.shape, strict=True)
+    ]
+    graph = helper.make_graph(
+        nodes, "policy", *ends, [numpy_helper.from_array(weight.astype(np.float32), "w")]
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+    return path
+
+
+def test_an_onnx_policy_from_elsewhere_plays_as_the_rule_that_it_holds(tmp_path):
+    from trevite.envs.stop.observation import CARD, LAYOUT
+
+    weight = np.zeros((LAYOUT.size(3), 2))
+    weight[CARD : CARD + 13, 1] = [99] * 4 + [-99] * 9
+    table = {"game": "stop", "players": 3, "games": 500}
+    path = linear_onnx(tmp_path / "model.onnx", weight)
+    assert arena.evaluate(path, **table).win_rate == arena.evaluate("casual", **table).win_rate
+
+
+@pytest.mark.parametrize(
+    ("shape", "last", "named"),
+    [((7, 2), "Softmax", "takes 7 numbers"), ((49, 5), "Softmax", "shape"), ((49, 2), "Relu", "softmax")],
+)
+def test_an_onnx_file_that_does_not_fit_is_refused_by_name(shape, last, named, tmp_path):
+    path = linear_onnx(tmp_path / "model.onnx", np.ones(shape), last)
+    with pytest.raises(envs.InputError, match=f"model.onnx.*{named}"):
+        agents.load(path, game="stop", players=3)

@@ -1,0 +1,142 @@
+"""A learned best reply, where no exact one is known. What it wins is a lower bound on the true one's."""
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from trevite.agents import built_in
+from trevite.agents.base import Agent
+from trevite.agents.exact import can_solve
+from trevite.agents.loading import Named, choose_table, open_agent
+from trevite.agents.seating import Seating, around, needs
+from trevite.agents.stored.network import Network
+from trevite.arena.evaluation import MOST_GAMES, Evaluation, evaluate
+from trevite.arena.matches import play_games
+from trevite.common.errors import InputError, whole_number
+from trevite.common.progress import counting
+from trevite.common.types import Json
+from trevite.envs.engine.chance import checked_seed
+from trevite.envs.spec import Spec
+from trevite.envs.tables import Tables
+from trevite.train.config import load_config
+
+KNOWN = ("pretrained", "expert", "sharp", "solved")
+SOLVE_SECONDS = 5
+MOST_STEPS = 10**12
+MOST_SLOTS = 6  # more seats' slots slow the learning and add little
+# The default steps and games come to about so many decisions at the table each, or at a `Player`'s pace.
+USUAL_DECISIONS, PLAYER_DECISIONS = 120_000_000, 1_000_000
+PILOT_GAMES = 16
+RECIPE: Json = {
+    "learning_rate": {"start": 0.004, "end": 0},
+    "ent_coef": {"start": 0.02, "end": 0.001, "shape": "exponential"},
+}
+
+
+@dataclass(frozen=True)
+class LowerBound:
+    reply: Agent
+    result: Evaluation  # on fresh, paired games
+    candidates: dict[str, float]  # each one's win rate in the games that chose `reply`, which flatter it
+    steps: int
+
+    @property
+    def gain(self) -> float:
+        return self.result.win_rate - self.result.fair_share
+
+
+def learn_best_reply(
+    agent: Named,
+    spec: Spec | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    *,
+    games: int | None = None,
+) -> LowerBound:
+    """Train replies to `agent`, choose among them and the built-in agents, and measure the choice afresh.
+
+    :param spec: the table; by default, the one that `agent` was loaded for
+    :param steps: decisions to train on, shared by two replies: one starts as `agent`, and one as `pretrained`
+    :param games: to measure on. Each candidate plays half as many for the choice.
+    """
+    target, seed = open_agent(agent), checked_seed(seed) % 2**63
+    spec = (spec or choose_table([target], None, None, None)).observed("summary")
+    target = target.for_table(spec)
+    usual_steps, usual_games = _usual_effort(target, spec)
+    steps = whole_number("steps", usual_steps if steps is None else steps, 1, MOST_STEPS)
+    games = whole_number("games", usual_games if games is None else games, 1, MOST_GAMES)
+
+    known = [each for each in _known(spec) if each.name != target.name]
+    starts = [target, *(each for each in known if isinstance(each, Network))]
+    learned = [_trained(target, start, spec, -(-steps // len(starts)), seed, progress) for start in starts]
+    # Training, choosing and measuring each have their own deals.
+    rates = {each: _win_rate(each, target, spec, -(-games // 2), seed, progress) for each in known + learned}
+    reply = max(rates, key=rates.__getitem__)
+    result = evaluate(
+        reply, target, **_table(spec), games=games, seed=seed ^ 1, paired=True, progress=progress
+    )
+    return LowerBound(reply, result, {each.name: rate for each, rate in rates.items()}, steps)
+
+
+def _table(spec: Spec) -> Json:
+    return {"game": spec.game.id, "players": spec.players, "rules": spec.changed_rules}
+
+
+def _usual_effort(target: Agent, spec: Spec) -> tuple[int, int]:
+    tables = Tables([spec], PILOT_GAMES, 0, **needs([target], spec)).begin_at(0)
+    seating = Seating(tables, [target], lambda at, _: np.zeros((len(at), spec.players), np.int64))
+    while not tables.records["over"].all():
+        seating.step(restart=False)
+    decisions = PLAYER_DECISIONS if seating.has_players else USUAL_DECISIONS
+    games = min(decisions / (tables.records["steps"].mean() * spec.movers), 1_000_000)
+    return int(float(f"{decisions / max(2 * spec.players, 6):.2g}")), max(100, int(float(f"{games:.2g}")))
+
+
+def _known(spec: Spec) -> list[Agent]:
+    found = []
+    for name in KNOWN:
+        with contextlib.suppress(InputError):  # not every game or table has it
+            if name != "solved" or can_solve(spec, SOLVE_SECONDS):
+                found.append(built_in.build(name, spec))
+    return found
+
+
+def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, progress: bool) -> Agent:
+    from trevite.train.ppo.algorithm import SelfPlayPPO, shape_of
+    from trevite.train.ppo.imitation import imitate
+    from trevite.train.runs.machine import using_threads
+    from trevite.train.runs.recorder import Counting
+
+    shape: Json = {"network.hidden": [32, 32], "network.slots": MOST_SLOTS}
+    if isinstance(start, Network):
+        shape = shape_of(start) | {"network.slots": start.slots_read}
+    rollout = min(max(steps // 64, 1024), 65_536)
+    ppo = RECIPE | {"rollout": rollout, "batch_size": rollout // 8, "less_luck": bool(spec.game.add_luck)}
+    ppo |= {"gae_lambda": 0.7 if spec.game.simultaneous else 0.1}
+    settings = {"seed": seed, "steps": steps, "tables": rollout // 16 // spec.movers, "ppo": ppo}
+    config = load_config(_table(spec) | settings, shape).model_copy(update={"opponents": {"target": 1.0}})
+    name = f"a reply trained from {start.name}"
+    with using_threads(1), counting(name, steps, progress, "decisions") as count:
+        model = SelfPlayPPO(config, {"target": target})
+        if isinstance(start, Network):
+            model.start_from(start)
+        else:
+            imitate(model, start, min(steps, 400_000))
+        reply = model.learn(steps, Counting(count)).snapshot()
+    reply.name = name
+    return reply
+
+
+def _win_rate(candidate: Agent, target: Agent, spec: Spec, games: int, seed: int, progress: bool) -> float:
+    """All candidates meet the same deals, so that luck mostly cancels between them."""
+    seats, wins = around(spec.players, 1), np.zeros(spec.players)
+    played = play_games(
+        spec, [candidate, target], lambda at: seats[at % spec.players], games, seed, less_luck=True
+    )
+    with counting(f"trying {candidate.name}", games, progress) as count:
+        for indices, shares, _ in played:
+            wins += (shares * (seats[indices % spec.players] == 0)).sum(axis=0)
+            count(len(indices))
+    return float(wins.sum() / games)
