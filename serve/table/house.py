@@ -61,7 +61,8 @@ class House:
         self.bots, self.adviser, self._game = bots, adviser or bots, spec.game
         # A rule that was given stays in the order even if it is standard, since the usual one may differ.
         given = spec.rules.model_dump(mode="json", include={*spec.changed_rules, *(rules or ())})
-        self.first = parse(Order, dict(game=spec.game.name, players=spec.players, rules=given, level=level))
+        first = {"game": spec.game.name, "players": spec.players, "rules": given, "level": level}
+        self.first = parse(Order, first)
         self._seed, self._dealt = None if seed is None else checked_seed(seed), count()
         # What cannot be played is refused now, and not in the browser.
         for name in (self.bots, self.adviser):

@@ -54,6 +54,7 @@ export class Felt {
 
   arrange() {
     if (!this.table) return;
+    byId("air").replaceChildren(); // hands lie where the pile was
     const felt = byId("felt");
     const { clientWidth: width, clientHeight: height } = felt;
     const places = ring(this.seats.length, width, height);
