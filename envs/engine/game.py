@@ -26,7 +26,7 @@ class Rules(Checked):
         le=2_000_000_000,
         description="Steps after which those still in share the win or loss.",
     )
-    interfaces: Literal["italian", "french"] = Field(
+    faces: Literal["italian", "french"] = Field(
         "italian", description="Which cards are drawn in pictures."
     )
 
@@ -36,7 +36,7 @@ class Rules(Checked):
 
     def of_play(self) -> Json:
         """The options that can change the best move."""
-        return self.model_dump(mode="json", exclude={"max_steps", "interfaces"})
+        return self.model_dump(mode="json", exclude={"max_steps", "faces"})
 
 
 class Setup(Checked):
