@@ -5,7 +5,7 @@ import math
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -161,6 +161,11 @@ class Agent(ABC):
     @property
     def needs_events(self) -> bool:
         return self.observes == "raw"
+
+    @property
+    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
+        """`probabilities`, for arrays that the engine wrote for this agent."""
+        return self.probabilities
 
     def why_not_exact(self, spec: Spec) -> str | None:
         """The reason that one answer for each summary observation does not describe this agent, or None."""

@@ -109,6 +109,7 @@ class Seating:
                 self._watched += [self._watched[place]] * len(agent.agents)
         spec = self.tables.spec
         self._specs = [spec.observed(agent.observes, agent.slots_read) for agent in self.agents]
+        self._answers = [agent.unchecked for agent in self.agents]
         self.has_players = any(isinstance(agent, PlayerAgent) for agent in self.agents)
         wider = max((agent.seat_memory for agent in self.agents), default=0) - self.memory.shape[2]
         if wider > 0:
@@ -137,7 +138,7 @@ class Seating:
             self.begin(self._dealt[:dealt])
         self.tables.spec.kernels.route(records, chosen, self.seated, self._asks, self.actions)
         start = 0
-        for place, end in enumerate(self._ends.tolist()[:-1]):
+        for place, end in enumerate(self._ends.tolist()):  # the spare one repeats the last
             if end > start:
                 self._ask(place, self._rows[start:end])
                 start = end
@@ -170,7 +171,7 @@ class Seating:
             probabilities = agent.probabilities(observations, masks, changed)  # type: ignore[call-arg]
             self.memory[own] = changed
         else:
-            probabilities = agent.probabilities(observations, masks)
+            probabilities = self._answers[place](observations, masks)
         try:
             sample_rows(
                 probabilities, masks, tables.records, tables.seeds, tables.game_indices, rows, self.actions

@@ -24,8 +24,8 @@ TABLE = Spec.of("stop", 2)
 TEMPERATURE = (
     0.1  # of the shipped config. The stock agent is measured with it and without, and keeps the better.
 )
-STOCK = {"envs": 2048, "n_steps": 8, "batch_size": 2048, "n_epochs": 1, "gae_lambda": 0.3}
-STOCK |= {"learning_rate": 0.008, "ent_coef": 0.05, "opponents": "self"}
+STOCK = {"envs": 1024, "n_steps": 8, "batch_size": 1024, "n_epochs": 1, "gae_lambda": 0.3}
+STOCK |= {"learning_rate": 0.008, "ent_coef": 0.05, "opponents": "expert"}
 
 
 class Stock(agents.Agent):
@@ -53,6 +53,7 @@ def stock(steps, seed, changes):
 
 def own(steps, seed, _):
     changes = {"steps": steps, "seed": seed, "evaluation.against": [], "evaluation.points": 0}
+    changes |= {"tables": 1024, "ppo.rollout": 8192, "ppo.batch_size": 1024}  # as for the stock learner
     with tempfile.TemporaryDirectory() as folder:
         return [train("stop_2", folder, overrides=changes, progress=False).agent]
 
@@ -60,9 +61,11 @@ def own(steps, seed, _):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--learners", nargs="+", choices=["own", "stock"], default=["own", "stock"])
-    parser.add_argument("--gain", type=float, default=0.1, help="in points")
+    parser.add_argument("--gain", type=float, default=0.15, help="in points")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--steps", type=float, nargs=2, default=[5e5, 3.2e7], help="the first and the most")
+    parser.add_argument(
+        "--steps", type=float, nargs=2, default=[1.25e5, 3.2e7], help="the first and the most"
+    )
     parser.add_argument("--stock", type=json.loads, default={}, help="changes to the stock recipe, as JSON")
     options = parser.parse_args()
     learners = {name: {"own": own, "stock": stock}[name] for name in options.learners}

@@ -3,7 +3,7 @@ game: giardino_fiorito
 players: 4
 observation: raw
 opponents: expert
-steps: 6_000_000
+steps: 3_000_000
 tables: 1024
 network:
   memory: 32
@@ -18,6 +18,6 @@ ppo:
   ent_coef: {start: 0.05, end: 0.001, shape: exponential}
 evaluation:
   against: [casual, expert]
-  games: 200_000
+  games: 40_000
   paired: true
   points: 5

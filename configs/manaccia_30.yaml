@@ -1,17 +1,12 @@
-# Manaccia for a party. This makes `pretrained` for 11 players or more.
+# Manaccia for a party of up to 30. This makes `pretrained` for 11 to 30 players.
 game: manaccia
-players: [11, 16, 24, 40, 64]
-variants: [{}, {}, {stay_in: true}]
-steps: 12_000_000
-checkpoint_every: 20_000_000
+players: 11-30
+steps: 20_000_000
 algorithm: ppo
 network:
-  hidden: [32, 32]
   slots: 1
 ppo:
-  learning_rate: {start: 0.005, end: 0}
   gae_lambda: 0.7
-  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
 evaluation:
-  games: 100
+  games: 300
   points: 3

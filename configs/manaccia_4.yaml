@@ -1,17 +1,13 @@
 # Manaccia at small tables. This makes `pretrained` for 2 to 4 players.
 game: manaccia
 players: 2-4
-variants: [{}, {}, {stay_in: true}]
-steps: 20_000_000
+steps: 40_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
 network:
-  hidden: [32, 32]
   slots: 1
 ppo:
-  learning_rate: {start: 0.005, end: 0}
   gae_lambda: 0.7
-  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
 evaluation:
   games: 2_000
   points: 3

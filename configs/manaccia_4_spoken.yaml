@@ -3,7 +3,7 @@ game: manaccia
 players: 2-4
 rules: {spoken_count: true}
 variants: [{}, {}, {stay_in: true}]
-steps: 15_000_000
+steps: 12_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
 temperature: 0.25
@@ -11,9 +11,10 @@ network:
   hidden: [32, 32]
   slots: 1
 ppo:
-  learning_rate: {start: 0.005, end: 0}
+  learning_rate: {start: 0.003, end: 0}
   gae_lambda: 0.7
-  ent_coef: {start: 0.05, end: 0.005, shape: exponential}
+  ent_coef: 0
+  barrier_coef: {start: 0.05, end: 0.0005, shape: exponential}  # or it hardens before it meets the later counts
 evaluation:
   games: 2_000
   points: 3

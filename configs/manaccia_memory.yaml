@@ -3,7 +3,7 @@ game: manaccia
 players: 2
 observation: raw
 opponents: expert
-steps: 20_000_000
+steps: 8_000_000
 tables: 256
 network:
   memory: 64
@@ -17,5 +17,5 @@ ppo:
   ent_coef: {start: 0.05, end: 0.002, shape: exponential}
 evaluation:
   against: [expert]
-  games: 10_000
+  games: 4_000
   points: 5

@@ -1,4 +1,4 @@
-# Stop at a table of four, by self-play alone.
+# Stop at a table of four, by self-play alone. Trained on, it makes `pretrained` for 3 or 4 players with 3 lives.
 game: stop
 players: 4
 steps: 80_000_000

@@ -3,7 +3,7 @@ game: stop
 players: 3
 observation: raw
 opponents: threshold
-steps: 12_000_000
+steps: 8_000_000
 tables: 2048
 temperature: 0.1
 network:
@@ -17,6 +17,6 @@ ppo:
   ent_coef: {start: 0.1, end: 0.03, shape: exponential}
 evaluation:
   against: [threshold]
-  games: 1_000_000
+  games: 300_000
   paired: true
   points: 5

@@ -18,7 +18,7 @@ def test_the_pettingzoo_loop_plays_to_one_winner():
     assert sorted(run("pettingzoo_loop.py")["payoffs"].values()) == pytest.approx([-1 / 3] * 3 + [1])
 
 
-def test_stock_maskable_ppo_beats_random_play_after_learning_on_the_gymnasium_face():
+def test_stock_maskable_ppo_beats_random_play_after_learning_on_the_gymnasium_interface():
     names = run("maskable_ppo.py")
     assert names["payoff"] > 2 * names["margin"]
 

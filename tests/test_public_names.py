@@ -44,7 +44,7 @@ def test_every_released_name_is_still_imported_from_where_it_was():
 
 
 ROOT = Path(__file__).parents[1]
-OFFSETS_AND_ENGINE = re.compile(r"trevite\.envs\.(engine\..*|\w+\.(observation|raw))")
+OFFSETS = re.compile(r"trevite\.envs\.\w+\.(observation|raw)")
 
 
 def test_whatever_the_manual_and_the_examples_import_is_public():
@@ -57,9 +57,7 @@ def test_whatever_the_manual_and_the_examples_import_is_public():
         for module, names in imports
         for name in re.findall(r"(?:^|, )(\w+)", names)
         if not (
-            name in PROMISED.get(module, [])
-            or f"{module}.{name}" in PROMISED
-            or OFFSETS_AND_ENGINE.fullmatch(module)
+            name in PROMISED.get(module, []) or f"{module}.{name}" in PROMISED or OFFSETS.fullmatch(module)
         )
     }
     assert len(imports) > 30

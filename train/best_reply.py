@@ -15,18 +15,20 @@ from trevite.arena.evaluation import MOST_GAMES, Evaluation, evaluate
 from trevite.arena.matches import play_games
 from trevite.common.errors import InputError, whole_number
 from trevite.common.progress import counting
-from trevite.common.types import Json
+from trevite.common.types import Doubles, Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 from trevite.train.config import load_config
 
-KNOWN = ("pretrained", "expert", "sharp", "solved")
+KNOWN = ("pretrained", "pretrained-v0", "expert", "sharp", "solved")
 SOLVE_SECONDS = 5
 MOST_STEPS = 10**12
 MOST_SLOTS = 6  # more seats' slots slow the learning and add little
-# The default steps and games come to about so many decisions at the table each, or at a `Player`'s pace.
-USUAL_DECISIONS, PLAYER_DECISIONS = 120_000_000, 1_000_000
+# The default games come to about so many decisions, or at a `Player`'s pace. Training takes a fifth as many.
+USUAL_DECISIONS, PLAYER_DECISIONS = 300_000_000, 2_000_000
+MOST_GAMES_TO_CHOOSE = 2_000_000
+CLEAR_LEAD = 1.5  # standard errors by which a trained reply must beat the built-in agents
 PILOT_GAMES = 16
 RECIPE: Json = {
     "learning_rate": {"start": 0.004, "end": 0},
@@ -59,7 +61,7 @@ def learn_best_reply(
 
     :param spec: the table; by default, the one that `agent` was loaded for
     :param steps: decisions to train on, shared by two replies: one starts as `agent`, and one as `pretrained`
-    :param games: to measure on. Each candidate plays half as many for the choice.
+    :param games: to measure on. Each candidate plays a fifth as many for the choice.
     """
     target, seed = open_agent(agent), checked_seed(seed) % 2**63
     spec = (spec or choose_table([target], None, None, None)).observed("summary")
@@ -68,12 +70,18 @@ def learn_best_reply(
     steps = whole_number("steps", usual_steps if steps is None else steps, 1, MOST_STEPS)
     games = whole_number("games", usual_games if games is None else games, 1, MOST_GAMES)
 
-    known = [each for each in _known(spec) if each.name != target.name]
-    starts = [target, *(each for each in known if isinstance(each, Network))]
+    known = list({each.name: each for each in _known(spec) if each.name != target.name}.values())
+    starts = [target, *(each for each in known if isinstance(each, Network))][:2]
     learned = [_trained(target, start, spec, -(-steps // len(starts)), seed, progress) for start in starts]
     # Training, choosing and measuring each have their own deals.
-    rates = {each: _win_rate(each, target, spec, -(-games // 2), seed, progress) for each in known + learned}
-    reply = max(rates, key=rates.__getitem__)
+    trial = min(-(-games // 5), MOST_GAMES_TO_CHOOSE)
+    wins = {each: _wins(each, target, spec, trial, seed, progress) for each in known + learned}
+    rates = {each: float(own.mean()) for each, own in wins.items()}
+    reply = max(learned, key=rates.__getitem__)
+    if known:
+        best = max(known, key=rates.__getitem__)
+        lead = wins[reply] - wins[best]
+        reply = reply if lead.mean() > CLEAR_LEAD * lead.std() / trial**0.5 else best
     result = evaluate(
         reply, target, **_table(spec), games=games, seed=seed ^ 1, paired=True, progress=progress
     )
@@ -91,7 +99,7 @@ def _usual_effort(target: Agent, spec: Spec) -> tuple[int, int]:
         seating.step(restart=False)
     decisions = PLAYER_DECISIONS if seating.has_players else USUAL_DECISIONS
     games = min(decisions / (tables.records["steps"].mean() * spec.movers), 1_000_000)
-    return int(float(f"{decisions / max(2 * spec.players, 6):.2g}")), max(100, int(float(f"{games:.2g}")))
+    return int(float(f"{decisions / 5 / max(spec.players, 4):.2g}")), max(100, int(float(f"{games:.2g}")))
 
 
 def _known(spec: Spec) -> list[Agent]:
@@ -104,8 +112,9 @@ def _known(spec: Spec) -> list[Agent]:
 
 
 def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, progress: bool) -> Agent:
-    from trevite.train.ppo.algorithm import SelfPlayPPO, shape_of
+    from trevite.train.ppo.algorithm import SelfPlayPPO
     from trevite.train.ppo.imitation import imitate
+    from trevite.train.ppo.weights import shape_of
     from trevite.train.runs.machine import using_threads
     from trevite.train.runs.recorder import Counting
 
@@ -129,14 +138,14 @@ def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, pro
     return reply
 
 
-def _win_rate(candidate: Agent, target: Agent, spec: Spec, games: int, seed: int, progress: bool) -> float:
-    """All candidates meet the same deals, so that luck mostly cancels between them."""
-    seats, wins = around(spec.players, 1), np.zeros(spec.players)
+def _wins(candidate: Agent, target: Agent, spec: Spec, games: int, seed: int, progress: bool) -> Doubles:
+    """Its share of each game. All candidates meet the same deals, so luck mostly cancels between them."""
+    seats, wins = around(spec.players, 1), np.zeros(games)
     played = play_games(
         spec, [candidate, target], lambda at: seats[at % spec.players], games, seed, less_luck=True
     )
     with counting(f"trying {candidate.name}", games, progress) as count:
         for indices, shares, _ in played:
-            wins += (shares * (seats[indices % spec.players] == 0)).sum(axis=0)
+            wins[indices] = shares[np.arange(len(indices)), indices % spec.players]
             count(len(indices))
-    return float(wins.sum() / games)
+    return wins

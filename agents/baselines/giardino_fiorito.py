@@ -39,6 +39,8 @@ class Expert(Heuristic):
     With two players left only its share beyond a half counts, which measured better.
     """
 
+    slots_read = 0
+
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         probabilities = np.zeros(masks.shape, np.float32)
         _expert(observations, masks, probabilities)

@@ -1,6 +1,7 @@
 """What the baselines of all games share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,11 @@ class Heuristic(Agent):
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         return self.decide(*self._checked(self.spec, observations, masks, self.slots_read))
+
+    @property
+    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
+        own = getattr(self.probabilities, "__func__", None) is Heuristic.probabilities
+        return self.decide if own else self.probabilities
 
     @abstractmethod
     def decide(self, observations: Floats, masks: Masks) -> Floats:

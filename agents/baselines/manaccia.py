@@ -45,6 +45,8 @@ def _past_threshold(observations: Floats, threshold: np.float32, sure: Flags) ->
 class Casual(Heuristic):
     """Slaps at any one glimpse that stands out from the noise, and forgets the others."""
 
+    slots_read = 0
+
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         return slap_or_count(
             observations[:, GLIMPSE] > STANDS_OUT * observations[:, NOISE], observations, masks
@@ -53,6 +55,8 @@ class Casual(Heuristic):
 
 class Expert(Heuristic):
     """Slaps once the glimpses sum past a threshold, or at once where a false slap is free."""
+
+    slots_read = 0
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)

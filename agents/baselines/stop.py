@@ -1,6 +1,6 @@
 """Stop's baselines."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -8,14 +8,13 @@ from trevite.agents.base import Agent
 from trevite.agents.baselines.heuristic import Heuristic, certain
 from trevite.agents.mixture import Mixture
 from trevite.common.types import Floats, Masks
-from trevite.envs.engine.compiled import kernel
+from trevite.envs.engine.compiled import kernel, rule
 from trevite.envs.engine.layout import MOST_PLAYERS, PLAYERS, PLAYERS_UNIT
 from trevite.envs.spec import Spec
 from trevite.envs.stop.observation import CARD, GAVE, RUN, SWAPS, WAITING
 from trevite.envs.stop.table import CALLS_UNIT, StopRules
 
 RANKS = np.arange(1, 14, dtype=np.float32)
-HELD_AND_GAVE = np.array([[*RANKS, *0 * RANKS[:12]], [*0 * RANKS, *RANKS[:12]]], np.float32).T
 
 # The highest of 10 ranks that the expert swaps, from this many players in:
 # in the first half of the round, in the second half, and once an earlier player is stuck with a low card.
@@ -38,7 +37,7 @@ def held(observations: Floats) -> Floats:
 class Casual(Heuristic):
     """Swaps a 4 or less."""
 
-    highest = 4
+    highest, slots_read = 4, 0
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         return certain(held(observations) <= self.highest, masks)
@@ -60,12 +59,20 @@ def thresholds(spec: Spec) -> Agent:
     return Mixture([Threshold(spec, highest) for highest in THRESHOLDS], together=True)
 
 
+@rule
+def _rank(seen: Floats, feature: int, ranks: int) -> Any:
+    """The rank that is one-hot there, or 0. Two sums side by side take half the time of one."""
+    odd = even = np.float32(0)
+    for rank in range(1, ranks + 1):
+        odd, even = even, odd + np.float32(rank) * seen[feature - 1 + rank]
+    return odd + even
+
+
 @kernel
-def _expert(
-    observations: Floats, cards: Floats, limits: Floats, safe_on_a_tie: bool, probabilities: Floats
-) -> None:
+def _expert(observations: Floats, limits: Floats, safe_on_a_tie: bool, probabilities: Floats) -> None:
     for row in range(len(observations)):
-        seen, card, gave = observations[row], cards[row, 0], cards[row, 1]
+        seen = observations[row]
+        card, gave = _rank(seen, CARD, 13), _rank(seen, GAVE, 12)
         players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MOST_PLAYERS)
         waiting, swaps, run = seen[WAITING] * CALLS_UNIT, seen[SWAPS] * CALLS_UNIT, seen[RUN] * CALLS_UNIT
         # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
@@ -79,6 +86,8 @@ def _expert(
 class Expert(Heuristic):
     """Swaps a card within `SWAP_UP_TO`, unless the card that it gave away already covers it."""
 
+    slots_read = 0
+
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         rules = cast(StopRules, spec.rules)
@@ -89,13 +98,7 @@ class Expert(Heuristic):
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         probabilities = np.empty(masks.shape, np.float32)
-        _expert(
-            observations,
-            observations[:, CARD : GAVE + 12] @ HELD_AND_GAVE,
-            self.limits,
-            self.safe_on_a_tie,
-            probabilities,
-        )
+        _expert(observations, self.limits, self.safe_on_a_tie, probabilities)
         return probabilities
 
 

@@ -1,6 +1,6 @@
 """A trained network, played with NumPy alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -91,6 +91,14 @@ class Network(Trained):
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         observations, masks = self._checked(self.trained_for, observations, masks)
         memory = self._checked_memory(memory, len(masks)) if self.gru else None
+        return self._forward(observations, masks, memory)
+
+    @property
+    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
+        own = getattr(self.probabilities, "__func__", None) is Network.probabilities
+        return self._forward if own else self.probabilities
+
+    def _forward(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         *hidden, last = self.layers
         out = np.empty(masks.shape, np.float32)
         for first in range(0, len(out), CHUNK):

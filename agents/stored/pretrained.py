@@ -28,13 +28,15 @@ def versions(game: Game) -> dict[str, list[tuple[int, Path]]]:
 
 
 def pretrained_agent(name: str, spec: Spec) -> Agent:
-    """The first network of the version `name` that plays `spec`."""
+    """The network of the version `name` that plays `spec` and was trained for the fewest other tables."""
     from trevite.agents.stored.agent_file import read_agent
 
     files, problem = versions(spec.game)[name], f"there is no pretrained agent for {spec.game.title}"
     problem += "" if spec.game.has_decisions else ", which has no decisions"
-    for _, path in [file for file in files if file[0] >= spec.players] or files[-1:]:
-        network = read_agent(path)
+    networks = [
+        read_agent(path) for _, path in [file for file in files if file[0] >= spec.players] or files[-1:]
+    ]
+    for network in sorted(networks, key=lambda each: len(getattr(each, "variants", ()))):
         network.name = name
         try:
             return network.for_table(spec)

@@ -26,9 +26,7 @@ class Rules(Checked):
         le=2_000_000_000,
         description="Steps after which those still in share the win or loss.",
     )
-    faces: Literal["italian", "french"] = Field(
-        "italian", description="Which cards are drawn in pictures."
-    )
+    faces: Literal["italian", "french"] = Field("italian", description="Which cards are drawn in pictures.")
 
     def at_table(self, players: int) -> Self:
         """These rules with any default that depends on the table filled in, refused if they do not fit."""

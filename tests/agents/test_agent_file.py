@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -91,11 +92,32 @@ def test_an_agent_file_of_format_1_gives_its_recorded_answer():
 
 
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
-def test_pretrained_covers_every_table_up_to_30(game):
+def test_pretrained_v0_covers_every_table_up_to_30(game):
     for players in range(2, 31):
-        assert agents.load("pretrained", game, players).name == "pretrained-v0"
+        assert agents.load("pretrained-v0", game, players).name == "pretrained-v0"
     with pytest.raises(envs.InputError, match="up to 30 players"):
-        agents.load("pretrained", game, 31)
+        agents.load("pretrained-v0", game, 31)
+
+
+LIVES = [{"lives": lives} for lives in range(1, 10)]
+SWITCHES = "stay_in", "false_slap_penalty", "spoken_count"
+MANACCIA = [dict(zip(SWITCHES, each, strict=True)) for each in itertools.product([False, True], repeat=3)]
+
+
+@pytest.mark.parametrize(
+    ("game", "most", "covered", "other"),
+    [
+        ("stop", 39, LIVES, {"ranks": 13}),
+        ("giardino_fiorito", 64, LIVES, None),
+        ("manaccia", 64, MANACCIA, {"ticks": 3}),
+    ],
+)
+def test_pretrained_plays_every_size_and_its_variants_and_else_names_the_expert(game, most, covered, other):
+    for players, rules in itertools.product([2, 3, 4, 5, 10, 11, 30, 31, most], covered):
+        assert agents.load("pretrained", game, players, rules).name == "pretrained-v1"
+    if other:
+        with pytest.raises(envs.InputError, match=f"not {next(iter(other))}=.*: use expert"):
+            agents.load("pretrained", game, 4, other)
 
 
 def test_a_network_refuses_to_act_at_a_larger_table():

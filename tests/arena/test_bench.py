@@ -29,7 +29,7 @@ def test_only_moves_with_a_choice_are_counted(monkeypatch):
     assert bench.TABLES < bench.batch_trial(find("manaccia"), 4)(30) < 4 * bench.TABLES
 
 
-def test_bench_times_the_faces_of_every_game_at_4_and_30_players():
+def test_bench_times_the_interfaces_of_every_game_at_4_and_30_players():
     rows = trevite("bench", "batch", "aec", "parallel", *BRIEFLY).json["results"]
     games = "stop", "giardino_fiorito", "salta_cavallo", "manaccia"
     timed = {(row["game"], row["players"], row["part"]) for row in rows if row["median"] > 0}

@@ -41,14 +41,14 @@ def test_one_bad_action_in_a_joint_step_raises_and_changes_nothing(game):
 def test_one_bad_action_in_a_batch_raises_and_changes_nothing(game):
     batch = envs.Batch(game, 5, 3)
     batch.reset()
-    before, fine = batch._records.tobytes(), np.zeros_like(batch.seats)
+    before, fine = batch._core.records.tobytes(), np.zeros_like(batch.seats)
     for last in -1, batch.masks.shape[2], 2**62:
         with pytest.raises(envs.InputError, match="actions run from 0"):
             batch.step(np.r_[fine[1:], fine[:1] + last])
     for actions in fine[1:], fine.astype(float), 0, None, [[0], [0, 0]]:
         with pytest.raises(envs.InputError, match="must be integers of shape"):
             batch.step(actions)
-    assert batch._records.tobytes() == before
+    assert batch._core.records.tobytes() == before
 
 
 @short_games

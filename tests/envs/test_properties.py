@@ -135,14 +135,16 @@ def test_the_first_dealer_is_random(game):
     batch = envs.Batch(game, 1000, 5)
     batch.reset()
     key = "turner" if game == "manaccia" else "dealer"
-    dealers = np.bincount(batch._records[key], minlength=5)
+    dealers = np.bincount(batch._core.records[key], minlength=5)
     assert abs(dealers - 200).max() < 4 * (1000 * 0.2 * 0.8) ** 0.5
 
 
 def test_every_card_is_as_likely_in_every_place_of_a_shuffle():
     batch = envs.Batch("stop", 20_000, 39)
     batch.reset()
-    counts = np.array([np.bincount(cards, minlength=44)[4:] for cards in batch._records["deck"][:, :40].T])
+    counts = np.array(
+        [np.bincount(cards, minlength=44)[4:] for cards in batch._core.records["deck"][:, :40].T]
+    )
     # The rows and columns have fixed sums, which leaves 39 * 39 degrees of freedom, scaled by 40 / 39.
     chi_square = ((counts - 500) ** 2 / 500).sum() * 39 / 40
     assert abs(chi_square - 39**2) < 4 * (2 * 39**2) ** 0.5

@@ -37,7 +37,7 @@ def test_a_copy_taken_at_any_step_goes_on_identically_and_independently(game, pl
 
 @COPIES
 @every_game
-def test_copies_of_the_parallel_face_and_of_a_batch_go_on_identically(game, duplicate):
+def test_copies_of_the_parallel_interface_and_of_a_batch_go_on_identically(game, duplicate):
     env, batch = started(game, 3, face=envs.parallel_env), envs.Batch(game, 4, 3)
     batch.reset()
     env.step(dict.fromkeys(env.agents, 0))

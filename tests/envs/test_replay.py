@@ -55,7 +55,7 @@ def test_set_ups_later_games_and_views_play_again(game, tmp_path):
 
 
 @pytest.mark.parametrize("game", ["stop", "manaccia"])
-def test_the_parallel_and_gymnasium_faces_save_replays(game, tmp_path):
+def test_the_parallel_and_gymnasium_interfaces_save_replays(game, tmp_path):
     parallel, seat = started(game, 3, face=envs.parallel_env), envs.gym_env(game, 3, opponents="random")
     seat.reset(seed=0)
     for _ in range(2):

@@ -85,7 +85,8 @@ def test_the_module_covers_the_tables_and_rules_that_python_covers(game, shipped
         table = {"seat": 0, "dealer": 1 if game != "stop" else players - 1, "lives": [2] * players}
         table |= {"stacks": [1] * players, "held": [4], "calls": [None] * players}
         requests.append({key: table.get(key, value) for key, value in VIEWS[game].items()} | {"rules": rules})
-    assert 0.3 < compare(agents.load("pretrained"), shipped / game, requests) < 0.9
+    answered = compare(agents.load("pretrained"), shipped / game, requests)
+    assert answered == 1 if game == "giardino_fiorito" else 0.3 < answered < 0.9  # it has no other rules
 
 
 def test_a_seed_gives_pythons_reaction(shipped):
@@ -235,7 +236,7 @@ def test_a_stored_agent_exports_with_its_own_rules_and_level(tmp_path):
     [
         (["expert", "--game", "stop"], "expert-v0 is no perceptron"),
         (["expert", "--game", "salta_cavallo"], "Salta cavallo has no JavaScript encoder"),
-        (["pretrained", "--game", "stop", "--players", 39], "up to 30 players"),
+        (["pretrained-v0", "--game", "stop", "--players", 39], "up to 30 players"),
         (["pretrained", "--game", "stop", "--vectors", 5], "--vectors"),
     ],
 )

@@ -92,7 +92,7 @@ def test_part_of_a_schedule_keeps_the_rest_of_the_default():
 
 
 def test_setting_one_opponents_share_keeps_the_others():
-    assert load_config("stop", {"opponents.pool": 2}).opponents == {"self": 1, "expert": 1, "pool": 2}
+    assert load_config("stop_memory", {"opponents.pool": 2}).opponents == {"threshold": 1, "pool": 2}
     assert load_config({"game": "stop"}, {"opponents.pool": 2}).opponents == {"self": 1, "pool": 2}
 
 

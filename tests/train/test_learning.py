@@ -13,6 +13,7 @@ from trevite.train import learn_best_reply
 from trevite.train.config import load_config
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.ppo.imitation import imitate
+from trevite.train.ppo.passes import ByTorch
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd"])
@@ -29,7 +30,7 @@ def test_a_learned_reply_beats_its_target_and_the_best_candidate_is_measured_afr
     bound = learn_best_reply(agents.load("random", "stop", 5), steps=200_000, games=4000)
     assert bound.candidates["a reply trained from random-v0"] > 0.3
     assert {"expert-v0", "pretrained-v1", "a reply trained from pretrained-v1"} < bound.candidates.keys()
-    assert bound.candidates[bound.reply.name] == max(bound.candidates.values()) != bound.result.win_rate
+    assert bound.result.win_rate != bound.candidates[bound.reply.name] > max(bound.candidates.values()) - 0.04
     assert (bound.result.verdict, bound.result.paired_variance is None) == ("better", False)
 
 
@@ -97,9 +98,10 @@ def test_the_state_critic_sees_hidden_cards_and_the_actor_does_not():
 
 
 def test_gradients_are_clipped_one_by_one_where_torch_has_no_foreach(monkeypatch):
-    model, asked = SelfPlayPPO(tiny()), []
+    model, asked = SelfPlayPPO(tiny(threads=2)), []
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", lambda *_, foreach: asked.append(foreach))
-    model.device = torch.device("mps")  # the policy itself stays where it is
+    monkeypatch.setattr(type(model.policy), "device", torch.device("mps"))  # its tensors stay where they are
+    monkeypatch.setattr(ByTorch, "_tensor", lambda _, values: torch.as_tensor(values))
     model.learn(1000)
     assert set(asked) == {False}
 

@@ -1,5 +1,6 @@
 """The hand-made gradients, against the textbook's formulas differentiated by torch."""
 
+import copy
 import math
 
 import numpy as np
@@ -24,15 +25,16 @@ def textbook(logits, values, rollout, weights, magnet):
     now, played = policy(logits, rollout.masks), Categorical(torch.tensor(rollout.played).double())
     actions, advantages = torch.tensor(rollout.actions), torch.tensor(rollout.advantages)
     ratio = (now.log_prob(actions) - played.log_prob(actions)).exp()
+    legal = torch.tensor(rollout.masks) > 0
     if magnet is None:
         clipped = ratio.clamp(1 - weights.clip_range, 1 + weights.clip_range)
         loss = -torch.minimum(ratio * advantages, clipped * advantages)
     else:
-        legal = torch.tensor(rollout.masks) > 0
         loss = -ratio * advantages
         for weight, other in (weights.magnet_coef, magnet), (weights.proximal_coef, rollout.played):
             gap = torch.where(legal, now.logits, 0) - torch.where(legal, torch.tensor(other), 1).log()
             loss = loss + weight * (now.probs * gap).sum(dim=1)
+    loss = loss - weights.barrier_coef * torch.where(legal, now.logits, 0).sum(dim=1) / legal.sum(dim=1)
     before = torch.tensor(rollout.values)
     predicted = before + (values - before).clamp(-weights.clip_range_vf, weights.clip_range_vf)
     errors = (predicted - torch.tensor(rollout.returns)) ** 2
@@ -55,7 +57,7 @@ def test_the_gradients_and_statistics_are_those_of_the_textbook_loss(mirror, cli
     rollout = Rollout(
         masks, actions, played, log(played), advantages, before, returns, log(magnet[: ROWS * mirror])
     )
-    weights = Coefficients(0.2, clip_range_vf, 0.3, 0.7, 0.5, 0.9)
+    weights = Coefficients(0.2, clip_range_vf, 0.3, 0.7, 0.5, 0.9, 0.1)
 
     leaves = [torch.tensor(each, requires_grad=True) for each in (logits, values)]
     loss, statistics = textbook(*leaves, rollout, weights, magnet if mirror else None)
@@ -94,7 +96,15 @@ def test_a_small_case_worked_out_by_hand():
     ids=str,
 )
 def test_an_update_follows_the_gradient_of_the_loss_that_the_config_asks_for(name, network, monkeypatch):
-    settings = {"ent_coef": 0.3, "clip_range": 0.01, "vf_coef": 0.7, "max_grad_norm": 1e9, "unroll": 1}
+    settings = {
+        "learning_rate": 0.02,
+        "barrier_coef": 0.1,
+        "ent_coef": 0.3,
+        "clip_range": 0.01,
+        "vf_coef": 0.7,
+        "max_grad_norm": 1e9,
+        "unroll": 1,
+    }
     changes = {f"ppo__{key}": value for key, value in settings.items()} | {
         f"network__{k}": v for k, v in network.items()
     }
@@ -109,7 +119,9 @@ def test_an_update_follows_the_gradient_of_the_loss_that_the_config_asks_for(nam
     memory = [columns["memory"].copy()] if net.memory else []
     magnet = model.magnet.probabilities(columns["observations"], columns["masks"], *memory)[rows]
     monkeypatch.setattr(
-        algorithm, "differentiate", lambda *given: (seen.append(given[0]), differentiate(*given))
+        algorithm,
+        "differentiate",
+        lambda *given: (seen.append(copy.deepcopy(given[0])), differentiate(*given)),
     )
     monkeypatch.setattr(net.optimizer, "step", lambda: None)
     model.train()
@@ -121,7 +133,7 @@ def test_an_update_follows_the_gradient_of_the_loss_that_the_config_asks_for(nam
         for key in ("observations", "states", "memory")
     ]
     logits, values = net.logits_and_values(*inputs, [len(rows)])
-    weights = Coefficients(0.01, math.inf, 0.3, 0.7, 0.5, 0.9)
+    weights = Coefficients(0.01, math.inf, 0.3, 0.7, 0.5, 0.9, 0.1)
     loss, statistics = textbook(logits, values[:, 0], rollout, weights, magnet if name == "mmd" else None)
     assert statistics[-1] > 0
     assert (
@@ -139,3 +151,14 @@ def test_the_magnet_moves_towards_the_policy_at_its_rate():
     after = model.learn(1000).snapshot().layers[0][0]
     assert model.magnet.layers[0][0] == pytest.approx(0.75 * before + 0.25 * after, abs=1e-7)
     assert not np.array_equal(before, after)
+
+
+def test_the_passes_by_hand_and_by_torch_clip_alike():
+    by_hand, by_torch = (
+        SelfPlayPPO(tiny(threads=each, ppo__max_grad_norm=0.01)).learn(1000) for each in (1, 2)
+    )
+    found = [
+        torch.cat([each.grad.ravel() for each in model.policy.parameters()]) for model in (by_hand, by_torch)
+    ]
+    assert found[0].norm().item() == pytest.approx(0.01, rel=1e-3)
+    assert found[0].numpy() == pytest.approx(found[1].numpy(), abs=1e-5)

@@ -26,7 +26,7 @@ EVERYTHING = {
     "pool__every": 1000,
     "checkpoint_every": 10**6,
 }
-VIEW = stop_view(["4D"], (None,) * 3)
+VIEW = stop_view([4], (None,) * 3)
 
 
 @pytest.fixture(scope="module")

@@ -62,6 +62,9 @@ class PpoSettings(Scheduled):
     ent_coef: Schedule = Field(
         Ramp(start=0.05, end=0.003, shape="exponential"), description="Weight of the entropy bonus."
     )
+    barrier_coef: Schedule = Field(
+        Ramp(start=0, end=0), description="Weight of a log barrier, which keeps every legal move in play."
+    )
     clip_range: Schedule = Field(
         Ramp(start=0.2, end=0.2), description="PPO's limit on the probability ratio."
     )

@@ -17,9 +17,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import MaybeCallback
 from torch import nn
 
-from trevite.agents.stored.agent_file import GRU, layer_tensors
 from trevite.agents.stored.network import Network
-from trevite.agents.stored.trained import Trained, fitted
+from trevite.agents.stored.trained import Trained
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.config.settings import Config
@@ -30,6 +29,7 @@ from trevite.train.ppo.options import checked_device, policy_options
 from trevite.train.ppo.own_network import OwnNetwork, check_extractor
 from trevite.train.ppo.passes import ByHand, ByTorch, Passes
 from trevite.train.ppo.policy import SeatPolicy, as_arrays
+from trevite.train.ppo.weights import copy_weights, weights_of
 
 
 class SelfPlayPPO(MaskablePPO):
@@ -138,22 +138,9 @@ class SelfPlayPPO(MaskablePPO):
         with self._own_luck(0):
             return agent.as_onnx() if isinstance(agent, OwnNetwork) else agent
 
-    @torch.no_grad()
     def start_from(self, agent: Network) -> None:
         """Take the weights of `agent`. Slots that it did not read get zeros, and the critic starts afresh."""
-        if agent.spec.game is not self.spec.game or len(agent.layers[-1][1]) != len(self.spec.moves):
-            raise FieldError(
-                "start_from", f"{agent.name} plays {agent.spec}, with other moves than {self.spec}"
-            )
-        own = self.snapshot()
-        if not isinstance(own, Network) or shape_of(own) != shape_of(agent):
-            needed = " and ".join(f"{key}: {value}" for key, value in shape_of(agent).items())
-            raise FieldError("start_from", f"{agent.name} needs {needed}")
-        for place, (weight, bias) in enumerate(agent.layers + agent.gru):
-            if place in (0, len(agent.layers)):  # these read the observation
-                weight = np.vstack([fitted(weight[: agent.inputs].T, own.inputs).T, weight[agent.inputs :]])
-            for parameter, values in zip(self.policy.layers()[place], (weight.T, bias), strict=True):
-                parameter.copy_(torch.tensor(values))
+        copy_weights(agent, self.snapshot(), self.policy)
         self.magnet = self.snapshot()
 
     def learn(self, total_timesteps: int, callback: MaybeCallback = None) -> Self:  # type: ignore[override]
@@ -224,23 +211,16 @@ class SelfPlayPPO(MaskablePPO):
         passes = self.passes()
         rollout, weights, seen = self._rollout(rows, passes.values(buffer)), self._coefficients(), []
         units = buffer.stretches(self.config.ppo.unroll) if policy.memory else rows
-        count, parameters = (
-            min(len(units), max(1, round(len(rows) / (self.batch_size or len(rows))))),
-            list(policy.parameters()),
-        )
+        count = min(len(units), max(1, round(len(rows) / (self.batch_size or len(rows)))))
         for _ in range(self.n_epochs):
             self._n_updates += 1
             for minibatch in np.array_split(order.permutation(units), count):
                 seen.append(sums := np.zeros(len(STATISTICS)))
                 share = 1 / np.count_nonzero(minibatch >= 0)
-                passes.backward(
-                    buffer, minibatch, functools.partial(differentiate, rollout, weights, share, sums)
-                )
+                loss = functools.partial(differentiate, rollout, weights, share, sums)
+                passes.backward(buffer, minibatch, loss, self.max_grad_norm)
                 if self.target_kl is not None and sums[APPROX_KL] > 1.5 * self.target_kl:
                     return seen
-                nn.utils.clip_grad_norm_(
-                    parameters, self.max_grad_norm, foreach=self.device.type in ("cpu", "cuda")
-                )
                 policy.optimizer.step()
         return seen
 
@@ -265,6 +245,7 @@ class SelfPlayPPO(MaskablePPO):
             self.vf_coef,
             mmd.magnet_coef,
             mmd.proximal_coef,
+            self.config.ppo.barrier_coef,
         )
         return Coefficients(*map(self._now, settings))
 
@@ -327,26 +308,6 @@ class SelfPlayPPO(MaskablePPO):
             "own_options",
         ]
         return [*super()._excluded_save_params(), *own]
-
-
-def weights_of(agent: Trained) -> dict[str, torch.Tensor]:
-    """Tensors that share the memory of a snapshot, ending with the last layer's."""
-    if isinstance(agent, OwnNetwork):
-        return agent.actor.state_dict()
-    assert isinstance(agent, Network)
-    arrays = layer_tensors(agent.gru, GRU) | layer_tensors(agent.layers)
-    return {name: torch.from_numpy(values) for name, values in arrays.items()}
-
-
-def shape_of(network: Network) -> dict[str, Any]:
-    """The keys of a config that make this network."""
-    keys = {
-        "network.hidden": [len(bias) for _, bias in network.layers[:-1]],
-        "network.activation": network.activation,
-    }
-    if network.seat_memory or network.observes != "summary":
-        return keys | {"network.memory": network.seat_memory, "observation": network.observes}
-    return keys
 
 
 def _named(value: Any) -> str:

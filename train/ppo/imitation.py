@@ -30,7 +30,7 @@ def imitate(model: SelfPlayPPO, teacher: Agent, decisions: int) -> None:
         done += collector.play(min(decisions - done, model.config.ppo.rollout))
         for _ in range(EPOCHS):
             for rows in np.array_split(rng.permutation(buffer.size), 1 + buffer.size // MINIBATCH):
-                passes.backward(buffer, rows, differentiate)
+                passes.backward(buffer, rows, differentiate, np.inf)
                 optimizer.step()
         buffer.latest.fill(-1)  # the teacher's open decisions are not the learner's
         buffer.keep_open()

@@ -20,6 +20,7 @@ class Coefficients(NamedTuple):
     vf_coef: float
     magnet_coef: float
     proximal_coef: float
+    barrier_coef: float = 0.0
 
 
 class Rollout(NamedTuple):
@@ -36,7 +37,8 @@ class Rollout(NamedTuple):
 
 
 def log(probabilities: Floats) -> Floats:
-    return np.log(probabilities + TINY)
+    logs: Floats = np.log(probabilities + TINY)
+    return logs
 
 
 def differentiate(
@@ -52,7 +54,8 @@ def differentiate(
 
     The loss is policy loss - ent_coef * entropy + vf_coef * value loss. With the ratio r and the advantage A,
     PPO's policy loss is -min(r A, clip(r) A), and that of mirror descent is
-    -r A + magnet_coef * KL(policy, magnet) + proximal_coef * KL(policy, played).
+    -r A + magnet_coef * KL(policy, magnet) + proximal_coef * KL(policy, played). Either adds barrier_coef
+    times the legal actions' mean of -log(policy), whose gradient does not vanish where the policy is sure.
     """
     logs = log(softmax(logits, rollout.masks.take(rows, axis=0)))
     _gradients(rollout, weights, share, sums, logits, logs, values, rows)
@@ -82,19 +85,25 @@ def _gradients(
         sums[CLIP_FRACTION] += share * (ratio != clipped)
 
         # The entropy and KL terms are the policy's mean of a cost for each action.
-        entropy = mean_cost = 0.0
+        entropy = mean_cost = log_sum = 0.0
+        mask, legal = rollout.masks[row], 0
         for action in range(len(costs)):
             own = costs[action]
+            legal, log_sum = legal + mask[action], log_sum + mask[action] * own
             costs[action] *= weights.ent_coef
             if mirror:
                 costs[action] += weights.magnet_coef * (own - rollout.log_magnet[row, action])
                 costs[action] += weights.proximal_coef * (own - rollout.log_played[row, action])
             entropy -= probabilities[action] * own
             mean_cost += probabilities[action] * costs[action]
+        barrier = weights.barrier_coef / legal
         for action in range(len(costs)):
-            probabilities[action] *= share * (costs[action] - mean_cost + slope)
+            pull = share * barrier * (legal * probabilities[action] - mask[action])
+            probabilities[action] = (
+                probabilities[action] * (share * (costs[action] - mean_cost + slope)) + pull
+            )
         probabilities[taken] -= share * slope
-        sums[POLICY_LOSS] += share * (mean_cost + weights.ent_coef * entropy - gain)
+        sums[POLICY_LOSS] += share * (mean_cost + weights.ent_coef * entropy - gain - barrier * log_sum)
         sums[ENTROPY] += share * entropy
 
         moved = values[place, 0] - rollout.values[row]

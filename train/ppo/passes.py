@@ -1,5 +1,6 @@
 """Forward and backward passes through a policy's actor and critic: by hand for perceptrons, else by torch."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -22,8 +23,10 @@ class Passes(Protocol):
     def values(self, buffer: SeatBuffer) -> Floats:
         """The critic's value of every row."""
 
-    def backward(self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate) -> None:
-        """Set every parameter's gradient. `minibatch` holds rows, or with a memory stretches of them."""
+    def backward(
+        self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate, max_norm: float
+    ) -> None:
+        """Set every parameter's gradient, clipped. `minibatch` holds rows, or with a memory stretches."""
 
 
 @kernel
@@ -40,21 +43,30 @@ class _Perceptron:
     """Works in torch's own memory: it reads the parameters, and writes their gradients."""
 
     def __init__(self, modules: list[torch.nn.Linear], activation: Activation) -> None:
-        self._activation, self._parameters = activation, [(each.weight, each.bias) for each in modules]
-        self._weights = [
-            (weight.detach().numpy(), bias.detach().numpy()) for weight, bias in self._parameters
-        ]
+        self._activation, self._weights = (
+            activation,
+            [(each.weight.detach().numpy(), each.bias.detach().numpy()) for each in modules],
+        )
         self._layers: list[Layer] = []
-        self._gradients: list[Layer] = []
+        self._gradients = [
+            (np.zeros(weight.shape[::-1], np.float32), 0 * bias) for weight, bias in self._weights
+        ]
+        self._handed: list[tuple[Floats, Floats]] = []  # each gradient as it is summed, and torch's own
+        for module, gradients in zip(modules, self._gradients, strict=True):
+            for parameter, gradient in zip((module.weight, module.bias), gradients, strict=True):
+                parameter.grad = torch.zeros_like(parameter) if parameter.requires_grad else None
+                self._handed += [] if parameter.grad is None else [(gradient, parameter.grad.numpy().T)]
 
     def prepare(self) -> None:
         self._layers = [(np.ascontiguousarray(weight.T), bias) for weight, bias in self._weights]
-        self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self._layers]
 
-    def hand_over(self) -> None:
-        for parameters, gradients in zip(self._parameters, self._gradients, strict=True):
-            for parameter, gradient in zip(parameters, gradients, strict=True):
-                parameter.grad = torch.from_numpy(gradient.T.copy()) if parameter.requires_grad else None
+    def squared_norm(self) -> float:
+        return sum(float(np.vdot(summed, summed)) for summed, _ in self._handed)
+
+    def hand_over(self, scale: float) -> None:
+        for summed, own in self._handed:
+            np.multiply(summed, scale, out=own)
+            summed.fill(0)
 
     def forward(self, inputs: Floats) -> list[Floats]:
         """The inputs, and then what each layer gives."""
@@ -93,7 +105,9 @@ class ByHand:
         ]
         return np.concatenate(parts).ravel()
 
-    def backward(self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate) -> None:
+    def backward(
+        self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate, max_norm: float
+    ) -> None:
         observations, states = buffer["observations"], buffer[self._critic_reads]
         self._actor.prepare()
         self._critic.prepare()
@@ -107,8 +121,9 @@ class ByHand:
             differentiate(acting[-1], valuing[-1], rows)
             self._actor.backward(acting)
             self._critic.backward(valuing)
-        self._actor.hand_over()
-        self._critic.hand_over()
+        norm = math.sqrt(self._actor.squared_norm() + self._critic.squared_norm())
+        for part in self._actor, self._critic:
+            part.hand_over(min(1.0, max_norm / (norm + 1e-6)))  # as torch clips
 
 
 class ByTorch:
@@ -124,7 +139,9 @@ class ByTorch:
         )
         return values.ravel()
 
-    def backward(self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate) -> None:
+    def backward(
+        self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate, max_norm: float
+    ) -> None:
         # Stretches go step by step, the longest first, as in a packed sequence.
         stretches = minibatch.reshape(len(minibatch), -1)
         steps = stretches[np.argsort((stretches < 0).sum(axis=1), kind="stable")].T
@@ -135,6 +152,8 @@ class ByTorch:
         gradients = [output.detach().cpu().numpy().copy() for output in outputs]
         differentiate(*gradients, rows)  # type: ignore[call-arg]
         torch.autograd.backward(outputs, [self._tensor(gradient) for gradient in gradients])
+        foreach = self._policy.device.type in ("cpu", "cuda")  # mps has none
+        torch.nn.utils.clip_grad_norm_(self._policy.parameters(), max_norm, foreach=foreach)
 
     def _outputs(
         self, buffer: SeatBuffer, rows: Integers, counts: list[int]

@@ -11,7 +11,8 @@ import torch
 from trevite.agents.stored.tensor_file import NewerFormat, Tensors, read_tensors, write_tensors
 from trevite.common.errors import InputError
 from trevite.common.types import Json
-from trevite.train.ppo.algorithm import SelfPlayPPO, weights_of
+from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.ppo.weights import weights_of
 from trevite.train.runs.folder import CHECKPOINTS, STEP_DIGITS, checkpoint_files
 
 FORMAT = 2

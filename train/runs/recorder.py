@@ -64,7 +64,7 @@ class Recorder(BaseCallback):
         self.seconds: float = notes.get("seconds", 0.0)
         self.interrupted = False
         self._before = self._saved = model.num_timesteps
-        self._started = 0.0
+        self._started, self._written = 0.0, -1
         self._dumped: Json = {}
         config = model.config
         self.games = config.evaluation.games or (1000 if model.spec.game.simultaneous else 200_000)
@@ -72,7 +72,7 @@ class Recorder(BaseCallback):
             model.set_logger(Logger(None, [_TensorBoard(folder / TENSORBOARD, model.num_timesteps)]))
 
     def finish(self) -> None:
-        write_agent(self.model.stored(), self.folder / AGENT_FILE)
+        self._write_agent()
         self._write_csv()
         with self._sparing(CURVE_FILE):
             write_atomically(self.folder / CURVE_FILE, curve_png(self.history, self.as_given))
@@ -139,7 +139,7 @@ class Recorder(BaseCallback):
             with self._sparing(outdated):
                 (self.folder / outdated).unlink(missing_ok=True)
         with self._sparing(AGENT_FILE):  # the checkpoint holds it too, and `finish` insists
-            write_agent(self.model.stored(), self.folder / AGENT_FILE)
+            self._write_agent()
         if keep := self.model.config.keep_checkpoints:
             # Any with more steps are damaged, and must not take the place of a whole one.
             for old in [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved][
@@ -147,6 +147,11 @@ class Recorder(BaseCallback):
             ]:
                 with self._sparing(old.parent.name):
                     old.unlink()
+
+    def _write_agent(self) -> None:
+        if self._written != self.model.num_timesteps:  # a network of the user's own takes seconds
+            write_agent(self.model.stored(), self.folder / AGENT_FILE)
+            self._written = self.model.num_timesteps
 
     def _measure(self) -> None:
         settings, spec = self.model.config.evaluation, self.model.spec

@@ -25,7 +25,7 @@ def test_two_packs_pass_without_a_match_at_the_known_rate():
     batch = envs.Batch("manaccia", tables=tables, players=4)
     for seed in range(deals):
         batch.reset(seed)
-        ranks = batch._records["deck"][:, :80] // 4
+        ranks = batch._core.records["deck"][:, :80] // 4
         clean += (ranks != COUNTS).all(axis=1).sum()
     exact = chance_of_no_match(ranks[0])
     assert exact == pytest.approx(0.000230968, abs=1e-9)

@@ -12,7 +12,7 @@ GAMES = ["stop", "giardino_fiorito", "salta_cavallo", "manaccia"]
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_each_version_is_a_module_that_makes_every_face(game):
+def test_each_version_is_a_module_that_makes_every_interface(game):
     module = importlib.import_module(f"trevite.envs.{game}_v0")
     assert module is getattr(envs, f"{game}_v0")
     for make in module.env, module.raw_env, module.parallel_env:

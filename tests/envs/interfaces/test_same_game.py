@@ -68,7 +68,7 @@ def through_batch(game, players, rules):
 
 
 @pytest.mark.parametrize(("game", "players"), TABLES)
-def test_three_faces_show_and_pay_the_same(game, players):
+def test_three_interfaces_show_and_pay_the_same(game, players):
     rules = {"max_steps": 3000 // players} if game == "manaccia" else {"lives": 1, "max_steps": 400}
     aec = through_aec(game, players, rules)
     assert aec.seen

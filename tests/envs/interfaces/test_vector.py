@@ -92,7 +92,7 @@ def sb3_episodes(game, options):
 
 
 @pytest.mark.parametrize(("game", "options"), CASES)
-def test_the_vector_faces_show_and_pay_what_the_single_face_does(game, options):
+def test_the_vector_interfaces_show_and_pay_what_the_single_one_does(game, options):
     expected = single_episodes(game, options)
     assert gymnasium_episodes(game, options, "NextStep") == expected
     assert gymnasium_episodes(game, options, "SameStep") == expected
@@ -132,7 +132,12 @@ def test_masked_actions_are_marked_and_warned_of_once():
 
 @pytest.mark.parametrize(
     ("actions", "cause"),
-    [([0, 6], "from 0 to 5"), ([0], "2 integers"), ([0.0, 0.0], "integers"), ([0, 5], "legal")],
+    [
+        ([0, 6], "from 0 to 5"),
+        ([0], r"integers of shape \(2,\)"),
+        ([0.0, 0.0], "integers"),
+        ([0, 5], "legal"),
+    ],
 )
 def test_bad_actions_are_refused_and_change_nothing(actions, cause):
     env, twin = (envs.vector_env("giardino_fiorito", 2, lives=1, strict=True) for _ in range(2))
@@ -149,10 +154,10 @@ def test_set_ups_and_unknown_autoreset_modes_are_refused():
     with pytest.raises(envs.InputError, match="no set-up options"):
         envs.vector_env("stop", 2).reset(options={"dealer": 1})
     with pytest.raises(envs.InputError, match="autoreset_mode"):
-        envs.vector_env("stop", 2, autoreset_mode="Disabled")
+        envs.vector_env("stop", 2, autoreset_mode="Never")
 
 
-def test_stock_maskable_ppo_learns_to_beat_random_play_on_the_sb3_face():
+def test_stock_maskable_ppo_learns_to_beat_random_play_on_the_sb3_interface():
     env = VecMonitor(envs.sb3_env("stop", 256, 2, opponents="random", lives=1))
     model = MaskablePPO("MlpPolicy", env, 3e-3, n_steps=8, batch_size=512, n_epochs=2, seed=0).learn(16_000)
     mean, spread = evaluate_policy(model, env, 4096)

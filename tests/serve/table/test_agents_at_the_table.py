@@ -133,13 +133,13 @@ def test_an_adviser_that_raises_costs_only_the_hints(own):
         ({}, {}, "expert-v0@2", 1),
         ({}, {"level": 5, "rules": {"decks": 3}}, "expert-v0", 3),
         ({"level": 4}, {}, "expert-v0@4", 1),
-        ({}, {"bots": "pretrained"}, "pretrained@2", 2),
+        ({}, {"bots": "pretrained"}, "pretrained-v1@2", 2),
         ({"names": ["sharp"]}, {}, "sharp-v0", 2),
     ],
 )
 def test_the_usual_level_and_rules_give_way_to_any_choice(house, order, bot, decks):
     match = House(game="manaccia", **house).deal(Order(game="manaccia", **order))
-    assert (match.bot.name.replace("-v0", ""), match.live.spec.rules.decks) == (bot.replace("-v0", ""), decks)
+    assert (match.bot.name, match.live.spec.rules.decks) == (bot, decks)
 
 
 def test_a_standard_rule_given_at_start_up_is_kept():

@@ -180,12 +180,13 @@ def test_thirty_seats_fit_a_phone_with_one_card_face_up_and_a_hint_on_request(pa
     assert all(card == "back" or card.startswith("10") for card in face_up)  # a King is shown to stop a swap
     for size in (DESK, PHONE):
         page.set_viewport_size(size)
+        page.wait_for_function("width => innerWidth == width", arg=size["width"])
         page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         boxes = page.eval_on_selector_all(
             ".seat", "all => all.map(seat => seat.getBoundingClientRect().toJSON())"
         )
         assert len(boxes) == 30
-        assert all(box["left"] >= 0 and box["right"] <= size["width"] and box["width"] > 35 for box in boxes)
+        assert [b for b in boxes if b["left"] < 0 or b["right"] > size["width"] or b["width"] <= 35] == []
         for one, other in itertools.combinations(boxes, 2):
             across = min(one["right"], other["right"]) - max(one["left"], other["left"])
             down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])

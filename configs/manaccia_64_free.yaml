@@ -1,9 +1,9 @@
-# This makes `pretrained` where the count is said and a false slap is free.
+# This makes `pretrained` where a false slap is free.
 game: manaccia
 players: [2, 4, 10, 30, 64]
-rules: {spoken_count: true, false_slap_penalty: false}
+rules: {false_slap_penalty: false}
 variants: [{}, {}, {stay_in: true}]
-steps: 12_000_000
+steps: 3_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
 temperature: 0.25
@@ -13,7 +13,7 @@ network:
 ppo:
   learning_rate: {start: 0.005, end: 0}
   gae_lambda: 0.7
-  ent_coef: {start: 0.05, end: 0.005, shape: exponential}
+  ent_coef: 0
 evaluation:
   games: 100
   points: 3

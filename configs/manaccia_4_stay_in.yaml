@@ -1,19 +1,17 @@
-# This makes `pretrained` for 5 players or more who say the count.
+# This makes `pretrained` for 2 to 4 players under `stay_in`.
 game: manaccia
-players: [5, 7, 10, 16, 30, 64]
-rules: {spoken_count: true}
+players: 2-4
 variants: [{}, {}, {stay_in: true}]
 steps: 20_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
-temperature: 0.25
 network:
   hidden: [32, 32]
   slots: 1
 ppo:
   learning_rate: {start: 0.005, end: 0}
   gae_lambda: 0.7
-  ent_coef: {start: 0.05, end: 0.005, shape: exponential}
+  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
 evaluation:
-  games: 100
+  games: 2_000
   points: 3

@@ -1,0 +1,17 @@
+# This makes `pretrained` for 5 to 10 players under `stay_in`.
+game: manaccia
+players: 5-10
+variants: [{}, {}, {stay_in: true}]
+steps: 12_000_000
+checkpoint_every: 20_000_000
+algorithm: ppo
+network:
+  hidden: [32, 32]
+  slots: 1
+ppo:
+  learning_rate: {start: 0.005, end: 0}
+  gae_lambda: 0.7
+  ent_coef: {start: 0.05, end: 0.002, shape: exponential}
+evaluation:
+  games: 1_000
+  points: 3
