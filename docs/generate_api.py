@@ -1,0 +1,85 @@
+"""Writes the API reference from the public names and their docstrings: python docs/generate_api.py"""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import re
+from pathlib import Path
+from typing import Any
+
+PAGE = Path(__file__).with_name("api.md")
+PACKAGES = [
+    *("envs", "envs.spec", "envs.engine", "envs.drawing", "agents", "agents.baselines", "agents.exact"),
+    *("arena", "arena.charts", "arena.tournament", "train", "train.sweep", "configs"),
+]
+# Members that serve the package's own kinds of agent and table.
+INNER = re.compile(
+    r"why_not_exact|unchecked|answer_at|needs_events|draw|kernels|blank|look|gather|.*_one|with_slots"
+)
+OPENING = """\
+# API reference
+
+<!-- Made by generate_api.py from the docstrings. -->
+
+These names keep working from release to release. So do the offsets in `trevite.envs.<game>.observation` and
+`trevite.envs.<game>.raw`.
+"""
+
+
+def call(name: str, function: Any) -> str:
+    signature = inspect.signature(function)
+    plain = [
+        each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"
+    ]
+    return name + str(signature.replace(parameters=plain, return_annotation=signature.empty))
+
+
+def described(value: Any) -> str:
+    text = inspect.cleandoc(value.__doc__ or "")
+    return re.sub(r"^:param (\w+):", r"- `\1`:", text, flags=re.MULTILINE)
+
+
+def members(kind: type) -> list[str]:
+    lines = []
+    for name, member in vars(kind).items():
+        if name.startswith("_") or INNER.fullmatch(name):
+            continue
+        if isinstance(member, property | functools.cached_property):
+            shown = name
+        elif inspect.isroutine(member):
+            shown, member = call(name, getattr(kind, name)), getattr(kind, name)
+        else:
+            continue
+        lines.append(f"- `{shown}` {' '.join(described(member).split(chr(10) * 2)[0].split())}".rstrip())
+    return lines
+
+
+def entry(name: str, value: Any) -> list[str]:
+    if not (inspect.isclass(value) or inspect.isroutine(value)):
+        about = "That version's `env`, `parallel_env` and `gym_env`." if hasattr(value, "gym_env") else ""
+        return [
+            f"### `{name}`",
+            about or "A constant or type for [writing rules](new-game.md#writing-rules).",
+        ]
+    own = not inspect.isclass(value) or "__init__" in vars(value) or hasattr(value, "_fields")
+    if dataclasses.is_dataclass(value):
+        heading = f"Fields: {', '.join(f'`{field.name}`' for field in dataclasses.fields(value))}."
+    else:
+        heading = f"`{call(name, value)}`" if own else ""
+    text = "" if described(value).startswith(f"{name}(") else described(value)
+    return [f"### `{name}`", heading, text, "\n".join(members(value)) if inspect.isclass(value) else ""]
+
+
+def page() -> str:
+    parts = [OPENING.strip()]
+    for package in PACKAGES:
+        module = importlib.import_module(f"trevite.{package}")
+        parts.append(f"## `trevite.{package}`")
+        for name in module.__all__:
+            parts += entry(name, getattr(module, name))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
