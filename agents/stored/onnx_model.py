@@ -84,8 +84,7 @@ class OnnxAgent(Trained):
         self.graph, self.seat_memory = graph, graph.memory
         if self.slots_read < 0 or spec.layout.size(self.slots_read) != graph.size:
             raise InputError(f"{self.name} takes {graph.size} numbers, but {spec} has {spec.size}")
-        tables = Tables([spec], 3, 0, shown=True, journal=self.observes == "raw").begin_at(0)
-        observations, masks = tables.observations[:, 0], tables.masks[:, 0]
+        observations, masks = first_positions(spec, graph.size, 3)
         given = self.probabilities(observations, masks, np.zeros((3, self.seat_memory), np.float32))
         if given.shape != masks.shape:
             raise InputError(
@@ -116,6 +115,12 @@ class Unplaced(Agent):
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         raise InputError(f'{self.name} does not say its game: use load("{self.name}", game=...)')
+
+
+def first_positions(spec: Spec, inputs: int, count: int) -> tuple[Floats, Masks]:
+    """Real observations of `inputs` numbers, and their masks, to try a network on."""
+    tables = Tables([spec], count, 0, shown=True, journal=spec.observation == "raw").begin_at(0)
+    return np.ascontiguousarray(fitted(tables.observations[:, 0], inputs)), tables.masks[:, 0]
 
 
 def as_sized(spec: Spec, size: int, name: str) -> Spec:

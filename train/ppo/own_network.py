@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trevite.agents.stored.onnx_model import Graph, OnnxAgent
+from trevite.agents.stored.onnx_model import Graph, OnnxAgent, first_positions
 from trevite.agents.stored.trained import Trained, fitted
 from trevite.common.errors import InputError, need_extra
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.spec import Spec
-from trevite.envs.tables import Tables
 from trevite.train.ppo.policy import SeatPolicy
 
 TOLERANCE = 1e-4
 ROWS_AT_ONCE = 2048
+TRIAL_ROWS = 7
 
 
 class _Actor(nn.Module):
@@ -53,7 +53,7 @@ class OwnNetwork(Trained):
     def as_onnx(self) -> OnnxAgent:
         """The same agent, after a check that it is."""
         need_extra("onnx", "onnx", "onnxruntime", "onnxscript")
-        observations, masks = first_positions(self.trained_for, self.inputs)
+        observations, masks = first_positions(self.trained_for, self.inputs, TRIAL_ROWS)
         batch = {0: torch.export.Dim("batch")}
         try:
             with _quietly():
@@ -81,13 +81,8 @@ class OwnNetwork(Trained):
         return stored
 
 
-def first_positions(spec: Spec, inputs: int) -> tuple[Floats, Masks]:
-    tables = Tables([spec], 7, 0, shown=True, journal=spec.observation == "raw").begin_at(0)
-    return np.ascontiguousarray(fitted(tables.observations[:, 0], inputs)), tables.masks[:, 0]
-
-
 def check_extractor(policy: SeatPolicy, spec: Spec, inputs: int) -> None:
-    observations = torch.tensor(first_positions(spec, inputs)[0], device=policy.device)
+    observations = torch.tensor(first_positions(spec, inputs, TRIAL_ROWS)[0], device=policy.device)
     name, wanted = type(policy.features_extractor).__name__, (len(observations), policy.features_dim)
     policy.set_training_mode(False)
     try:
