@@ -49,7 +49,7 @@ def test_torch_replays_the_probabilities_that_numpy_played_along_each_trajectory
 )
 def test_a_run_resumes_exactly_with_every_kind_of_memory_at_its_tables(game, opponents, tmp_path):
     def ctrl_c(names, _):
-        if names["self"].num_timesteps > 2000:
+        if 2000 < names["self"].num_timesteps < 3000:  # once: a second Ctrl-C would not wait
             signal.raise_signal(signal.SIGINT)
 
     (tmp_path / "grudge.py").write_text(GRUDGE)

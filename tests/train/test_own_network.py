@@ -36,7 +36,7 @@ def run(tmp_path_factory):
 
 def test_a_run_with_an_own_network_resumes_exactly_and_only_with_that_network(run, tmp_path):
     def ctrl_c(names, _):
-        if names["self"].num_timesteps > 3000:
+        if 3000 < names["self"].num_timesteps < 4000:  # once: a second Ctrl-C would not wait
             signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(Interrupted, match="call train again"):
