@@ -115,8 +115,9 @@ class Seating:
         if wider > 0:
             self.memory = np.pad(self.memory, ((0, 0), (0, 0), (0, wider)))
         fewest = np.array([1 if agent.sees_forced_moves else 2 for agent in self.agents], np.int64)
-        self._rows, self._ends = np.zeros(self.actions.size, np.int64), np.zeros(len(fewest) + 1, np.int64)
-        self._asks = fewest, np.zeros_like(self._rows), self._rows, self._ends
+        self._rows = np.empty((len(fewest), self.actions.size), np.int64)  # most is never touched
+        self._counts = np.zeros(len(fewest), np.uint64)
+        self._asks = fewest, self._rows, self._counts
 
     def seat(self, tables: Integers) -> None:
         """Work out who sits at these tables, which depends on their games alone."""
@@ -137,11 +138,9 @@ class Seating:
         if dealt := newly_dealt(records, chosen, self._dealt):
             self.begin(self._dealt[:dealt])
         self.tables.spec.kernels.route(records, chosen, self.seated, self._asks, self.actions)
-        start = 0
-        for place, end in enumerate(self._ends.tolist()):  # the spare one repeats the last
-            if end > start:
-                self._ask(place, self._rows[start:end])
-                start = end
+        for place, count in enumerate(self._counts.tolist()):
+            if count:
+                self._ask(place, self._rows[place, :count])
         if self.has_players:
             self.players.keep_up(self.tables)
         return self.actions

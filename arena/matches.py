@@ -54,18 +54,20 @@ def play_games(
     needed["bytes_each"] += TALLY_BYTES * spec.players
     batch = Tables([spec.observed("summary")], min(count, games), seed, threads, first_game + games, **needed)
     seated = Seating(batch.begin_at(first_game), agents, lambda _, indices: line_up(indices))
-    return _play(batch, seated, games, threads, less_luck and spec.game.add_luck is not None)
+    return _play(batch, seated, threads, less_luck and spec.game.add_luck is not None)
 
 
-def _play(tables: Tables, seating: Seating, games: int, threads: int, less_luck: bool) -> Iterator[Finished]:
-    spec, playing = tables.spec, tables.game_indices.copy()
+def _play(tables: Tables, seating: Seating, threads: int, less_luck: bool) -> Iterator[Finished]:
+    """A free table takes the next game, so that few stand idle while the last long games end."""
+    spec, indices, live = tables.spec, tables.game_indices, np.ones(tables.count, np.bool_)
     payoffs, luck = np.zeros_like(tables.rewards), np.zeros(tables.rewards.shape)
+    following = int(indices[-1]) + 1
     with threadpool_limits(threads):
-        while games:
-            actions = seating.choose()
+        while following < tables.games + tables.count:
+            actions = seating.choose(live)
             if less_luck and spec.game.add_luck:
                 spec.game.add_luck(tables.records, actions, luck)
-            tables.advance(actions)
+            tables.advance(actions, live, restart=False)
             payoffs += tables.rewards
             done = tables.done.nonzero()[0]
             if len(done):
@@ -74,9 +76,11 @@ def _play(tables: Tables, seating: Seating, games: int, threads: int, less_luck:
                 if less_luck:
                     shares -= luck[done]
                     luck[done] = 0
-                yield Finished(playing[done], shares, truncated)
-                games -= len(done)
-                payoffs[done], playing[done] = 0, tables.game_indices[done]
+                yield Finished(indices[done], shares, truncated)
+                payoffs[done], indices[done] = 0, np.arange(following, following + len(done))
+                following += len(done)
+                tables.deal(tables.done)
+                live[done] = indices[done] >= 0
 
 
 def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> NDArray[np.float64]:

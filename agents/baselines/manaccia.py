@@ -35,11 +35,11 @@ def slap_or_count(slaps: Flags, observations: Floats, masks: Masks) -> Floats:
 
 
 @kernel
-def _past_threshold(observations: Floats, threshold: np.float32, sure: Flags) -> None:
+def _past_threshold(observations: Floats, threshold: float, free: bool, sure: Flags) -> None:
     # The log odds of a match grow as the sum / noise**2, so this is the same certainty at any noise.
     for row in range(len(sure)):
         noise = observations[row, NOISE]
-        sure[row] |= observations[row, EVIDENCE] > threshold * (noise * noise)
+        sure[row] = free | (observations[row, EVIDENCE] > np.float32(threshold) * (noise * noise))
 
 
 class Casual(Heuristic):
@@ -69,8 +69,8 @@ class Expert(Heuristic):
         return slap_or_count(self._sure(observations), observations, masks)
 
     def _sure(self, observations: Floats) -> Flags:
-        sure = np.full(len(observations), self.free)
-        _past_threshold(observations, np.float32(self.threshold), sure)
+        sure = np.empty(len(observations), np.bool_)
+        _past_threshold(observations, self.threshold, self.free, sure)
         return sure
 
 

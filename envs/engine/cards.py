@@ -42,7 +42,7 @@ def new_deck(table: Table, pack: int) -> None:
     """Fill the deck with packs of `pack` cards in order, so that no game depends on the one before."""
     for first in range(0, table.cards, pack):
         for place in range(pack):
-            table.deck[first + place] = 4 + place
+            table.deck[opaque(first + place)] = 4 + place
     shuffle(table)
 
 

@@ -14,6 +14,8 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MOVES = np.uint64(0xD1B54A32D192ED03)  # sets the agents' stream apart from the cards'
 HALF = np.uint64(32)
 LOW_HALF = np.uint64(0xFFFFFFFF)
+TURN = 2.0 * math.pi * 2.0**-32  # the angle of one in 32 bits
+CIRCLE = np.exp(1j * TURN * (np.arange(256) << 24))  # by the first 8 of those bits
 
 
 def checked_seed(seed: object) -> int:
@@ -64,8 +66,18 @@ def below(table: Table, bound: int) -> Any:
 
 
 @rule
+def cosine(bits: Any) -> float:
+    """Of the angle `bits` * TURN, to within 2e-15. It has none of the branches that slow `math.cos`."""
+    near, rest = CIRCLE[bits >> np.uint64(24)], float(bits & np.uint64(0xFFFFFF)) * TURN
+    square = rest * rest
+    cos = 1 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))
+    sin = rest * (1 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040))))
+    return float(near.real * cos - near.imag * sin)
+
+
+@rule
 def normal(table: Table) -> float:
     """A standard normal draw, by the Box-Muller transform."""
     bits = random_bits(table)
     radius = math.sqrt(-2.0 * math.log((float(bits >> HALF) + 0.5) * 2.0**-32))
-    return radius * math.cos(float(bits & LOW_HALF) * (2.0 * math.pi * 2.0**-32))
+    return radius * cosine(bits & LOW_HALF)

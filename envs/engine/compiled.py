@@ -12,6 +12,7 @@ from numba.extending import overload, register_jitable
 from trevite.envs.engine.cache import DiskCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Constant = tuple[int, ...]
 
 # `_nrt` is private to Numba. Without reference counts, taking a row of an array costs nothing.
 _LEAN = {"_nrt": False, "error_model": "numpy"}
@@ -67,6 +68,11 @@ def kernel(function: Function, owner: str = "", folder: Path | None = None, **op
     unused = getattr(compiled, "_cache", None)
     compiled._cache = DiskCache(function, f"{function.__name__}_{owner}", (flags, _INLINED), unused)
     return cast(Function, compiled)
+
+
+def constant(number: int) -> Constant:
+    """`number` as the length of a tuple. A kernel is compiled for each length, so its short loops unroll."""
+    return (0,) * number
 
 
 def specialised(compiled: Function, *like: Any) -> Function:

@@ -12,7 +12,7 @@ from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game, only_the_deck
 from trevite.envs.engine.news import if_journal, listener_for
-from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.primitives import copy_floats, opaque
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.seats import link_seats, settle
 from trevite.envs.engine.sharing import take_lot
@@ -48,6 +48,7 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
     own_prepare, recount, own_begin = game.prepare, game.recount, game.begin
     own_allowed, own_step, own_observe = game.allowed, game.step, game.observer(observation).observe
     deal_hidden = game.deal_hidden or only_the_deck
+    blank = np.zeros(min(game.observer(observation).layout.head_size, 32), np.float32)
     simultaneous, prize = game.simultaneous, 1.0 if game.last_wins else -1.0
 
     @rule
@@ -71,7 +72,7 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
         table.steps = 0
         table.over = False
         for seat in range(table.players):
-            table.playing[seat] = True
+            table.playing[opaque(seat)] = True
         table.dealer = below(table, table.players)
         own_prepare(table)
 
@@ -106,9 +107,18 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
             values[place] = 0
 
     @rule
+    def wipe(observation: Floats) -> None:
+        """`clear`. At a small table, two copies of a fixed length save its call."""
+        if len(observation) > 2 * len(blank):
+            clear(observation)
+        else:
+            copy_floats(observation, 0, blank)
+            copy_floats(observation, len(observation) - len(blank), blank)
+
+    @rule
     def show(table: Any, i: int, observations: Floats, masks: Masks, seats: Integers) -> None:
         for mover in range(seats.shape[1] if simultaneous else 1):
-            clear(observations[i, mover])
+            wipe(observations[i, mover])
             seat: Any = np.uint8(mover) if simultaneous else table.turn
             if table.over or (simultaneous and not table.playing[seat]):
                 seats[i, mover] = NO_SEAT
@@ -139,7 +149,7 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
         for place in range(np.uint64(first), np.uint64(last)):
             i = opaque(place)
             table = records[i]
-            if table.over or not chosen[i]:
+            if not chosen[i] or table.over:
                 continue
             if play(table, actions[i], rewards[i], terminated[i]) and table.over:
                 done[i] = True
@@ -192,33 +202,24 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
             table.slots = own
 
     def route(records: Records, chosen: Flags, seated: Integers, asks: Any, actions: Integers) -> None:
-        """Play the forced moves into `actions`, and list each agent's movers in its part of `rows`.
+        """Play the forced moves into `actions`, and list each agent's movers in its line of `rows`.
 
         `seated` is each seat's agent, or -1 for a seat that is not played here. An agent is asked where it
-        has its `fewest` choices or more. Its rows end at `ends`, whose last entry is spare.
+        has its `fewest` choices or more, which is in `counts` rows.
         """
-        fewest, asked, rows, ends = asks
-        clear(ends)
-        movers = 0
-        for i in range(len(records)):
+        fewest, rows, counts = asks
+        clear(counts)
+        for i in range(np.uint64(len(records))):
             table = records[i]
-            if table.over or not chosen[i]:
+            if not chosen[i] or table.over:
                 continue
             for mover in range(table.players if simultaneous else 1):
                 seat: Any = np.uint8(mover) if simultaneous else table.turn
-                agent, legal = seated[i, seat], choices_of(table, seat)
-                if agent >= 0 and legal >= fewest[agent]:
-                    asked[movers] = i << SEAT_BITS | seat
-                    movers += 1
-                    ends[agent + 1] += 1
-                elif agent >= 0:
+                if seated[i, seat] >= 0:
+                    agent, legal = np.uint64(seated[i, seat]), choices_of(table, seat)
                     actions[i, mover] = own_allowed(table, seat, 0) if legal else 0
-        for agent in range(1, len(ends)):
-            ends[agent] += ends[agent - 1]
-        for row in asked[:movers]:
-            agent = seated[row >> SEAT_BITS, row & SEAT_MASK]
-            rows[ends[agent]] = row
-            ends[agent] += 1
+                    rows[agent, counts[agent]] = signed(i) << SEAT_BITS | seat
+                    counts[agent] += np.uint64(legal >= fewest[agent])
 
     def gather(records: Records, rows: Integers, slots: int, observations: Floats, masks: Masks) -> None:
         """What the movers in `rows` observe through `slots` slots."""

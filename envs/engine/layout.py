@@ -8,12 +8,15 @@ import numpy as np
 
 from trevite.common.types import Floats
 from trevite.envs.engine.compiled import rule, signed
+from trevite.envs.engine.primitives import copy_floats
 from trevite.envs.engine.table import Table
 
 MOST_PLAYERS = 64
 PLAYERS, FAIR_SHARE, STANDING = range(3)  # every game's head begins with these
 PLAYERS_UNIT = 10
 ZERO_ONE = np.array([0, 1], np.float32)
+_COUNTS = np.arange(MOST_PLAYERS + 1, dtype=np.float32)
+PLAYERS_AND_SHARE = np.stack([_COUNTS * np.float32(1 / PLAYERS_UNIT), 1 / _COUNTS.clip(1)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -93,10 +96,9 @@ def one_hot(out: Floats, feature: int, number: int) -> None:
 @rule
 def observe_standing(table: Table, own: float, total: float, out: Floats) -> None:
     """Write the features that all games share, from what the seat and the whole table hold."""
-    remaining = np.float32(table.remaining)
-    out[PLAYERS] = remaining * np.float32(1 / PLAYERS_UNIT)
-    out[FAIR_SHARE] = np.float32(1) / remaining
-    out[STANDING] = np.float32(own) * remaining / np.float32(total)
+    remaining = table.remaining
+    copy_floats(out, PLAYERS, PLAYERS_AND_SHARE[remaining])
+    out[STANDING] = np.float32(own) * np.float32(remaining) / np.float32(total)
 
 
 @rule

@@ -13,6 +13,7 @@ from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import COMMON, NOBODY, Events, note, seat_or_none
 from trevite.envs.engine.game import Game, Rules, Seat, Setup, View, check_length, check_seat, set_up_deal
 from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.table import Byte, SeatShorts, Short, Table
 
 MOST_STARTING_LIVES = 9
@@ -52,7 +53,7 @@ class LivesView(View):
 def hand_out_lives(table: LivesTable) -> None:
     table.pot = 0
     for seat in range(table.players):
-        table.lives[seat] = table.starting_lives
+        table.lives[opaque(seat)] = table.starting_lives
 
 
 @rule
@@ -65,7 +66,7 @@ def prepare(table: LivesTable) -> None:
 def count_lives(table: LivesTable) -> None:
     table.lives_in_play = 0
     for seat in range(table.players):
-        table.lives_in_play += table.lives[seat]
+        table.lives_in_play += table.lives[opaque(seat)]
 
 
 @rule

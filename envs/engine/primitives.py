@@ -54,8 +54,8 @@ def _opaque(_: Any, number: Any) -> Any:
 def opaque(number: Any) -> Any:
     """An index, hidden from the optimiser, so that the loop around it is compiled as it is written.
 
-    LLVM would unroll a loop over a few seats, and in a loop over tables keep a running pointer to each
-    field, more than the registers hold. Together those add a fifth to a step of Stop.
+    LLVM would unroll or vectorise a loop over a few seats, and in a loop over tables keep its constants and
+    a running pointer to each field, more than the registers hold. Those add a fifth to a step of Stop.
     """
     return number
 

@@ -7,7 +7,7 @@ import numpy as np
 from trevite.common.errors import InputError
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import move_uniform
-from trevite.envs.engine.compiled import kernel, rule
+from trevite.envs.engine.compiled import Constant, constant, kernel, rule, signed
 
 UNUSABLE = -1
 SEAT_BITS = 6  # a row names a seat at a table, as table << SEAT_BITS | seat
@@ -15,12 +15,12 @@ SEAT_MASK = (1 << SEAT_BITS) - 1
 
 
 @rule
-def _draw(probabilities: Floats, mask: Masks, uniform: float) -> int:
+def _draw(probabilities: Floats, mask: Masks, choices: int, uniform: float) -> int:
     total = np.float64(0)
-    for action in range(len(mask)):
+    for action in range(choices):
         total += (probabilities[action] * mask[action]) if probabilities[action] >= 0 else np.nan
     chosen, reached = 0, np.float64(0)
-    for action in range(len(mask) - 1):
+    for action in range(choices - 1):
         reached += probabilities[action] * mask[action]
         chosen += reached <= total * uniform
     return chosen if 0 < total < np.inf else UNUSABLE
@@ -28,6 +28,7 @@ def _draw(probabilities: Floats, mask: Masks, uniform: float) -> int:
 
 @kernel
 def _sample_rows(
+    choices: Constant,
     probabilities: Floats,
     masks: Masks,
     records: Records,
@@ -36,18 +37,17 @@ def _sample_rows(
     rows: Integers,
     actions: Integers,
 ) -> int:
-    for row in range(len(rows)):
+    for row in range(np.uint64(len(rows))):
         table, seat = np.uint64(rows[row] >> SEAT_BITS), rows[row] & SEAT_MASK
         possible, uniform = 0, 0.5  # with one possible move, any number draws it
-        for action in range(masks.shape[1]):
+        for action in range(len(choices)):
             possible += probabilities[row, action] != 0
         if possible > 1:
             uniform = move_uniform(seeds[table], games[table], records[table].steps, seat)
-        action = actions[table, seat * (actions.shape[1] > 1)] = _draw(
-            probabilities[row], masks[row], uniform
-        )
+        action = _draw(probabilities[row], masks[row], len(choices), uniform)
         if action == UNUSABLE:
-            return row
+            return signed(row)
+        actions[table, seat * (actions.shape[1] > 1)] = action
     return -1
 
 
@@ -56,7 +56,7 @@ def sample_rows(probabilities: Any, masks: Masks, *where: Any) -> None:
     given = np.ascontiguousarray(probabilities, np.float32)
     if given.shape != masks.shape:
         raise InputError(f"the agent gave probabilities of shape {given.shape}, not {masks.shape}")
-    if (row := _sample_rows(given, masks, *where)) >= 0:
+    if (row := _sample_rows(constant(masks.shape[1]), given, masks, *where)) >= 0:
         raise InputError(
             f"the agent gave the probabilities {given[row].tolist()} for the mask {masks[row].tolist()}: "
             "they must be finite, not negative, and not all on illegal actions"
@@ -83,8 +83,9 @@ def newly_dealt(records: Records, chosen: Flags, tables: Integers) -> int:
     """List the `chosen` tables whose game has had no step yet, and count them."""
     found = 0
     for table in range(len(records)):
-        tables[found] = table
-        found += chosen[table] & (records[table].steps == 0) & (not records[table].over)
+        if chosen[table]:
+            tables[found] = table
+            found += (records[table].steps == 0) & (not records[table].over)
     return found
 
 

@@ -1,6 +1,7 @@
 """The fields that every table has, and the NumPy record type derived from a table's declaration."""
 
 import functools
+import math
 from typing import Annotated, Any, Protocol, cast, get_args, get_type_hints
 
 import numpy as np
@@ -59,7 +60,8 @@ def record_type(table: type, seats: int, journal: bool, news: int = 1) -> np.dty
         (name, kind, tuple(seats if length == SEATS else length for length in shape))
         for name, (kind, *shape) in declared_fields(table).items()
     ]
-    fields.sort(key=lambda field: (len(field[2]), -np.dtype(field[1]).itemsize))  # scalars share a cache line
+    # The scalars, and then the short arrays, share cache lines.
+    fields.sort(key=lambda field: (math.prod(field[2]), -np.dtype(field[1]).itemsize))
     if journal:
         fields += [("noted", np.uint16, ()), ("heard", np.uint16, ()), ("kept", np.bool_, ())]
         fields += [("news", np.uint8, (seats, news)), ("journal", np.int16, (JOURNAL_LENGTH, 4))]

@@ -6,7 +6,7 @@ import numpy as np
 
 from trevite.agents.stored.network import softmax
 from trevite.common.types import Doubles, Floats, Integers, Masks
-from trevite.envs.engine.compiled import kernel
+from trevite.envs.engine.compiled import Constant, constant, kernel
 
 STATISTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 POLICY_LOSS, VALUE_LOSS, ENTROPY, APPROX_KL, CLIP_FRACTION = range(len(STATISTICS))
@@ -58,11 +58,12 @@ def differentiate(
     times the legal actions' mean of -log(policy), whose gradient does not vanish where the policy is sure.
     """
     logs = log(softmax(logits, rollout.masks.take(rows, axis=0)))
-    _gradients(rollout, weights, share, sums, logits, logs, values, rows)
+    _gradients(constant(logits.shape[1]), rollout, weights, share, sums, logits, logs, values, rows)
 
 
 @kernel
 def _gradients(
+    choices: Constant,
     rollout: Any,
     weights: Any,
     share: float,
@@ -73,8 +74,8 @@ def _gradients(
     rows: Integers,
 ) -> None:
     mirror = len(rollout.log_magnet) > 0
-    for place in range(len(rows)):
-        row, probabilities, costs = rows[place], policy[place], logs[place]
+    for place in range(np.uint64(len(rows))):
+        row, probabilities, costs = np.uint64(rows[place]), policy[place], logs[place]
         taken, advantage = rollout.actions[row], rollout.advantages[row]
         ratio = probabilities[taken] / (rollout.played[row, taken] + TINY)
         clipped = min(max(ratio, 1 - weights.clip_range), 1 + weights.clip_range)
@@ -87,7 +88,7 @@ def _gradients(
         # The entropy and KL terms are the policy's mean of a cost for each action.
         entropy = mean_cost = log_sum = 0.0
         mask, legal = rollout.masks[row], 0
-        for action in range(len(costs)):
+        for action in range(len(choices)):
             own = costs[action]
             legal, log_sum = legal + mask[action], log_sum + mask[action] * own
             costs[action] *= weights.ent_coef
@@ -97,7 +98,7 @@ def _gradients(
             entropy -= probabilities[action] * own
             mean_cost += probabilities[action] * costs[action]
         barrier = weights.barrier_coef / legal
-        for action in range(len(costs)):
+        for action in range(len(choices)):
             pull = share * barrier * (legal * probabilities[action] - mask[action])
             probabilities[action] = (
                 probabilities[action] * (share * (costs[action] - mean_cost + slope)) + pull

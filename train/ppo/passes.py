@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from trevite.agents.stored.network import CHUNK, Activation, Layer, dense
+from trevite.agents.stored.network import CHUNK, Activation, aligned, chunk_for, dense
 from trevite.common.types import Floats, Integers
 from trevite.envs.engine.compiled import kernel
 from trevite.train.ppo.buffer import SeatBuffer
@@ -43,14 +43,13 @@ class _Perceptron:
     """Works in torch's own memory: it reads the parameters, and writes their gradients."""
 
     def __init__(self, modules: list[torch.nn.Linear], activation: Activation) -> None:
-        self._activation, self._weights = (
-            activation,
-            [(each.weight.detach().numpy(), each.bias.detach().numpy()) for each in modules],
+        self._weights = [(each.weight.detach().numpy(), each.bias.detach().numpy()) for each in modules]
+        self._activations = [*[activation] * (len(modules) - 1), None]
+        self.layers = [(aligned(weight.T), bias) for weight, bias in self._weights]
+        self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self.layers]
+        self._outputs, self._slopes = (  # room for what each layer gives, and for the gradient there
+            [aligned(np.zeros((CHUNK, len(bias)))) for _, bias in self.layers] for _ in range(2)
         )
-        self._layers: list[Layer] = []
-        self._gradients = [
-            (np.zeros(weight.shape[::-1], np.float32), 0 * bias) for weight, bias in self._weights
-        ]
         self._handed: list[tuple[Floats, Floats]] = []  # each gradient as it is summed, and torch's own
         for module, gradients in zip(modules, self._gradients, strict=True):
             for parameter, gradient in zip((module.weight, module.bias), gradients, strict=True):
@@ -58,7 +57,8 @@ class _Perceptron:
                 self._handed += [] if parameter.grad is None else [(gradient, parameter.grad.numpy().T)]
 
     def prepare(self) -> None:
-        self._layers = [(np.ascontiguousarray(weight.T), bias) for weight, bias in self._weights]
+        for (copy, _), (weight, _) in zip(self.layers, self._weights, strict=True):
+            copy[:] = weight.T
 
     def squared_norm(self) -> float:
         return sum(float(np.vdot(summed, summed)) for summed, _ in self._handed)
@@ -69,23 +69,23 @@ class _Perceptron:
             summed.fill(0)
 
     def forward(self, inputs: Floats) -> list[Floats]:
-        """The inputs, and then what each layer gives."""
+        """The inputs, and then what each layer gives, which the next call overwrites."""
         flow = [inputs]
-        for layer in self._layers[:-1]:
-            flow.append(dense(flow[-1], layer, self._activation))
-        return [*flow, dense(flow[-1], self._layers[-1], None)]
+        for layer, activation, room in zip(self.layers, self._activations, self._outputs, strict=True):
+            flow.append(dense(flow[-1], layer, activation, room[: len(inputs)]))
+        return flow
 
     def backward(self, flow: list[Floats]) -> None:
         """The last of `flow` has been replaced by its gradient."""
-        gradient = flow[-1]
-        self._gradients[-1][1][:] += np.dot(ONES[: len(gradient)], gradient)
-        for depth in reversed(range(len(self._layers))):
-            self._gradients[depth][0][:] += np.dot(flow[depth].T, gradient)
+        gradient, tanh = flow[-1], self._activations[0] == "tanh"
+        of_bias = self._gradients[-1][1]
+        of_bias += ONES[: len(gradient)].dot(gradient)
+        for depth in reversed(range(len(self.layers))):
+            of_weight = self._gradients[depth][0]
+            of_weight += flow[depth].T.dot(gradient)
             if depth:
-                gradient = np.dot(gradient, self._weights[depth][0])
-                _through_activation(
-                    gradient, flow[depth], self._activation == "tanh", self._gradients[depth - 1][1]
-                )
+                gradient = gradient.dot(self._weights[depth][0], self._slopes[depth - 1][: len(gradient)])
+                _through_activation(gradient, flow[depth], tanh, self._gradients[depth - 1][1])
 
 
 class ByHand:
@@ -96,14 +96,16 @@ class ByHand:
             _Perceptron(linears(part), activation) for part in (policy.actor, policy.critic)
         )
         self._critic_reads = "states" if policy.state_size else "observations"
+        self._chunk = chunk_for(self._actor.layers + self._critic.layers)
 
     def values(self, buffer: SeatBuffer) -> Floats:
         inputs = buffer[self._critic_reads]
         self._critic.prepare()
-        parts = [
-            self._critic.forward(inputs[first : first + CHUNK])[-1] for first in range(0, len(inputs), CHUNK)
-        ]
-        return np.concatenate(parts).ravel()
+        values = np.empty(len(inputs), np.float32)
+        for first in range(0, len(inputs), self._chunk):
+            rows = slice(first, first + self._chunk)
+            values[rows] = self._critic.forward(inputs[rows])[-1][:, 0]
+        return values
 
     def backward(
         self, buffer: SeatBuffer, minibatch: Integers, differentiate: Differentiate, max_norm: float
@@ -112,8 +114,8 @@ class ByHand:
         self._actor.prepare()
         self._critic.prepare()
         minibatch = np.sort(minibatch)  # which the CPU reads ahead
-        for first in range(0, len(minibatch), CHUNK):
-            rows = minibatch[first : first + CHUNK]
+        for first in range(0, len(minibatch), self._chunk):
+            rows = minibatch[first : first + self._chunk]
             acting = self._actor.forward(observations.take(rows, axis=0))
             valuing = self._critic.forward(
                 states.take(rows, axis=0) if self._critic_reads == "states" else acting[0]
