@@ -194,10 +194,8 @@ class Agent(ABC):
         self, spec: Spec, observations: Floats, masks: Masks, fewest_slots: int = 0
     ) -> tuple[Floats, Masks]:
         """The arguments of `probabilities` as compiled code may read them."""
-        observations, masks = (
-            np.ascontiguousarray(observations, np.float32),
-            np.ascontiguousarray(masks, np.int8),
-        )
+        observations = np.ascontiguousarray(observations, np.float32)
+        masks = np.ascontiguousarray(masks, np.int8)
         layout = spec.observed(self.observes).layout
         slots, odd = divmod(observations.shape[-1] - layout.head_size, layout.slot_size)
         if (

@@ -16,7 +16,8 @@ from trevite.agents.mixture import Mixture
 from trevite.agents.player import Player, PlayerAgent
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Doubles, Floats, Json, Masks
-from trevite.envs.manaccia.observation import LAST_TICK, LAYOUT, TICK, TICKS_UNIT
+from trevite.envs.manaccia import has_slaps
+from trevite.envs.manaccia.observation import LAST_TICK, TICK, TICKS_UNIT
 from trevite.envs.manaccia.table import SLAP, WAIT
 from trevite.envs.spec import Spec
 
@@ -83,7 +84,7 @@ class Weakened(Agent):
             raise InputError(f"a level depends on the game: load {self.name} with game=...")
         observations, masks = np.asarray(observations), np.asarray(masks)
         own = legal_probabilities(self.full, observations, masks, memory)
-        if not _has_slaps(self.spec):
+        if not has_slaps(self.spec.game):
             return _with_mistakes(own, masks, self.level).astype(np.float32)
         ticks = np.rint(observations[:, TICK] * TICKS_UNIT).astype(np.intp)
         return _slowed(own, ticks, observations[:, LAST_TICK] > 0, self.level).astype(np.float32)
@@ -115,14 +116,9 @@ class WeakenedPlayer(PlayerAgent):
         masks = moves[view["legal"]].sum(axis=0, keepdims=True).astype(np.int8)
         glimpses, ticks = len(view.get("glimpses", ())), view["rules"].get("ticks")
         own = moves[[super().choice(player, view, events)]]
-        if _has_slaps(player.spec):
+        if has_slaps(player.spec.game):
             return sample(_slowed(own, glimpses - 1, glimpses == ticks, self.level)[0], player.rng)
         return sample(_with_mistakes(own, masks, self.level)[0], player.rng)
-
-
-def _has_slaps(spec: Spec) -> bool:
-    """Manaccia, or a game made from it."""
-    return spec.game.layout is LAYOUT
 
 
 def _with_mistakes(own: Doubles, masks: Masks, level: int) -> Doubles:

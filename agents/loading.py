@@ -95,13 +95,8 @@ def open_agent(agent: Named, allow_code: bool = False) -> Agent:
 
 def open_line_up(named: Any, allow_code: bool = False) -> list[Agent]:
     """The agents of a list, or of names with commas between them. Any one agent is a line-up of one."""
-    names = (
-        named
-        if isinstance(named, list | tuple)
-        else split_line_up(named)
-        if isinstance(named, str)
-        else [named]
-    )
+    names = split_line_up(named) if isinstance(named, str) else named
+    names = names if isinstance(names, list | tuple) else [names]
     if not names:
         raise InputError("a line-up needs at least one agent")
     return [open_agent(name, allow_code) for name in names]

@@ -11,7 +11,7 @@ import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.agents.token import Token
-from trevite.common.errors import InputError, brief
+from trevite.common.errors import InputError, brief, one_line
 from trevite.common.types import Doubles, Floats, Integers, Json, Masks
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.table import JOURNAL_LENGTH
@@ -82,7 +82,7 @@ class PlayerAgent(Agent):
     def _raised(self, error: Exception, seat: int, doing: str) -> InputError:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-        problem = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        problem = one_line(f"{type(error).__name__}: {error}")
         return InputError(f"{self.name}, in seat {seat}, raised {problem} {doing}{where}")
 
 

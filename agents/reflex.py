@@ -11,7 +11,7 @@ from trevite.common.types import Json
 from trevite.envs.engine.cards import CODES, PACK, RE, CardName, rank
 from trevite.envs.engine.game import Seat, check_length, check_seat
 from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.manaccia import GAME
+from trevite.envs.manaccia import GAME, has_slaps
 from trevite.envs.manaccia.position import Cards
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SLAP, TICK_MS, ManacciaRules
 from trevite.envs.registry import find
@@ -54,7 +54,7 @@ class TurnedCard(Checked):
     @field_validator("game")
     @classmethod
     def _has_slaps(cls, name: str) -> str:
-        if find(name).name != GAME.name:
+        if not has_slaps(find(name)):
             raise InputError(f"only {GAME.title} has slaps, not {brief(name)}")
         return name
 
@@ -107,12 +107,11 @@ def _rank_of(card: str | int) -> int:
 
 
 def _table(turned: TurnedCard, usual: Spec | None) -> Spec:
-    players, rules = DEFAULT_PLAYERS, turned.rules
-    if usual is not None and usual.game.name == GAME.name:
+    game, players, rules = find(turned.game), DEFAULT_PLAYERS, turned.rules
+    if usual is not None and has_slaps(usual.game):
+        game = find(turned.game, usual.game) if "game" in turned.model_fields_set else usual.game
         players, rules = usual.players, usual.changed_rules if rules is None else rules
-    return Spec.of(
-        turned.game, turned.players or len(turned.stacks or turned.playing or ()) or players, rules
-    )
+    return Spec.of(game.id, turned.players or len(turned.stacks or turned.playing or ()) or players, rules)
 
 
 def _view(turned: TurnedCard, spec: Spec, cards: int) -> Json:
@@ -129,5 +128,5 @@ def _view(turned: TurnedCard, spec: Spec, cards: int) -> Json:
         playing = playing or [True] * spec.players
         stacks = [(cards - pile) // sum(playing) if plays else 0 for plays in playing]
     check_length("stacks", stacks, spec.players)
-    view = {"game": turned.game, "seat": turned.seat, "rules": spec.changed_rules, "turner": turned.turner}
+    view = {"game": spec.game.id, "seat": turned.seat, "rules": spec.changed_rules, "turner": turned.turner}
     return view | {"stacks": stacks, "playing": playing, "pile": pile, "count": turned.count}

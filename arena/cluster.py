@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
-from trevite.common.errors import FieldError, InputError, brief, need_extra, whole_number
+from trevite.common.errors import FieldError, InputError, brief, need_extra, one_line, whole_number
 from trevite.common.interrupts import starting_processes
 
 VERSION = version("trevite")
@@ -97,7 +97,7 @@ class _Dask:
                 "one job killed every worker that tried it; they may be short of memory"
             ) from None
         except (OSError, FutureCancelledError) as error:
-            raise InputError(f"lost the cluster: {' '.join(str(error).split())[:300]}") from None
+            raise InputError(f"lost the cluster: {one_line(error)}") from None
 
 
 def _exit_quickly() -> None:

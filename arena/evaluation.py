@@ -61,13 +61,9 @@ class Evaluation:
     @property
     def verdict(self) -> Literal["better", "worse", "not distinguishable"]:
         low, high = self.ci95
-        return (
-            "better"
-            if low > self.fair_share
-            else "worse"
-            if high < self.fair_share
-            else "not distinguishable"
-        )
+        if low > self.fair_share:
+            return "better"
+        return "worse" if high < self.fair_share else "not distinguishable"
 
     @property
     def games_needed(self) -> int | None:

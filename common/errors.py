@@ -4,11 +4,18 @@ import difflib
 import importlib.util
 import reprlib
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandler, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    ValidationError,
+    WrapValidator,
+)
 
 KeyPath = tuple[str | int, ...]
 BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
@@ -36,6 +43,11 @@ def brief(value: object) -> str:
     return reprlib.repr(value)
 
 
+def one_line(error: object) -> str:
+    """The message of another program's exception, cut to fit within one of ours."""
+    return " ".join(str(error).split())[:300]
+
+
 def suggest(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     choices = list(known)
@@ -47,6 +59,18 @@ def whole_number(field: str, value: object, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
         raise FieldError(field, f"must be a whole number from {low:,} to {high:,}, not {brief(value)}")
     return int(value)
+
+
+def must_be(wanted: str) -> WrapValidator:
+    """For a field of several types: one message, in place of pydantic's for each type."""
+
+    def check(value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"must be {wanted}, not {brief(value)}") from None
+
+    return WrapValidator(check)
 
 
 def need_extra(extra: str, *modules: str) -> None:

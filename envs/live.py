@@ -29,10 +29,8 @@ class LiveTable:
         self.spec, self.check = spec, ActionCheck(spec, strict)
         self.seed: int | None = None
         self.game_index = 0
-        self.seeds, self.game_indices = (
-            np.zeros(1, np.uint64),
-            np.zeros(1, np.int64),
-        )  # the same, for a seating
+        self.seeds = np.zeros(1, np.uint64)  # the same two, for a seating
+        self.game_indices = np.zeros(1, np.int64)
         self.turn = 0  # the seat to move, in a game of turns
         self.over = False
         self.rewards = np.zeros(spec.players, np.float32)  # of the last step, as is `terminated`

@@ -108,13 +108,8 @@ class Spec:
         return specialised(self.kernels.observe, self.blank(journal=True), 0, *arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Spec, (
-            self.game,
-            self.players,
-            self.rules,
-            self.slots,
-            self.observation,
-        )  # without the compiled loops
+        """Without the compiled loops."""
+        return Spec, (self.game, self.players, self.rules, self.slots, self.observation)
 
     def win_share(self, payoffs: Any) -> Any:
         """Payoffs as wins: 1, 0, or the fraction that a truncated game gives."""

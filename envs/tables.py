@@ -116,9 +116,7 @@ class Tables:
         originals, room = self.records[: len(positions)].copy(), positions[0].records.dtype
         copy_fields(np.frombuffer(b"".join(each.records.tobytes() for each in positions), room), originals)
         originals["slots"] = self.spec.slots
-        as_bytes = self.records.view(np.uint8).reshape(
-            len(positions), copies, -1
-        )  # far quicker than by field
+        as_bytes = self.records.view(np.uint8).reshape(len(positions), copies, -1)  # quicker than by field
         as_bytes[:] = originals.view(np.uint8).reshape(len(positions), 1, -1)
         if game.redraw and not game.deal_hidden:
             rng = np.random.default_rng(self.seeds[0])

@@ -9,7 +9,7 @@ import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.agents.stored.trained import Trained, fitted
-from trevite.common.errors import InputError, need_extra
+from trevite.common.errors import InputError, need_extra, one_line
 from trevite.common.files import read_bytes
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.spec import Spec
@@ -33,7 +33,7 @@ class Graph:
         try:
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # its errors share no other base
-            raise InputError(f"{name} is no whole ONNX model: {_line(error)}") from None
+            raise InputError(f"{name} is no whole ONNX model: {one_line(error)}") from None
         self._inputs = sorted(self._session.get_inputs(), key=lambda each: each.name == MEMORY)
         recurrent = any(each.name == MEMORY for each in self._inputs)
         plain = all(
@@ -57,12 +57,8 @@ class Graph:
     def run(self, observations: Floats, masks: Masks, memory: Floats | None) -> Floats:
         if self._inputs[0].shape[0] == 1 and len(masks) > 1:  # traced with one row
             rows = [slice(row, row + 1) for row in range(len(masks))]
-            return np.vstack(
-                [
-                    self.run(observations[at], masks[at], memory if memory is None else memory[at])
-                    for at in rows
-                ]
-            )
+            parts = ((observations[at], masks[at], memory if memory is None else memory[at]) for at in rows)
+            return np.vstack([self.run(*part) for part in parts])
         plain = [fitted(observations, self.size), masks][: len(self._inputs) - bool(self.memory)]
         feed = {
             each.name: np.ascontiguousarray(values, TYPES_BY_NAME[each.type])
@@ -74,7 +70,7 @@ class Graph:
                 memory[:] = outputs[1]
             return np.asarray(outputs[0], np.float32)
         except Exception as error:
-            raise InputError(f"{self.name} fails on {len(masks)} observations: {_line(error)}") from None
+            raise InputError(f"{self.name} fails on {len(masks)} observations: {one_line(error)}") from None
 
 
 class OnnxAgent(Trained):
@@ -145,7 +141,3 @@ def read_onnx(path: Path, name: str) -> Agent:
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{name} has bad metadata under the key trevite: {error}") from None
     return OnnxAgent(spec, graph)
-
-
-def _line(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]

@@ -137,10 +137,7 @@ def read_model(path: Path) -> Model:
 
 def _statistics(path: Path, data: Json) -> Json | None:
     """What `VecNormalize` did to the observations. It is saved apart from the model."""
-    places = [
-        path.with_suffix(".vecnormalize.pkl"),
-        path.with_suffix("") / "vecnormalize.pkl",
-    ]  # ours, RL Zoo's
+    places = [path.with_suffix(".vecnormalize.pkl"), path.with_suffix("") / "vecnormalize.pkl"]  # or RL Zoo's
     if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", path.stem):  # as CheckpointCallback names them
         places.append(path.with_name(f"{checkpoint[1]}_vecnormalize_{checkpoint[2]}.pkl"))
     space, last = data["observation_space"], data.get("_last_obs")

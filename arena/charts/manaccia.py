@@ -15,9 +15,8 @@ PILES = (2, 15)
 
 def _grids(spec: Spec) -> Iterator[Grid]:
     blank, ticks = spec.blank(), np.arange(spec.rules.of_play()["ticks"])
-    evidence = (
-        EVIDENCE * max(1.0, float(blank["noise"][0, 0])) ** 2
-    )  # the odds of a match go by sum / noise^2
+    # The odds of a match go by sum / noise^2.
+    evidence = EVIDENCE * max(1.0, float(blank["noise"][0, 0])) ** 2
     rows = [f"{FIRST_SLAP_MS + TICK_MS * tick} ms" for tick in ticks]
     for pile in PILES:
         tables = blank_grid(spec, len(ticks), len(evidence))

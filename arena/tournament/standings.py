@@ -79,12 +79,7 @@ class Standings:
                 *(("win_rate", name, None, rate) for name, rate in each.against.items()),
                 ("mixed_win_rate", None, None, each.mixed),
                 *(("position_win_rate", None, place, rate) for place, rate in enumerate(each.by_position, 1)),
-                (
-                    "gain",
-                    None,
-                    None,
-                    None if each.gain is None else Estimate(each.gain, each.gain, each.gain),
-                ),
+                ("gain", None, None, None if each.gain is None else Estimate(*[each.gain] * 3)),
             ]
             for measure, against, position, estimate in figures:
                 if estimate is not None:

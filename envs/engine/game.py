@@ -12,7 +12,7 @@ from trevite.common.types import Floats, Integers, Json
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import COMMON, Events
-from trevite.envs.engine.layout import MOST_PLAYERS, Layout
+from trevite.envs.engine.layout import MOST_PLAYERS, Layout, Observe
 
 Seat = Annotated[Whole, Field(ge=0, lt=MOST_PLAYERS)]
 
@@ -109,7 +109,7 @@ class Observer:
     """One way to write a table as numbers."""
 
     layout: Layout
-    observe: Callable[[Any, int, Floats], None]  # a rule: (table, seat, a zeroed observation)
+    observe: Observe
     # For a raw observation, a rule that notes a public event in a seat's `news`: (news, kind, a, b, c).
     # `observe` reads them as `table.news[seat]`. They are bytes, and zeroed at each decision of that seat.
     witness: Callable[[Any, int, int, int, int], None] | None = None

@@ -1,8 +1,9 @@
 """The named layout of an observation: a fixed head, then one slot for each player in the game."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ PLAYERS_UNIT = 10
 ZERO_ONE = np.array([0, 1], np.float32)
 _COUNTS = np.arange(MOST_PLAYERS + 1, dtype=np.float32)
 PLAYERS_AND_SHARE = np.stack([_COUNTS * np.float32(1 / PLAYERS_UNIT), 1 / _COUNTS.clip(1)], axis=1)
+
+Observe = Callable[[Any, int, Floats], None]  # a rule: (table, seat, a zeroed observation)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Layout:
         return self.slot_features[-1].offset
 
     def copy(self) -> "Layout":
-        """The same features, to declare more after. `widen` makes room for those."""
+        """The same features, to declare more after. `widened` makes room for those."""
         return copy.deepcopy(self)
 
     def size(self, slots: int) -> int:
@@ -107,13 +110,19 @@ def first_slot(table: Table, seat: int) -> int:
     return np.uint8(seat) if table.playing[seat] else table.after[seat]  # type: ignore[return-value]
 
 
-@rule
-def widen(table: Table, out: Floats, head: int, slot: int, new_head: int, new_slot: int) -> None:
-    """Spread an observation out to the sizes of a longer layout that begins like its own, leaving zeros."""
-    for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
-        for feature in range(slot - 1, -1, -1):
-            value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
-            out[new_head + new_slot * number + feature] = value
+def widened(observe: Observe, short: Layout, long: Layout) -> Observe:
+    """A rule that observes as `observe` does in `short`, spread out to a `long` layout that begins alike."""
+    head, slot, long_head, long_slot = short.head_size, short.slot_size, long.head_size, long.slot_size
+
+    @rule
+    def summarise(table: Table, seat: int, out: Floats) -> None:
+        observe(table, seat, out)
+        for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
+            for feature in range(slot - 1, -1, -1):
+                value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
+                out[long_head + long_slot * number + feature] = value
+
+    return summarise
 
 
 def players_in(observations: Floats) -> Floats:

@@ -42,7 +42,7 @@ def witness(news: Any, kind: int, seat: int, _: int, value: int) -> None:
 
 
 @rule
-def observe(table: Any, seat: int, out: Floats) -> None:
+def observe_raw(table: Any, seat: int, out: Floats) -> None:
     observe_standing(table, table.lives[seat], table.lives_in_play, out)
     news = table.news[seat]
     for side in range(POT + 1):
@@ -60,4 +60,4 @@ def observe(table: Any, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-RAW = Observer(LAYOUT, observe, witness, news=STAKES + MOST_PLAYERS)
+RAW = Observer(LAYOUT, observe_raw, witness, news=STAKES + MOST_PLAYERS)

@@ -4,24 +4,20 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import peek
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import widen
+from trevite.envs.engine.layout import widened
 from trevite.envs.giardino_fiorito import observation
-from trevite.envs.giardino_fiorito.observation import HEAD as SUMMARY_HEAD
-from trevite.envs.giardino_fiorito.observation import SLOT
-from trevite.envs.giardino_fiorito.observation import observe as summarise
 from trevite.envs.giardino_fiorito.table import SIDE, Table
 
 LAYOUT = observation.LAYOUT.copy()
 COMING = LAYOUT.head("coming", "The next card, one-hot: side 0, side 1, a pot card.", size=3)
-HEAD = LAYOUT.head_size
+summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
-def observe(table: Table, seat: int, out: Floats) -> None:
+def observe_state(table: Table, seat: int, out: Floats) -> None:
     summarise(table, seat, out)
-    widen(table, out, SUMMARY_HEAD, SLOT, HEAD, SLOT)
     if not table.over:
         out[COMING + SIDE[peek(table), table.flower]] = 1
 
 
-STATE = Observer(LAYOUT, observe)
+STATE = Observer(LAYOUT, observe_state)

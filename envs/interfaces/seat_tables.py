@@ -146,7 +146,5 @@ class SeatTables:
         own = np.arange(self.count) * self.spec.players + self.seats
         left = np.flatnonzero(tables.done | tables.terminated.take(own))
         self._out[left] = True
-        self._payoffs[left], self._terminated[left] = (
-            tables.rewards.take(own[left]),
-            tables.terminated.take(own[left]),
-        )
+        self._payoffs[left] = tables.rewards.take(own[left])
+        self._terminated[left] = tables.terminated.take(own[left])

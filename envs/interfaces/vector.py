@@ -26,10 +26,8 @@ class SeatVectorEnv(VectorEnv[Floats, Any, Any]):
         self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
         self._tables = tables = SeatTables(game, num_envs, **table)
         self.num_envs = tables.count
-        self.single_observation_space, self.single_action_space = (
-            tables.observation_space,
-            tables.action_space,
-        )
+        self.single_observation_space = tables.observation_space
+        self.single_action_space = tables.action_space
         self.observation_space = batch_space(tables.observation_space, tables.count)
         self.action_space = batch_space(tables.action_space, tables.count)
         self._to_deal = np.zeros(tables.count, np.bool_)

@@ -86,11 +86,9 @@ class ZooFace(Shown):
 
         A player who is kept waits for both until the game ends.
         """
-        rewards, terminated, over = (
-            self._live.rewards.tolist(),
-            self._live.terminated.tolist(),
-            self._live.over,
-        )
+        rewards = self._live.rewards.tolist()
+        terminated = self._live.terminated.tolist()
+        over = self._live.over
         for agent in self.agents:
             seat = self._seats[agent]
             if terminated[seat] and self._keep_players:

@@ -31,3 +31,8 @@ GAME = Game(
     redraw=position.redraw,
     deal_hidden=position.deal_hidden,
 )
+
+
+def has_slaps(game: Game) -> bool:
+    """Whether `game` is Manaccia, or was made from it."""
+    return game.layout is GAME.layout

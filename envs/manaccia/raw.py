@@ -6,11 +6,8 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import MOST_PLAYERS, first_slot, one_if, widen
+from trevite.envs.engine.layout import MOST_PLAYERS, first_slot, one_if, widened
 from trevite.envs.manaccia import observation
-from trevite.envs.manaccia.observation import HEAD as SUMMARY_HEAD
-from trevite.envs.manaccia.observation import SLOT as SUMMARY_SLOT
-from trevite.envs.manaccia.observation import observe as summarise
 from trevite.envs.manaccia.table import SEEN, SLAPPED, TAKEN
 
 LAYOUT = observation.LAYOUT.copy()
@@ -22,6 +19,7 @@ SHOWED = LAYOUT.slot("showed", "1 for the player who had turned it.")
 HAD_SLAPPED = LAYOUT.slot("had_slapped", "1 for a player who slapped it.")
 TOOK = LAYOUT.slot("took", "1 for the player who then took the pile.")
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 SEVERAL, RANK, MATCH, TURNER, TAKER, SLAPS = range(6)  # the news: a seat is 1 + itself; slaps are by seat
 
@@ -40,9 +38,8 @@ def witness(news: Any, kind: int, seat: int, card: int, match: int) -> None:
 
 
 @rule
-def observe(table: Any, seat: int, out: Floats) -> None:
+def observe_raw(table: Any, seat: int, out: Floats) -> None:
     summarise(table, seat, out)
-    widen(table, out, SUMMARY_HEAD, SUMMARY_SLOT, HEAD, SLOT)
     news, player = table.news[seat], first_slot(table, seat)
     if not news[RANK]:
         return
@@ -50,12 +47,10 @@ def observe(table: Any, seat: int, out: Floats) -> None:
     out[MISSED], out[MATCHED] = news[SEVERAL], news[MATCH]
     for slot in range(min(table.remaining, table.slots)):
         at = HEAD + SLOT * slot
-        out[at + SHOWED], out[at + TOOK] = (
-            one_if(news[TURNER] == 1 + player),
-            one_if(news[TAKER] == 1 + player),
-        )
+        out[at + SHOWED] = one_if(news[TURNER] == 1 + player)
+        out[at + TOOK] = one_if(news[TAKER] == 1 + player)
         out[at + HAD_SLAPPED] = news[SLAPS + player]
         player = table.after[player]
 
 
-RAW = Observer(LAYOUT, observe, witness, news=SLAPS + MOST_PLAYERS)
+RAW = Observer(LAYOUT, observe_raw, witness, news=SLAPS + MOST_PLAYERS)

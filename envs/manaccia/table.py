@@ -1,13 +1,13 @@
 """Manaccia's options, table and events."""
 
 import math
-from typing import Annotated, Any, Protocol, Self
+from typing import Annotated, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, StrictBool, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, StrictBool
 
-from trevite.common.errors import FieldError, Real, Whole, brief
+from trevite.common.errors import FieldError, Real, Whole, must_be
 from trevite.common.types import Floats
 from trevite.envs.engine import table as engine
 from trevite.envs.engine.cards import PACK
@@ -23,6 +23,7 @@ REASONS = ("slowest", "false_slap", "wrong_number")
 SLOWEST, FALSE_SLAP, WRONG_NUMBER = range(3)
 
 Noise = Annotated[Real, Field(ge=0, le=MOST_NOISE)]
+Noises = Annotated[Noise | tuple[Noise, ...], must_be(f"from 0 to {MOST_NOISE}, or a list of such")]
 
 
 class ManacciaRules(Rules):
@@ -30,7 +31,7 @@ class ManacciaRules(Rules):
         None, description="Packs of 40. Default: one for each 8 players, and at least 2."
     )
     ticks: Whole = Field(6, ge=1, le=MOST_TICKS, description="The most steps in a card's window.")
-    noise: Noise | tuple[Noise, ...] = Field(
+    noise: Noises = Field(
         1.0, description="The standard deviation of a glimpse: one number, or one for each seat."
     )
     false_slap_penalty: StrictBool = Field(
@@ -40,16 +41,6 @@ class ManacciaRules(Rules):
         False, description="A player with no cards slaps on until another takes a pile."
     )
     spoken_count: StrictBool = Field(False, description="Each card's player must first say the count.")
-
-    @field_validator("noise", mode="wrap")
-    @classmethod
-    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return validate(value)
-        except ValidationError:
-            raise ValueError(
-                f"must be from 0 to {MOST_NOISE}, or a list of such, not {brief(value)}"
-            ) from None
 
     def at_table(self, players: int) -> Self:
         decks = self.decks or max(2, math.ceil(players / 8))

@@ -7,17 +7,16 @@ from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
 from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import Layout, widen
+from trevite.envs.engine.layout import Layout, widened
 from trevite.envs.salta_cavallo import observation
-from trevite.envs.salta_cavallo.observation import HEAD as SUMMARY_HEAD
 from trevite.envs.salta_cavallo.observation import SLOT, UNSEEN
-from trevite.envs.salta_cavallo.observation import observe as summarise
 from trevite.envs.salta_cavallo.table import TURNED
 
 LAYOUT = Layout("lives")
 LAST = LAYOUT.head("last_card", "The rank last turned, one-hot from 1 to 10. Zeros after a shuffle.", size=RE)
 LAYOUT.slot_features, LAYOUT.slot_size = observation.LAYOUT.slot_features, SLOT
 HEAD = LAYOUT.head_size
+summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
@@ -29,11 +28,10 @@ def witness(news: Any, kind: int, seat: int, card: int, _: int) -> None:
 
 
 @rule
-def observe(table: Any, seat: int, out: Floats) -> None:
+def observe_raw(table: Any, seat: int, out: Floats) -> None:
     summarise(table, seat, out)
-    widen(table, out, SUMMARY_HEAD, SLOT, HEAD, SLOT)
     for place in range(UNSEEN, HEAD):
         out[place] = place == LAST - 1 + table.news[seat, 0]
 
 
-RAW = Observer(LAYOUT, observe, witness)
+RAW = Observer(LAYOUT, observe_raw, witness)

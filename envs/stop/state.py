@@ -4,11 +4,8 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import first_slot, widen
+from trevite.envs.engine.layout import first_slot, widened
 from trevite.envs.stop import observation
-from trevite.envs.stop.observation import HEAD as SUMMARY_HEAD
-from trevite.envs.stop.observation import SLOT as SUMMARY_SLOT
-from trevite.envs.stop.observation import observe as summarise
 from trevite.envs.stop.table import Table
 
 LAYOUT = observation.LAYOUT.copy()
@@ -17,12 +14,12 @@ HOLDS = LAYOUT.slot("holds", "The rank held / the King's.")
 KING = LAYOUT.slot("king", "1 for a player who holds a King.")
 LOWEST = LAYOUT.slot("lowest", "1 for a player who holds the lowest rank at the table.")
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
-def observe(table: Table, seat: int, out: Floats) -> None:
+def observe_state(table: Table, seat: int, out: Floats) -> None:
     summarise(table, seat, out)
-    widen(table, out, SUMMARY_HEAD, SUMMARY_SLOT, HEAD, SLOT)
     out[STOCK] = rank(table.stock) / table.king
     lowest = rank(table.card[first_slot(table, seat)])
     for other in range(table.players):
@@ -31,12 +28,10 @@ def observe(table: Table, seat: int, out: Floats) -> None:
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
         at, held = HEAD + SLOT * slot, rank(table.card[player])
-        out[at + HOLDS], out[at + KING], out[at + LOWEST] = (
-            held / table.king,
-            held == table.king,
-            held == lowest,
-        )
+        out[at + HOLDS] = held / table.king
+        out[at + KING] = held == table.king
+        out[at + LOWEST] = held == lowest
         player = table.after[player]
 
 
-STATE = Observer(LAYOUT, observe)
+STATE = Observer(LAYOUT, observe_state)

@@ -4,12 +4,22 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field
 
 from trevite.agents.base import Agent, given
 from trevite.agents.levels import FULL
 from trevite.agents.reflex import TurnedCard
-from trevite.common.errors import Checked, FieldError, InputError, KeyPath, Whole, brief, parse, suggest
+from trevite.common.errors import (
+    Checked,
+    FieldError,
+    InputError,
+    KeyPath,
+    Whole,
+    brief,
+    must_be,
+    parse,
+    suggest,
+)
 from trevite.common.types import Json
 
 MOST_QUESTIONS = 10_000  # in one request
@@ -17,24 +27,16 @@ LONGEST_ID = 200
 SHARED = ("agent", "level", "events", "memory")  # an envelope gives these as they are to its entries
 
 Ask = Callable[..., Json]  # (agent, question, seed), then any `events` and `memory` by name
-Id = (
+Id = Annotated[
     Annotated[str, Field(max_length=LONGEST_ID)]
     | Annotated[int, Field(strict=True, ge=-(1 << 63), lt=1 << 64)]
-    | Annotated[float, Field(strict=True)]
-)
+    | Annotated[float, Field(strict=True)],
+    must_be(f"a number, or text of up to {LONGEST_ID} characters"),
+]
 
 
 class Tagged(Checked):
     id: Id | None = Field(None, description="Text or a number, which the answer or the error repeats.")
-
-    @field_validator("id", mode="wrap")
-    @classmethod
-    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return validate(value)
-        except ValidationError:
-            problem = f"must be a number, or text of up to {LONGEST_ID} characters, not {brief(value)}"
-            raise ValueError(problem) from None
 
 
 class Choice(Tagged):

@@ -51,11 +51,9 @@ def onnx_model(agent: Network | OnnxAgent, spec: Spec, metadata: dict[str, str])
         values.extend(
             helper.make_tensor_value_info(name, kind, [batch, size]) for name, kind, size in wanted if size
         )
-    model.graph.name, model.producer_name, model.producer_version = (
-        spec.game.id,
-        "trevite",
-        trevite.__version__,
-    )
+    model.graph.name = spec.game.id
+    model.producer_name = "trevite"
+    model.producer_version = trevite.__version__
     helper.set_model_props(model, metadata)
     onnx.checker.check_model(model, full_check=True)
     return model

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from browser_table import acts_of
 from cli import trevite
@@ -17,10 +18,17 @@ from trevite.arena.charts import chart_text
 from trevite.envs import registry
 from trevite.envs.giardino_fiorito import rules as giardino
 from trevite.envs.spec import Spec
+from trevite.envs.stop import observation
 from trevite.serve.table.house import House
 from trevite.serve.table.rulebook import rules_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "house_rule.py"
+
+
+def rank(card):
+    """Named like a rule of the engine."""
+    return 1
+
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 
@@ -100,6 +108,28 @@ def test_a_replacement_may_call_the_rule_that_it_replaces_and_be_replaced_in_tur
         assert spec.kernels.allowed(records, 0, 5) == played
 
 
+def test_a_replaced_observation_is_also_the_start_of_the_raw_one():
+    def blind(table, seat, out):
+        observation.observe(table, seat, out)
+        out[observation.CARD : observation.GAVE] = 0
+
+    envs.variant("stop", "blind", observe=blind)
+    for game, cards in ("stop", 1), ("blind", 0):
+        env = envs.env("stop", observation="raw")
+        env.reset(seed=0)
+        for kind in "summary", "raw":
+            seen = Spec.of(game).observed(kind).look(env._live.records, np.zeros(1, np.int64))[0][0]
+            assert seen[observation.CARD : observation.GAVE].sum() == cards
+            assert seen[observation.WAITING] == 1
+
+
+def test_a_game_made_from_manaccia_is_reacted_to():
+    envs.variant("manaccia", "slow_manaccia", by_lot=lambda table, slapped: 0)
+    expert = agents.load("expert", game="slow_manaccia", rules={"noise": 0})
+    assert [expert.react("3B", 3), expert.react("3B", 4)] == [300, None]
+    assert agents.load("expert").react("3B", 3, game="slow_manaccia", rules={"noise": 0}) == 300
+
+
 def test_a_position_from_a_view_is_dealt_by_the_variants_rules():
     def never_stopped(table, seat):
         table.passed[seat] = 99
@@ -122,7 +152,7 @@ def test_a_position_from_a_view_is_dealt_by_the_variants_rules():
         ),
         ("mine", {"penalty": lambda table: 2}, r"penalty: must be a Python function of \(table, seat\)"),
         ("mine", {"penalty": 2}, "penalty: must be a Python function"),
-        ("mine", {"observe": lambda table, seat, out: None}, "observe: is the name of a function in"),
+        ("mine", {"penalty": lambda table, seat: rank(seat), "rank": lambda card: 1}, "rank: is the name of"),
         ("my stop", {}, "name: must be letters"),
         ("stop-v0", {}, "name: must be letters, digits and _, with no version"),
         ("mine", {"version": "1"}, "version: must be a whole number"),
@@ -140,6 +170,7 @@ import sys
 import costs
 from trevite import envs
 from trevite.envs.spec import Spec
+from trevite.envs.stop import observation
 
 envs.variant("giardino_fiorito-v0", "mine", highest_stake=lambda table, seat: costs.top(table))
 spec = Spec.of("mine")

@@ -75,10 +75,7 @@ class SelfPlayPPO(MaskablePPO):
         self.n_envs = ppo.rollout
         self.env = TrainingTables(ppo.rollout, self.observation_space, self.action_space)
         self.set_logger(Logger(None, []))
-        self._scheduled = {
-            "ent_coef": self.ent_coef,
-            "learning_rate": self.learning_rate,
-        }  # unless a callback sets them
+        self._scheduled = {"ent_coef": self.ent_coef, "learning_rate": self.learning_rate}  # by the config
         self._rng = np.random.default_rng(config.seed)  # of `predict`
         self.magnet = self.snapshot()
         self.collector = Collector(config, self.magnet, opponents, allow_code=allow_code)
@@ -285,29 +282,16 @@ class SelfPlayPPO(MaskablePPO):
         shape = len(observations), len(self.spec.moves)
         masks = np.ones(shape, np.int8) if action_masks is None else np.reshape(action_masks, shape)
         if agent.seat_memory:
-            state = (
-                np.zeros((shape[0], agent.seat_memory), np.float32) if state is None else state[0].copy(),
-            )
-            state[0][
-                np.zeros(shape[0], bool) if episode_start is None else np.asarray(episode_start, bool)
-            ] = 0
+            memory = np.zeros((shape[0], agent.seat_memory), np.float32) if state is None else state[0].copy()
+            memory[np.asarray([] if episode_start is None else episode_start).nonzero()[0]] = 0
+            state = (memory,)
         probabilities = agent.probabilities(observations, masks, *(state if agent.seat_memory else ()))
         actions = (probabilities / (1 if deterministic else self._rng.exponential(size=shape))).argmax(axis=1)
         return actions if np.ndim(observation) > 1 else actions[0], state
 
     def _excluded_save_params(self) -> list[str]:
-        own = [
-            "config",
-            "spec",
-            "collector",
-            "magnet",
-            "_structure",
-            "_scheduled",
-            "_rng",
-            "n_envs",
-            "own_options",
-        ]
-        return [*super()._excluded_save_params(), *own]
+        own = ["config", "spec", "collector", "magnet", "n_envs", "own_options"]
+        return [*super()._excluded_save_params(), *own, "_structure", "_scheduled", "_rng"]
 
 
 def _named(value: Any) -> str:

@@ -59,10 +59,7 @@ def listed_callbacks(given: Any, updates: int) -> list[sb3.BaseCallback]:
 
 def _within(callback: sb3.BaseCallback) -> Iterator[sb3.BaseCallback]:
     yield callback
-    for child in (
-        callback.callbacks
-        if isinstance(callback, sb3.CallbackList)
-        else [getattr(callback, "callback", None)]
-    ):
+    listed = isinstance(callback, sb3.CallbackList)
+    for child in vars(callback)["callbacks"] if listed else [getattr(callback, "callback", None)]:
         if isinstance(child, sb3.BaseCallback):
             yield from _within(child)

@@ -37,11 +37,8 @@ class Opponents:
             firsts, lengths = [], []
             for name in shares:
                 try:
-                    own = (
-                        []
-                        if name in (SELF, POOL)
-                        else opponents_at((given or {}).get(name, name), spec, allow_code)
-                    )
+                    named = (given or {}).get(name, name)
+                    own = [] if name in (SELF, POOL) else opponents_at(named, spec, allow_code)
                 except InputError as error:
                     raise FieldError("opponents", str(error)) from None
                 firsts.append({SELF: AT_SELF_PLAY, POOL: AT_POOL}.get(name, 1 + len(self.fixed)))
@@ -49,10 +46,8 @@ class Opponents:
                 self.fixed += own
             of_size = slice(place, None, len(specs))
             counts = _apportion(len(self.at_table[of_size]), list(shares.values()))
-            self.at_table[of_size], self._lengths[of_size] = (
-                np.repeat(firsts, counts),
-                np.repeat(lengths, counts),
-            )
+            self.at_table[of_size] = np.repeat(firsts, counts)
+            self._lengths[of_size] = np.repeat(lengths, counts)
 
     def remember(self, snapshot: Trained) -> None:
         self.pool = [*self.pool, snapshot][-self._pool_size :]

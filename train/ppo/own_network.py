@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from trevite.agents.stored.onnx_model import Graph, OnnxAgent, first_positions
 from trevite.agents.stored.trained import Trained, fitted
-from trevite.common.errors import InputError, need_extra
+from trevite.common.errors import InputError, need_extra, one_line
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.spec import Spec
 from trevite.train.ppo.policy import SeatPolicy
@@ -67,7 +67,7 @@ class OwnNetwork(Trained):
             assert program is not None
             model = program.model_proto
         except Exception as error:  # tracing runs the user's code
-            cause = " ".join(str(error.__cause__ or error).split())[:300]
+            cause = one_line(error.__cause__ or error)
             raise InputError(
                 f"{self.kind} cannot be stored, since torch cannot write it as ONNX: {cause}"
             ) from error

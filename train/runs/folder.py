@@ -22,35 +22,11 @@ FORMAT = 1
 STEP_DIGITS = 13
 RUN_FILE, RESULTS_FILE, CSV_FILE, CURVE_FILE = "run.json", "results.json", "progress.csv", "curve.png"
 CHECKPOINTS, TENSORBOARD = "checkpoints", "tensorboard"
-OWN_FILES = (
-    CONFIG_FILE,
-    AGENT_FILE,
-    RUN_FILE,
-    RESULTS_FILE,
-    CSV_FILE,
-    CURVE_FILE,
-    CHECKPOINTS,
-    TENSORBOARD,
-    INPUTS,
-)
-MAY_CHANGE = {
-    "steps",
-    "checkpoint_every",
-    "keep_checkpoints",
-    "threads",
-    "device",
-    "evaluation",
-}  # on resuming
-PACKAGES = (
-    "trevite",
-    "numpy",
-    "numba",
-    "torch",
-    "stable-baselines3",
-    "sb3-contrib",
-    "gymnasium",
-    "pettingzoo",
-)
+OWN_FILES = (CONFIG_FILE, AGENT_FILE, RUN_FILE, RESULTS_FILE, CSV_FILE, CURVE_FILE)
+OWN_FOLDERS = (CHECKPOINTS, TENSORBOARD, INPUTS)
+# On resuming.
+MAY_CHANGE = {"steps", "checkpoint_every", "keep_checkpoints", "threads", "device", "evaluation"}
+PACKAGES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "gymnasium", "pettingzoo")
 
 
 def checkpoint_files(folder: Path) -> list[Path]:
@@ -73,7 +49,7 @@ def _flat(config: Config) -> Iterator[tuple[str, Any]]:
 
 def check_folder(folder: Path, config: Config, resume: bool) -> Inputs:
     """Refuse a folder that this run would damage. Gives the agents that the run is to meet."""
-    taken = [name for name in OWN_FILES if name in contents(folder)]
+    taken = [name for name in OWN_FILES + OWN_FOLDERS if name in contents(folder)]
     if taken and not (resume and CONFIG_FILE in taken):
         advice = (
             "choose another --out" if resume else "add --resume to go on with it, or choose another --out"
@@ -123,7 +99,7 @@ def begin(folder: Path, config: Config, inputs: Inputs) -> None:
     inputs.save(folder)
     write_atomically(folder / CONFIG_FILE, dump_yaml(config.model_dump(mode="json")))
     if not (folder / RUN_FILE).exists():
-        versions = {name: importlib.metadata.version(name) for name in PACKAGES}
+        versions = {name: importlib.metadata.version(name) for name in ("trevite", *PACKAGES)}
         about = {
             "format": FORMAT,
             "command": [Path(sys.argv[0]).name, *sys.argv[1:]],

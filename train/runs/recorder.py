@@ -142,9 +142,8 @@ class Recorder(BaseCallback):
             self._write_agent()
         if keep := self.model.config.keep_checkpoints:
             # Any with more steps are damaged, and must not take the place of a whole one.
-            for old in [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved][
-                keep:
-            ]:
+            reached = [path for path in checkpoint_files(self.folder) if int(path.stem) <= self._saved]
+            for old in reached[keep:]:
                 with self._sparing(old.parent.name):
                     old.unlink()
 

@@ -44,10 +44,8 @@ def curves_png(summary: Summary) -> bytes | None:
     figure = Figure(figsize=(9, 4.5 + 0.3 * len(curves)), layout="constrained")
     axes = figure.subplots()
     for point, curve in curves:
-        millions, means = (
-            [steps / 1e6 for steps in curve],
-            [statistics.fmean(each) for each in curve.values()],
-        )
+        millions = [steps / 1e6 for steps in curve]
+        means = [statistics.fmean(each) for each in curve.values()]
         (line,) = axes.plot(millions, means, marker=".", label=_wrapped(point.label, 110))
         intervals = [mean_interval(each) or (each[0], each[0]) for each in curve.values()]
         low, high = zip(*intervals, strict=True)

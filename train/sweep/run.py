@@ -75,13 +75,8 @@ class _Runner:
     def __init__(
         self, plan: Plan, folder: Path, record: store.Record, cluster: Cluster, progress: bool
     ) -> None:
-        self.plan, self.folder, self.record, self.cluster, self.progress = (
-            plan,
-            folder,
-            record,
-            cluster,
-            progress,
-        )
+        self.plan, self.folder, self.record = plan, folder, record
+        self.cluster, self.progress = cluster, progress
         self.outcomes: dict[str, Outcome] = {}  # by the trial's name
         self.trained = self.met = 0
 
