@@ -15,7 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Constant = tuple[int, ...]
 
 # `_nrt` is private to Numba. Without reference counts, taking a row of an array costs nothing.
-_LEAN = {"_nrt": False, "error_model": "numpy"}
+# Nothing here is called from C, and the wrapper for that would take a fifth of the time to compile.
+_LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED = {"forceinline": True, **_LEAN}
 
 
