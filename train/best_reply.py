@@ -26,7 +26,7 @@ SOLVE_SECONDS = 5
 MOST_STEPS = 10**12
 MOST_SLOTS = 6  # more seats' slots slow the learning and add little
 # The default games come to about so many decisions, or at a `Player`'s pace. Training takes a fifth as many.
-USUAL_DECISIONS, PLAYER_DECISIONS = 300_000_000, 2_000_000
+USUAL_DECISIONS, PLAYER_DECISIONS = 240_000_000, 2_000_000
 MOST_GAMES_TO_CHOOSE = 2_000_000
 CLEAR_LEAD = 1.5  # standard errors by which a trained reply must beat the built-in agents
 PILOT_GAMES = 16
