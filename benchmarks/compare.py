@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import time
+from dataclasses import astuple
 
 # These are read when NumPy and torch load, here and in every process started from here.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
@@ -20,6 +21,8 @@ from trevite.envs.stop import GAME as STOP
 
 SIZES = (4, 30)
 RELEASE_WORK = {"train": "decisions", "eval stop": "games", "eval manaccia": "games", "gym_env": "steps"}
+RELEASE_WORK |= dict.fromkeys(["batch 4", "batch 30", "two threads", "aec"], "decisions")
+RELEASE_WORK |= dict.fromkeys(["--help", "eval 4 games"], "commands")
 COPIES = 100_000
 
 
@@ -29,10 +32,8 @@ def compare(title, trials, seconds, repeats, unit="decisions"):
     figures = side_by_side(list(trials.values()), seconds, repeats)
     for name, figure in zip(trials, figures, strict=True):
         ratio = "" if figure is figures[0] else f"  ratio {figures[0].median / figure.median:.2f}"
-        print(
-            f"  {name:<34}{figure.median:>12,.0f}  ({figure.low:,.0f} to {figure.high:,.0f}){ratio}",
-            flush=True,
-        )
+        median, low, high = (f"{each:,.{2 * (figure.low < 100)}f}" for each in astuple(figure))
+        print(f"  {name:<34}{median:>12}  ({low} to {high}){ratio}", flush=True)
 
 
 def time_commands(commands, repeats):

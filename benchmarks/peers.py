@@ -5,11 +5,13 @@ and not counted. `compare.py` runs this in the peers' own venv.
 """
 
 import random
+import subprocess
 import sys
 import tempfile
 import time
 from collections import namedtuple
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -90,7 +92,7 @@ def pgx_kuhn(scan):
     return play
 
 
-# These use public names alone, so that they run on any release of trevite.
+# These run on any release of trevite.
 
 
 def trevite_training():
@@ -128,6 +130,19 @@ def trevite_gym():
     return play
 
 
+def trevite_bench(part, *table):
+    from trevite.arena import bench
+    from trevite.envs.stop import GAME
+
+    trial = getattr(bench, f"{part}_trial")(GAME, *table)
+    return lambda: Timed(0.2 * trial(0.2), 0.2)
+
+
+def trevite_command(arguments):
+    command = [Path(sys.executable).with_name("trevite"), *arguments.split()]
+    return lambda: bool(subprocess.run(command, capture_output=True, check=True))
+
+
 PEERS = {
     "pettingzoo": pettingzoo_leduc,
     "rlcard": rlcard_leduc,
@@ -137,6 +152,12 @@ PEERS = {
     "eval stop": partial(trevite_evaluation, "stop", 100_000),
     "eval manaccia": partial(trevite_evaluation, "manaccia", 5000),
     "gym_env": trevite_gym,
+    "batch 4": partial(trevite_bench, "batch", 4),
+    "batch 30": partial(trevite_bench, "batch", 30),
+    "two threads": partial(trevite_bench, "batch", 4, 2),
+    "aec": partial(trevite_bench, "aec", 4),
+    "--help": partial(trevite_command, "--help"),
+    "eval 4 games": partial(trevite_command, "eval casual --game stop --against expert --games 4 --json"),
 }
 
 
