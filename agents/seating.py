@@ -4,6 +4,7 @@ A move is sampled with a number that the seed, game, step and seat alone decide,
 on how many tables are played at once.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,10 +15,11 @@ from trevite.agents.loading import open_line_up
 from trevite.agents.mixture import Mixture
 from trevite.agents.player import PlayerAgent, PlayerSeats
 from trevite.common.errors import InputError
-from trevite.common.types import Flags, Floats, Integers, Masks
-from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK, newly_dealt, sample_rows
+from trevite.common.types import Flags, Floats, Integers, Masks, Records
+from trevite.envs.engine.compiled import constant, specialised
+from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK, draw_rows, sample_rows
 from trevite.envs.live import LiveTable
-from trevite.envs.spec import Spec
+from trevite.envs.spec import MASK, OBSERVATION, Spec
 from trevite.envs.tables import Tables
 
 CALLER = -1  # in a line-up, a seat whose moves the caller gives
@@ -36,6 +38,14 @@ class Asked(NamedTuple):
     memory: Floats | None  # as it was before
     probabilities: Floats
     actions: Integers
+
+
+class _Loops(NamedTuple):
+    """Kernels that skip Numba's look at their arguments' types, a fifth of a move's time at one table."""
+
+    route: Callable[..., int]
+    gather: list[Callable[..., None]]  # for each agent
+    draw: Callable[..., int]
 
 
 def around(players: int, opponents: int) -> Integers:
@@ -118,6 +128,22 @@ class Seating:
         self._rows = np.empty((len(fewest), self.actions.size), np.int64)  # most is never touched
         self._counts = np.zeros(len(fewest), np.uint64)
         self._asks = fewest, self._rows, self._counts
+        vars(self).pop("_loops", None)
+
+    @functools.cached_property
+    def _loops(self) -> _Loops:
+        tables, spec, rows = self.tables, self.tables.spec, self._dealt
+        records, floats, masks = tables.records, np.zeros((1, 1), OBSERVATION), np.zeros((1, 1), MASK)
+        route = records, self._everywhere, rows, self.seated, self._asks, self.actions
+        where = records, tables.seeds, tables.game_indices, rows, self.actions
+        return _Loops(
+            specialised(spec.kernels.route, *route),
+            [specialised(each.kernels.gather, records, rows, 0, floats, masks) for each in self._specs],
+            specialised(draw_rows, constant(len(spec.moves)), floats, masks, *where),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_loops"}
 
     def seat(self, tables: Integers) -> None:
         """Work out who sits at these tables, which depends on their games alone."""
@@ -135,12 +161,13 @@ class Seating:
     def choose(self, chosen: Flags | None = None) -> Integers:
         """Fill in `actions` at the `chosen` tables, for every mover but the caller's, and return it."""
         records, chosen = self.tables.records, self._everywhere if chosen is None else chosen
-        if dealt := newly_dealt(records, chosen, self._dealt):
+        route = self._loops.route
+        if dealt := route(records, chosen, self._dealt, self.seated, self._asks, self.actions):
             self.begin(self._dealt[:dealt])
-        self.tables.spec.kernels.route(records, chosen, self.seated, self._asks, self.actions)
+            route(records, chosen, self._dealt[:0], self.seated, self._asks, self.actions)
         for place, count in enumerate(self._counts.tolist()):
             if count:
-                self._ask(place, self._rows[place, :count])
+                self._ask(place, records, self._rows[place, :count])
         if self.has_players:
             self.players.keep_up(self.tables)
         return self.actions
@@ -157,11 +184,13 @@ class Seating:
         if self.has_players:
             self.players.begin(self.tables, tables)
 
-    def _ask(self, place: int, rows: Integers) -> None:
-        agent, spec, tables = self.agents[place], self._specs[place], self.tables
-        observations, masks = spec.gather(tables.records, rows)
+    def _ask(self, place: int, records: Records, rows: Integers) -> None:
+        agent, spec, tables, loops = self.agents[place], self._specs[place], self.tables, self._loops
+        observations = np.empty((len(rows), spec.size), OBSERVATION)
+        masks = np.empty((len(rows), len(spec.moves)), MASK)
+        loops.gather[place](records, rows, spec.slots, observations, masks)
         memory = None
-        if isinstance(agent, PlayerAgent):
+        if self.has_players and isinstance(agent, PlayerAgent):
             probabilities = self.players.ask(agent, tables, rows, masks)
         elif agent.seat_memory:
             own = rows >> SEAT_BITS, rows & SEAT_MASK, slice(agent.seat_memory)
@@ -173,7 +202,14 @@ class Seating:
             probabilities = self._answers[place](observations, masks)
         try:
             sample_rows(
-                probabilities, masks, tables.records, tables.seeds, tables.game_indices, rows, self.actions
+                loops.draw,
+                probabilities,
+                masks,
+                records,
+                tables.seeds,
+                tables.game_indices,
+                rows,
+                self.actions,
             )
         except (TypeError, ValueError) as error:
             raise InputError(f"{agent.name}: {error}") from None

@@ -17,6 +17,7 @@ from trevite.envs.tables import ENDLESS, MOST_TABLES, Tables
 
 USUAL_ROWS = 4096  # movers in a step: enough to hide Python's cost, and few enough for the CPU's cache
 PLAYER_ROWS = 256  # a `Player` gains nothing from more
+STEPS_AT_A_TIME = 4  # between tallies, whose cost hardly depends on how many games have ended
 TALLY_BYTES = 48  # for each seat: its payoff and luck, and their copies at the end of a game
 
 
@@ -58,20 +59,24 @@ def play_games(
 
 
 def _play(tables: Tables, seating: Seating, threads: int, less_luck: bool) -> Iterator[Finished]:
-    """A free table takes the next game, so that few stand idle while the last long games end."""
+    """A free table soon takes the next game, so that few stand idle while the last long games end."""
     spec, indices, live = tables.spec, tables.game_indices, np.ones(tables.count, np.bool_)
     payoffs, luck = np.zeros_like(tables.rewards), np.zeros(tables.rewards.shape)
     following = int(indices[-1]) + 1
     with threadpool_limits(threads):
         while following < tables.games + tables.count:
-            actions = seating.choose(live)
-            if less_luck and spec.game.add_luck:
-                spec.game.add_luck(tables.records, actions, luck)
-            tables.advance(actions, live, restart=False)
-            payoffs += tables.rewards
-            done = tables.done.nonzero()[0]
+            ended, cut_short = np.zeros((2, tables.count), np.bool_)
+            for _ in range(1 if less_luck else STEPS_AT_A_TIME):  # luck may be added to a finished game
+                actions = seating.choose(live)
+                if less_luck and spec.game.add_luck:
+                    spec.game.add_luck(tables.records, actions, luck)
+                tables.advance(actions, live, restart=False)
+                payoffs += tables.rewards
+                ended |= tables.done
+                cut_short |= tables.truncated
+            done = ended.nonzero()[0]
             if len(done):
-                truncated = tables.truncated[done]
+                truncated = cut_short[done]
                 shares = _shares(spec, payoffs.take(done, axis=0), truncated)
                 if less_luck:
                     shares -= luck[done]
@@ -79,7 +84,7 @@ def _play(tables: Tables, seating: Seating, threads: int, less_luck: bool) -> It
                 yield Finished(indices[done], shares, truncated)
                 payoffs[done], indices[done] = 0, np.arange(following, following + len(done))
                 following += len(done)
-                tables.deal(tables.done)
+                tables.deal(ended)
                 live[done] = indices[done] >= 0
 
 

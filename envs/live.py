@@ -38,7 +38,6 @@ class LiveTable:
         self.actions = np.zeros(spec.movers, np.int64)  # fill this, then call `step`
         self.origin: Json = {}
         self.history = bytearray()  # `movers` actions for each step
-        self._records: Records | None = None
         self._size, self._choices = spec.size, len(spec.moves)
         self.sure_actions = self.check.sure
         self.journal = Journal()
@@ -90,17 +89,16 @@ class LiveTable:
         return {key: value for key, value in options.items() if key in known}
 
     def _adopt(self, records: Records, origin: Json) -> None:
-        self._records, self.origin = records, origin
+        self.records, self.origin = records, origin
         self.seeds, self.game_indices = np.array([self.seed], np.uint64), np.array([self.game_index])
         self.history, self.journal = bytearray(), Journal()
         self.rewards.fill(0)
         self.terminated.fill(False)
 
-    @property
+    @functools.cached_property
     def records(self) -> Records:
-        if self._records is None:
-            raise InputError("call reset() first")
-        return self._records
+        """The table, as the kernels take it. A new game assigns it."""
+        raise InputError("call reset() first")
 
     @property
     def table(self) -> Table:
@@ -130,7 +128,7 @@ class LiveTable:
         """Play `actions`. Returns whether anyone was paid, in `rewards`."""
         if self.over:
             raise InputError("the game is over: call reset()")
-        outcome = int(self.spec.advance_one(self.records, self.actions, self.rewards, self.terminated))
+        outcome = self.spec.advance_one(self.records, self.actions, self.rewards, self.terminated)
         self.history.extend(self.actions.tolist())
         self.turn = outcome % SETTLED
         if outcome < SETTLED:

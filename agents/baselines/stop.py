@@ -1,20 +1,25 @@
 """Stop's baselines."""
 
-from typing import Any, cast
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.agents.baselines.heuristic import Heuristic, certain
 from trevite.agents.mixture import Mixture
-from trevite.common.types import Floats, Masks
+from trevite.common.types import Floats, Integers, Masks
 from trevite.envs.engine.compiled import kernel, rule
 from trevite.envs.engine.layout import MOST_PLAYERS, PLAYERS, PLAYERS_UNIT
+from trevite.envs.engine.primitives import opaque
 from trevite.envs.spec import Spec
-from trevite.envs.stop.observation import CARD, GAVE, RUN, SWAPS, WAITING
+from trevite.envs.stop.observation import CARD, GAVE, HEAD, RUN, SWAPS, WAITING
 from trevite.envs.stop.table import CALLS_UNIT, StopRules
 
 RANKS = np.arange(1, 14, dtype=np.float32)
+# For the head's last 32 features, which are whole vectors: a rank held counts once, and one given 16 times.
+WORTH = np.zeros(32, np.float32)
+WORTH[CARD - HEAD :][:13], WORTH[GAVE - HEAD :][:12] = RANKS, 16 * RANKS[:12]
 
 # The highest of 10 ranks that the expert swaps, from this many players in:
 # in the first half of the round, in the second half, and once an earlier player is stuck with a low card.
@@ -60,23 +65,23 @@ def thresholds(spec: Spec) -> Agent:
 
 
 @rule
-def _rank(seen: Floats, feature: int, ranks: int) -> Any:
-    """The rank that is one-hot there, or 0. Two sums side by side take half the time of one."""
-    odd = even = np.float32(0)
-    for rank in range(1, ranks + 1):
-        odd, even = even, odd + np.float32(rank) * seen[feature - 1 + rank]
-    return odd + even
+def _ranks(seen: Floats) -> tuple[int, int]:
+    """The rank held, and the one given away or 0, from one sum."""
+    both = np.float32(0)
+    for feature in range(opaque(len(WORTH))):
+        both += WORTH[feature] * seen[np.uint64(HEAD - len(WORTH)) + feature]
+    return int(both) & 15, int(both) >> 4
 
 
-@kernel
-def _expert(observations: Floats, limits: Floats, safe_on_a_tie: bool, probabilities: Floats) -> None:
+@partial(kernel, fastmath=True)
+def _expert(observations: Floats, limits: Integers, safe_on_a_tie: bool, probabilities: Floats) -> None:
     for row in range(len(observations)):
         seen = observations[row]
-        card, gave = _rank(seen, CARD, 13), _rank(seen, GAVE, 12)
+        card, gave = _ranks(seen)
         players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MOST_PLAYERS)
-        waiting, swaps, run = seen[WAITING] * CALLS_UNIT, seen[SWAPS] * CALLS_UNIT, seen[RUN] * CALLS_UNIT
+        waiting, run = int(seen[WAITING] * CALLS_UNIT), int(seen[RUN] * CALLS_UNIT)
         # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
-        low = card <= limits[players, max(int(2 * waiting <= players + 1), STUCK * (swaps > run))]
+        low = card <= limits[players, max(int(2 * waiting <= players + 1), STUCK * (seen[SWAPS] > seen[RUN]))]
         covered = (gave > 0) & (card + safe_on_a_tie > gave)
         refused_by_all = (card < gave) & (run == players - 1)
         swap = int((low & (not covered)) | refused_by_all)
@@ -92,7 +97,7 @@ class Expert(Heuristic):
         super().__init__(spec)
         rules = cast(StopRules, spec.rules)
         self.safe_on_a_tie = rules.ties == "first_loses"  # whoever took the card is earlier in the round
-        self.limits = np.zeros((MOST_PLAYERS + 1, 3), np.float32)
+        self.limits = np.zeros((MOST_PLAYERS + 1, 3), np.int64)
         for players, limits in SWAP_UP_TO.items():
             self.limits[players:] = np.rint(np.array(limits) * rules.ranks / 10)
 

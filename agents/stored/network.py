@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from trevite.agents.stored.products import NO_FLOOR, aligned, multiply_add
 from trevite.agents.stored.trained import Trained, fitted
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.engine.compiled import Constant, constant, kernel
@@ -12,31 +13,16 @@ from trevite.envs.spec import Spec
 
 Activation = Literal["relu", "tanh"]
 Layer = tuple[Floats, Floats]  # weight (inputs, outputs) and bias
-CHUNK = 512  # the most rows at a time, so that the hidden layers stay in the CPU's cache
-SMALL_PRODUCT = 1_000_000  # up to so many multiplications, OpenBLAS copies no matrix, which saves a third
-FLOORS = {"relu": np.float32(0), "tanh": np.float32(-np.inf), None: np.float32(-np.inf)}
-
-
-@kernel
-def _add_bias(values: Floats, bias: Floats, floor: np.float32) -> None:
-    for row in range(values.shape[0]):
-        for unit in range(values.shape[1]):
-            value = values[row, unit] + bias[unit]
-            values[row, unit] = floor if value < floor else value
-
-
-def chunk_for(layers: Sequence[Layer]) -> int:
-    """How many rows to take through these layers at a time."""
-    rows = SMALL_PRODUCT // max(weight.size for weight, _ in layers) // 16 * 16
-    return rows if CHUNK // 4 <= rows < CHUNK else CHUNK
+CHUNK = 1026  # the most rows at a time: enough to hide Python's cost, and few enough for the CPU's cache
+FLOORS = {"relu": np.float32(0), "tanh": NO_FLOOR, None: NO_FLOOR}
 
 
 def dense(inputs: Floats, layer: Layer, activation: Activation | None, out: Floats | None = None) -> Floats:
-    """One layer. Inputs that are left off the end count as zeros."""
+    """One layer. Inputs that are left off the end count as zeros, and those past its own are not read."""
     weight, bias = layer
-    values: Floats = inputs.dot(weight[: inputs.shape[1]], out)
-    _add_bias(values, bias, FLOORS[activation])
-    return np.tanh(values, out=values) if activation == "tanh" else values
+    out = np.empty((len(inputs), len(bias)), np.float32) if out is None else out
+    multiply_add(inputs, weight, bias[None], out, FLOORS[activation])
+    return np.tanh(out, out=out) if activation == "tanh" else out
 
 
 def remember(gru: Sequence[Layer], inputs: Floats, memory: Floats) -> Floats:
@@ -93,7 +79,7 @@ class Network(Trained):
         variants: Sequence[Json] = (),
     ) -> None:
         self.layers, self.gru, self.activation = _copies(layers), _copies(gru), activation
-        self.seat_memory, self._chunk = len(self.gru[1][0]) if gru else 0, chunk_for(self.layers)
+        self.seat_memory = len(self.gru[1][0]) if gru else 0
         super().__init__(spec, len(self.layers[0][0]) - self.seat_memory, variants, name)
 
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
@@ -109,9 +95,9 @@ class Network(Trained):
     def _forward(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         *hidden, last = self.layers
         out = np.empty(masks.shape, np.float32)
-        for first in range(0, len(out), self._chunk):
-            rows = slice(first, first + self._chunk)
-            values = observations[rows, : self.inputs]
+        for first in range(0, len(out), CHUNK):
+            rows = slice(first, first + CHUNK)
+            values = observations[rows]
             if memory is not None:
                 memory[rows] = remember(self.gru, values, memory[rows])
                 values = np.hstack([fitted(values, self.inputs), memory[rows]])
@@ -123,11 +109,3 @@ class Network(Trained):
 
 def _copies(layers: Sequence[tuple[Any, Any]]) -> list[Layer]:
     return [(aligned(weight), aligned(bias)) for weight, bias in layers]
-
-
-def aligned(values: Any) -> Floats:
-    """A copy that begins on a cache line. BLAS multiplies by such a matrix a quarter faster."""
-    room = np.empty(np.size(values) + 16, np.float32)
-    copy = room[-room.ctypes.data % 64 // 4 :][: np.size(values)].reshape(np.shape(values))
-    copy[...] = values
-    return copy

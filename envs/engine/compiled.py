@@ -76,11 +76,21 @@ def constant(number: int) -> Constant:
     return (0,) * number
 
 
+@functools.lru_cache(maxsize=64)
+def _tables_type(record: np.dtype[Any]) -> Any:
+    """Numba takes half a millisecond to work it out."""
+    return numba.typeof(np.empty(1, record))
+
+
 def specialised(compiled: Function, *like: Any) -> Function:
-    """A kernel for arguments of exactly the types of `like`. It checks none, which halves a call's cost."""
+    """A kernel for arguments of exactly the types of `like`. It checks none, which halves a call's cost.
+
+    Tables must be a contiguous row of records.
+    """
     if numba.config.DISABLE_JIT:
         return compiled
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, like))))
+    kinds = (_tables_type(each.dtype) if _has_fields(each) else numba.typeof(each) for each in like)
+    return cast(Function, cast(Any, compiled).compile(tuple(kinds)))
 
 
 trusting = specialised  # its first name

@@ -33,7 +33,7 @@ class Kernels(NamedTuple):
     observe: Callable[..., None]
     # Over many tables.
     look: Callable[..., None]
-    route: Callable[..., None]
+    route: Callable[..., int]
     gather: Callable[..., None]
     start: Callable[..., None]
     resume: Callable[..., None]
@@ -201,12 +201,24 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
             observe_seat(table, seats[i], to_move(table, seats[i]), observations[i], masks[i])
             table.slots = own
 
-    def route(records: Records, chosen: Flags, seated: Integers, asks: Any, actions: Integers) -> None:
+    def route(
+        records: Records, chosen: Flags, dealt: Integers, seated: Integers, asks: Any, actions: Integers
+    ) -> int:
         """Play the forced moves into `actions`, and list each agent's movers in its line of `rows`.
 
         `seated` is each seat's agent, or -1 for a seat that is not played here. An agent is asked where it
         has its `fewest` choices or more, which is in `counts` rows.
+
+        If `dealt` has room, and some games have had no step yet, it only lists their tables there, to be
+        seated, and returns how many.
         """
+        found = 0
+        for place in range(len(dealt)):
+            if chosen[place]:
+                dealt[found] = place
+                found += (records[place].steps == 0) & (not records[place].over)
+        if found:
+            return found
         fewest, rows, counts = asks
         clear(counts)
         for i in range(np.uint64(len(records))):
@@ -220,6 +232,7 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
                     actions[i, mover] = own_allowed(table, seat, 0) if legal else 0
                     rows[agent, counts[agent]] = signed(i) << SEAT_BITS | seat
                     counts[agent] += np.uint64(legal >= fewest[agent])
+        return 0
 
     def gather(records: Records, rows: Integers, slots: int, observations: Floats, masks: Masks) -> None:
         """What the movers in `rows` observe through `slots` slots."""

@@ -12,7 +12,9 @@ from trevite.common.types import Floats, Integers
 from trevite.envs.engine.compiled import Function, rule_by_type
 
 
-def _compiled_as(primitive: Any) -> Callable[[Function], Function]:
+def compiled_as(primitive: Any) -> Callable[[Function], Function]:
+    """Decorate the plain Python form of an intrinsic, which compiled code calls in its place."""
+
     def register(function: Function) -> Function:
         # The outer lambda gets the types, and the inner the values. Numba wants their names alike.
         rule_by_type(function)(lambda *arguments: lambda *arguments: primitive(*arguments))
@@ -34,7 +36,7 @@ def _count_up(_: Any, counter: Any) -> Any:
     return types.int64(counter), emit
 
 
-@_compiled_as(_count_up)
+@compiled_as(_count_up)
 def count_up(counter: Integers) -> int:
     """Add 1 to `counter[0]`, atomically in compiled code, and return what it was."""
     counter[0] += 1
@@ -50,7 +52,7 @@ def _opaque(_: Any, number: Any) -> Any:
     return types.uint64(types.uint64), emit
 
 
-@_compiled_as(_opaque)
+@compiled_as(_opaque)
 def opaque(number: Any) -> Any:
     """An index, hidden from the optimiser, so that the loop around it is compiled as it is written.
 
@@ -73,7 +75,7 @@ def _copy_floats(_: Any, out: Any, at: Any, source: Any) -> Any:
     return types.none(out, types.intp, source), emit
 
 
-@_compiled_as(_copy_floats)
+@compiled_as(_copy_floats)
 def copy_floats(out: Floats, at: Any, source: Floats) -> None:
     """Copy `source` to `out[at:]`, both contiguous. A short row of fixed length takes one vector move."""
     out[at : at + len(source)] = source

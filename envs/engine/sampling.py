@@ -1,13 +1,15 @@
 """Turning an agent's probabilities into moves, and checking a batch of moves."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from trevite.common.errors import InputError
-from trevite.common.types import Flags, Floats, Integers, Masks, Records
+from trevite.common.types import Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import move_uniform
 from trevite.envs.engine.compiled import Constant, constant, kernel, rule, signed
+from trevite.envs.engine.primitives import opaque
 
 UNUSABLE = -1
 SEAT_BITS = 6  # a row names a seat at a table, as table << SEAT_BITS | seat
@@ -16,18 +18,19 @@ SEAT_MASK = (1 << SEAT_BITS) - 1
 
 @rule
 def _draw(probabilities: Floats, mask: Masks, choices: int, uniform: float) -> int:
-    total = np.float64(0)
+    total, negative = np.float64(0), False
     for action in range(choices):
-        total += (probabilities[action] * mask[action]) if probabilities[action] >= 0 else np.nan
+        total += probabilities[action] * mask[action]
+        negative |= probabilities[action] < 0
     chosen, reached = 0, np.float64(0)
     for action in range(choices - 1):
         reached += probabilities[action] * mask[action]
         chosen += reached <= total * uniform
-    return chosen if 0 < total < np.inf else UNUSABLE
+    return chosen if 0 < total < np.inf and not negative else UNUSABLE
 
 
 @kernel
-def _sample_rows(
+def draw_rows(
     choices: Constant,
     probabilities: Floats,
     masks: Masks,
@@ -37,12 +40,13 @@ def _sample_rows(
     rows: Integers,
     actions: Integers,
 ) -> int:
+    """Draw a legal move for each row, into the (tables, movers) actions. Returns an unusable row, or -1."""
     for row in range(np.uint64(len(rows))):
         table, seat = np.uint64(rows[row] >> SEAT_BITS), rows[row] & SEAT_MASK
         possible, uniform = 0, 0.5  # with one possible move, any number draws it
         for action in range(len(choices)):
             possible += probabilities[row, action] != 0
-        if possible > 1:
+        if opaque(possible) > 1:
             uniform = move_uniform(seeds[table], games[table], records[table].steps, seat)
         action = _draw(probabilities[row], masks[row], len(choices), uniform)
         if action == UNUSABLE:
@@ -51,12 +55,12 @@ def _sample_rows(
     return -1
 
 
-def sample_rows(probabilities: Any, masks: Masks, *where: Any) -> None:
-    """Draw a legal move for each row, into the (tables, movers) actions. `where` is as in `_sample_rows`."""
+def sample_rows(draw: Callable[..., int], probabilities: Any, masks: Masks, *where: Any) -> None:
+    """Check what an agent gave, and call `draw_rows`, or a specialised form of it."""
     given = np.ascontiguousarray(probabilities, np.float32)
     if given.shape != masks.shape:
         raise InputError(f"the agent gave probabilities of shape {given.shape}, not {masks.shape}")
-    if (row := _sample_rows(constant(masks.shape[1]), given, masks, *where)) >= 0:
+    if (row := draw(constant(masks.shape[1]), given, masks, *where)) >= 0:
         raise InputError(
             f"the agent gave the probabilities {given[row].tolist()} for the mask {masks[row].tolist()}: "
             "they must be finite, not negative, and not all on illegal actions"
@@ -68,7 +72,7 @@ def sample_moves(probabilities: Any, masks: Masks, seed: int, keys: Integers) ->
     count, seats = len(keys), keys[:, 2]
     records, actions = keys[:, 1].astype([("steps", np.int64)]), np.zeros((count, 1), np.int64)
     where = np.full(count, seed, np.uint64), keys[:, 0].copy(), np.arange(count) << SEAT_BITS | seats
-    sample_rows(probabilities, masks, records, *where, actions)
+    sample_rows(draw_rows, probabilities, masks, records, *where, actions)
     return actions[:, 0]
 
 
@@ -76,17 +80,6 @@ def fill_keys(rows: Integers, game_index: Integers, steps: Any, seats: Integers,
     """The keys for `sample_moves`, for flat rows of a batch."""
     tables = rows // seats.shape[1]
     keys[: len(rows)] = np.column_stack([game_index[tables], steps[tables], seats.ravel()[rows]])
-
-
-@kernel
-def newly_dealt(records: Records, chosen: Flags, tables: Integers) -> int:
-    """List the `chosen` tables whose game has had no step yet, and count them."""
-    found = 0
-    for table in range(len(records)):
-        if chosen[table]:
-            tables[found] = table
-            found += (records[table].steps == 0) & (not records[table].over)
-    return found
 
 
 @kernel

@@ -63,8 +63,10 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Floats, Json]:
-        live = copy.copy(self._live)  # a refused set-up leaves the game in progress as it was
-        live.rewards, live.terminated = live.rewards.copy(), live.terminated.copy()
+        live = self._live
+        if options is not None:  # a refused set-up leaves the game in progress as it was
+            live = copy.copy(live)
+            live.rewards, live.terminated = live.rewards.copy(), live.terminated.copy()
         live.reset(own_seed(self, seed, live.seed is not None), options)
         playing, seat = live.playing(), self._fixed_seat
         if seat is None:
@@ -106,8 +108,9 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
     def _play_on(self, info: Json) -> tuple[Floats, Json]:
         """Let the opponents move until the seat must move or is out, and show it the table."""
         live = self._live
-        while not (self._out or live.spec.game.simultaneous or live.turn == self.seat):
-            self._step(self._seating.choose())
+        while not (self._out or live.turn == self.seat or live.spec.game.simultaneous):
+            live.actions[0] = self._seating.choose()[0, 0]
+            self._step()
         observation, self._mask = live.observe(self.seat)
         if self._out:
             self._mask[0] = 1
@@ -118,12 +121,12 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
     def _play(self, action: int) -> None:
         if self._live.spec.game.simultaneous:
             self._seating.actions[0, self.seat] = action
-            self._step(self._seating.choose())
+            self._live.actions[:] = self._seating.choose()
         else:
-            self._step(action)
+            self._live.actions[0] = action
+        self._step()
 
-    def _step(self, actions: Any) -> None:
+    def _step(self) -> None:
         live = self._live
-        live.actions[:] = actions
         if live.step():
             self._out = live.over or bool(live.terminated[self.seat])

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from trevite.agents.stored.network import CHUNK, Activation, aligned, chunk_for, dense
+from trevite.agents.stored.network import CHUNK, Activation, dense
+from trevite.agents.stored.products import aligned, multiply_add
 from trevite.common.types import Floats, Integers
 from trevite.envs.engine.compiled import kernel
 from trevite.train.ppo.buffer import SeatBuffer
@@ -30,13 +31,10 @@ class Passes(Protocol):
 
 
 @kernel
-def _through_activation(gradients: Floats, outputs: Floats, tanh: bool, bias_gradient: Floats) -> None:
-    for row in range(len(gradients)):
-        for unit in range(gradients.shape[1]):
-            output = outputs[row, unit]
-            slope = np.float32(1) - output * output if tanh else np.float32(output > 0)
-            gradients[row, unit] *= slope
-            bias_gradient[unit] += gradients[row, unit]
+def _through_activation(gradients: Floats, outputs: Floats, tanh: bool) -> None:
+    for place in range(gradients.size):
+        output = outputs.flat[place]
+        gradients.flat[place] *= np.float32(1) - output * output if tanh else np.float32(output > 0)
 
 
 class _Perceptron:
@@ -50,6 +48,7 @@ class _Perceptron:
         self._outputs, self._slopes = (  # room for what each layer gives, and for the gradient there
             [aligned(np.zeros((CHUNK, len(bias)))) for _, bias in self.layers] for _ in range(2)
         )
+        self._zeros = np.zeros((1, max(len(bias) for _, bias in self.layers)), np.float32)
         self._handed: list[tuple[Floats, Floats]] = []  # each gradient as it is summed, and torch's own
         for module, gradients in zip(modules, self._gradients, strict=True):
             for parameter, gradient in zip((module.weight, module.bias), gradients, strict=True):
@@ -78,14 +77,14 @@ class _Perceptron:
     def backward(self, flow: list[Floats]) -> None:
         """The last of `flow` has been replaced by its gradient."""
         gradient, tanh = flow[-1], self._activations[0] == "tanh"
-        of_bias = self._gradients[-1][1]
-        of_bias += ONES[: len(gradient)].dot(gradient)
         for depth in reversed(range(len(self.layers))):
-            of_weight = self._gradients[depth][0]
-            of_weight += flow[depth].T.dot(gradient)
+            of_weight, of_bias = self._gradients[depth]
+            multiply_add(flow[depth].T, gradient, of_weight, of_weight)
+            of_bias += ONES[: len(gradient)].dot(gradient)
             if depth:
-                gradient = gradient.dot(self._weights[depth][0], self._slopes[depth - 1][: len(gradient)])
-                _through_activation(gradient, flow[depth], tanh, self._gradients[depth - 1][1])
+                room = self._slopes[depth - 1][: len(gradient)]
+                gradient = multiply_add(gradient, self._weights[depth][0], self._zeros, room)
+                _through_activation(gradient, flow[depth], tanh)
 
 
 class ByHand:
@@ -96,14 +95,13 @@ class ByHand:
             _Perceptron(linears(part), activation) for part in (policy.actor, policy.critic)
         )
         self._critic_reads = "states" if policy.state_size else "observations"
-        self._chunk = chunk_for(self._actor.layers + self._critic.layers)
 
     def values(self, buffer: SeatBuffer) -> Floats:
         inputs = buffer[self._critic_reads]
         self._critic.prepare()
         values = np.empty(len(inputs), np.float32)
-        for first in range(0, len(inputs), self._chunk):
-            rows = slice(first, first + self._chunk)
+        for first in range(0, len(inputs), CHUNK):
+            rows = slice(first, first + CHUNK)
             values[rows] = self._critic.forward(inputs[rows])[-1][:, 0]
         return values
 
@@ -114,8 +112,8 @@ class ByHand:
         self._actor.prepare()
         self._critic.prepare()
         minibatch = np.sort(minibatch)  # which the CPU reads ahead
-        for first in range(0, len(minibatch), self._chunk):
-            rows = minibatch[first : first + self._chunk]
+        for first in range(0, len(minibatch), CHUNK):
+            rows = minibatch[first : first + CHUNK]
             acting = self._actor.forward(observations.take(rows, axis=0))
             valuing = self._critic.forward(
                 states.take(rows, axis=0) if self._critic_reads == "states" else acting[0]

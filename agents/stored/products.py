@@ -1,0 +1,112 @@
+"""Products of small matrices, which are most of a small network's time.
+
+On layers of 32 or 64 units, BLAS spends up to a third of its time in copying, and needs another pass for
+the bias. Here a tile of the result stays in the CPU's registers until it is finished.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from trevite.common.types import Floats
+from trevite.envs.engine.compiled import kernel
+from trevite.envs.engine.primitives import compiled_as
+
+ROWS, COLUMNS = 6, 16  # of a tile: 12 of the 16 registers of AVX2
+WIDEST = 128  # beyond it BLAS is as quick, and can use threads
+NO_FLOOR = np.float32(-np.inf)
+TILE_ROW = ir.VectorType(ir.FloatType(), COLUMNS)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _in_registers(_: Any, *arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+        *arrays, floor, depth, top, column = cgutils.unpack_tuple(builder, packed[0])
+        left, right, plus, out = zip(arguments[:4], arrays, strict=True)
+
+        def place(matrix: Any, row: Any, column: Any, kind: Any = TILE_ROW) -> Any:
+            """A row past the end stands for the last."""
+            array = context.make_array(matrix[0])(context, builder, matrix[1])
+            if matrix is not right:
+                last = builder.sub(builder.extract_value(array.shape, 0), row.type(1))
+                row = builder.select(builder.icmp_signed("<", row, last), row, last)
+            pointer = cgutils.get_item_pointer(context, builder, matrix[0], array, [row, column])
+            return builder.bitcast(pointer, kind.as_pointer())
+
+        def spread(number: Any) -> Any:
+            first = builder.insert_element(TILE_ROW(None), number, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), COLUMNS)(None))
+
+        rows = [builder.add(top, top.type(down)) for down in range(ROWS)]
+        sums = [cgutils.alloca_once_value(builder, TILE_ROW(None)) for _ in rows]
+        with cgutils.for_range(builder, depth) as loop:
+            factors = builder.load(place(right, loop.index, column), align=4)
+            for row, total in zip(rows, sums, strict=True):
+                number = builder.load(place(left, row, loop.index, TILE_ROW.element))
+                product = builder.fmul(spread(number), factors, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        added = [builder.load(place(plus, row, column), align=4) for row in rows]  # `plus` may be `out`
+        for row, total, more in zip(rows, sums, added, strict=True):
+            values, lowest = builder.fadd(builder.load(total), more), spread(floor)
+            values = builder.select(builder.fcmp_ordered("<", values, lowest), lowest, values)
+            builder.store(values, place(out, row, column), align=4)
+        return context.get_dummy_value()
+
+    matrices = arguments[:4]
+    if {each.dtype for each in matrices} != {types.float32} or {each.layout for each in matrices[1:]} != {
+        "C"
+    }:
+        return None  # Numba then refuses the call
+    return types.none(types.StarArgTuple(arguments)), emit
+
+
+@compiled_as(_in_registers)
+def _tile(
+    left: Floats, right: Floats, plus: Floats, out: Floats, floor: Any, depth: int, top: int, column: int
+) -> None:
+    rows, columns = slice(top, top + ROWS), slice(column, column + COLUMNS)
+    values = left[rows, :depth] @ right[:depth, columns] + np.broadcast_to(plus, out.shape)[rows, columns]
+    out[rows, columns] = np.maximum(values, floor)
+
+
+@kernel
+def _by_tiles(left: Floats, right: Floats, plus: Floats, out: Floats, floor: np.float32) -> None:
+    for top in range(0, len(out), ROWS):
+        for column in range(0, out.shape[1], COLUMNS):
+            _tile(left, right, plus, out, floor, min(left.shape[1], len(right)), top, column)
+
+
+@kernel
+def _finish(product: Floats, plus: Floats, out: Floats, floor: np.float32) -> None:
+    for row in range(len(out)):
+        more = plus[min(row, len(plus) - 1)]
+        for column in range(out.shape[1]):
+            value = product[row, column] + more[column]
+            out[row, column] = floor if value < floor else value
+
+
+def multiply_add(
+    left: Floats, right: Floats, plus: Floats, out: Floats, floor: np.float32 = NO_FLOOR
+) -> Floats:
+    """Set `out` to `maximum(left @ right + plus, floor)`. All but `left` are contiguous.
+
+    `plus` has one row for all, or one for each, and may be `out`. Where the columns of `left` and the rows of
+    `right` differ in number, the missing ones count as zeros.
+    """
+    if out.shape[1] % COLUMNS == 0 and out.shape[1] <= WIDEST:
+        _by_tiles(left, right, plus, out, floor)
+    else:
+        _finish(left[:, : len(right)].dot(right[: left.shape[1]]), plus, out, floor)
+    return out
+
+
+def aligned(values: Any) -> Floats:
+    """A copy that begins on a cache line. Multiplying by such a matrix is a quarter faster."""
+    room = np.empty(np.size(values) + 16, np.float32)
+    copy = room[-room.ctypes.data % 64 // 4 :][: np.size(values)].reshape(np.shape(values))
+    copy[...] = values
+    return copy

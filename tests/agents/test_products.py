@@ -1,0 +1,55 @@
+"""The products of small matrices, against NumPy in double precision."""
+
+import numpy as np
+import pytest
+
+from trevite.agents.stored import products
+from trevite.agents.stored.products import multiply_add
+
+GUARD = 7.0
+
+
+def drawn(rng, *shape):
+    return rng.normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 16, 20, 48, 128, 144])
+@pytest.mark.parametrize("rows", [1, 5, 6, 7, 25])
+def test_every_shape_gives_the_product_and_writes_nowhere_else(rows, columns):
+    rng = np.random.default_rng([rows, columns])
+    for depth, extra in (1, 0), (9, 0), (9, 3), (9, -3):
+        left, right, bias = (
+            drawn(rng, rows, depth + extra),
+            drawn(rng, depth, columns),
+            drawn(rng, 1, columns),
+        )
+        shared = min(depth, depth + extra)
+        expected = np.maximum(left[:, :shared].astype(float) @ right[:shared] + bias, 0)
+        room = np.full((rows + 12, columns), GUARD, np.float32)
+        multiply_add(left, right, bias, room[6:-6], np.float32(0))
+        np.testing.assert_allclose(room[6:-6], expected, atol=1e-5)
+        assert (room[:6] == GUARD).all() and (room[-6:] == GUARD).all()
+
+
+@pytest.mark.parametrize("columns", [3, 32])
+def test_a_transposed_product_is_added_in_place_once(columns):
+    rng = np.random.default_rng(columns)
+    inputs, slopes, total = drawn(rng, 40, 8), drawn(rng, 40, columns), drawn(rng, 8, columns)
+    expected = total + inputs.T.astype(float) @ slopes
+    np.testing.assert_allclose(multiply_add(inputs.T, slopes, total, total), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("columns", [2, 16])
+def test_a_floor_does_not_hide_a_diverged_weight(columns):
+    left, right = np.ones((2, 3), np.float32), np.full((3, columns), np.nan, np.float32)
+    bias, out = np.zeros((1, columns), np.float32), np.zeros((2, columns), np.float32)
+    assert np.isnan(multiply_add(left, right, bias, out, np.float32(0))).all()
+
+
+def test_the_plain_python_tile_agrees_with_the_compiled_one():
+    rng = np.random.default_rng(0)
+    left, right, bias = drawn(rng, 8, 5), drawn(rng, 4, 32), drawn(rng, 1, 32)
+    plain, compiled = np.zeros((2, 8, 32), np.float32)
+    products._by_tiles.py_func(left, right, bias, plain, np.float32(0))
+    products._by_tiles(left, right, bias, compiled, np.float32(0))
+    np.testing.assert_allclose(plain, compiled, atol=1e-5)
