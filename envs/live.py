@@ -128,7 +128,7 @@ class LiveTable:
         """Play `actions`. Returns whether anyone was paid, in `rewards`."""
         if self.over:
             raise InputError("the game is over: call reset()")
-        outcome = self.spec.advance_one(self.records, self.actions, self.rewards, self.terminated)
+        outcome = int(self.spec.advance_one(self.records, self.actions, self.rewards, self.terminated))
         self.history.extend(self.actions.tolist())
         self.turn = outcome % SETTLED
         if outcome < SETTLED:
