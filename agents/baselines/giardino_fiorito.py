@@ -28,7 +28,7 @@ def _expert(observations: Floats, masks: Masks, probabilities: Floats) -> None:
         share = seen[STANDING] / players - np.float32(0.5 * (players == 2))
         # A life paid to the pot also leaves the table, which makes each remaining one worth more.
         gain = seen[EDGE] + share * seen[POT_RISK]
-        raises = (masks[row, 1] != 0) + (masks[row, 2] != 0)
+        raises = int(masks[row, 1] != 0) + int(masks[row, 2] != 0)
         probabilities[row, MOST_STAKE * (seen[LEAD + 1] > 0) + raises * (gain > ROUNDING)] = 1
 
 

@@ -5,7 +5,7 @@ import json
 import zlib
 from collections import defaultdict
 
-from trevite import envs
+from trevite import arena, envs
 
 RULES = {
     "stop": {"lives": 2},
@@ -46,8 +46,15 @@ def of_table(game, players):
     return digest.hexdigest()
 
 
+def of_agents(game):
+    return [
+        arena.evaluate("pretrained", "expert", game=game, games=games, seed=5).win_rate for games in (20, 40)
+    ]
+
+
 def of_all_games():
-    return [f"{game} {of_table(game, 3)} {of_table(game, 30)} {of_batch(game, 2, 3)}" for game in RULES]
+    tables = [f"{game} {of_table(game, 3)} {of_table(game, 30)} {of_batch(game, 2, 3)}" for game in RULES]
+    return tables + [f"{game} {of_agents(game)}" for game in ("stop", "giardino_fiorito")]
 
 
 if __name__ == "__main__":
