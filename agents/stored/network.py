@@ -13,7 +13,7 @@ from trevite.envs.spec import Spec
 
 Activation = Literal["relu", "tanh"]
 Layer = tuple[Floats, Floats]  # weight (inputs, outputs) and bias
-CHUNK = 1026  # the most rows at a time: enough to hide Python's cost, and few enough for the CPU's cache
+CHUNK = 1032  # the most rows at a time: enough to hide Python's cost, and few enough for the CPU's cache
 FLOORS = {"relu": np.float32(0), "tanh": NO_FLOOR, None: NO_FLOOR}
 
 

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from trevite.common.types import Floats
 from trevite.envs.engine.compiled import kernel
 from trevite.envs.engine.primitives import compiled_as
 
-ROWS, COLUMNS = 6, 16  # of a tile: 12 of the 16 registers of AVX2
+# Of a tile: half the registers of AVX-512, or 12 of the 16 of AVX2. The shape changes no result.
+ROWS, COLUMNS = (8, 32) if "+avx512f" in codegen.get_host_cpu_features() else (6, 16)
 WIDEST = 128  # beyond it BLAS is as quick, and can use threads
 NO_FLOOR = np.float32(-np.inf)
 TILE_ROW = ir.VectorType(ir.FloatType(), COLUMNS)
@@ -56,10 +57,8 @@ def _in_registers(_: Any, *arguments: Any) -> Any:
             builder.store(values, place(out, row, column), align=4)
         return context.get_dummy_value()
 
-    matrices = arguments[:4]
-    if {each.dtype for each in matrices} != {types.float32} or {each.layout for each in matrices[1:]} != {
-        "C"
-    }:
+    floats = all(each.dtype == types.float32 for each in arguments[:4])
+    if not floats or any(each.layout != "C" for each in arguments[1:4]):
         return None  # Numba then refuses the call
     return types.none(types.StarArgTuple(arguments)), emit
 

@@ -13,8 +13,8 @@ def drawn(rng, *shape):
     return rng.normal(size=shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("columns", [1, 2, 16, 20, 48, 128, 144])
-@pytest.mark.parametrize("rows", [1, 5, 6, 7, 25])
+@pytest.mark.parametrize("columns", [1, 2, 16, 20, 32, 96, 128, 160])
+@pytest.mark.parametrize("rows", [1, 6, 7, 8, 25])
 def test_every_shape_gives_the_product_and_writes_nowhere_else(rows, columns):
     rng = np.random.default_rng([rows, columns])
     for depth, extra in (1, 0), (9, 0), (9, 3), (9, -3):
@@ -25,10 +25,10 @@ def test_every_shape_gives_the_product_and_writes_nowhere_else(rows, columns):
         )
         shared = min(depth, depth + extra)
         expected = np.maximum(left[:, :shared].astype(float) @ right[:shared] + bias, 0)
-        room = np.full((rows + 12, columns), GUARD, np.float32)
-        multiply_add(left, right, bias, room[6:-6], np.float32(0))
-        np.testing.assert_allclose(room[6:-6], expected, atol=1e-5)
-        assert (room[:6] == GUARD).all() and (room[-6:] == GUARD).all()
+        room = np.full((rows + 16, columns), GUARD, np.float32)
+        multiply_add(left, right, bias, room[8:-8], np.float32(0))
+        np.testing.assert_allclose(room[8:-8], expected, atol=1e-5)
+        assert (room[:8] == GUARD).all() and (room[-8:] == GUARD).all()
 
 
 @pytest.mark.parametrize("columns", [3, 32])
@@ -39,7 +39,7 @@ def test_a_transposed_product_is_added_in_place_once(columns):
     np.testing.assert_allclose(multiply_add(inputs.T, slopes, total, total), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("columns", [2, 16])
+@pytest.mark.parametrize("columns", [2, 32])
 def test_a_floor_does_not_hide_a_diverged_weight(columns):
     left, right = np.ones((2, 3), np.float32), np.full((3, columns), np.nan, np.float32)
     bias, out = np.zeros((1, columns), np.float32), np.zeros((2, columns), np.float32)
