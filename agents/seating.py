@@ -104,6 +104,7 @@ class Seating:
         self.memory = np.zeros((count, spec.players, 0), np.float32)
         self.players = PlayerSeats()
         self._everywhere, self._dealt = np.ones(count, np.bool_), np.zeros(count, np.int64)
+        self._specs: list[Spec] = []
         self.take(agents)
 
     def take(self, agents: Sequence[Agent]) -> None:
@@ -118,7 +119,10 @@ class Seating:
                 self.agents += agent.agents
                 self._watched += [self._watched[place]] * len(agent.agents)
         spec = self.tables.spec
-        self._specs = [spec.observed(agent.observes, agent.slots_read) for agent in self.agents]
+        specs = [spec.observed(agent.observes, agent.slots_read) for agent in self.agents]
+        if specs != self._specs:
+            self._specs = specs
+            vars(self).pop("_loops", None)
         self._answers = [agent.unchecked for agent in self.agents]
         self.has_players = any(isinstance(agent, PlayerAgent) for agent in self.agents)
         wider = max((agent.seat_memory for agent in self.agents), default=0) - self.memory.shape[2]
@@ -128,7 +132,6 @@ class Seating:
         self._rows = np.empty((len(fewest), self.actions.size), np.int64)  # most is never touched
         self._counts = np.zeros(len(fewest), np.uint64)
         self._asks = fewest, self._rows, self._counts
-        vars(self).pop("_loops", None)
 
     @functools.cached_property
     def _loops(self) -> _Loops:

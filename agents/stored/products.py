@@ -4,6 +4,7 @@ On layers of 32 or 64 units, BLAS spends up to a third of its time in copying, a
 the bias. Here a tile of the result stays in the CPU's registers until it is finished.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -103,9 +104,13 @@ def multiply_add(
     return out
 
 
+def room_for(*shape: int) -> Floats:
+    """An empty array that begins on a cache line, which makes a product a quarter faster."""
+    room = np.empty(math.prod(shape) + 16, np.float32)
+    return np.ndarray(shape, np.float32, room, -room.ctypes.data % 64)
+
+
 def aligned(values: Any) -> Floats:
-    """A copy that begins on a cache line. Multiplying by such a matrix is a quarter faster."""
-    room = np.empty(np.size(values) + 16, np.float32)
-    copy = room[-room.ctypes.data % 64 // 4 :][: np.size(values)].reshape(np.shape(values))
+    copy = room_for(*np.shape(values))
     copy[...] = values
     return copy

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from trevite.agents.stored.network import CHUNK, Activation, dense
-from trevite.agents.stored.products import aligned, multiply_add
+from trevite.agents.stored.products import aligned, multiply_add, room_for
 from trevite.common.types import Floats, Integers
 from trevite.envs.engine.compiled import kernel
 from trevite.train.ppo.buffer import SeatBuffer
@@ -32,9 +32,11 @@ class Passes(Protocol):
 
 @kernel
 def _through_activation(gradients: Floats, outputs: Floats, tanh: bool) -> None:
-    for place in range(gradients.size):
+    """Replace the activation's `outputs` by the gradient at its inputs."""
+    for place in range(outputs.size):
         output = outputs.flat[place]
-        gradients.flat[place] *= np.float32(1) - output * output if tanh else np.float32(output > 0)
+        slope = np.float32(1) - output * output if tanh else np.float32(output > 0)
+        outputs.flat[place] = gradients.flat[place] * slope
 
 
 class _Perceptron:
@@ -45,9 +47,7 @@ class _Perceptron:
         self._activations = [*[activation] * (len(modules) - 1), None]
         self.layers = [(aligned(weight.T), bias) for weight, bias in self._weights]
         self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self.layers]
-        self._outputs, self._slopes = (  # room for what each layer gives, and for the gradient there
-            [aligned(np.zeros((CHUNK, len(bias)))) for _, bias in self.layers] for _ in range(2)
-        )
+        self._outputs = [room_for(CHUNK, len(bias)) for _, bias in self.layers]
         self._zeros = np.zeros((1, max(len(bias) for _, bias in self.layers)), np.float32)
         self._handed: list[tuple[Floats, Floats]] = []  # each gradient as it is summed, and torch's own
         for module, gradients in zip(modules, self._gradients, strict=True):
@@ -74,17 +74,17 @@ class _Perceptron:
             flow.append(dense(flow[-1], layer, activation, room[: len(inputs)]))
         return flow
 
-    def backward(self, flow: list[Floats]) -> None:
-        """The last of `flow` has been replaced by its gradient."""
-        gradient, tanh = flow[-1], self._activations[0] == "tanh"
+    def backward(self, flow: list[Floats], room: Floats) -> None:
+        """The last of `flow` has been replaced by its gradient, and the hidden layers' follow in turn."""
+        tanh = self._activations[0] == "tanh"
         for depth in reversed(range(len(self.layers))):
-            of_weight, of_bias = self._gradients[depth]
-            multiply_add(flow[depth].T, gradient, of_weight, of_weight)
+            (of_weight, of_bias), inputs, gradient = self._gradients[depth], flow[depth], flow[depth + 1]
+            multiply_add(inputs.T, gradient, of_weight, of_weight)
             of_bias += ONES[: len(gradient)].dot(gradient)
             if depth:
-                room = self._slopes[depth - 1][: len(gradient)]
-                gradient = multiply_add(gradient, self._weights[depth][0], self._zeros, room)
-                _through_activation(gradient, flow[depth], tanh)
+                before = np.ndarray(inputs.shape, np.float32, room)
+                multiply_add(gradient, self._weights[depth][0], self._zeros, before)
+                _through_activation(before, inputs, tanh)
 
 
 class ByHand:
@@ -95,6 +95,8 @@ class ByHand:
             _Perceptron(linears(part), activation) for part in (policy.actor, policy.critic)
         )
         self._critic_reads = "states" if policy.state_size else "observations"
+        widest = max(len(bias) for part in (self._actor, self._critic) for _, bias in part.layers)
+        self._room = room_for(CHUNK, widest)  # one for all layers, or they would not fit in the cache
 
     def values(self, buffer: SeatBuffer) -> Floats:
         inputs = buffer[self._critic_reads]
@@ -119,8 +121,9 @@ class ByHand:
                 states.take(rows, axis=0) if self._critic_reads == "states" else acting[0]
             )
             differentiate(acting[-1], valuing[-1], rows)
-            self._actor.backward(acting)
-            self._critic.backward(valuing)
+            self._critic.backward(valuing, self._room)
+            self._actor.backward(acting, self._room)
+            del acting, valuing  # so that the next rows take the same memory, which is in the cache
         norm = math.sqrt(self._actor.squared_norm() + self._critic.squared_norm())
         for part in self._actor, self._critic:
             part.hand_over(min(1.0, max_norm / (norm + 1e-6)))  # as torch clips
