@@ -15,7 +15,7 @@ from trevite.agents.loading import open_line_up
 from trevite.agents.mixture import Mixture
 from trevite.agents.player import PlayerAgent, PlayerSeats
 from trevite.common.errors import InputError
-from trevite.common.types import Flags, Floats, Integers, Masks, Records
+from trevite.common.types import Flags, Floats, Integers, Masks
 from trevite.envs.engine.compiled import constant, specialised
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK, draw_rows, sample_rows
 from trevite.envs.live import LiveTable
@@ -170,7 +170,7 @@ class Seating:
             route(records, chosen, self._dealt[:0], self.seated, self._asks, self.actions)
         for place, count in enumerate(self._counts.tolist()):
             if count:
-                self._ask(place, records, self._rows[place, :count])
+                self._ask(place, self._rows[place, :count])
         if self.has_players:
             self.players.keep_up(self.tables)
         return self.actions
@@ -187,11 +187,9 @@ class Seating:
         if self.has_players:
             self.players.begin(self.tables, tables)
 
-    def _ask(self, place: int, records: Records, rows: Integers) -> None:
+    def _ask(self, place: int, rows: Integers) -> None:
         agent, spec, tables, loops = self.agents[place], self._specs[place], self.tables, self._loops
-        observations = np.empty((len(rows), spec.size), OBSERVATION)
-        masks = np.empty((len(rows), len(spec.moves)), MASK)
-        loops.gather[place](records, rows, spec.slots, observations, masks)
+        observations, masks = spec.gather(tables.records, rows, loops.gather[place])
         memory = None
         if self.has_players and isinstance(agent, PlayerAgent):
             probabilities = self.players.ask(agent, tables, rows, masks)
@@ -204,16 +202,8 @@ class Seating:
         else:
             probabilities = self._answers[place](observations, masks)
         try:
-            sample_rows(
-                loops.draw,
-                probabilities,
-                masks,
-                records,
-                tables.seeds,
-                tables.game_indices,
-                rows,
-                self.actions,
-            )
+            where = tables.records, tables.seeds, tables.game_indices, rows, self.actions
+            sample_rows(loops.draw, probabilities, masks, *where)
         except (TypeError, ValueError) as error:
             raise InputError(f"{agent.name}: {error}") from None
         if self._watch and self._watched[place]:

@@ -129,11 +129,16 @@ class Spec:
         self.kernels.look(records, seats, self.slots, observations, masks)
         return observations, masks
 
-    def gather(self, records: Records, rows: Integers) -> tuple[Floats, Masks]:
-        """New arrays with the observation and mask of each mover in `rows`, as a `Seating` names them."""
+    def gather(
+        self, records: Records, rows: Integers, loop: Callable[..., None] | None = None
+    ) -> tuple[Floats, Masks]:
+        """New arrays with the observation and mask of each mover in `rows`, as a `Seating` names them.
+
+        :param loop: a specialised form of `kernels.gather`
+        """
         observations = np.empty((len(rows), self.size), OBSERVATION)
         masks = np.empty((len(rows), len(self.moves)), MASK)
-        self.kernels.gather(records, rows, self.slots, observations, masks)
+        (loop or self.kernels.gather)(records, rows, self.slots, observations, masks)
         return observations, masks
 
     @functools.cached_property
