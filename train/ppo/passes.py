@@ -48,7 +48,7 @@ class _Perceptron:
         self.layers = [(aligned(weight.T), bias) for weight, bias in self._weights]
         self._gradients = [(np.zeros_like(weight), np.zeros_like(bias)) for weight, bias in self.layers]
         self._outputs = [room_for(CHUNK, len(bias)) for _, bias in self.layers]
-        self._zeros = np.zeros((1, max(len(bias) for _, bias in self.layers)), np.float32)
+        self._zeros = [np.zeros_like(bias)[None] for _, bias in self.layers]
         self._handed: list[tuple[Floats, Floats]] = []  # each gradient as it is summed, and torch's own
         for module, gradients in zip(modules, self._gradients, strict=True):
             for parameter, gradient in zip((module.weight, module.bias), gradients, strict=True):
@@ -83,7 +83,7 @@ class _Perceptron:
             of_bias += ONES[: len(gradient)].dot(gradient)
             if depth:
                 before = np.ndarray(inputs.shape, np.float32, room)
-                multiply_add(gradient, self._weights[depth][0], self._zeros, before)
+                multiply_add(gradient, self._weights[depth][0], self._zeros[depth - 1], before)
                 _through_activation(before, inputs, tanh)
 
 
