@@ -86,6 +86,16 @@ def stop_clock(page):
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 15)
 
 
+def resize(page, size):
+    """Returns once the page has laid out its seats: observers are told in the order that they were made.
+
+    An animation frame would not do, since the test's clock makes a timer of it.
+    """
+    page.set_viewport_size(size)
+    page.wait_for_function("size => innerWidth == size.width && innerHeight == size.height", arg=size)
+    page.evaluate("new Promise(done => new ResizeObserver(() => done()).observe(felt))")
+
+
 def press(page, key):
     offered(page)
     page.keyboard.press(key)
@@ -179,9 +189,7 @@ def test_thirty_seats_fit_a_phone_with_one_card_face_up_and_a_hint_on_request(pa
     face_up = page.eval_on_selector_all(".seat:not(.own) .card", "all => all.map(card => card.dataset.card)")
     assert all(card == "back" or card.startswith("10") for card in face_up)  # a King is shown to stop a swap
     for size in (DESK, PHONE):
-        page.set_viewport_size(size)
-        page.wait_for_function("width => innerWidth == width", arg=size["width"])
-        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        resize(page, size)
         boxes = page.eval_on_selector_all(
             ".seat", "all => all.map(seat => seat.getBoundingClientRect().toJSON())"
         )
@@ -265,7 +273,7 @@ def test_the_rules_and_every_button_can_be_reached_on_any_screen(page):
     sit(page, "giardino_fiorito", 5, lives=5, faces="French")
     offered(page)
     for width, height in (1280, 720), (960, 600), (390, 664), SIDEWAYS.values():
-        page.set_viewport_size({"width": width, "height": height})
+        resize(page, {"width": width, "height": height})
         for button in page.locator("header button:visible, #actions button").all():
             expect(button).to_be_in_viewport(ratio=1)
         if width < 960:
