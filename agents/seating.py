@@ -189,7 +189,7 @@ class Seating:
 
     def _ask(self, place: int, rows: Integers) -> None:
         agent, spec, tables, loops = self.agents[place], self._specs[place], self.tables, self._loops
-        observations, masks = spec.gather(tables.records, rows, loops.gather[place])
+        observations, masks = spec.written_by(loops.gather[place], tables.records, rows)
         memory = None
         if self.has_players and isinstance(agent, PlayerAgent):
             probabilities = self.players.ask(agent, tables, rows, masks)

@@ -15,7 +15,8 @@ PACKAGES = [
 ]
 # Members that serve the package's own kinds of agent and table.
 INNER = re.compile(
-    r"why_not_exact|unchecked|answer_at|needs_events|draw|kernels|blank|look|gather|.*_one|with_slots"
+    r"why_not_exact|unchecked|answer_at|needs_events|draw|kernels|blank|look|gather|written_by"
+    r"|.*_one|with_slots"
 )
 OPENING = """\
 # API reference

@@ -124,21 +124,19 @@ class Spec:
 
     def look(self, records: Records, seats: Integers) -> tuple[Floats, Masks]:
         """The observation and mask of one seat at each table. Fields that summarise others may be stale."""
-        observations = np.empty((len(records), self.size), np.float32)
-        masks = np.empty((len(records), len(self.moves)), np.int8)
-        self.kernels.look(records, seats, self.slots, observations, masks)
-        return observations, masks
+        return self.written_by(self.kernels.look, records, seats)
 
-    def gather(
-        self, records: Records, rows: Integers, loop: Callable[..., None] | None = None
+    def gather(self, records: Records, rows: Integers) -> tuple[Floats, Masks]:
+        """The observation and mask of each mover in `rows`, as a `Seating` names them."""
+        return self.written_by(self.kernels.gather, records, rows)
+
+    def written_by(
+        self, loop: Callable[..., None], records: Records, whose: Integers
     ) -> tuple[Floats, Masks]:
-        """New arrays with the observation and mask of each mover in `rows`, as a `Seating` names them.
-
-        :param loop: a specialised form of `kernels.gather`
-        """
-        observations = np.empty((len(rows), self.size), OBSERVATION)
-        masks = np.empty((len(rows), len(self.moves)), MASK)
-        (loop or self.kernels.gather)(records, rows, self.slots, observations, masks)
+        """New arrays with an observation and a mask for each of `whose`, which the kernel `loop` fills."""
+        observations = np.empty((len(whose), self.size), OBSERVATION)
+        masks = np.empty((len(whose), len(self.moves)), MASK)
+        loop(records, whose, self.slots, observations, masks)
         return observations, masks
 
     @functools.cached_property
