@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from trevite.agents.protocol import Policy, refuse_if_bypassed
 from trevite.agents.stored.writing import save_agent
 from trevite.agents.wrappers.levels import FULL, Level
 from trevite.common.errors import InputError, whole_number
-from trevite.common.types import Floats, Json, Masks
+from trevite.common.types import Floats, Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 
@@ -116,28 +115,6 @@ class Agent(Policy):
 
     def _at(self, level: int | None) -> "Agent":
         return self if level is None else self.at_level(level)
-
-    def _checked(
-        self, spec: Spec, observations: Floats, masks: Masks, fewest_slots: int = 0
-    ) -> tuple[Floats, Masks]:
-        """The arguments of `probabilities` as compiled code may read them."""
-        observations = np.ascontiguousarray(observations, np.float32)
-        masks = np.ascontiguousarray(masks, np.int8)
-        layout = spec.observed(self.observes).layout
-        slots, odd = divmod(observations.shape[-1] - layout.head_size, layout.slot_size)
-        if (
-            observations.ndim != 2
-            or slots < fewest_slots
-            or odd
-            or masks.shape != (len(observations), len(spec.moves))
-        ):
-            raise InputError(
-                f"{self.name} plays {spec}, which has no observations of shape {observations.shape} with "
-                f"masks of {masks.shape}: give a row of each for a player, with observation={self.observes!r}"
-            )
-        if not math.isfinite(np.vdot(observations, observations)):  # far quicker than np.isfinite
-            raise InputError(f"{self.name} was given an observation that holds NaN or infinity")
-        return observations, masks
 
     def _checked_memory(self, memory: Floats | None, rows: int) -> Floats:
         shape = rows, self.seat_memory

@@ -49,7 +49,7 @@ class Mixture(Population, Agent):
             return (
                 f"{self.name} keeps one member for a whole game, so its earlier moves tell of its later ones"
             )
-        return next(filter(None, (agent.why_not_exact(spec) for agent in self.agents)), None)
+        return super().why_not_exact(spec)
 
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         """The members' average, which is the mixture itself only where a seat moves once in a game."""

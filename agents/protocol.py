@@ -122,13 +122,13 @@ class Policy(ABC):  # noqa: B024
         return f"{self.name} reads {self.observes} observations" if self.observes != "summary" else None
 
 
+def is_overridden(method: object) -> bool:
+    return not getattr(method, "__module__", "").startswith("trevite.")
+
+
 def refuse_if_bypassed(agent: Policy, called: str = "") -> None:
     """An override of `act` or `move` is played only where that very method is `called`."""
-    own = [
-        method
-        for method in ("act", "move")
-        if not getattr(getattr(agent, method), "__module__", "").startswith("trevite.")
-    ]
+    own = [method for method in ("act", "move") if is_overridden(getattr(agent, method))]
     if own and called not in own:
         raise InputError(
             f"{agent.name} overrides {own[0]}, which cannot be called here. Decide in probabilities or, "

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -50,7 +50,9 @@ class Exploitability:
     def batch_values(self, observations: Floats, masks: Masks) -> Doubles:
         """`action_values` for summary observations (n, size) and masks (n, actions). NaN is illegal."""
         values = self._known()[1]
-        rows = self._index.find(observation_keys(*self.reply._checked(self.spec, observations, masks)))
+        rows = self._index.find(
+            observation_keys(*cast(StrategyAgent, self.reply)._checked(observations, masks))
+        )
         if (rows == MISSING).any():
             raise cannot_arise(self.spec, "it has no values")
         return values[rows]

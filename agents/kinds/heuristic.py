@@ -1,12 +1,11 @@
 """What the baselines of all games share."""
 
-from abc import abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from trevite.agents.base import Agent
+from trevite.agents.kinds.one_game import OneGameAgent
 from trevite.common.errors import InputError
 from trevite.common.types import Floats, Masks
 from trevite.envs.spec import Spec
@@ -23,12 +22,10 @@ class Random(Agent):
         return np.asarray(legal / np.maximum(count, 1)[:, None], np.float32)
 
 
-class Heuristic(Agent):
+class Heuristic(OneGameAgent):
     """A rule for one game, which is rebuilt from the `Spec` of any other table of that game."""
 
-    spec: Spec
-    slots_read: int = 1
-    thread_safe = True
+    slots_read, pads_slots, thread_safe = 1, False, True
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -41,18 +38,6 @@ class Heuristic(Agent):
         other = type(self)(spec)
         other.name, other.built_in = self.name, self.built_in
         return other
-
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        return self.decide(*self._checked(self.spec, observations, masks, self.slots_read))
-
-    @property
-    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
-        own = getattr(self.probabilities, "__func__", None) is Heuristic.probabilities
-        return self.decide if own else self.probabilities
-
-    @abstractmethod
-    def decide(self, observations: Floats, masks: Masks) -> Floats:
-        """`probabilities`, for arrays that fit the game."""
 
 
 def certain(actions: Any, masks: Masks) -> Floats:

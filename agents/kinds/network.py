@@ -1,6 +1,6 @@
 """A trained network, played with NumPy alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -52,21 +52,11 @@ class Network(Trained):
     def _perceptron(self) -> tuple[Floats, Integers, bool, Floats]:
         return self._weights, self._widths, self.activation == "tanh", np.empty(self._flow, np.float32)
 
-    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        observations, masks = self._checked(self.trained_for, observations, masks)
-        memory = self._checked_memory(memory, len(masks)) if self.gru else None
-        return self._forward(observations, masks, memory)
-
-    @property
-    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
-        own = getattr(self.probabilities, "__func__", None) is Network.probabilities
-        return self._forward if own else self.probabilities
-
     def contents(self) -> Contents:
         tensors = layer_tensors(self.layers) | layer_tensors(self.gru, GRU)
         return Contents(self.trained_for, {"activation": self.activation, "variants": self.variants}, tensors)
 
-    def _forward(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
+    def decide(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         if memory is not None:
             memory[:], observations = remember(as_gru(self.gru), observations, memory)
         out = np.empty(masks.shape, np.float32)

@@ -100,7 +100,7 @@ class OnnxAgent(Trained):
         """It is tried on real positions, so that a graph that does not fit is refused before any play."""
         super().__init__(spec, graph.size, variants, graph.name)
         self.graph, self.seat_memory = graph, graph.memory
-        if self.slots_read < 0 or spec.layout.size(self.slots_read) != graph.size:
+        if self.slots_read < 0:
             raise InputError(f"{self.name} takes {graph.size} numbers, but {spec} has {spec.size}")
         observations, masks = first_positions(spec, graph.size, 3)
         given = self.probabilities(observations, masks, np.zeros((3, self.seat_memory), np.float32))
@@ -113,9 +113,7 @@ class OnnxAgent(Trained):
                 f"{self.name} must give probabilities, not {given[0].tolist()}: end it with a softmax"
             )
 
-    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        observations, masks = self._checked(self.trained_for, observations, masks)
-        memory = self._checked_memory(memory, len(masks)) if self.seat_memory else None
+    def decide(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         return self.graph.run(observations, masks, memory) if len(masks) else masks.astype(np.float32)
 
     def contents(self) -> Contents:
@@ -138,8 +136,7 @@ def first_positions(spec: Spec, inputs: int, count: int) -> tuple[Floats, Masks]
 def as_sized(spec: Spec, size: int, name: str) -> Spec:
     """`spec` with the kind of observation that is `size` long, at this table or a larger one."""
     for kind in spec.game.observations:
-        layout = spec.observed(kind).layout
-        if size >= layout.size(spec.players) and not (size - layout.head_size) % layout.slot_size:
+        if spec.observed(kind).layout.slots_in(size) >= spec.players:
             return spec.observed(kind)
     raise InputError(
         f"{name} takes {size} numbers, but an observation of {spec} has {spec.observed('summary').size}"

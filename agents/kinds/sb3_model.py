@@ -18,10 +18,10 @@ from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from trevite.agents.base import Agent
+from trevite.agents.kinds.trained import fitted
 from trevite.common.errors import InputError
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.engine.game import Observed
-from trevite.envs.engine.layout import Layout
 from trevite.envs.spec import Spec
 
 PLAYABLE = (ActorCriticPolicy, MaskableActorCriticPolicy, DQNPolicy)
@@ -44,8 +44,8 @@ class Model(Agent):
     def for_table(self, spec: Spec) -> Agent:
         seated = copy.copy(self)
         seated.observes = self._observes(spec)
-        slots = _slots(spec.observed(seated.observes).layout, self.size)
-        if not slots or self.actions != len(spec.moves):
+        slots = spec.observed(seated.observes).layout.slots_in(self.size)
+        if slots < 2 or self.actions != len(spec.moves):
             raise InputError(
                 f"{self.name} takes {self.size} numbers and has {self.actions} actions, "
                 f"but {spec} has {spec.observed(seated.observes).size} and {len(spec.moves)}"
@@ -61,7 +61,7 @@ class Model(Agent):
         for frames in (count for count in range(1, self.size) if self.size % count == 0):
             for kind in kinds:
                 layout = spec.observed(kind).layout
-                bounds = np.array(layout.bounds(_slots(layout, self.size // frames)))
+                bounds = np.array(layout.bounds(layout.slots_in(self.size // frames)))
                 stacked = bounds.repeat(frames, axis=1), np.tile(bounds, frames)
                 if not any(np.array_equal(each, [space.low, space.high]) for each in stacked):
                     continue
@@ -71,7 +71,7 @@ class Model(Agent):
                         "cannot be played without them. For a memory, train RecurrentPPO, or write a Player"
                     )
                 return kind
-        fits = any(_slots(spec.observed(kind).layout, self.size) for kind in kinds)
+        fits = any(spec.observed(kind).layout.slots_in(self.size) >= 2 for kind in kinds)
         if fits and self.actions == len(spec.moves):
             raise InputError(
                 f"{self.name} was trained on a space with other bounds than {spec.game.title}'s: "
@@ -81,8 +81,7 @@ class Model(Agent):
 
     @torch.no_grad()
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        padded = np.zeros((len(observations), self.size), np.float32)
-        padded[:, : observations.shape[1]] = observations[:, : self.size]
+        padded = np.array(fitted(observations, self.size), np.float32)
         if scale := self.statistics:
             padded[:] = np.clip((padded - scale["mean"]) / scale["spread"], -scale["clip"], scale["clip"])
         inputs, masked = torch.from_numpy(padded), torch.from_numpy(np.asarray(masks) == 0)
@@ -99,12 +98,6 @@ class Model(Agent):
             moves = self.policy.get_distribution(inputs)
         legal: Floats = moves.distribution.logits.masked_fill(masked, -torch.inf).softmax(dim=1).numpy()
         return legal
-
-
-def _slots(layout: Layout, size: int) -> int:
-    """How many players an observation of this size holds, or 0 if there is none."""
-    slots, odd = divmod(size - layout.head_size, layout.slot_size)
-    return 0 if odd or slots < 2 else slots
 
 
 def read_model(path: Path) -> Agent:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.base import Agent
+from trevite.agents.kinds.one_game import OneGameAgent
 from trevite.agents.lookup import MISSING, Index, observation_keys
 from trevite.agents.protocol import Contents
 from trevite.common.errors import InputError
@@ -18,7 +19,7 @@ def cannot_arise(spec: Spec, so: str = "the exact strategy has no move for it") 
     return InputError(f"this position cannot arise in {spec}, so {so}")
 
 
-class StrategyAgent(Agent):
+class StrategyAgent(OneGameAgent):
     """`tensors` hold the `keys` of observations with their `probabilities`.
 
     Or they hold a `strategy` in the layout of the game's own solver, which then reads it.
@@ -28,9 +29,8 @@ class StrategyAgent(Agent):
         self.name, self.spec, self.slots_read = name, spec, spec.players
         self.computed_for, self.tensors = spec, tensors
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
         spec = self.computed_for
-        observations, masks = self._checked(spec, observations, masks)
         if "strategy" in self.tensors:
             return np.asarray(part(spec.game, "solver").play(self.tensors["strategy"], spec, observations))
         rows, found = self._index.find(observation_keys(observations, masks)), masks.astype(np.float32)

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from trevite.agents.base import Agent
+from trevite.agents.kinds.one_game import OneGameAgent
 from trevite.agents.stored.tensor_file import checksum
 from trevite.common.errors import InputError
 from trevite.common.types import Floats, Json
@@ -15,18 +15,15 @@ from trevite.envs.engine.layout import players_in
 from trevite.envs.spec import Spec
 
 
-class Trained(Agent):
+class Trained(OneGameAgent):
     """It plays the table `spec` and smaller ones, under those rules or with one of `variants` applied."""
-
-    spec: Spec
-    slots_read: int
 
     def __init__(self, spec: Spec, inputs: int, variants: Sequence[Json], name: str) -> None:
         """`inputs` is how much of an observation it reads: the head, and whole slots."""
         self.spec = self.trained_for = spec
         self.observes = cast(Observed, spec.observation)
         self.inputs, self.variants, self.name = inputs, list(variants), name
-        self.slots_read = (inputs - spec.layout.head_size) // spec.layout.slot_size
+        self.slots_read = spec.layout.slots_in(inputs)
         self._fits = {spec}
 
     def for_table(self, spec: Spec) -> Self:

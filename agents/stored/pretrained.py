@@ -7,7 +7,7 @@ and the version before it plays the other tables.
 
 import copy
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -44,17 +44,11 @@ class Recalling(Network):
         return self._other
 
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        summary = self._seated.layout
-        if (np.shape(observations)[-1] - summary.head_size) % summary.slot_size:
-            return super().probabilities(observations, masks)
-        return self._other.probabilities(observations, masks)
+        is_summary = self._seated.layout.slots_in(np.shape(observations)[-1]) >= 0
+        return (self._other.probabilities if is_summary else super().probabilities)(observations, masks)
 
     def _check_size(self, players: int) -> None:
         self._other._check_size(players)
-
-    @property
-    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
-        return self._forward
 
     @functools.cached_property
     def identity(self) -> str:

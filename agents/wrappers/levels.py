@@ -6,12 +6,14 @@ probabilities of the step in hand, so a level needs no memory, and is the same i
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from trevite.agents.protocol import Policy, as_played, legal_probabilities, refuse_if_bypassed
+from trevite.agents.protocol import Policy, as_played, legal_probabilities
 from trevite.agents.seats import Seats
+from trevite.agents.wrappers import Wrapper
 from trevite.common.errors import InputError
 from trevite.common.types import Doubles, Floats, Integers, Masks
 from trevite.envs.manaccia import has_slaps
@@ -41,24 +43,18 @@ def split_level(name: str) -> tuple[str, int | None]:
     return (named[1], int(named[2])) if named and not os.path.lexists(name) else (name, None)
 
 
-class Level(Policy):
+class Level(Wrapper):
     """`agent` at a level below 5."""
 
     def __init__(self, agent: Policy, level: int, spec: Spec | None) -> None:
-        refuse_if_bypassed(agent)
-        self.agent, self.level, self.spec, self.name = agent, level, spec, f"{agent.name}@{level}"
-        self.observes, self.slots_read, self.seat_memory = agent.observes, agent.slots_read, agent.seat_memory
-        self.sees_forced_moves, self.reads_events = agent.sees_forced_moves, agent.reads_events
-        self.concurrency, self.thread_safe = agent.concurrency, agent.thread_safe
+        self.level, self.spec = level, spec
+        self._take([agent])
 
-    def for_table(self, spec: Spec) -> Self:
-        return type(self)(self.agent.for_table(spec), self.level, spec)
-
-    def for_views(self) -> Self:
-        return type(self)(self.agent.for_views(), self.level, self.spec)
-
-    def start(self, seats: Seats, tables: Integers) -> None:
-        self.agent.start(seats, tables)
+    def _take(self, agents: Sequence[Policy]) -> Self:
+        self.agent = agent = agents[0]
+        self.name = f"{agent.name}@{self.level}"
+        self.observes, self.slots_read = agent.observes, agent.slots_read
+        return super()._take(agents)
 
     def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Floats:
         own = as_played(self.agent, self.agent.answer(seats, rows, observations, masks), masks)
@@ -66,9 +62,8 @@ class Level(Policy):
 
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         observations, masks = np.asarray(observations), np.asarray(masks)
-        return self._weakened(
-            legal_probabilities(self.agent, observations, masks, memory), observations, masks
-        )
+        own = legal_probabilities(self.agent, observations, masks, memory)
+        return self._weakened(own, observations, masks)
 
     def _weakened(self, own: Doubles, observations: Floats, masks: Masks) -> Floats:
         if self.spec is None:
@@ -85,16 +80,5 @@ class Level(Policy):
         return own.astype(np.float32)
 
     @property
-    def needs_events(self) -> bool:
-        return self.agent.needs_events
-
-    @property
-    def keeps_state(self) -> bool:
-        return self.agent.keeps_state
-
-    @property
     def full(self) -> Any:
         return self.agent
-
-    def why_not_exact(self, spec: Spec) -> str | None:
-        return self.agent.why_not_exact(spec)

@@ -6,17 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from trevite.agents.protocol import Policy, refuse_if_bypassed, shaped
+from trevite.agents.protocol import Policy, shaped
 from trevite.agents.seats import Seats, places
+from trevite.agents.wrappers import Wrapper
 from trevite.common.types import Doubles, Floats, Integers, Masks
-from trevite.envs.spec import Spec
 
 
-class Population(Policy):
+class Population(Wrapper):
     """Draws one of its `agents` for each seat of each game, or `together` for all its seats in a game."""
 
     slots_read = 0  # each member is shown what it reads
-    keeps_state = True
 
     def __init__(self, agents: Sequence[Policy], weights: Doubles, together: bool) -> None:
         self._take(agents)
@@ -26,22 +25,8 @@ class Population(Policy):
         self.name = f"mixture of {', '.join(shares) if len(weights) < 5 else len(weights)}"
 
     def _take(self, agents: Sequence[Policy]) -> Self:
-        for agent in agents:
-            refuse_if_bypassed(agent)
-        self.agents, self.seat_memory = list(agents), max(agent.seat_memory for agent in agents)
-        self.sees_forced_moves = any(agent.sees_forced_moves for agent in agents)
-        self.reads_events = any(agent.reads_events for agent in agents)
-        self.thread_safe = all(agent.thread_safe for agent in agents)
-        self.concurrency = max(agent.concurrency for agent in agents)
+        super()._take(agents).keeps_state = True  # the member that was drawn
         return self
-
-    def for_table(self, spec: Spec) -> Self:
-        seated = copy.copy(self)._take([agent.for_table(spec) for agent in self.agents])
-        seated.spec = spec
-        return seated
-
-    def for_views(self) -> Self:
-        return copy.copy(self)._take([agent.for_views() for agent in self.agents])
 
     def _drawn(self, seats: Seats) -> Floats:
         return seats.floats(f"member {seats.stream(self)}", 1)[..., 0]
@@ -49,8 +34,7 @@ class Population(Policy):
     def start(self, seats: Seats, tables: Integers) -> None:
         points = seats.uniforms(seats.stream(self), tables)[:, : 1 if self.together else None]
         self._drawn(seats)[tables] = self.weights.cumsum()[:-1].searchsorted(points, side="right")
-        for agent in self.agents:
-            agent.start(seats, tables)
+        super().start(seats, tables)
 
     def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Doubles:
         drawn, probabilities = self._drawn(seats)[places(rows)], masks.astype(np.float64)
@@ -62,10 +46,6 @@ class Population(Policy):
                 seen = seats.observe(agent.observes, agent.slots_read, asked)
                 probabilities[own] = shaped(agent, agent.answer(seats, asked, *seen), seen[1])
         return probabilities
-
-    @property
-    def needs_events(self) -> bool:
-        return any(agent.needs_events for agent in self.agents)
 
     @property
     def full(self) -> Self:

@@ -61,6 +61,11 @@ class Layout:
     def size(self, slots: int) -> int:
         return self.head_size + slots * self.slot_size
 
+    def slots_in(self, size: int) -> int:
+        """The reverse of `size`. It is negative if no observation has that length."""
+        slots, odd = divmod(size - self.head_size, self.slot_size)
+        return -1 if odd else slots
+
     def columns(self, names: Collection[str], slots: int) -> list[int]:
         """Where the features of these names lie, in the head and in each slot."""
         features = self.head_features + slots * self.slot_features

@@ -73,9 +73,7 @@ class OwnNetwork(Trained):
         self.actor = copy_of(_Actor(policy), policy).eval().requires_grad_(False)
 
     @torch.no_grad()
-    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        observations, masks = self._checked(self.trained_for, observations, masks)
-        states = [self._checked_memory(memory, len(masks))] if self.seat_memory else []
+    def decide(self, observations: Floats, masks: Masks, *states: Floats) -> Floats:
         given, probabilities = (fitted(observations, self.inputs), masks), np.empty(masks.shape, np.float32)
         for first in range(0, len(masks), ROWS_AT_ONCE):
             rows = slice(first, first + ROWS_AT_ONCE)
@@ -118,7 +116,7 @@ class OwnNetwork(Trained):
         return stored
 
 
-def _played(agent: OwnNetwork | OnnxAgent, observations: Floats, masks: Masks) -> Floats:
+def _played(agent: Trained, observations: Floats, masks: Masks) -> Floats:
     memory = np.zeros((masks.shape[1], agent.seat_memory), np.float32)
     return np.stack([agent.probabilities(*step, memory) for step in zip(observations, masks, strict=True)])
 

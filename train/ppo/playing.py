@@ -66,7 +66,7 @@ class PlayingPolicy(SeatPolicy):
             before = np.zeros((shape[0], agent.seat_memory), np.float32) if state is None else state[0].copy()
             before[np.flatnonzero([] if episode_start is None else episode_start)] = 0
             after = before.copy()
-            probabilities = agent.probabilities(observations, masks, after)  # type: ignore[call-arg]
+            probabilities = agent.probabilities(observations, masks, after)
             # Those environments also show forced moves, which the agent's memory never sees.
             state = (np.where(masks.sum(axis=1, keepdims=True) > 1, after, before),)
         else:

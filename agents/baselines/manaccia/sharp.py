@@ -77,10 +77,9 @@ class Sharp(Expert):
         super().__init__(spec)
         self.slots_read, self.seat_memory = spec.players, RANKS + cast(ManacciaRules, spec.rules).cards
 
-    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        observations, masks = self._checked(self.spec, observations, masks, self.slots_read)
+    def decide(self, observations: Floats, masks: Masks, *memory: Floats) -> Floats:
         known = np.empty(len(masks), np.float32)
-        _follow_cards(observations, self._checked_memory(memory, len(masks)), known)
+        _follow_cards(observations, memory[0], known)
         matches = known == observations[:, COUNT : COUNT + 10] @ NUMBERS
         return slap_or_count(
             np.where(known > 0, matches, self._sure(observations)) | self.free, observations, masks

@@ -1,0 +1,45 @@
+"""What rules, networks and strategies share: they read one game's arrays, so a caller's are checked first."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from trevite.agents.base import Agent
+from trevite.agents.protocol import is_overridden
+from trevite.common.errors import InputError
+from trevite.common.types import Floats, Masks
+from trevite.envs.spec import Spec
+
+
+class OneGameAgent(Agent):
+    spec: Spec
+    slots_read: int
+    pads_slots = True  # it takes those that are left off the end for zeros
+
+    @abstractmethod
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
+        """`probabilities`, for arrays that fit the game."""
+
+    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
+        arrays = self._checked(observations, masks)
+        return self.decide(*arrays, *([self._checked_memory(memory, len(masks))] if self.seat_memory else []))
+
+    @property
+    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
+        return self.probabilities if is_overridden(self.probabilities) else self.decide
+
+    def _checked(self, observations: Floats, masks: Masks) -> tuple[Floats, Masks]:
+        """As compiled code may read them."""
+        observations, spec = np.ascontiguousarray(observations, np.float32), self.spec
+        masks, fewest = np.ascontiguousarray(masks, np.int8), 0 if self.pads_slots else self.slots_read
+        slots = spec.observed(self.observes).layout.slots_in(observations.shape[-1])
+        if observations.ndim != 2 or slots < fewest or masks.shape != (len(observations), len(spec.moves)):
+            raise InputError(
+                f"{self.name} plays {spec}, which has no observations of shape {observations.shape} with "
+                f"masks of {masks.shape}: give a row of each for a player, with observation={self.observes!r}"
+            )
+        if not math.isfinite(np.vdot(observations, observations)):  # far quicker than np.isfinite
+            raise InputError(f"{self.name} was given an observation that holds NaN or infinity")
+        return observations, masks
