@@ -39,12 +39,12 @@ async def json_body(request: Request) -> Any:
     return read_json(request.state.body)
 
 
-def refuse_as_json(app: FastAPI) -> None:
+def refuse_as_json(app: FastAPI, statuses: dict[type, int]) -> None:
     """Answer every `InputError` and `HTTPException` of `app` with `{"error": ...}`."""
 
     @app.exception_handler(InputError)
     async def bad_input(_: Request, error: InputError) -> JSONResponse:
-        return JSONResponse(refusal(error), STATUS.get(type(error), UNUSABLE))
+        return JSONResponse(refusal(error), (STATUS | statuses).get(type(error), UNUSABLE))
 
     @app.exception_handler(HTTPException)
     async def bad_request(_: Request, error: HTTPException) -> JSONResponse:

@@ -1,6 +1,8 @@
 """Card faces and backs. A card too small for its pips shows its rank and one suit sign."""
 
 import functools
+import io
+import itertools
 
 from PIL import Image
 
@@ -11,6 +13,7 @@ from trevite.envs.drawing.suits import SUITS, suit_sign
 
 SHAPE = 1.56  # height / width
 DETAILED = 50  # the least width, in pixels, at which pips and figures can be made out
+SHEET_CARD = 200  # pixels: twice the width of a large card on a page
 PAPER, EDGE, WINE = "#fdf9ee", "#6f6754", "#8c2433"
 
 # By rank: the pips in each row, from the top.
@@ -29,8 +32,8 @@ PIP_ROWS = {
 
 
 @functools.lru_cache(maxsize=1024)
-def card_sprite(name: str, faces: str, king: int, width: int) -> Image.Image:
-    unit = width / 100
+def card_sprite(name: str, faces: str, king: int, width: int, small: bool = False) -> Image.Image:
+    unit, small = width / 100, small or width < DETAILED
     pen = Pen((width, round(SHAPE * width)), unit)
     pen.box([0, 0, 99, 100 * SHAPE - 2], 9, PAPER, EDGE, 1.5)
     if name == BACK:
@@ -38,10 +41,10 @@ def card_sprite(name: str, faces: str, king: int, width: int) -> Image.Image:
         return pen.finish()
     rank, suit = int(name[:-1]), name[-1]
     colour, court = SUITS[faces][suit][1], rank - (king - 2)
-    if court >= 0 and width >= DETAILED:
+    if court >= 0 and not small:
         COURTS[faces][court](pen, colour)
     card, index = pen.finish(), _index(rank, court, faces)
-    if width < DETAILED:
+    if small:
         put(card, lettering(index, round(68 * unit), colour, bold=True), 50 * unit, 40 * unit)
         put(card, suit_sign(faces, suit, 72 * unit), 50 * unit, 112 * unit)
         return card
@@ -51,6 +54,17 @@ def card_sprite(name: str, faces: str, king: int, width: int) -> Image.Image:
     else:
         _pips(card, PIP_ROWS[rank], faces, suit, unit)
     return card
+
+
+@functools.cache
+def pack_sheet(faces: str, king: int) -> bytes:
+    """For the browser, as WebP: a column of backs and one for each rank; the suits' rows, large and small."""
+    sheet = Image.new("RGBA", (14 * SHEET_CARD, 8 * (height := round(SHAPE * SHEET_CARD))))
+    for rank, (row, suit) in itertools.product(range(king + 1), enumerate("DCSB" * 2)):
+        card = card_sprite.__wrapped__(f"{rank}{suit}" if rank else BACK, faces, king, SHEET_CARD, row > 3)
+        sheet.paste(card, (rank * SHEET_CARD, row * height))
+    sheet.save(content := io.BytesIO(), "WEBP", quality=90, method=0)
+    return content.getvalue()
 
 
 def _index(rank: int, court: int, faces: str) -> str:

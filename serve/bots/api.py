@@ -42,7 +42,7 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
         version=trevite.__version__,
         description="Describe a position in the game's own words, and get a move.",
     )
-    refuse_as_json(app)
+    refuse_as_json(app, {})
     allow_origins(app, origins)
     guarded = token_checks(token)
 

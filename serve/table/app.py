@@ -3,7 +3,7 @@
 import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -17,10 +17,10 @@ from trevite.agents.base import Agent
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Json
 from trevite.common.validation import Real, StrictModel, Whole, parse
+from trevite.envs.drawing.cards import pack_sheet
 from trevite.envs.drawing.rulebook import rules_of
 from trevite.envs.drawing.words import king_rank
 from trevite.envs.replay import FORMAT, Replay, read_replay
-from trevite.serve.bots.protocol import refusal
 from trevite.serve.limits import NotJson, TooLarge
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.coach import advice_so_far
@@ -37,8 +37,6 @@ HEADERS = {
 }
 TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 LONGEST_SLAP_MS = 60_000
-STATUS: dict[type, int] = {NoSuchTable: 404, Outdated: 409, LobbyFull: 429}
-
 Body = Annotated[Any, Depends(json_body)]
 After = Annotated[int | None, Query(description="The number of the last update that this tab has seen.")]
 Tab = Annotated[str, Header(max_length=100, description="A name that the page draws each time it loads.")]
@@ -55,18 +53,12 @@ def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = No
     """With `replay`, the page opens on it."""
     tables = lobby or Lobby()
     app = FastAPI(title="trevite table", version=trevite.__version__, docs_url=None, redoc_url=None)
-    refuse_as_json(app)
+    refuse_as_json(app, {NoSuchTable: 404, Outdated: 409, LobbyFull: 429})
     app.middleware("http")(_only_own_page)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=OWN_HOSTS)
     for suffix, kind in TYPES.items():  # Windows' registry may say otherwise, and browsers are strict
         mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
-
-    @app.exception_handler(NoSuchTable)
-    @app.exception_handler(Outdated)
-    @app.exception_handler(LobbyFull)
-    async def no_table(_: Request, error: InputError) -> JSONResponse:
-        return JSONResponse(refusal(error), STATUS[type(error)])
 
     def opened(session: Session, tab: str) -> Json:
         return {"key": tables.open(session, tab), **_describe(session)}
@@ -82,6 +74,10 @@ def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = No
     @app.get("/api/menu")
     def describe_menu() -> Json:
         return menu.describe() | {"has_replay": replay is not None}
+
+    @app.get("/api/packs/{faces}/{king}", include_in_schema=False)
+    def pack(faces: Literal["italian", "french"], king: Annotated[int, Field(ge=10, le=13)]) -> Response:
+        return Response(pack_sheet(faces, king), media_type="image/webp")
 
     @app.post("/api/tables", openapi_extra=_takes(NewGame))
     def open_table(body: Body, tab: Tab = "") -> Json:

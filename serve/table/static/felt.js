@@ -1,6 +1,5 @@
 // Draws a scene on the felt.
 
-import { HAND } from "./art.js";
 import { card } from "./cards.js";
 import { box, byId, element } from "./dom.js";
 import { ring } from "./ring.js";
@@ -12,6 +11,7 @@ const SHORTEST_FLIGHT_MS = 40;
 const still = matchMedia("(prefers-reduced-motion: reduce)");
 
 const coins = (count) => Array.from({ length: count }, () => box("coin"));
+const hand = () => element("img", { src: "static/hand.svg", alt: "" });
 const caption = (text) => element("figcaption", {}, text);
 
 /** Refill `parent` only if what it shows has changed, so that nothing else flickers. */
@@ -118,8 +118,7 @@ export class Felt {
   /** The person's hand, with its time, stays by the pile whatever scenes follow. Null takes it away. */
   showHand(time) {
     byId("own-hand").hidden = time === null;
-    byId("own-hand").innerHTML = HAND;
-    byId("own-hand").append(element("b", {}, time ?? ""));
+    byId("own-hand").replaceChildren(hand(), element("b", {}, time ?? ""));
   }
 
   centre(place) {
@@ -132,10 +131,7 @@ export class Felt {
   fly({ what, start, end }, duration, lag) {
     const thing = what === "card" ? card("back", this.table) : box(what);
     const stays = what === "hand";
-    if (stays) {
-      thing.innerHTML = HAND;
-      thing.firstChild.style.rotate = `${start * 47}deg`;
-    }
+    if (stays) thing.appendChild(hand()).style.rotate = `${start * 47}deg`;
     byId("air").append(thing);
     const path = [start, end].map((place) => ({ translate: this.centre(place), opacity: 1 }));
     const timing = { duration: 0.8 * duration, delay: 0.4 * lag * duration, easing: "ease-in-out" };

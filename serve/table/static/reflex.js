@@ -1,7 +1,8 @@
 // Times a person's slaps, from the moment that each card is drawn.
 
+import { packOf } from "./cards.js";
 import { beatMs, button, holdChanges, isHeld, log, notePress, offer, unsettled, whileHeld } from "./controls.js";
-import { byId, sleep } from "./dom.js";
+import { byId, element, sleep } from "./dom.js";
 
 const SHORTEST_GAP_MS = 120; // between two cards, so that a late hand does not fall on the next
 
@@ -47,6 +48,7 @@ export class Reflex {
 
   async getReady(prompt) {
     this.cover(prompt, "Slap when the card equals the count: press Space, or tap the table.");
+    await this.match.wait(element("img", { src: packOf(this.match.table) }).decode()); // no card is timed unseen
     await this.match.choose((go) => [button("Ready", " ", go, { keyName: "Space", className: "primary" })]);
     this.ready = true;
     byId("felt").onpointerdown = () => this.slap();

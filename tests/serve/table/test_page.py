@@ -1,18 +1,22 @@
 """The page itself, in Chromium."""
 
+import io
 import itertools
 import json
 import re
 import threading
 import time
 
+import numpy as np
 import pytest
 from chromium import chromium  # noqa: F401
+from PIL import Image
 from playwright.sync_api import expect
 
 from trevite import envs
 from trevite.envs import registry
 from trevite.envs.drawing.artists import Plain
+from trevite.envs.drawing.cards import BACK, card_sprite
 from trevite.envs.drawing.story import story
 from trevite.envs.replay import read_replay
 from trevite.serve import web
@@ -598,3 +602,31 @@ def test_the_coach_shows_the_costliest_moves_and_steps_to_each_on_a_phone(page):
     expect(page.locator("#caption")).to_contain_text("You say swap")
     press(page, "a")
     expect(page.locator("#coach")).to_be_empty()
+
+
+@pytest.mark.parametrize(("width", "small"), [(200, False), (40, True)])
+def test_a_card_on_the_page_looks_like_that_card_and_no_other(page, width, small):
+    names = ["1D", "7C", "7S", "8S", "13B", BACK]
+    page.wait_for_selector("label .card")
+    page.evaluate(
+        """async ([names, width]) => {
+          const { card, packOf } = await import("./static/cards.js");
+          const deck = { faces: "french", king: 13 };
+          await Object.assign(new Image(), { src: packOf(deck) }).decode();
+          setup.prepend(...names.map((name) => card(name, deck)));
+          for (const each of setup.querySelectorAll(":scope > .card")) each.style.width = `${width}px`;
+        }""",
+        [names, width],
+    )
+
+    def pixels(picture):
+        return np.array(picture.convert("RGB").resize((30, 46), Image.Resampling.BOX), float)[3:-3, 3:-3]
+
+    shown = [
+        pixels(Image.open(io.BytesIO(card.screenshot()))) for card in page.locator("#setup > .card").all()
+    ]
+    drawn = [
+        pixels(card_sprite(name, "french", 13, 200, size)) for size in (small, not small) for name in names
+    ]
+    nearest = [int(np.argmin([np.abs(one - other).mean() for other in drawn])) for one in shown]
+    assert nearest == list(range(len(names)))
