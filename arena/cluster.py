@@ -26,31 +26,10 @@ log = logging.getLogger(__name__)
 
 
 class Cluster:
-    """As it stands, this process alone."""
+    """Without a Dask `client`, this process alone."""
 
-    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
-        """Each job with its result, as they finish. A job whose worker dies is run again on another."""
-        return ((job, work(job)) for job in jobs)
-
-
-@contextlib.contextmanager
-def open_cluster(workers: int = 1, scheduler: str | None = None) -> Iterator[Cluster]:
-    """The cluster at the address `scheduler`, or else `workers` processes here. One worker needs no Dask."""
-    workers = whole_number("workers", workers, 1, MOST_WORKERS)
-    if scheduler is not None and workers != 1:
-        raise FieldError("workers", "a scheduler brings its own workers: give one or the other")
-    if scheduler is None and workers == 1:
-        yield Cluster()
-        return
-    need_extra("sweep", "distributed")
-    with _local_client(workers) if scheduler is None else _remote_client(scheduler) as client:
-        yield _Dask(client)
-
-
-class _Dask(Cluster):
-    def __init__(self, client: Any) -> None:
-        self.client = client
-        self.checked: set[str] = set()
+    def __init__(self, client: Any = None) -> None:
+        self.client, self.checked = client, set[str]()
 
     def threads(self) -> int:
         """How many jobs can run now. A worker is checked when it is first seen, however late it joins."""
@@ -64,6 +43,10 @@ class _Dask(Cluster):
         return sum(present.values())
 
     def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
+        """Each job with its result, as they finish. A job whose worker dies is run again on another."""
+        if self.client is None:
+            yield from ((job, work(job)) for job in jobs)
+            return
         from distributed import KilledWorker, wait
 
         waiting, staffed = iter(jobs), True
@@ -90,6 +73,20 @@ class _Dask(Cluster):
             ) from None
         except (OSError, CancelledError) as error:
             raise InputError(f"lost the cluster: {one_line(error)}") from None
+
+
+@contextlib.contextmanager
+def open_cluster(workers: int = 1, scheduler: str | None = None) -> Iterator[Cluster]:
+    """The cluster at the address `scheduler`, or else `workers` processes here. One worker needs no Dask."""
+    workers = whole_number("workers", workers, 1, MOST_WORKERS)
+    if scheduler is not None and workers != 1:
+        raise FieldError("workers", "a scheduler brings its own workers: give one or the other")
+    if scheduler is None and workers == 1:
+        yield Cluster()
+        return
+    need_extra("sweep", "distributed")
+    with _local_client(workers) if scheduler is None else _remote_client(scheduler) as client:
+        yield Cluster(client)
 
 
 def _exit_quickly() -> None:
@@ -144,6 +141,6 @@ def _remote_client(address: str) -> Iterator[Any]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    # If the scheduler goes away, Dask logs a traceback for what `_Dask.run` says in one line.
+    # If the scheduler goes away, Dask logs a traceback for what `Cluster.run` says in one line.
     with silence_logging_cmgr(logging.CRITICAL), client:
         yield client

@@ -7,6 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 from typing import Any, Literal
 
@@ -15,15 +16,15 @@ import numpy as np
 from trevite.agents.answers import ANSWERS, Answers
 from trevite.agents.base import Agent
 from trevite.agents.loading import Named, choose_table, open_agent, open_line_up, opponents_at
-from trevite.agents.seating import Asked, around
+from trevite.agents.seating import Asked
 from trevite.arena.intervals import Z_95
-from trevite.arena.matches import Finished, play_games
+from trevite.arena.matches import Finished, play_around
 from trevite.arena.pairing import Outcome, play_paired
 from trevite.common.errors import InputError, whole_number
 from trevite.common.files import write_atomically
 from trevite.common.folders import contents, reserve
 from trevite.common.progress import counting
-from trevite.common.types import Integers, Json
+from trevite.common.types import Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
@@ -179,11 +180,7 @@ def evaluate(
     games = usual_games(spec, seated) if games is None else whole_number("games", games, 1, MOST_GAMES)
     if any(isinstance(option, list) for option in spec.options.values()):  # the seats differ
         games += -games % spec.players
-    by_own_seat = around(spec.players, len(seated) - 1)
     names, invalid = (seated[0].name, ", ".join(each.name for each in seated[1:])), Counter[bool]()
-
-    def seating(indices: Integers) -> Integers:
-        return by_own_seat.take(indices % spec.players, axis=0)
 
     def watch(_: Tables, asked: Asked) -> None:
         invalid.update(note["invalid"] for note in asked.notes.values())
@@ -192,20 +189,14 @@ def evaluate(
         kept_answers(out, resume, seated, spec, seed) as answers,
         counting(" against ".join(names), games, progress) as count,
     ):
-
-        def play(first: int, number: int) -> Iterator[Finished]:
-            options = tables, threads, first, paired, watch if seated[0].concurrency else None, answers
-            for finished in play_games(spec, seated, seating, number, seed, *options):
-                yield finished
-                count(len(finished.games))
-
-        if paired:
-            found = play_paired(spec, play, seated[1], games, seed, tables, threads, answers)
-        else:
-            found = _tally(play(0, games), games)
-        rate, truncated, variance, ci95 = found
+        play = partial(play_around, spec, seed=seed, tables=tables, threads=threads, less_luck=paired)
+        own = partial(
+            play, seated, watch=watch if seated[0].concurrency else None, answers=answers, count=count
+        )
+        control = partial(play, seated[1:2], answers=answers and answers.in_control())
+        found = play_paired(own, control, games, spec.fair_share) if paired else _tally(own(games), games)
         invalid_rate = invalid[True] / invalid.total() if invalid else None
-        result = Evaluation(*names, spec, seed, games, rate, truncated, variance, ci95, invalid_rate)
+        result = Evaluation(*names, spec, seed, games, *found, invalid_rate)
         if answers:
             write_atomically(answers.folder / RESULT, json.dumps(result.to_json(), indent=2) + "\n")
     return result
@@ -213,11 +204,10 @@ def evaluate(
 
 def _tally(played: Iterator[Finished], games: int) -> Outcome:
     wins = truncated = 0
-    for indices, shares, cut_short in played:
-        own = shares[np.arange(len(indices)), indices % shares.shape[1]]
-        wins += int(np.rint(own * WHOLE_WIN).astype(np.int64).sum())
+    for _, shares, cut_short in played:
+        wins += int(np.rint(shares * WHOLE_WIN).astype(np.int64).sum())
         truncated += int(np.count_nonzero(cut_short))
-    return Outcome(wins / (WHOLE_WIN * games), truncated)
+    return wins / (WHOLE_WIN * games), truncated, None, None
 
 
 @contextlib.contextmanager

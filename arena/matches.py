@@ -14,7 +14,7 @@ from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
 from trevite.agents.compiled import Rooms, are_compiled, choose_for, rooms_for
 from trevite.agents.parts import FEWEST_ROWS, Parts, can_share
-from trevite.agents.seating import Asked, Seating, needs
+from trevite.agents.seating import Asked, Seating, around, needs
 from trevite.common.errors import InputError, whole_number
 from trevite.common.threads import Crew
 from trevite.common.types import Flags, Floats, Integers
@@ -53,6 +53,7 @@ def play_games(
     less_luck: bool = False,
     watch: Callable[[Tables, Asked], None] | None = None,
     answers: Answers | None = None,
+    count: Callable[[int], None] = lambda _: None,
 ) -> Iterator[Finished]:
     """Play `games` games of `seed` from `first_game` on, each to its end, in constant memory.
 
@@ -64,6 +65,7 @@ def play_games(
     :param watch: called with the decisions of `agents[0]`, before they are played. It may be called from
         several threads, each with tables of its own.
     :param answers: where the replies to slow calls are kept, and looked up first
+    :param count: is told of each number of games that end
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
     rows = PLAYER_ROWS if any(agent.reads_events for agent in agents) else USUAL_ROWS
@@ -74,10 +76,10 @@ def play_games(
     compiled = large and not (watch or less_luck) and are_compiled(agents)
     rows, fewest_rows = (rows // 2, COMPILED_ROWS) if compiled else (rows, FEWEST_ROWS)  # less Python to hide
     parts = crew.threads_for(games * spec.movers // (2 * fewest_rows)) if shared else 1
-    count = parts * rows // spec.movers if tables is None else whole_number("tables", tables, 1, MOST_TABLES)
+    tables = parts * rows // spec.movers if tables is None else whole_number("tables", tables, 1, MOST_TABLES)
     needed = needs(agents, spec)
     needed["bytes_each"] += TALLY_BYTES * spec.players
-    batch = Tables([spec.observed("summary")], min(count, games), seed, 1, first_game + games, **needed)
+    batch = Tables([spec.observed("summary")], min(tables, games), seed, 1, first_game + games, **needed)
 
     def checked_line_up(_: Integers, indices: Integers) -> Any:
         """The compiled loops check no index."""
@@ -88,8 +90,20 @@ def play_games(
 
     seated = Seating(batch.begin_at(first_game), agents, checked_line_up)
     seated.seats.answers = answers
-    match = _Match(batch, less_luck, watch, compiled)
-    return match.play(seated, crew, 1 if shared else threads or 1)
+    with threadpool_limits(1 if shared else threads or 1), crew:
+        for finished in _Match(batch, less_luck, watch, compiled).play(Parts(seated, crew)):
+            yield finished
+            count(len(finished.games))
+
+
+def play_around(
+    spec: Spec, agents: Sequence[Agent], games: int, seed: int, **options: Any
+) -> Iterator[Finished]:
+    """`play_games` with the first agent in seat k mod the players for game k, and with its shares alone."""
+    line_ups = around(spec.players, len(agents) - 1)
+    played = play_games(spec, agents, lambda k: line_ups.take(k % spec.players, 0), games, seed, **options)
+    for indices, shares, truncated in played:
+        yield Finished(indices, shares[np.arange(len(indices)), indices % spec.players], truncated)
 
 
 class _Match:
@@ -103,20 +117,14 @@ class _Match:
         self._luck = np.zeros(tables.rewards.shape)
         self._next_game, self._dealing = int(tables.game_indices[-1]) + 1, threading.Lock()
 
-    def play(self, seating: Seating, crew: Crew, library_threads: int) -> Iterator[Finished]:
-        parts = Parts(seating, crew)
-        with threadpool_limits(library_threads), crew:
-            while live := int(np.count_nonzero(self._live)):
-                work = functools.partial(self._play_part, time.perf_counter() + SECONDS_APART)
-                movers = self._tables.spec.movers
-                worth = (
-                    self._tables.count * movers // COMPILED_ROWS
-                    if self._compiled
-                    else live * movers // FEWEST_ROWS
-                )
-                if ended := [each for part in parts.run(work, worth) for each in part]:
-                    games, payoffs, luck, truncated = map(np.concatenate, zip(*ended, strict=True))
-                    yield Finished(games, _shares(self._tables.spec, payoffs, truncated) - luck, truncated)
+    def play(self, parts: Parts) -> Iterator[Finished]:
+        spec = self._tables.spec
+        while live := int(np.count_nonzero(self._live)):
+            work = functools.partial(self._play_part, time.perf_counter() + SECONDS_APART)
+            busy, rows = (self._tables.count, COMPILED_ROWS) if self._compiled else (live, FEWEST_ROWS)
+            if ended := [each for part in parts.run(work, busy * spec.movers // rows) for each in part]:
+                games, payoffs, luck, truncated = map(np.concatenate, zip(*ended, strict=True))
+                yield Finished(games, _shares(spec, payoffs, truncated) - luck, truncated)
 
     def _play_part(self, until: float, seating: Seating, within: slice) -> list[tuple[Any, ...]]:
         """One of several parts goes on `until` then, or until it is so idle that they should be cut anew."""

@@ -6,67 +6,31 @@ Where a game can tell the luck of each card exactly, that is first taken out of 
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.answers import Answers
-from trevite.agents.base import Agent
 from trevite.arena.intervals import Tally
-from trevite.arena.matches import Finished, play_games
-from trevite.common.types import Integers
-from trevite.envs.spec import Spec
+from trevite.arena.matches import Finished
 
 GAMES_AT_ONCE = 1 << 18
+Play = Callable[..., Iterator[Finished]]  # `play_around`, given all but `games` and `first_game`
+# The win rate and the truncated games. If paired, the variance of one game without luck, and the interval.
+Outcome = tuple[float, int, float | None, tuple[float, float] | None]
 
 
-class Outcome(NamedTuple):
-    win_rate: float
-    truncated: int
-    variance: float | None = None  # of one game's result, once its luck is out
-    ci95: tuple[float, float] | None = None
-
-
-def play_paired(
-    spec: Spec,
-    play: Callable[[int, int], Iterator[Finished]],
-    against: Agent,
-    games: int,
-    seed: int,
-    tables: int | None,
-    threads: int | None,
-    answers: Answers | None,
-) -> Outcome:
-    """`play(first, count)` plays those games, with the agent in seat k mod `players` for game k."""
-
-    def alone(indices: Integers) -> Integers:
-        return np.zeros((len(indices), spec.players), np.int64)
-
+def play_paired(play: Play, control: Play, games: int, fair_share: float) -> Outcome:
     results, truncated = Tally(), 0
     for first in range(0, games, GAMES_AT_ONCE):
-        count = min(GAMES_AT_ONCE, games - first)
-        wins = np.zeros((2, count))
-        control = play_games(
-            spec,
-            [against],
-            alone,
-            count,
-            seed,
-            tables,
-            threads,
-            first,
-            less_luck=True,
-            answers=answers and answers.in_control(),
-        )
-        for side, played in enumerate((play(first, count), control)):
-            for indices, shares, cut_short in played:
-                wins[side, indices - first] = shares[np.arange(len(indices)), indices % spec.players]
+        wins = np.zeros((2, min(GAMES_AT_ONCE, games - first)))
+        for side, played in enumerate((play, control)):
+            for indices, shares, cut_short in played(wins.shape[1], first_game=first):
+                wins[side, indices - first] = shares
                 truncated += 0 if side else int(cut_short.sum())
-        own, luck = wins[0], wins[1] - spec.fair_share
+        own, luck = wins[0], wins[1] - fair_share
         if not first:  # so many games settle the slope, and show how lucky a deal can be
             slope = np.cov(own, luck, bias=True)[0, 1] / luck.var() if np.ptp(luck) > 1e-9 else 0.0
             # A game that has not come up may be lost on the luckiest deal, or won on the unluckiest.
             bounds = -(slope * luck).max(), 1 - (slope * luck).min()
         results.add(own - slope * luck)
     win_rate, low, high = np.clip([results.mean, *results.interval(*bounds)], 0, 1).tolist()
-    return Outcome(win_rate, truncated, results.variance, (low, high))
+    return win_rate, truncated, results.variance, (low, high)

@@ -10,9 +10,9 @@ from trevite.agents.base import Agent
 from trevite.agents.exact import can_solve
 from trevite.agents.kinds.network import Network
 from trevite.agents.loading import Named, choose_table, open_agent
-from trevite.agents.seating import Seating, around, needs
+from trevite.agents.seating import Seating, needs
 from trevite.arena.evaluation import MOST_GAMES, Evaluation, evaluate
-from trevite.arena.matches import play_games
+from trevite.arena.matches import play_around
 from trevite.common.errors import InputError, whole_number
 from trevite.common.progress import counting
 from trevite.common.types import Doubles, Json
@@ -136,12 +136,8 @@ def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, pro
 
 def _wins(candidate: Agent, target: Agent, spec: Spec, games: int, seed: int, progress: bool) -> Doubles:
     """Its share of each game. All candidates meet the same deals, so luck mostly cancels between them."""
-    seats, wins = around(spec.players, 1), np.zeros(games)
-    played = play_games(
-        spec, [candidate, target], lambda at: seats[at % spec.players], games, seed, less_luck=True
-    )
+    wins, seated = np.zeros(games), [candidate, target]
     with counting(f"trying {candidate.name}", games, progress) as count:
-        for indices, shares, _ in played:
-            wins[indices] = shares[np.arange(len(indices)), indices % spec.players]
-            count(len(indices))
+        for indices, shares, _ in play_around(spec, seated, games, seed, less_luck=True, count=count):
+            wins[indices] = shares
     return wins

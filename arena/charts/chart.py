@@ -31,9 +31,9 @@ class Plan:
     legend: str
     grids: Callable[[Spec], Iterator[Grid]]
     figure: Callable[[Doubles, Floats], Doubles]  # from the probabilities and the observations
-    scale: tuple[float, float]
-    decimals: int
-    departure: float  # a figure further than this from `solved`'s is marked
+    scale: tuple[float, float] = (0, 100)
+    decimals: int = 0
+    departure: float = 25  # a figure further than this from `solved`'s is marked
 
 
 @dataclass(frozen=True)

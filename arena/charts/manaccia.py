@@ -33,7 +33,4 @@ PLAN = Plan(
     legend="The chance to slap now, in percent, with level stacks and glimpses that are all alike.",
     grids=_grids,
     figure=lambda probabilities, _: 100 * probabilities[:, SLAP],
-    scale=(0, 100),
-    decimals=0,
-    departure=25,
 )

@@ -45,7 +45,4 @@ PLAN = Plan(
     legend="The chance to swap, in percent. Unless it says otherwise, nobody has lost a life.",
     grids=_grids,
     figure=lambda probabilities, _: 100 * probabilities[:, SWAP],
-    scale=(0, 100),
-    decimals=0,
-    departure=25,
 )

@@ -1,6 +1,6 @@
 """The games of a review. Little is kept of each move, and any game can be dealt again to look at it."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from trevite.agents.base import Agent
 from trevite.agents.exact.replies import Exploitability
 from trevite.agents.seating import CALLER, Asked, Seating, around
 from trevite.agents.seats import places
-from trevite.arena.matches import play_games
+from trevite.arena.matches import play_around
 from trevite.arena.reviews.grading import graded, regrets_of
 from trevite.arena.reviews.result import Decision
 from trevite.common.progress import counting
@@ -35,12 +35,9 @@ class Games:
         self, games: int, threads: int | None = None, answers: Answers | None = None, progress: bool = False
     ) -> Self:
         """Then `moves` are in the order of the games and their steps, and `sums` has each game's regret."""
-        table = self._spec, self._agents, lambda indices: self._line_ups[indices % self._spec.players]
         with counting(" against ".join(each.name for each in self._agents), games, progress) as count:
-            for finished in play_games(
-                *table, games, self._seed, None, threads, watch=self._watch, answers=answers
-            ):
-                count(len(finished.games))
+            options = {"threads": threads, "watch": self._watch, "answers": answers, "count": count}
+            deque(play_around(self._spec, self._agents, games, self._seed, **options), maxlen=0)
         moves = np.concatenate(self._parts)
         self.moves: Any = moves[np.argsort(moves["game"], kind="stable")]
         self.sums = np.bincount(self.moves["game"], self.moves["regret"], games)

@@ -1,14 +1,9 @@
 """What a tournament says of each agent by itself: how far it can be exploited, and its strategy chart."""
 
-from typing import NamedTuple
-
 from trevite.agents.loading import Named, resolve
 from trevite.envs.spec import Spec
 
-
-class Findings(NamedTuple):
-    gain: float | None  # of an exact best reply, over the fair share
-    chart: bytes | None  # PNG
+Findings = tuple[float | None, bytes | None]  # as in an `Entrant`: its `gain` and `chart`
 
 
 def study(spec: Spec, exploited: bool, entrant: tuple[int, Named]) -> Findings:
@@ -18,6 +13,6 @@ def study(spec: Spec, exploited: bool, entrant: tuple[int, Named]) -> Findings:
 
     agent = resolve(entrant[1], spec, allow_code=True)  # as in `play_job`
     if agent.why_not_exact(spec):
-        return Findings(None, None)
+        return None, None
     gain = float(exploit(agent, spec).gain) if exploited else None
-    return Findings(gain, chart_png(agent, spec) if has_chart(spec) else None)
+    return gain, chart_png(agent, spec) if has_chart(spec) else None
