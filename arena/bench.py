@@ -138,3 +138,11 @@ def _repeating(play: Callable[[], int]) -> Trial:
         return decisions / spent
 
     return trial
+
+
+TRIALS: dict[str, Callable[[Game, int], Trial]] = {
+    "batch": batch_trial,
+    "aec": aec_trial,
+    "parallel": parallel_trial,
+    "eval": evaluation_trial,
+}

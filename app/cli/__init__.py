@@ -6,6 +6,7 @@ import functools
 import gc
 import importlib
 import inspect
+import json
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
@@ -20,19 +21,24 @@ BAD_INPUT = 2  # an exit status
 
 def _reporting(command: Callable[..., Iterator[object]]) -> Callable[..., None]:
     """Prints what a command yields. Whatever a user's own code prints meanwhile goes to standard error."""
+    from trevite.cli.options import AsJson, Report
 
     @functools.wraps(command)
-    def run(**arguments: Any) -> None:
+    def run(as_json: bool = False, **arguments: Any) -> None:
         results = sys.stdout
         try:
             with contextlib.redirect_stdout(sys.stderr):
                 for result in command(**arguments):
-                    print(result, file=results)
+                    if isinstance(result, dict) == as_json:
+                        print(json.dumps(result) if as_json else result, file=results, flush=True)
         except KeyboardInterrupt as stop:
             if stop.args:  # the work was saved, and this says how to go on
                 print(stop, file=sys.stderr)
             sys.exit(INTERRUPTED)
 
+    if (own := inspect.signature(command)).return_annotation is Report:
+        flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=AsJson)
+        vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), flag])
     return run
 
 

@@ -1,19 +1,16 @@
 """`trevite bench`: the speed of each part on this machine."""
 
-import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+import itertools
+from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AsJson
-
-if TYPE_CHECKING:
-    from trevite.envs.spec import Spec
+from trevite.cli.options import Report
 
 PARTS = ["batch", "aec", "parallel", "eval", "train"]
 SIZES = [4, 30]
 MOST_SECONDS, MOST_REPEATS = 600, 100
+LINE = "{game:<18}{players:>7}  {part:<9}{median:>12,.0f}  {unit:<10} {low:,.0f} to {high:,.0f}"
 
 
 def command(
@@ -26,11 +23,11 @@ def command(
     ] = None,
     seconds: Annotated[float, typer.Option(help="The length of each trial.")] = 0.5,
     repeats: Annotated[int, typer.Option(help="Trials of each part. The median is printed.")] = 3,
-    as_json: AsJson = False,
-) -> None:
+) -> Report:
     """Measure the speed of the engine, its interfaces, evaluation and training, on one thread."""
     from threadpoolctl import threadpool_limits
 
+    from trevite.arena import bench
     from trevite.common.errors import FieldError, InputError, brief, suggest, whole_number
     from trevite.envs.registry import games
     from trevite.envs.spec import Spec
@@ -46,40 +43,19 @@ def command(
     ]
     if set(parts or []) == {"train"} and not any(spec.game.has_decisions for spec in specs):
         raise InputError(f"{specs[0].game.title} has no decisions, so there is no training to time")
-    with threadpool_limits(1):
-        rows = _measure(specs, parts or PARTS, seconds, repeats)
-        if as_json:
-            print(json.dumps({"results": list(rows)}))
-            return
-        print(f"{'game':<18}{'players':>7}  {'part':<9}{'median':>12}  {'a second':<10} range", flush=True)
-        for row in rows:
-            line = "{game:<18}{players:>7}  {part:<9}{median:>12,.0f}  {unit:<10} {low:,.0f} to {high:,.0f}"
-            print(line.format_map(row), flush=True)
-
-
-def _measure(specs: "list[Spec]", parts: list[str], seconds: float, repeats: int) -> Iterator[dict[str, Any]]:
-    from trevite.arena import bench
-
-    makers = {
-        "batch": bench.batch_trial,
-        "aec": bench.aec_trial,
-        "parallel": bench.parallel_trial,
-        "eval": bench.evaluation_trial,
-    }
-    if "train" in parts:
+    makers = dict(bench.TRIALS)
+    if "train" in (parts or PARTS):
         from trevite.train.bench import training_trial
 
         makers["train"] = training_trial
-    for spec in specs:
-        for part in parts:
-            if part == "train" and not spec.game.has_decisions:
-                continue
+    yield f"{'game':<18}{'players':>7}  {'part':<9}{'median':>12}  {'a second':<10} range"
+    rows = []
+    for spec, part in itertools.product(specs, parts or PARTS):
+        if part == "train" and not spec.game.has_decisions:
+            continue
+        with threadpool_limits(1):
             [figure] = bench.side_by_side([makers[part](spec.game, spec.players)], seconds, repeats)
-            unit = "games" if part == "eval" else "decisions" if spec.game.has_decisions else "cards"
-            yield {
-                "game": spec.game.name,
-                "players": spec.players,
-                "part": part,
-                "unit": unit,
-                **vars(figure),
-            }
+        unit = "games" if part == "eval" else "decisions" if spec.game.has_decisions else "cards"
+        rows.append(dict(game=spec.game.name, players=spec.players, part=part, unit=unit, **vars(figure)))
+        yield LINE.format_map(rows[-1])
+    yield {"results": rows}

@@ -1,13 +1,11 @@
 """`trevite eval`."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, Seed, rules_from
+from trevite.cli.options import AgentName, Game, Players, Report, Rules, Seed, rules_from
 
 Against = Annotated[
     list[str] | None,
@@ -47,8 +45,7 @@ def command(
     threads: Threads = None,
     out: Out = None,
     resume: Resume = False,
-    as_json: AsJson = False,
-) -> Iterator[object]:
+) -> Report:
     """Measure one agent among copies of another: its win rate, a 95% interval and a verdict."""
     from trevite.arena import evaluate
 
@@ -68,4 +65,4 @@ def command(
         out=out,
         resume=resume,
     )
-    yield json.dumps(result.to_json()) if as_json else result
+    yield from (result.to_json(), str(result))

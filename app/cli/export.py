@@ -1,14 +1,12 @@
 """`trevite export`."""
 
 import enum
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AgentName, AsJson, Game, Players, Rules, rules_from
+from trevite.cli.options import AgentName, Game, Players, Report, Rules, rules_from
 
 
 class Format(enum.StrEnum):
@@ -31,8 +29,7 @@ def command(
     rule: Rules = None,
     vectors: Vectors = None,
     seed: Seed = None,
-    as_json: AsJson = False,
-) -> Iterator[object]:
+) -> Report:
     """Write a network as ONNX with test vectors, or as a JavaScript module with a demo page."""
     from trevite.agents.base import given
     from trevite.agents.loading import choose_table, open_agent
@@ -44,9 +41,7 @@ def command(
         raise InputError(f"name the game to export {opened.name} for, with --game")
     spec = choose_table([opened], game, players, rules_from(rule))
     result = export(opened, spec, out, form, **given(vectors=vectors, seed=seed))
-    if as_json:
-        yield json.dumps(result)
-        return
+    yield result
     wrote = f"Wrote {', '.join(result['files'])} to {result['folder']}, for {result['agent']}"
     if form is Format.JS:
         yield f"{wrote} at {spec.game.title}, up to {result['most_players']} players. Open demo.html to play."

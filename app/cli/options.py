@@ -36,6 +36,7 @@ Changes = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config, as in ppo.n_epochs=2."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on standard output.")]
+Report = Iterator[dict[str, Any] | str]  # a command that yields both gets --json, which picks the dict
 
 
 def rules_from(pairs: list[str] | None, flag: str = "--rule") -> dict[str, Any] | None:

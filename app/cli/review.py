@@ -1,14 +1,12 @@
 """`trevite review`."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from trevite.cli.eval import Resume, Threads
-from trevite.cli.options import AGENTS, AsJson, Game, Players, Rules, rules_from
+from trevite.cli.options import AGENTS, Game, Players, Report, Rules, rules_from
 
 Reviewed = Annotated[
     str,
@@ -41,8 +39,7 @@ def command(
     threads: Threads = None,
     out: Out = None,
     resume: Resume = False,
-    as_json: AsJson = False,
-) -> Iterator[object]:
+) -> Report:
     """Grade every move of an agent or a replay against the exact best reply's, and show the worst."""
     from trevite.arena import review
     from trevite.arena.reviews.folder import REPORT
@@ -62,6 +59,6 @@ def command(
         allow_code=True,
         progress=True,
     )
-    yield json.dumps(result.to_json()) if as_json else result
-    if out and not as_json:
+    yield from (result.to_json(), str(result))
+    if out:
         yield f"The report is {out / REPORT}"

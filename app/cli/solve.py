@@ -1,37 +1,32 @@
 """`trevite solve`."""
 
-import json
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AsJson, Rules, rules_from
+from trevite.cli.options import Report, Rules, rules_from
 
 
 def command(
     game: Annotated[str, typer.Option(help="Any game that moves by turns.", show_default=False)],
     players: Annotated[int, typer.Option(help="A table that is too large is refused.")] = 2,
     rule: Rules = None,
-    as_json: AsJson = False,
-) -> None:
+) -> Report:
     """Solve a small table exactly, and cache the solution for the agent `solved`."""
     from trevite.agents.exact import solve
     from trevite.envs.spec import Spec
 
     spec = Spec.of(game, players, rules_from(rule))
     solution = solve(spec)
-    if as_json:
-        found = {"win_by_position": solution.win_by_position, "gain": solution.gain}
-        print(json.dumps({**spec.keywords, **found, **solution.facts}))
-        return
-    print(f"{spec}: the chance to win, from the first to act to the dealer")
+    yield dict(spec.keywords, win_by_position=solution.win_by_position, gain=solution.gain, **solution.facts)
+    yield f"{spec}: the chance to win, from the first to act to the dealer"
     for position, chance in enumerate(solution.win_by_position, 1):
-        print(f"  {position}: {chance:.10f}")
+        yield f"  {position}: {chance:.10f}"
     for name, value in solution.facts.items():
-        print(f"{name.replace('_', ' ').capitalize()}: {value:.6f}")
+        yield f"{name.replace('_', ' ').capitalize()}: {value:.6f}"
     if not spec.game.has_decisions:
-        print(f"{spec.game.title} has no decisions: these are its odds, whoever plays.")
+        yield f"{spec.game.title} has no decisions: these are its odds, whoever plays."
         return
-    print(f"An exact best reply gains {100 * max(solution.gain, 0):.6f} points on this solution.")
+    yield f"An exact best reply gains {100 * max(solution.gain, 0):.6f} points on this solution."
     if spec.players > 2:
-        print("With more than two players that guarantees nothing when two of them depart from it.")
+        yield "With more than two players that guarantees nothing when two of them depart from it."

@@ -1,13 +1,11 @@
 """`trevite sweep`."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AllowCode, AsJson, Changes, Scheduler, Workers, rules_from
+from trevite.cli.options import AllowCode, Changes, Report, Scheduler, Workers, rules_from
 
 Sweep = Annotated[
     str, typer.Argument(help="A YAML file, a sweep's folder, or a shipped sweep's name, such as stop_grid.")
@@ -24,8 +22,7 @@ def command(
     workers: Workers = 1,
     scheduler: Scheduler = None,
     allow_code: AllowCode = False,
-    as_json: AsJson = False,
-) -> Iterator[object]:
+) -> Report:
     """Train over seeds, a grid or an Optuna search, here or on a Dask cluster."""
     from trevite.train.sweep import run_sweep
 
@@ -38,4 +35,4 @@ def command(
         scheduler=scheduler,
         allow_code=allow_code,
     )
-    yield json.dumps(summary.to_json()) if as_json else summary
+    yield from (summary.to_json(), str(summary))

@@ -1,13 +1,11 @@
 """`trevite tournament`."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AGENTS, AsJson, Game, Players, Rules, Scheduler, Seed, Workers, rules_from
+from trevite.cli.options import AGENTS, Game, Players, Report, Rules, Scheduler, Seed, Workers, rules_from
 
 Agents = Annotated[list[str], typer.Argument(metavar="AGENT...", help=f"Two or more of: {AGENTS}.")]
 Names = Annotated[
@@ -32,8 +30,7 @@ def command(
     out: Out = None,
     workers: Workers = 1,
     scheduler: Scheduler = None,
-    as_json: AsJson = False,
-) -> Iterator[object]:
+) -> Report:
     """Play agents against each other and at mixed tables, and write an HTML report and a CSV."""
     from trevite.arena.tournament import run_tournament
     from trevite.arena.tournament.report import REPORT, RESULTS, report_folder, write_report
@@ -54,5 +51,5 @@ def command(
             progress=True,
         )
         write_report(standings, out)
-    files = {"report": str(out / REPORT), "csv": str(out / RESULTS)}
-    yield json.dumps(standings.to_json() | files) if as_json else f"{standings}\nReport: {out / REPORT}"
+    yield standings.to_json() | {"report": str(out / REPORT), "csv": str(out / RESULTS)}
+    yield f"{standings}\nReport: {out / REPORT}"

@@ -1,13 +1,11 @@
 """`trevite train`."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AllowCode, AsJson, Changes, rules_from
+from trevite.cli.options import AllowCode, Changes, Report, rules_from
 
 
 def command(
@@ -18,15 +16,12 @@ def command(
     changes: Changes = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
     allow_code: AllowCode = False,
-    as_json: AsJson = False,
-) -> Iterator[object]:
+) -> Report:
     """Train an agent from a config, and evaluate it against the baselines."""
     from trevite.train import train
 
     run = train(config, out, overrides=rules_from(changes, "--set"), resume=resume, allow_code=allow_code)
-    if as_json:
-        yield json.dumps(run.to_json())
-        return
+    yield run.to_json()
     yield f"Trained on {run.steps:,} decisions, at {run.steps_per_second:,.0f} a second."
     yield f"One seat at {run.agent.spec}, where the fair share is {run.agent.spec.fair_share:.4f}:"
     for name, result in run.results.items():
