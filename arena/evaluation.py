@@ -194,9 +194,9 @@ def evaluate(
             play, seated, watch=watch if seated[0].concurrency else None, answers=answers, count=count
         )
         control = partial(play, seated[1:2], answers=answers and answers.in_control())
-        found = play_paired(own, control, games, spec.fair_share) if paired else _tally(own(games), games)
+        found: Outcome = play_paired(own, control, games, spec) if paired else _tally(own(games), games)
         invalid_rate = invalid[True] / invalid.total() if invalid else None
-        result = Evaluation(*names, spec, seed, games, *found, invalid_rate)
+        result = Evaluation(names[0], names[1], spec, seed, games, *found, invalid_rate)
         if answers:
             write_atomically(answers.folder / RESULT, json.dumps(result.to_json(), indent=2) + "\n")
     return result

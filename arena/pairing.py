@@ -11,6 +11,7 @@ import numpy as np
 
 from trevite.arena.intervals import Tally
 from trevite.arena.matches import Finished
+from trevite.envs.spec import Spec
 
 GAMES_AT_ONCE = 1 << 18
 Play = Callable[..., Iterator[Finished]]  # `play_around`, given all but `games` and `first_game`
@@ -18,7 +19,7 @@ Play = Callable[..., Iterator[Finished]]  # `play_around`, given all but `games`
 Outcome = tuple[float, int, float | None, tuple[float, float] | None]
 
 
-def play_paired(play: Play, control: Play, games: int, fair_share: float) -> Outcome:
+def play_paired(play: Play, control: Play, games: int, spec: Spec) -> Outcome:
     results, truncated = Tally(), 0
     for first in range(0, games, GAMES_AT_ONCE):
         wins = np.zeros((2, min(GAMES_AT_ONCE, games - first)))
@@ -26,7 +27,7 @@ def play_paired(play: Play, control: Play, games: int, fair_share: float) -> Out
             for indices, shares, cut_short in played(wins.shape[1], first_game=first):
                 wins[side, indices - first] = shares
                 truncated += 0 if side else int(cut_short.sum())
-        own, luck = wins[0], wins[1] - fair_share
+        own, luck = wins[0], wins[1] - spec.fair_share
         if not first:  # so many games settle the slope, and show how lucky a deal can be
             slope = np.cov(own, luck, bias=True)[0, 1] / luck.var() if np.ptp(luck) > 1e-9 else 0.0
             # A game that has not come up may be lost on the luckiest deal, or won on the unluckiest.
