@@ -1,29 +1,34 @@
-"""`Mixture`: a population of agents by name."""
+"""A population as one agent."""
 
+import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.agents.loading import open_agent
-from trevite.agents.protocol import legal_probabilities
-from trevite.agents.wrappers.mixture import Population
+from trevite.agents.protocol import Policy, legal_probabilities
+from trevite.agents.seats import Seats, places
+from trevite.agents.wrappers import Wrapper
 from trevite.common.errors import InputError, brief
-from trevite.common.types import Floats, Masks
+from trevite.common.types import Doubles, Floats, Integers, Masks
+from trevite.envs.engine.sampling import checked_probabilities
 from trevite.envs.registry import part
 from trevite.envs.spec import Spec
 
 
-class Mixture(Population, Agent):
+class Mixture(Wrapper, Agent):
     """Draws one of its agents for each seat of each game, which then plays that seat to the end.
 
     :param agents: a weight for each agent or name, or a list of equally likely ones
     :param together: draw once for each game, for all the seats that this mixture has in it
     :param allow_code: permit the names `py:` and `sb3:`
     """
+
+    slots_read = 0  # each member is shown what it reads
 
     def __init__(
         self, agents: Mapping[Any, float] | Iterable[Any], *, together: bool = False, allow_code: bool = False
@@ -41,7 +46,45 @@ class Mixture(Population, Agent):
         members = [open_agent(agent, allow_code) for agent, weight in pairs if weight]
         if not members:
             raise InputError("a Mixture needs an agent with a weight above 0")
-        super().__init__(members, np.array([weight for _, weight in pairs if weight], np.float64), together)
+        weights = np.array([weight for _, weight in pairs if weight], np.float64)
+        self.weights, self.together = weights / weights.sum(), together
+        self._take(members).spec = next((agent.spec for agent in members if agent.spec), None)
+        shares = (f"{agent.name} {share:.0%}" for agent, share in zip(members, self.weights, strict=True))
+        self.name = f"mixture of {', '.join(shares) if len(weights) < 5 else len(weights)}"
+
+    def _take(self, agents: Sequence[Policy]) -> Self:
+        super()._take(agents).keeps_state = True  # the member that was drawn
+        return self
+
+    def _drawn(self, seats: Seats) -> Floats:
+        return seats.floats(f"member {seats.stream(self)}", 1)[..., 0]
+
+    def start(self, seats: Seats, tables: Integers) -> None:
+        points = seats.uniforms(seats.stream(self), tables)[:, : 1 if self.together else None]
+        self._drawn(seats)[tables] = self.weights.cumsum()[:-1].searchsorted(points, side="right")
+        super().start(seats, tables)
+
+    def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Doubles:
+        drawn, probabilities = self._drawn(seats)[places(rows)], masks.astype(np.float64)
+        for number, agent in enumerate(self.agents):
+            own = drawn == number
+            if self.sees_forced_moves and not agent.sees_forced_moves:
+                own &= masks.sum(axis=1) > 1
+            if len(asked := rows[own]):
+                seen = seats.observe(agent.observes, agent.slots_read, asked)
+                given = agent.answer(seats, asked, *seen)
+                probabilities[own] = checked_probabilities(agent.name, given, seen[1], np.float64)
+        return probabilities
+
+    @property
+    def full(self) -> Self:
+        return copy.copy(self)._take([agent.full for agent in self.agents])
+
+    @property
+    def identity(self) -> str:
+        return repr(
+            [(agent.identity, float(share)) for agent, share in zip(self.agents, self.weights, strict=True)]
+        )
 
     def why_not_exact(self, spec: Spec) -> str | None:
         method = part(spec.game, "solver")

@@ -15,6 +15,7 @@ from trevite.agents.seats import Seats
 from trevite.common.errors import InputError
 from trevite.common.types import Doubles, Floats, Integers, Json, Masks
 from trevite.envs.engine.game import Observed
+from trevite.envs.engine.sampling import checked_probabilities
 from trevite.envs.spec import Spec
 
 MEMORY = "memory"
@@ -136,17 +137,9 @@ def refuse_if_bypassed(agent: Policy, called: str = "") -> None:
         )
 
 
-def shaped(agent: Policy, given: Any, masks: Masks) -> Doubles:
-    """What `agent` gave for `masks`, in float64."""
-    probabilities = np.asarray(given, np.float64)
-    if probabilities.shape != masks.shape:
-        raise InputError(f"{agent.name} gave probabilities of shape {probabilities.shape}, not {masks.shape}")
-    return probabilities
-
-
 def as_played(agent: Policy, given: Any, masks: Masks) -> Doubles:
-    """The same, masked and summing to 1."""
-    given = shaped(agent, given, masks)
+    """What `agent` gave, masked and summing to 1."""
+    given = checked_probabilities(agent.name, given, masks, np.float64)
     legal: Doubles = given * masks
     totals = legal.sum(axis=1, keepdims=True)
     if len(given) and not (given.min() >= 0 and totals.min() > 0 and totals.max() < np.inf):

@@ -54,10 +54,10 @@ def draw_rows(
     return -1
 
 
-def checked_probabilities(name: str, probabilities: Any, masks: Masks) -> Floats:
+def checked_probabilities(name: str, probabilities: Any, masks: Masks, kind: type = np.float32) -> Any:
     """What the agent called `name` gave, as a kernel may read it."""
     try:
-        given = np.ascontiguousarray(probabilities, np.float32)
+        given: Any = np.ascontiguousarray(probabilities, kind)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: {error}") from None
     if given.shape != masks.shape:
