@@ -10,7 +10,7 @@ import numpy as np
 
 from trevite.agents.bot import moves, reflex
 from trevite.agents.protocol import Policy, refuse_if_bypassed
-from trevite.agents.stored.writing import save_agent
+from trevite.agents.stored.writing import check_new_file, write_agent
 from trevite.agents.wrappers.levels import FULL, Level
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Floats, Json
@@ -109,7 +109,8 @@ class Agent(Policy):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a network, an exact strategy or a built-in agent to a new `.safetensors` file."""
-        save_agent(self, path)
+        check_new_file(path)
+        write_agent(self, path)
 
     # The rest serves the kinds of agent in this package.
 

@@ -26,8 +26,7 @@ def record_game(
         raise InputError(f"{len(opened)} agents are named for {spec.players} seats")
     seated = [agent.for_table(spec) for agent in opened]
     line_up = [min(seat, len(seated) - 1) for seat in range(spec.players)]
-    live = LiveTable(spec)
-    live.reset(seed)
+    live = LiveTable(spec).reset(seed)
     seating = Seating(live, seated, lambda *_: [line_up])
     for _ in range(MOST_STEPS):
         seating.step()

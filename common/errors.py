@@ -1,9 +1,10 @@
 """The one error that bad input raises, and the wording that it shares."""
 
+import contextlib
 import difflib
 import importlib.util
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -25,6 +26,17 @@ class FieldError(InputError):
     def __str__(self) -> str:
         where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path)
         return f"{where[:200].lstrip('.')}: {self.problem}" if where else self.problem
+
+
+@contextlib.contextmanager
+def in_field(*path: str | int) -> Iterator[None]:
+    """Blame any bad input within the block on the field at `path`."""
+    try:
+        yield
+    except FieldError as error:
+        raise FieldError((*path, *error.path), error.problem) from None
+    except InputError as error:
+        raise FieldError(path, str(error)) if path else error from None
 
 
 def brief(value: object) -> str:

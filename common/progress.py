@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 
 SECONDS_A_LINE = 10.0
+Count = Callable[[int], None]  # is told of each number finished
 
 
 @contextlib.contextmanager
-def counting(
-    title: str, total: int, shown: bool, unit: str = "games", done: int = 0
-) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each number finished. A terminal gets a bar, and a log lines."""
+def counting(title: str, total: int, shown: bool, unit: str = "games", done: int = 0) -> Iterator[Count]:
+    """A terminal gets a bar, and a log lines."""
     if not shown:
         yield lambda _: None
     elif sys.stderr.isatty():
@@ -26,13 +25,13 @@ def counting(
             *columns, unit, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
         ) as bar:
             task = bar.add_task(escape(title), total=total, completed=done)
-            yield lambda finished: bar.advance(task, finished)
+            yield lambda finished: bar.advance(task, min(finished, bar.tasks[0].remaining or 0))
     else:
         last_line = time.monotonic()
 
         def count(finished: int) -> None:
             nonlocal done, last_line
-            done += finished
+            done = min(done + finished, total)  # which may be an estimate
             if time.monotonic() - last_line >= SECONDS_A_LINE:
                 last_line = time.monotonic()
                 print(f"{title}: {done:,} of {total:,} {unit}", file=sys.stderr, flush=True)

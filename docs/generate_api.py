@@ -16,7 +16,7 @@ PACKAGES = [
 # Members that serve the package's own kinds of agent and table.
 INNER = re.compile(
     r"why_not_exact|unchecked|start|answer|needs_events|keeps_state|full|identity|contents|kernels|blank|look"
-    r"|gather|written_by|.*_one|with_slots|rules_in_views"
+    r"|gather|written_by|.*_one|with_slots|rules_in_views|slots_in"
 )
 OPENING = """\
 # API reference

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trevite.common.errors import FieldError, InputError, brief, whole_number
+from trevite.common.errors import FieldError, InputError, brief, in_field, whole_number
 from trevite.common.types import Flags, Floats, Integers, Json, Masks
 from trevite.envs.actions import ActionCheck
 from trevite.envs.engine.game import Observed
@@ -54,8 +54,7 @@ class Batch:
         **rules: Any,
     ) -> None:
         spec = Spec.of(game, players, rules, slots, observation)
-        core = Tables([spec], tables, seed, threads, games, shown=True, journal=observation == "raw")
-        self._wrap(core, strict)
+        self._wrap(Tables([spec], tables, seed, threads, games, shown=True), strict)
 
     @classmethod
     def from_views(
@@ -77,7 +76,7 @@ class Batch:
         positions = _read_views(views)
         count, first = len(positions) * whole_number("copies", copies, 1, MOST_TABLES), positions[0].spec
         spec = Spec.of(first.game.id, first.players, first.options, slots, observation)
-        core = Tables([spec], count, seed, threads, count, shown=True, journal=observation == "raw")
+        core = Tables([spec], count, seed, threads, count, shown=True)
         batch = cls.__new__(cls)
         batch._wrap(core.resume(positions), strict)
         batch._started = True
@@ -153,11 +152,8 @@ def _read_views(views: Iterable[Mapping[str, Any]]) -> list[Position]:
         raise FieldError("views", f"must be a list of views, such as [view], not {brief(views)}")
     positions: list[Position] = []
     for place, view in enumerate(views):
-        try:
+        with in_field("views", place):
             positions.append(read_view(view))
-        except InputError as error:
-            path, problem = (error.path, error.problem) if isinstance(error, FieldError) else ((), str(error))
-            raise FieldError(("views", place, *path), problem) from None
         if positions[-1].spec != positions[0].spec:
             problem = (
                 f"is of {positions[-1].spec}, and the first of {positions[0].spec}: a batch has one table"

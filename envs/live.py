@@ -66,7 +66,7 @@ class LiveTable:
         self.turn, self.over = int(self.table.turn), position.view.over
         return self
 
-    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None, game: int = 0) -> None:
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None, game: int = 0) -> Self:
         """Deal game `game` of `seed`, or without a seed the next game. A refused set-up changes nothing."""
         if seed is None and self.seed is not None:
             seed, game = self.seed, self.game_index + 1
@@ -80,6 +80,7 @@ class LiveTable:
         self.turn, self.over = int(self.spec.kernels.begin(records)), False
         self.seed, self.game_index = seed, game
         self._adopt(records, origin)
+        return self
 
     @functools.cached_property
     def _blank(self) -> tuple[bytes, np.dtype[np.void]]:
@@ -171,11 +172,6 @@ class LiveTable:
     def last_events(self, seat: int | None, count: int) -> list[Json]:
         """The last `count` of `events`, at a cost that does not grow with the game."""
         return [event.copy() for event in self._seen_by(seat)[-count:]]
-
-    @property
-    def events_stored(self) -> int:
-        """How many events are held in memory, outside the table's own short journal."""
-        return len(self.journal)
 
     def _seen_by(self, seat: int | None) -> list[Json]:
         self.journal.take_from(self.records, 0)

@@ -103,7 +103,7 @@ class Replay(StrictModel):
                 raise FieldError("actions", f"hold {len(steps):,} steps, but the game ends after {number:,}")
             live.actions[:] = actions
             live.step()
-            if live.events_stored > MOST_EVENTS:
+            if len(live.journal) > MOST_EVENTS:
                 raise FieldError("actions", f"a replay holds at most {MOST_EVENTS:,} events")
             yield live
 
@@ -124,9 +124,7 @@ class Replay(StrictModel):
         if options is not None:
             # A reset only warns of unknown keys, and takes an empty set-up for none at all.
             options = parse(spec.game.setup, options, ("origin", "options")).model_dump()
-        live = LiveTable(spec)
-        live.reset(self.seed, options, self.game_index)
-        return live
+        return LiveTable(spec).reset(self.seed, options, self.game_index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         document = self.model_dump(mode="json", exclude_none=True)

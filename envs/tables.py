@@ -43,7 +43,7 @@ class Tables:
 
     :param games: deal no game from this one on
     :param shown: after each step, write the movers' `seats`, `observations` and `masks`
-    :param journal: note the events, as raw observations and `Player`s need
+    :param journal: note the events, as `Player`s need. Raw observations always do
     :param bytes_each: what the caller will keep for each table, which counts towards the limit
     """
 
@@ -59,7 +59,7 @@ class Tables:
         journal: bool = False,
         bytes_each: int = 0,
     ) -> None:
-        self.specs = specs
+        self.specs, journal = specs, journal or specs[0].observation == "raw"
         self.spec = spec = max(specs, key=lambda each: each.players)
         self.count = count = whole_number("tables", count, 1, MOST_TABLES)
         threads = min(whole_number("threads", threads, 1, MOST_THREADS), numba.config.NUMBA_NUM_THREADS)
@@ -121,7 +121,7 @@ class Tables:
 
     def deal(self, chosen: Flags) -> None:
         """At the `chosen` tables, start the games of `game_indices`."""
-        self.spec.kernels.start(self.records, self._plan(chosen, False), self._outputs)
+        self.spec.kernels.start(self.records, *self.stepping(chosen, False))
 
     def resume(self, positions: Sequence[Position]) -> Self:
         """Share the tables out among `positions`, in equal runs, and draw each table's hidden cards."""
@@ -142,18 +142,19 @@ class Tables:
 
     def advance(self, actions: Integers, chosen: Flags | None = None, restart: bool = True) -> None:
         """Play (tables, movers) actions at the `chosen` tables. Without `restart`, none is dealt anew."""
-        plan = self._plan(self.everywhere if chosen is None else chosen, restart)
+        plan, out = self.stepping(chosen, restart)
         if len(self._taken) == 1 or not _threads_free.acquire(blocking=False):
-            self.spec.kernels.step(self.records, actions, plan, self._outputs)
+            self.spec.kernels.step(self.records, actions, plan, out)
             return
         try:
-            self.spec.kernels.step_threaded(self.records, actions, plan, self._outputs, self._taken)
+            self.spec.kernels.step_threaded(self.records, actions, plan, out, self._taken)
         finally:
             _threads_free.release()
 
     def stepping(self, chosen: Flags | None = None, restart: bool = True) -> tuple[Any, Any]:
         """The last two arguments of the kernel `step`, with which it does as `advance`."""
-        return self._plan(self.everywhere if chosen is None else chosen, restart), self._outputs
+        chosen = self.everywhere if chosen is None else chosen
+        return (self.seeds, self.stride, self.games, restart, chosen), self._outputs
 
     def spec_at(self, table: int) -> Spec:
         return self.specs[table % len(self.specs)]
@@ -161,6 +162,3 @@ class Tables:
     def view(self, table: int, seat: int) -> Json:
         spec, records = self.spec_at(table), self.records[table : table + 1].copy()  # `look` recounts
         return write_view(spec, records, seat, spec.look(records, np.array([seat]))[1][0])
-
-    def _plan(self, chosen: Flags, restart: bool) -> tuple[Any, ...]:
-        return self.seeds, self.stride, self.games, restart, chosen

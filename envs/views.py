@@ -5,16 +5,16 @@ import itertools
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from trevite.common.errors import FieldError, InputError, brief
+from trevite.common.errors import FieldError, InputError, brief, in_field
 from trevite.common.types import Floats, Json, Masks, Records
 from trevite.common.validation import parse
 from trevite.envs.engine.cards import CODES, card_names
 from trevite.envs.engine.game import Game, View, check_seat
-from trevite.envs.engine.table import Table, copy_fields
+from trevite.envs.engine.table import copy_fields
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 
@@ -33,10 +33,6 @@ class _Fields:
 
     def __setattr__(self, name: str, value: Any) -> None:
         object.__getattribute__(self, "record")[name] = value
-
-
-def _fields(records: Records) -> Table:
-    return cast(Table, _Fields(records))
 
 
 @functools.cache
@@ -117,14 +113,12 @@ class Position:
             raise FieldError(field, f"must be a list, not {brief(events)}")
         deck = set(card_names(self.records["deck"][0, : self.records["cards"][0]])) if events else set()
         for place, event in enumerate(events):
-            try:
+            with in_field(field, place):
                 self.spec.game.events.write(event)
                 for key in event.keys() & SEAT_KEYS:
                     check_seat(key, event[key] or 0, self.spec.players)
                 if event.get("card") in CODES and event["card"] not in deck:
                     raise FieldError("card", f"{event['card']} is not in this game's deck")
-            except FieldError as error:
-                raise FieldError((field, place, *error.path), error.problem) from None
         return list(events)
 
     def with_news(self, events: list[Json]) -> "Position":
@@ -140,7 +134,7 @@ class Position:
 
     def name_move(self, action: int) -> str:
         name = self.spec.game.name_move
-        return name(_fields(self.records), action) if name else self.spec.moves[action]
+        return name(_Fields(self.records), action) if name else self.spec.moves[action]
 
 
 def read_view(
@@ -169,7 +163,7 @@ def read_view(
     check_seat("seat", view.seat, spec.players)
     check_seat("turn", turn, spec.players)
     records = np.frombuffer(bytearray(prepared.tobytes()), prepared.dtype)
-    table = _fields(records)
+    table = _Fields(records)
     table.turn, table.over = turn, view.over
     game.restore(table, view)
     return Position(spec, view, records)
@@ -177,10 +171,8 @@ def read_view(
 
 def _game_of(data: Mapping[str, Any], usual: Spec | None) -> Game:
     """A view that gives no version has that of `usual`, if that is the same game, or else the newest."""
-    try:
+    with in_field("game"):
         game, version = find(data["game"], usual.game if usual else None), data.get("version")
-    except InputError as error:
-        raise FieldError("game", str(error)) from None
     if type(version) is bool or not isinstance(version, int | float | np.integer) or version % 1:
         return game  # whose view refuses a version that is no whole number
     try:

@@ -30,8 +30,7 @@ class Sample(NamedTuple):
 
 def first_position(spec: Spec) -> Sample:
     """The first move of a game, with all the events that lead up to it."""
-    live = LiveTable(spec)
-    live.reset(0)
+    live = LiveTable(spec).reset(0)
     return _sample(live, next(seat for seat in live.playing() if live.observe(seat)[1].any()), 0)
 
 

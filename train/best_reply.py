@@ -112,7 +112,6 @@ def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, pro
     from trevite.train.ppo.imitation import imitate
     from trevite.train.ppo.weights import shape_of
     from trevite.train.runs.machine import using_threads
-    from trevite.train.runs.recorder import Counting
 
     shape: Json = {"network.hidden": [32, 32], "network.slots": MOST_SLOTS}
     if isinstance(start, Network):
@@ -129,7 +128,7 @@ def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, pro
             model.start_from(start)
         else:
             imitate(model, start, min(steps, 400_000))
-        reply = model.learn(steps, Counting(count)).snapshot()
+        reply = model.learn(steps, count=count).snapshot()
     reply.name = name
     return reply
 

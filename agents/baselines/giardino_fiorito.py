@@ -7,8 +7,8 @@ import numpy as np
 from trevite.agents.kinds.heuristic import Heuristic
 from trevite.common.types import Floats, Masks
 from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.kernels import clear
 from trevite.envs.engine.layout import PLAYERS, PLAYERS_UNIT, STANDING
+from trevite.envs.engine.primitives import clear
 from trevite.envs.giardino_fiorito.observation import EDGE, LEAD, POT_RISK
 from trevite.envs.giardino_fiorito.table import MOST_STAKE
 

@@ -8,17 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trevite.agents.exact.grower import Grower
-from trevite.agents.exact.trees import Bytes, Numbers, Trees
+from trevite.agents.exact.trees import Bytes, Numbers, TooLarge, Trees
 from trevite.agents.lookup import Index, Keys, multipliers
 from trevite.common.types import Doubles, Floats, Integers, Masks
 from trevite.envs.engine.chance import scramble
 from trevite.envs.engine.compiled import kernel
 
 MOST_BYTES = 500 << 20  # of a forest. Storing it, or working out its values, takes three times as much.
-
-
-class TooLarge(Exception):
-    """A forest has outgrown MOST_BYTES."""
 
 
 class Forest(NamedTuple):

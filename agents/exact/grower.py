@@ -13,8 +13,8 @@ from trevite.agents.exact.trees import (
     Cuts,
     Decisions,
     Endings,
-    Endless,
     Roots,
+    TooLarge,
     Trees,
 )
 from trevite.agents.exact.walk import MOST_STEPS, RECENT, Found, Line, walker_for
@@ -110,7 +110,7 @@ class Grower:
             out = self._empty_trees(min(len(seeds), self._room))
             done = self._walk(self._stack, self._line, roots, seeds[: len(out.marks)], how, found, out)
             if done < 0 or (not done and self._room == MOST_ROOM):
-                raise Endless
+                raise TooLarge
             if not done:
                 self._room *= 4
                 continue

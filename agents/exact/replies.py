@@ -13,7 +13,7 @@ from trevite.agents.exact.forest import Forest
 from trevite.agents.exact.reach import method_of
 from trevite.agents.exact.values import REPLY, TIE, by_position, first_guess, sweep
 from trevite.agents.kinds.strategy import StrategyAgent, cannot_arise
-from trevite.agents.lookup import MISSING, Index, observation_keys
+from trevite.agents.lookup import MISSING
 from trevite.agents.protocol import legal_probabilities
 from trevite.common.errors import InputError
 from trevite.common.types import Doubles, Floats, Masks
@@ -34,7 +34,7 @@ class Exploitability:
     reply: Agent
     win_by_position: tuple[float, ...]  # the first to act comes first, and the dealer last
     spec: Spec
-    _values: tuple[Any, Doubles] | None = field(default=None, repr=False, compare=False)  # keys, and by key
+    _values: Doubles | None = field(default=None, repr=False, compare=False)  # by row of the reply
 
     def action_values(self, view: Mapping[str, Any]) -> list[float | None]:
         """The win rate after each action and best play from there, or None for one that is illegal."""
@@ -49,10 +49,8 @@ class Exploitability:
 
     def batch_values(self, observations: Floats, masks: Masks) -> Doubles:
         """`action_values` for summary observations (n, size) and masks (n, actions). NaN is illegal."""
-        values = self._known()[1]
-        rows = self._index.find(
-            observation_keys(*cast(StrategyAgent, self.reply)._checked(observations, masks))
-        )
+        values, reply = self._known(), cast(StrategyAgent, self.reply)
+        rows = reply.rows_of(*reply._checked(observations, masks))
         if (rows == MISSING).any():
             raise cannot_arise(self.spec, "it has no values")
         return values[rows]
@@ -60,14 +58,10 @@ class Exploitability:
     @functools.cached_property
     def most_regret(self) -> float:
         """The most that one move can cost: its value's distance from the best one's."""
-        values = self._known()[1]
+        values = self._known()
         return float((np.nanmax(values, axis=1) - np.nanmin(values, axis=1)).max())
 
-    @functools.cached_property
-    def _index(self) -> Index:
-        return Index(self._known()[0])
-
-    def _known(self) -> tuple[Any, Doubles]:
+    def _known(self) -> Doubles:
         if self._values is None:
             lacks = "is too large for action values" if self.spec.game.has_decisions else "has no decisions"
             raise InputError(f"{self.spec} {lacks}")
@@ -86,7 +80,7 @@ def best_reply(agent: Agent, spec: Spec, method: Forest | Method | None = None) 
             raise InputError(f"games of {spec} against {agent.name} last too long for the values to settle")
         best = (worth >= functools.reduce(np.fmax, worth.T)[:, None] - TIE).argmax(axis=1)
         strategy = {"keys": method.keys, "probabilities": np.eye(worth.shape[1], dtype=np.uint8)[best]}
-        positions, values = by_position(wins), (method.keys, worth)
+        positions, values = by_position(wins), worth
     else:
         assert method.best_reply
         outcome = method.best_reply(agent, asked)

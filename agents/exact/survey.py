@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.exact.grower import Grower
-from trevite.agents.exact.trees import ACTION, ENDED, ONE_DEAL, ONE_LINE, WHOLE, Cuts, Endless, Roots
+from trevite.agents.exact.trees import ACTION, ENDED, ONE_DEAL, ONE_LINE, WHOLE, Cuts, Roots, TooLarge
 from trevite.agents.lookup import MISSING, Index
 from trevite.common.types import Doubles, Flags
 from trevite.envs.engine.script import AT_CHANCE, AT_SHUFFLE, CODES, NEVER
@@ -61,7 +61,7 @@ def survey(spec: Spec, choices: tuple[Cuts, ...] = CHOICES) -> Plan:
     for cuts in (cuts for cuts in choices if cuts not in useless):
         try:
             plan = _Survey(spec, cuts).plan()
-        except Endless:
+        except TooLarge:
             plan = Plan(f"{spec} is too large: its trees are too deep or too wide to hold", cuts)
         if plan is None:
             cause = " (equal observations hide differences that matter, so few positions merge)"

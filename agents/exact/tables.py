@@ -6,10 +6,10 @@ import functools
 import numpy as np
 
 from trevite.agents.exact import cache
-from trevite.agents.exact.forest import MOST_BYTES, Forest, TooLarge, grow_forest
+from trevite.agents.exact.forest import MOST_BYTES, Forest, grow_forest
 from trevite.agents.exact.grower import Grower, rules_hash
 from trevite.agents.exact.survey import NOWHERE, Plan, forgets, survey
-from trevite.agents.exact.trees import Cuts, Endless
+from trevite.agents.exact.trees import Cuts, TooLarge
 from trevite.agents.exact.values import REPLY, first_guess, sweep
 from trevite.common.errors import InputError
 from trevite.common.progress import counting
@@ -71,17 +71,11 @@ def forest_of(spec: Spec) -> Forest | str:
 
 
 def _grown(spec: Spec, plan: Plan) -> Forest | str:
-    shown, left = plan.positions > SHOWN_POSITIONS, int(plan.trees)
-    with counting(f"Working out {spec}, once", left, shown, "trees") as count:
-
-        def count_within_estimate(grown: int) -> None:
-            nonlocal left
-            count(min(grown, left))
-            left -= min(grown, left)
-
+    shown = plan.positions > SHOWN_POSITIONS
+    with counting(f"Working out {spec}, once", int(plan.trees), shown, "trees") as count:
         try:
-            forest = grow_forest(Grower(spec, plan.cuts, plan.alike), count_within_estimate)
-        except (Endless, TooLarge):
+            forest = grow_forest(Grower(spec, plan.cuts, plan.alike), count)
+        except TooLarge:
             return f"{spec} is too large: its trees take over {MOST_BYTES >> 20} MB"
     return forgets(spec) if _forgetting_matters(forest) else forest
 

@@ -24,8 +24,8 @@ ACTION, DEPTH, OUTCOMES = range(3)  # the columns of a root's script
 WHOLE, ONE_DEAL, ONE_LINE = range(3)
 
 
-class Endless(Exception):
-    """A tree is too deep or too wide to hold."""
+class TooLarge(Exception):
+    """A tree, or a whole forest, is too deep or too wide to hold."""
 
 
 class Cuts(NamedTuple):

@@ -129,7 +129,7 @@ def _placed(graph: Graph, spec: Spec) -> Agent:
 
 def first_positions(spec: Spec, inputs: int, count: int) -> tuple[Floats, Masks]:
     """Real observations of `inputs` numbers, and their masks, to try a network on."""
-    tables = Tables([spec], count, 0, shown=True, journal=spec.observation == "raw").begin_at(0)
+    tables = Tables([spec], count, 0, shown=True).begin_at(0)
     return np.ascontiguousarray(fitted(tables.observations[:, 0], inputs)), tables.masks[:, 0]
 
 

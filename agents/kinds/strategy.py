@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trevite.agents.base import Agent
 from trevite.agents.kinds.one_game import OneGameAgent
@@ -33,7 +34,7 @@ class StrategyAgent(OneGameAgent):
         spec = self.computed_for
         if "strategy" in self.tensors:
             return np.asarray(part(spec.game, "solver").play(self.tensors["strategy"], spec, observations))
-        rows, found = self._index.find(observation_keys(observations, masks)), masks.astype(np.float32)
+        rows, found = self.rows_of(observations, masks), masks.astype(np.float32)
         listed = rows != MISSING
         found[listed] = self.tensors["probabilities"][rows[listed]]
         if not listed.all() and (unknown := ~listed & (masks.sum(axis=1) > 1)).any():
@@ -44,8 +45,11 @@ class StrategyAgent(OneGameAgent):
         """Which of these positions it has a move for."""
         if "strategy" in self.tensors:
             return np.ones(len(masks), np.bool_)
-        listed = self._index.find(observation_keys(observations, masks)) != MISSING
-        return np.asarray(listed | (masks.sum(axis=1) < 2))
+        return np.asarray((self.rows_of(observations, masks) != MISSING) | (masks.sum(axis=1) < 2))
+
+    def rows_of(self, observations: Floats, masks: Masks) -> NDArray[np.int32]:
+        """The place of each position among the `keys`, or MISSING."""
+        return self._index.find(observation_keys(observations, masks))
 
     def _elsewhere(self, observations: Floats, masks: Masks) -> Floats:
         raise cannot_arise(self.computed_for)

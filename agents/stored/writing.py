@@ -35,12 +35,7 @@ def check_new_file(path: str | os.PathLike[str]) -> None:
         raise InputError(f"an agent is saved to a new file whose name ends in .safetensors, not to {path}")
 
 
-def save_agent(agent: Policy, path: str | os.PathLike[str]) -> None:
-    check_new_file(path)
-    write_agent(agent, Path(path))
-
-
-def write_agent(agent: Policy, path: Path | str) -> None:
+def write_agent(agent: Policy, path: str | os.PathLike[str]) -> None:
     spec, own, tensors = agent.contents()
     header = Header(
         game=spec.game.name,

@@ -103,8 +103,7 @@ class Trial:
     def moments(self) -> Iterator[Moment]:
         rng = random.Random(self.seed)
         for game in range(self.games):
-            live, moment = LiveTable(self.spec), None
-            live.reset(self.seed, game=game)
+            live, moment = LiveTable(self.spec).reset(self.seed, game=game), None
             self.played.append([])
             while True:
                 closely = live.table.steps < FIRST_STEPS or live.terminated.any() or live.over

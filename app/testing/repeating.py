@@ -15,7 +15,7 @@ def again(moment: Moment) -> None:
     if moment.before:
         twin = played(fork(moment.before.live), moment.before.actions)
     else:
-        (twin := fork(live)).reset(live.seed, game=live.game_index)
+        twin = fork(live).reset(live.seed, game=live.game_index)
     changed = changed_fields(live, twin) or (live.events(None) != twin.events(None) and "the events")
     require(not changed, "determinism", f"the same seed and moves in a copy change {changed}: {OWN_CHANCE}")
 

@@ -56,10 +56,9 @@ class Games:
 
     def again(self, index: int) -> tuple[list[Decision], float]:
         """The agent's decisions in that game, and its payoff. Only the opponents are asked again."""
-        live, seat = LiveTable(self._spec), index % self._spec.players
+        live, seat = LiveTable(self._spec).reset(self._seed, game=index), index % self._spec.players
         own = self.moves[self._firsts[index] : self._firsts[index + 1]]
         actions = dict(zip(own["step"].tolist(), own["action"].tolist(), strict=True))
-        live.reset(self._seed, game=index)
         seating = Seating(live, self._agents[1:], lambda *_: [self._line_ups[seat] + CALLER])
 
         def steps() -> Iterator[tuple[LiveTable, int]]:

@@ -55,8 +55,7 @@ class Prompter:
         need_turns(spec.game)
         self.spec, self.seat = spec.observed("summary"), seat
         self.history: list[str] = []  # a sentence for each event
-        self._live = _Known(self.spec)
-        self._live.reset(0)  # any deal will do until the first question
+        self._live = _Known(self.spec).reset(0)  # any deal will do until the first question
         self._live.told, self._live.turn = [], seat
         self._stage = stage_for(spec.game)(self._live, seat)
 

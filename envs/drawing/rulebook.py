@@ -58,8 +58,7 @@ def in_words(message: str, game: Game) -> str:
 
 def rules_of(spec: Spec) -> list[str]:
     """Paragraphs: the aim, any house rules, the play, the cards' values, and each unusual option."""
-    live = LiveTable(spec)
-    live.reset(0)
+    live = LiveTable(spec).reset(0)
     stage, king = stage_for(spec.game)(live, None), words.king_rank(spec)
     aim = f"The last player with {stage.unit} {'wins' if spec.game.last_wins else 'loses'}."
     values = f"The Asso counts 1, the Fante {king - 2}, the Cavallo {king - 1} and the Re {king}."

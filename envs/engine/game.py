@@ -10,7 +10,7 @@ from trevite.common.errors import FieldError
 from trevite.common.types import Floats, Integers, Json
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
-from trevite.envs.engine.compiled import Function, rule
+from trevite.envs.engine.compiled import Function, rule, signed
 from trevite.envs.engine.events import COMMON, Events
 from trevite.envs.engine.layout import MOST_PLAYERS, Layout, Observe
 from trevite.envs.engine.tracking import Tracker
@@ -124,6 +124,23 @@ class Observer:
     # For a recall observation of a view, plain Python: (table, its last result or [], the events since). It
     # writes what the seat remembers into the table, and returns that.
     recollect: Callable[[Any, list[list[int]], list[Json]], list[list[int]]] | None = None
+
+
+def widened(summary: Any, layout: Layout, add: Observe, **rest: Any) -> Observer:
+    """What the module `summary` observes, spread over a `layout` that begins alike. `add` writes the rest."""
+    observe, head, slot = summary.observe, summary.LAYOUT.head_size, summary.LAYOUT.slot_size
+    long_head, long_slot = layout.head_size, layout.slot_size
+
+    @rule
+    def observe_wider(table: Any, seat: int, out: Floats) -> None:
+        observe(table, seat, out)
+        for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
+            for feature in range(slot - 1, -1, -1):
+                value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
+                out[long_head + long_slot * number + feature] = value
+        add(table, seat, out)
+
+    return Observer(layout, observe_wider, **rest)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

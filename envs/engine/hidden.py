@@ -13,6 +13,7 @@ from trevite.common.types import Floats, Records
 from trevite.envs.engine.chance import below, random_bits
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import Game
+from trevite.envs.engine.primitives import clear, copy
 
 FRESH_DEALS = 100  # tried in a row, before one is improved card by card
 MOST_CHANGES = 20_000  # to one deal, before it is given up
@@ -37,12 +38,6 @@ class Search(NamedTuple):
         luck = np.zeros(known["players"][0] + 1, np.uint64)
         seen = np.zeros((2, observed), np.float32)
         return Search(known.view(np.recarray), known.view(np.uint8), known["deck"][0].copy(), luck, seen)
-
-
-@rule
-def copy(source: Any, target: Any) -> None:
-    for place in range(len(source)):
-        target[place] = source[place]
 
 
 @rule
@@ -81,8 +76,7 @@ def _retrying(game: Game) -> Dealer:
         known, seen = search.known[0], search.seen
         for _ in range(MOST_CHANGES):
             deal_hidden(table, seat)
-            for place in range(seen.shape[1]):
-                seen[0, place] = seen[1, place] = 0
+            clear(seen.flat)
             observe(known, seat, seen[0])
             observe(table, seat, seen[1])
             alike = table.turn == known.turn and not table.over

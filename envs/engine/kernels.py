@@ -12,9 +12,9 @@ from trevite.envs.engine.chance import keyed
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.hidden import Search, dealer_for
-from trevite.envs.engine.news import if_journal
+from trevite.envs.engine.news import clear_news
 from trevite.envs.engine.play import play_for
-from trevite.envs.engine.primitives import copy_floats, opaque
+from trevite.envs.engine.primitives import clear, copy_floats, opaque
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.seats import link_seats
 from trevite.envs.engine.sharing import take_lot
@@ -56,12 +56,6 @@ def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kerne
         threaded = {"parallel": True} if loop.__name__ == "step_threaded" else {}
         found[loop.__name__] = kernel(loop, f"{game.name}_v{game.version}_{observation}", **threaded)
     return Kernels(**found)
-
-
-@rule
-def clear(values: Any) -> None:
-    for place in range(len(values)):
-        values[place] = 0
 
 
 @rule
@@ -192,7 +186,7 @@ def _showing(game: Game, choices: int, observation: str) -> Loops:
 
 
 def _observing(game: Game, choices: int, observation: str) -> Loops:
-    to_move, _, clear_news, *_ = play_for(game, choices)
+    to_move = play_for(game, choices).to_move
     recount, (observe_seat, show) = game.recount, _showing(game, choices, observation)
 
     def observe(records: Records, seat: int, observation: Floats, mask: Masks) -> None:
@@ -223,7 +217,7 @@ def _observing(game: Game, choices: int, observation: str) -> Loops:
         """Go on from tables that were not dealt here. Each plays one game."""
         observations, masks, seats, _, _, _, _, game_index = out
         for i in range(len(records)):
-            if_journal(records[i], clear_news)
+            clear_news(records[i])
             game_index[i] = NO_GAME if records[i].over else i
             show(records[i], i, observations, masks, seats)
 

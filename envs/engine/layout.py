@@ -115,21 +115,6 @@ def first_slot(table: Table, seat: int) -> int:
     return np.uint8(seat) if table.playing[seat] else table.after[seat]  # type: ignore[return-value]
 
 
-def widened(observe: Observe, short: Layout, long: Layout) -> Observe:
-    """A rule that observes as `observe` does in `short`, spread out to a `long` layout that begins alike."""
-    head, slot, long_head, long_slot = short.head_size, short.slot_size, long.head_size, long.slot_size
-
-    @rule
-    def summarise(table: Table, seat: int, out: Floats) -> None:
-        observe(table, seat, out)
-        for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
-            for feature in range(slot - 1, -1, -1):
-                value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
-                out[long_head + long_slot * number + feature] = value
-
-    return summarise
-
-
 def players_in(observations: Floats) -> Floats:
     """How many players are in the game, for each row."""
     return np.rint(observations[:, PLAYERS] * PLAYERS_UNIT)

@@ -5,44 +5,27 @@ alone, so it cannot hold a hidden card.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from trevite.envs.engine.compiled import rule, rule_by_type
+from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.events import journal_only
 from trevite.envs.engine.game import Game
+from trevite.envs.engine.primitives import clear
 
 
-class Listener(NamedTuple):
-    """Rules over a table with a journal."""
-
-    clear: Callable[[Any], None]  # for a new game
-    forget: Callable[[Any], None]  # before a step: empty the news of those who are about to decide
-    hear: Callable[[Any], None]  # after one: pass its events on to every seat
-
-
-def _apply(table: Any, action: Callable[[Any], None]) -> None:
-    action(table)
-
-
-def _skip(table: Any, action: Callable[[Any], None]) -> None:
-    return
-
-
-def if_journal(table: Any, action: Callable[[Any], None]) -> None:
-    """Apply the rule `action` to a table that has a journal. For any other it compiles to nothing."""
-    if "journal" in table.dtype.names:
-        action(table)
-
-
-@rule_by_type(if_journal)
-def _choose_by_journal(table: Any, action: Callable[[Any], None]) -> Any:
-    return _apply if "journal" in table.fields else _skip
-
-
-@rule
+@journal_only
 def empty_journal(table: Any) -> None:
     table.noted = table.heard = 0
+
+
+@journal_only
+def clear_news(table: Any) -> None:
+    """For a new game."""
+    empty_journal(table)
+    for seat in range(table.players):
+        clear(table.news[seat])
 
 
 @rule
@@ -50,30 +33,20 @@ def _ignore(news: Any, kind: int, a: int, b: int, c: int) -> None:
     return
 
 
-def listener_for(game: Game, choices_of: Callable[[Any, int], int]) -> Listener:
+def listener_for(game: Game, choices_of: Callable[[Any, int], int]) -> tuple[Callable[[Any], None], ...]:
+    """Before a step, empty the news of those who are to decide. After it, pass its events on to all."""
     witness = game.raw.witness if game.raw and game.raw.witness else _ignore
     private = np.uint64(sum(kind.private << number for number, kind in enumerate(game.events.kinds[:64])))
 
-    @rule
-    def wipe(table: Any, seat: int) -> None:
-        for place in range(table.news.shape[1]):
-            table.news[seat, place] = 0
-
-    @rule
-    def clear(table: Any) -> None:
-        empty_journal(table)
-        for seat in range(table.players):
-            wipe(table, seat)
-
-    @rule
+    @journal_only
     def forget(table: Any) -> None:
         if not table.kept:  # only now, so that a `Player` who sits down at a new game hears its deal
             empty_journal(table)
         for seat in range(table.players):
             if choices_of(table, seat) > 1:
-                wipe(table, seat)
+                clear(table.news[seat])
 
-    @rule
+    @journal_only
     def hear(table: Any) -> None:
         for place in range(table.heard, table.noted):
             entry = table.journal[place]
@@ -82,4 +55,4 @@ def listener_for(game: Game, choices_of: Callable[[Any, int], int]) -> Listener:
                     witness(table.news[seat], entry[0], entry[1], entry[2], entry[3])
         table.heard = table.noted
 
-    return Listener(clear, forget, hear)
+    return forget, hear

@@ -8,7 +8,7 @@ from trevite.common.types import Flags, Floats, Integers
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.news import if_journal, listener_for
+from trevite.envs.engine.news import clear_news, listener_for
 from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.seats import link_seats, settle
 
@@ -18,7 +18,6 @@ class Play(NamedTuple):
 
     to_move: Callable[[Any, int], bool]
     choices_of: Callable[[Any, int], int]  # how many legal actions a seat has
-    clear_news: Callable[[Any], None]
     prepare: Callable[[Any, Any, int], None]  # (seed, the game's number)
     begin: Callable[[Any], None]
     step: Callable[[Any, Integers, Floats, Flags], bool]  # returns whether anyone was paid
@@ -42,11 +41,11 @@ def play_for(game: Game, choices: int) -> Play:
                 legal += allowed(table, seat, action) == action
         return legal
 
-    clear_news, forget, hear = listener_for(game, choices_of)
+    forget, hear = listener_for(game, choices_of)
 
     @rule
     def prepare(table: Any, seed: Any, index: int) -> None:
-        if_journal(table, clear_news)
+        clear_news(table)
         table.rng = keyed(seed, index)
         table.steps = 0
         table.over = False
@@ -61,17 +60,17 @@ def play_for(game: Game, choices: int) -> Play:
         table.entrants = table.remaining
         recount(table)
         own_begin(table)
-        if_journal(table, hear)
+        hear(table)
 
     @rule
     def step(table: Any, actions: Integers, rewards: Floats, terminated: Flags) -> bool:
-        if_journal(table, forget)
+        forget(table)
         own_step(table, actions)
-        if_journal(table, hear)
+        hear(table)
         table.steps += 1
         if table.leavers or table.steps == table.max_steps:
             settle(table, prize, rewards, terminated)
             return True
         return False
 
-    return Play(to_move, choices_of, clear_news, prepare, begin, step)
+    return Play(to_move, choices_of, prepare, begin, step)

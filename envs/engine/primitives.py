@@ -1,15 +1,28 @@
-"""Four steps that Numba has no word for. Each is plain Python, and has its own LLVM code when compiled."""
+"""Steps that Numba has no quick word for. Each is plain Python, and four have LLVM code of their own."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from trevite.common.types import Floats, Integers
-from trevite.envs.engine.compiled import Function, rule_by_type
+from trevite.envs.engine.compiled import Function, rule, rule_by_type
+
+
+@rule
+def clear(values: Any) -> None:
+    for place in range(len(values)):
+        values[place] = 0
+
+
+@rule
+def copy(source: Any, target: Any) -> None:
+    for place in range(np.uint64(source.size)):
+        target.flat[place] = source.flat[place]
 
 
 def compiled_as(primitive: Any) -> Callable[[Function], Function]:

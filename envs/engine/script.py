@@ -10,7 +10,7 @@ import numpy as np
 
 from trevite.envs.engine import cards, chance
 from trevite.envs.engine.compiled import rule, signed
-from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.primitives import clear, opaque
 
 MOST_POINTS = 64  # chance points in one step
 CODES = 64  # a card's code is below this
@@ -74,8 +74,7 @@ def turn_to_next(script: Any, fixed: int) -> bool:
 def _afresh(script: Any) -> None:
     script.chance = script.ways = 1.0
     script.public = 0
-    for seat in range(len(script.private)):
-        script.private[seat] = 0
+    clear(script.private)
 
 
 @rule
@@ -132,8 +131,7 @@ def below(table: Any, bound: int) -> Any:
 @rule
 def _list_cards(table: Any, point: int) -> None:
     script, pool, last = table.script, 0, 0
-    for outcome in range(CODES):
-        script.copies[point, outcome] = 0
+    clear(script.copies[point])
     for place in range(signed(table.cards)):
         card = table.deck[place]
         if place >= table.drawn or card >= UNSEEN:

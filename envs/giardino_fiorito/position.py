@@ -14,7 +14,7 @@ from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import check_length, own_rules_only
 from trevite.envs.engine.layout import MOST_PLAYERS
 from trevite.envs.engine.lives import Lives
-from trevite.envs.engine.news import empty_journal, if_journal
+from trevite.envs.engine.news import empty_journal
 from trevite.envs.engine.seats import link_seats
 from trevite.envs.giardino_fiorito import rules
 from trevite.envs.giardino_fiorito.table import (
@@ -134,7 +134,7 @@ def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
         table.deck[place], table.deck[found] = table.deck[found], table.deck[place]
     _bet_until(table, known, turned)
     table.reshuffled = known.reshuffled
-    if_journal(table, empty_journal)
+    empty_journal(table)
     return 0.0 if _turned(table) == turned and table.drawn == drawn else 1.0
 
 
@@ -152,5 +152,5 @@ def _bet_until(table: Table, known: Table, turned: int) -> None:
         link_seats(table)
         if _turned(table) >= turned or table.drawn >= table.cards:
             return
-        if_journal(table, empty_journal)
+        empty_journal(table)
         rules.step(table, LOWEST_BET)

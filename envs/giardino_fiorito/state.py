@@ -3,21 +3,18 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import peek
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import widened
+from trevite.envs.engine.game import widened
 from trevite.envs.giardino_fiorito import observation
 from trevite.envs.giardino_fiorito.table import SIDE, Table
 
 LAYOUT = observation.LAYOUT.copy()
 COMING = LAYOUT.head("coming", "The next card, one-hot: side 0, side 1, a pot card.", size=3)
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
 def observe_state(table: Table, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     if not table.over:
         out[COMING + SIDE[peek(table), table.flower]] = 1
 
 
-STATE = Observer(LAYOUT, observe_state)
+STATE = widened(observation, LAYOUT, observe_state)

@@ -55,8 +55,7 @@ class SeatTables:
     def seat_opponents(self, named: Named) -> None:
         """They take over the games in progress, with no memory of them."""
         opponents = Opponents(named, self.spec, self.seats, self._allow_code)
-        needs = opponents.needs | {"journal": opponents.needs["journal"] or self.spec.observation == "raw"}
-        tables = Tables([self.spec], self.count, 0, self._threads, **needs)
+        tables = Tables([self.spec], self.count, 0, self._threads, **opponents.needs)
         seating = opponents.sit_at(tables)
         if self.started:
             tables.copy_games(self._tables)

@@ -5,8 +5,8 @@ from typing import Any
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import MOST_PLAYERS, first_slot, one_if, widened
+from trevite.envs.engine.game import widened
+from trevite.envs.engine.layout import MOST_PLAYERS, first_slot, one_if
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.table import SEEN, SLAPPED, TAKEN
 
@@ -19,7 +19,6 @@ SHOWED = LAYOUT.slot("showed", "1 for the player who had turned it.")
 HAD_SLAPPED = LAYOUT.slot("had_slapped", "1 for a player who slapped it.")
 TOOK = LAYOUT.slot("took", "1 for the player who then took the pile.")
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 SEVERAL, RANK, MATCH, TURNER, TAKER, SLAPS = range(6)  # the news: a seat is 1 + itself; slaps are by seat
 
@@ -39,7 +38,6 @@ def witness(news: Any, kind: int, seat: int, card: int, match: int) -> None:
 
 @rule
 def observe_raw(table: Any, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     news, player = table.news[seat], first_slot(table, seat)
     if not news[RANK]:
         return
@@ -53,4 +51,4 @@ def observe_raw(table: Any, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-RAW = Observer(LAYOUT, observe_raw, witness, news=SLAPS + MOST_PLAYERS)
+RAW = widened(observation, LAYOUT, observe_raw, witness=witness, news=SLAPS + MOST_PLAYERS)

@@ -6,8 +6,8 @@ It reads ranks from `table.shown` alone, and never from the deck, so it cannot h
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE
 from trevite.envs.engine.compiled import rule, signed
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import first_slot, one_if, widened
+from trevite.envs.engine.game import widened
+from trevite.envs.engine.layout import first_slot, one_if
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.observation import PILE_UNIT
 from trevite.envs.manaccia.recollection import recollect
@@ -44,12 +44,10 @@ IF_TAKEN = _run("taken", "If this player takes the pile now as a penalty")
 IN_PILE = LAYOUT.head("in_pile", f"The ranks of the pile's first {DEPTH} cards / {RE}, or 0.", size=DEPTH)
 COMING = LAYOUT.slot("coming", f"The ranks of his next {DEPTH} cards / {RE}, or 0 where unseen.", size=DEPTH)
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
 def observe_recall(table: Table, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     out[UNSEEN] = 1 - table.seen[0] / table.cards
     if table.playing[seat] and not (table.speaking or table.over):
         chance = out[CHANCE] = chance_of_match(table)
@@ -107,4 +105,4 @@ def write_run(table: Table, seat: int, taken: bool, out: Floats) -> None:
         out[end] = 1
 
 
-RECALL = Observer(LAYOUT, observe_recall, recollect=recollect)
+RECALL = widened(observation, LAYOUT, observe_recall, recollect=recollect)

@@ -3,8 +3,8 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import first_slot, widened
+from trevite.envs.engine.game import widened
+from trevite.envs.engine.layout import first_slot
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.observation import CLIP
 from trevite.envs.manaccia.table import Table
@@ -20,12 +20,10 @@ BOUND = CLIP / EVIDENCE_UNIT
 HAS_SEEN = LAYOUT.slot("has_seen", f"The sum of his glimpses / {EVIDENCE_UNIT}.", low=-BOUND, high=BOUND)
 COMING = LAYOUT.slot("coming", f"The ranks of his next {DEPTH} cards / {RE}.", size=DEPTH)
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
 def observe_state(table: Table, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     if table.pile:
         shown = rank(table.deck[table.pile_last])
         out[OPEN], out[MATCH] = shown / RE, shown == table.count
@@ -40,4 +38,4 @@ def observe_state(table: Table, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-STATE = Observer(LAYOUT, observe_state)
+STATE = widened(observation, LAYOUT, observe_state)

@@ -6,8 +6,8 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import Layout, widened
+from trevite.envs.engine.game import widened
+from trevite.envs.engine.layout import Layout
 from trevite.envs.salta_cavallo import observation
 from trevite.envs.salta_cavallo.observation import SLOT, UNSEEN
 from trevite.envs.salta_cavallo.table import TURNED
@@ -16,7 +16,6 @@ LAYOUT = Layout("lives")
 LAST = LAYOUT.head("last_card", "The rank last turned, one-hot from 1 to 10. Zeros after a shuffle.", size=RE)
 LAYOUT.slot_features, LAYOUT.slot_size = observation.LAYOUT.slot_features, SLOT
 HEAD = LAYOUT.head_size
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
@@ -29,9 +28,8 @@ def witness(news: Any, kind: int, seat: int, card: int, _: int) -> None:
 
 @rule
 def observe_raw(table: Any, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     for place in range(UNSEEN, HEAD):
         out[place] = place == LAST - 1 + table.news[seat, 0]
 
 
-RAW = Observer(LAYOUT, observe_raw, witness)
+RAW = widened(observation, LAYOUT, observe_raw, witness=witness)

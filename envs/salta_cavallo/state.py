@@ -3,21 +3,18 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, peek, rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import widened
+from trevite.envs.engine.game import widened
 from trevite.envs.salta_cavallo import observation
 from trevite.envs.salta_cavallo.table import Table
 
 LAYOUT = observation.LAYOUT.copy()
 COMING = LAYOUT.head("coming", "The rank of the next card, one-hot from 1 to 10.", size=RE)
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
 def observe_state(table: Table, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     if not table.over:
         out[COMING - 1 + rank(peek(table))] = 1
 
 
-STATE = Observer(LAYOUT, observe_state)
+STATE = widened(observation, LAYOUT, observe_state)

@@ -6,8 +6,8 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import first_slot, widened
+from trevite.envs.engine.game import widened
+from trevite.envs.engine.layout import first_slot
 from trevite.envs.stop import observation
 from trevite.envs.stop.table import CALLED, SEATS_AT_MOST, SHOWN
 
@@ -18,7 +18,6 @@ HAD_CALLED = LAYOUT.slot(
     "had_called", "The call before it, one-hot: keep, swap. Zeros if it was already observed.", size=2
 )
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 # The news, each by seat: 1 + the call of the round in hand, the same at the showdown, and the rank shown.
 CALLS, LAST_CALLS, RANKS = (part * SEATS_AT_MOST for part in range(3))
@@ -37,7 +36,6 @@ def witness(news: Any, kind: int, seat: int, value: int, _: int) -> None:
 
 @rule
 def observe_raw(table: Any, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     news, player = table.news[seat], first_slot(table, seat)
     out[SHOWDOWN] = news[RANKS + player] > 0
     for slot in range(min(table.remaining, table.slots)):
@@ -49,4 +47,4 @@ def observe_raw(table: Any, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-RAW = Observer(LAYOUT, observe_raw, witness, news=3 * SEATS_AT_MOST)
+RAW = widened(observation, LAYOUT, observe_raw, witness=witness, news=3 * SEATS_AT_MOST)

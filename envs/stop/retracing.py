@@ -7,7 +7,7 @@ import numpy as np
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import allowed
-from trevite.envs.engine.news import empty_journal, if_journal
+from trevite.envs.engine.news import empty_journal
 from trevite.envs.engine.seats import link_seats
 from trevite.envs.stop import rules
 from trevite.envs.stop.table import KEEP, NO_CALL, SWAP, SWAPPED, Table
@@ -35,7 +35,7 @@ def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
     if impossible or pot < 0:
         return misfit + 1.0
     table.pot, table.stacked, table.drawn, table.rng = pot, table.drawn, 0, luck[-1]
-    if_journal(table, empty_journal)
+    empty_journal(table)
     misfit = _play_round(table, known, seat, luck) + _lives_differ(table, known)
     return float(misfit) if misfit else rich * LAST_RESORT
 

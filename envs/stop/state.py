@@ -3,8 +3,8 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import first_slot, widened
+from trevite.envs.engine.game import widened
+from trevite.envs.engine.layout import first_slot
 from trevite.envs.stop import observation
 from trevite.envs.stop.table import Table
 
@@ -14,12 +14,10 @@ HOLDS = LAYOUT.slot("holds", "The rank held / the King's.")
 KING = LAYOUT.slot("king", "1 for a player who holds a King.")
 LOWEST = LAYOUT.slot("lowest", "1 for a player who holds the lowest rank at the table.")
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
-summarise = widened(observation.observe, observation.LAYOUT, LAYOUT)
 
 
 @rule
 def observe_state(table: Table, seat: int, out: Floats) -> None:
-    summarise(table, seat, out)
     out[STOCK] = rank(table.stock) / table.king
     lowest = rank(table.card[first_slot(table, seat)])
     for other in range(table.players):
@@ -34,4 +32,4 @@ def observe_state(table: Table, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-STATE = Observer(LAYOUT, observe_state)
+STATE = widened(observation, LAYOUT, observe_state)

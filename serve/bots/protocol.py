@@ -9,7 +9,7 @@ from pydantic import Field
 from trevite.agents.base import Agent, given
 from trevite.agents.bot.reflex import TurnedCard
 from trevite.agents.wrappers.levels import FULL
-from trevite.common.errors import FieldError, InputError, KeyPath, brief, suggest
+from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field, suggest
 from trevite.common.types import Json
 from trevite.common.validation import StrictModel, Whole, must_be, parse
 
@@ -123,7 +123,7 @@ class Exchange:
     def _answer(self, question: Any, shared: Choice, place: int, within: KeyPath) -> Json:
         """A fault is raised with its whole path."""
         outer = self._tag
-        try:
+        with in_field(*within):
             tag = _tag_of(question)
             self._tag = outer or tag
             own, question = _split(question)
@@ -137,10 +137,6 @@ class Exchange:
                 agent = agent.at_level(keys.pop("level"))
             _check_taken(agent, keys.keys() - {"seed"})
             answer = (tag or outer) | self._ask(agent, question, keys.pop("seed", None), **keys)
-        except FieldError as error:
-            raise FieldError((*within, *error.path), error.problem) from None
-        except InputError as error:
-            raise FieldError(within, str(error)) if within else error from None
         self._tag = outer
         return answer
 

@@ -143,8 +143,7 @@ class Match(Session):
     def __init__(
         self, spec: Spec, bot: Agent, adviser: Agent, seed: int | None = None, game: int = 0
     ) -> None:
-        live = LiveTable(spec)
-        live.reset(seed, game=game)
+        live = LiveTable(spec).reset(seed, game=game)
         self._slap: dict[int, float] = {}  # the person's, on the open card
         self._slaps: dict[int, dict[int, float]] = {}  # as in a replay
         super().__init__(live, PERSON, PERSON)

@@ -102,7 +102,11 @@ def test_training_that_diverges_stops_and_says_so():
 
 def test_the_state_critic_sees_hidden_cards_and_the_actor_does_not():
     model = SelfPlayPPO(tiny(network__critic="state")).learn(2000)
-    assert model.collector.buffer["states"].shape[1] == model.policy.critic[0].in_features > model.spec.size
+    assert (
+        model.collector.buffer["states"].shape[1]
+        == model.policy.perceptrons()[1][0][0].shape[1]
+        > model.spec.size
+    )
     assert model.snapshot().inputs == model.spec.size
 
 

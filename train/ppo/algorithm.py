@@ -19,6 +19,7 @@ from torch import nn
 from trevite.agents.kinds.network import Network
 from trevite.agents.kinds.trained import Trained
 from trevite.common.errors import InputError
+from trevite.common.progress import Count
 from trevite.common.threads import Crew
 from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.config.settings import Config
@@ -28,7 +29,7 @@ from trevite.train.ppo.checks import check_own_parts
 from trevite.train.ppo.collector import RolloutCollector
 from trevite.train.ppo.loss import APPROX_KL, STATISTICS, Coefficients, Rollout, log
 from trevite.train.ppo.minibatches import minibatches, standardise
-from trevite.train.ppo.model import CallbackModel
+from trevite.train.ppo.model import SETTINGS, CallbackModel
 from trevite.train.ppo.options import EXTRACTOR, MEMORY, checked_device, policy_options
 from trevite.train.ppo.own_network import OwnNetwork
 from trevite.train.ppo.passes import Passes
@@ -56,20 +57,12 @@ class SelfPlayPPO(CallbackModel):
     ) -> None:
         self.config, self.spec, ppo = config, config.spec, config.ppo
         self.allow_code, device = allow_code, checked_device(config.device)
+        settings: Any = {key: value for key, value in ppo if key in SETTINGS} | {"ent_coef": ppo.ent_coef(1)}
         super().__init__(
             PlayingPolicy,
             env=None,  # type: ignore[arg-type]
-            learning_rate=ppo.learning_rate,
             n_steps=1,
-            batch_size=ppo.batch_size,
-            n_epochs=ppo.n_epochs,
-            gamma=ppo.gamma,
-            gae_lambda=ppo.gae_lambda,
-            clip_range=ppo.clip_range,
-            ent_coef=ppo.ent_coef(1),
-            normalize_advantage=ppo.normalize_advantage,
-            vf_coef=ppo.vf_coef,
-            max_grad_norm=ppo.max_grad_norm,
+            **settings,
             policy_kwargs=policy_options(config, policy_kwargs or {}, device, allow_code),
             device=device,
             _init_setup_model=False,
@@ -147,7 +140,9 @@ class SelfPlayPPO(CallbackModel):
         self.collector.crew.prepare = functools.partial(torch.set_flush_denormal, flushes)
         return self.collector.crew
 
-    def learn(self, total_timesteps: int, callback: MaybeCallback = None) -> Self:  # type: ignore[override]
+    def learn(  # type: ignore[override]
+        self, total_timesteps: int, callback: MaybeCallback = None, count: Count = lambda _: None
+    ) -> Self:
         """Go on until `total_timesteps` decisions have been made in all, or a callback returns False."""
         self._total_timesteps, self._num_timesteps_at_start = total_timesteps, self.num_timesteps
         self.start_time = time.time_ns()
@@ -166,6 +161,7 @@ class SelfPlayPPO(CallbackModel):
                 self._play(names["iteration"])
                 callback.on_rollout_end()
                 self.train()
+                count(self.num_timesteps - before)
                 if self.collector.opponents.uses_pool and self.num_timesteps // every > before // every:
                     self.collector.opponents.remember(self.snapshot())
                 callback.update_locals(names)

@@ -7,9 +7,9 @@ import numpy as np
 
 from trevite.common.threads import Crew
 from trevite.common.types import Doubles, Flags, Floats, Integers, Masks
-from trevite.envs.engine.compiled import kernel, rule
+from trevite.envs.engine.compiled import kernel
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING
-from trevite.envs.engine.primitives import copy_floats, count_up, opaque
+from trevite.envs.engine.primitives import copy, copy_floats, count_up, opaque
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 
 OPEN, LAST = -1, -2  # in `following`: the seat has not decided again yet; it never will
@@ -33,12 +33,6 @@ class Arrays(NamedTuple):
     standings: Floats  # two features of the observation: the fair share, and the seat's standing
     runs: Integers  # of rows that came together: their step, first table, first row, and the row after
     used: Integers  # how many rows, and how many runs
-
-
-@rule
-def _copy(source: Any, target: Any) -> None:
-    for place in range(np.uint64(source.size)):
-        target.flat[place] = source.flat[place]
 
 
 @kernel
@@ -65,9 +59,9 @@ def add_rows(
         run = own.runs[count_up(own.used[1:], 1)]
         run[0], run[1], run[2], run[3] = step, first_table, first, first + len(rows)
     copy_floats(own.observations[first:], 0, seen)
-    _copy(masks, own.masks[first:])
-    _copy(probabilities, own.probabilities[first:])
-    _copy(actions, own.actions[first:])
+    copy(masks, own.masks[first:])
+    copy(probabilities, own.probabilities[first:])
+    copy(actions, own.actions[first:])
     for place in range(np.uint64(len(rows))):
         row, name = np.uint64(first) + place, rows[place] + (first_table << SEAT_BITS)
         table, seat = np.uint64(name >> SEAT_BITS), np.uint64(name & SEAT_MASK)
@@ -255,7 +249,7 @@ class SeatBuffer:
         """Let a helper begin on `keep_open` while the rows are still in use. Calling the result ends it."""
         waiting = self.latest != NONE
 
-        def copy(*_: int) -> int:
+        def set_aside(*_: int) -> int:
             rows = self.latest[waiting]
             for name, values in self.columns.items():
                 values.take(rows, axis=0, out=self._aside[name][: len(rows)], mode="clip")
@@ -268,7 +262,7 @@ class SeatBuffer:
             self.latest[waiting] = np.arange(count)
             self.hold(count)
 
-        copied = crew.start(copy, 1)
+        copied = crew.start(set_aside, 1)
         return keep
 
     def hold(self, rows: int) -> None:

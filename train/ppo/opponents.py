@@ -8,7 +8,7 @@ import numpy as np
 from trevite.agents.base import Agent
 from trevite.agents.kinds.trained import Trained
 from trevite.agents.loading import opponents_at
-from trevite.common.errors import FieldError, InputError
+from trevite.common.errors import in_field
 from trevite.common.types import Integers
 from trevite.train.config.settings import POOL, SELF, Config
 
@@ -36,11 +36,9 @@ class Opponents:
         for place, spec in enumerate(specs):
             firsts, lengths = [], []
             for name in shares:
-                try:
+                with in_field("opponents"):
                     named = (given or {}).get(name, name)
                     own = [] if name in (SELF, POOL) else opponents_at(named, spec, allow_code)
-                except InputError as error:
-                    raise FieldError("opponents", str(error)) from None
                 firsts.append({SELF: AT_SELF_PLAY, POOL: AT_POOL}.get(name, 1 + len(self.fixed)))
                 lengths.append(len(own) or 1)
                 self.fixed += own

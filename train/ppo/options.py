@@ -8,7 +8,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from trevite.agents.imported import import_name
-from trevite.common.errors import FieldError, InputError, brief
+from trevite.common.errors import FieldError, InputError, brief, in_field
 from trevite.train.config.settings import Config
 from trevite.train.ppo.policy import ACTIVATIONS
 from trevite.train.ppo.tape import Tape
@@ -57,9 +57,12 @@ def policy_options(
         options["predicts"] = config.columns(config.ppo.predict)
     for key, arguments, (kind, its_arguments) in OWN_PARTS:
         if name := getattr(network, key):
-            if kind in given:
-                raise FieldError(("network", key), "is also given in policy_kwargs: give it once")
-            options[kind] = _imported(name, key, allow_code)
+            with in_field("network", key):
+                if kind in given:
+                    raise InputError("is also given in policy_kwargs: give it once")
+                if not allow_code:
+                    raise InputError("runs code, which needs --allow-code, or allow_code=True in Python")
+                options[kind] = import_name(name.removeprefix("py:"))
         if values := getattr(network, arguments):
             options[its_arguments] = values
     options |= given
@@ -82,12 +85,3 @@ def _check_class(options: Mapping[str, Any], key: str, base: type, name: str) ->
     kind = options.get(key, base)
     if not (isinstance(kind, type) and issubclass(kind, base)):
         raise InputError(f"{key} must be a subclass of {name}, not {brief(kind)}")
-
-
-def _imported(name: str, key: str, allow_code: bool) -> Any:
-    try:
-        if not allow_code:
-            raise InputError("runs code, which needs --allow-code, or allow_code=True in Python")
-        return import_name(name.removeprefix("py:"))
-    except InputError as error:
-        raise FieldError(("network", key), str(error)) from None

@@ -1,5 +1,6 @@
 """The trainer's policy as a player. It knows its table, so a model's zip plays as the run's agent does."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -74,21 +75,14 @@ class PlayingPolicy(SeatPolicy):
         actions = (probabilities / (1 if deterministic else self._rng.exponential(size=shape))).argmax(axis=1)
         return actions if np.ndim(observation) > 1 else actions[0], state
 
-    def forward(self, *given: Any, **named: Any) -> Any:
-        return self._from_observations("forward", critic=True)(*given, **named)
-
-    def evaluate_actions(self, *given: Any, **named: Any) -> Any:
-        return self._from_observations("evaluate_actions", critic=True)(*given, **named)
-
-    def predict_values(self, *given: Any, **named: Any) -> Any:
-        return self._from_observations("predict_values", critic=True)(*given, **named)
-
-    def get_distribution(self, *given: Any, **named: Any) -> Any:
-        return self._from_observations("get_distribution", critic=False)(*given, **named)
-
-    def _from_observations(self, method: str, critic: bool) -> Any:
+    def _from_observations(self, method: str, *given: Any, **named: Any) -> Any:
         """SB3's own `method`, where observations are all that it needs."""
-        if self.memory or (critic and self.state_size):
+        if self.memory or (self.state_size and method != "get_distribution"):
             more = "a memory" if self.memory else "network.critic"
             raise InputError(f"policy.{method} takes observations alone, and this has {more}: use predict")
-        return getattr(super(), method)
+        return getattr(super(), method)(*given, **named)
+
+    forward: Any = partialmethod(_from_observations, "forward")
+    evaluate_actions: Any = partialmethod(_from_observations, "evaluate_actions")
+    predict_values: Any = partialmethod(_from_observations, "predict_values")
+    get_distribution: Any = partialmethod(_from_observations, "get_distribution")

@@ -98,10 +98,6 @@ class SeatPolicy(MaskableActorCriticPolicy):
         return nn.Sequential(*self.mlp_extractor.policy_net, self.action_net)
 
     @property
-    def critic(self) -> nn.Sequential:
-        return nn.Sequential(*self.mlp_extractor.value_net, self.value_net)
-
-    @property
     def recurrent(self) -> Any:
         """The memory's module, or None."""
         return self.own_memory if self.memory_class else self.gru if self.memory else None

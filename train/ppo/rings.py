@@ -15,6 +15,7 @@ from torch import Tensor
 
 from trevite.common.types import Floats
 from trevite.envs.engine.compiled import kernel, rule
+from trevite.envs.engine.primitives import clear, copy
 
 WRITE, READ = range(2)
 ZERO, ONE, FOUR = np.float32(0), np.float32(1), np.float32(4)
@@ -124,9 +125,7 @@ def _backward(given: Any, cells: Floats, at_outputs: Floats, slopes: Any, rooms:
         own, done = cells[seat], 0
         for step in range(len(items)):
             if _has_item(items[step, seat]):
-                kept = history[done]
-                for place in range(own.size):
-                    kept.flat[place] = own.flat[place]
+                copy(own, history[done])
                 _step(given, step, seat, own, output, bumps)
                 done += 1
         for step in range(len(items) - 1, -1, -1):
@@ -151,8 +150,7 @@ def _step_back(
     for ring in range(len(before)):
         _bumps(centres[step, seat, :, ring], focus[ring], bumps)
         write, read = gates[step, seat, WRITE, ring], gates[step, seat, READ, ring]
-        for cell in range(count):
-            at_bumps[WRITE, cell] = at_bumps[READ, cell] = 0
+        clear(at_bumps.flat)
         for place in range(len(at_output)):
             row, at_row = before[ring, place], at_cells[seat, ring, place]
             item, at_read = items[step, seat, place], at_output[place]

@@ -13,7 +13,7 @@ from trevite.agents.protocol import Policy
 from trevite.common.threads import Crew, tapered
 from trevite.common.types import Integers
 from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.kernels import clear
+from trevite.envs.engine.primitives import clear
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.tables import Tables
 from trevite.train.ppo.buffer import SeatBuffer, add_rows, close_rows, credit

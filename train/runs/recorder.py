@@ -1,8 +1,6 @@
 """What a run writes as it goes: logs, the points of the learning curve, checkpoints and the agent."""
 
 import contextlib
-import csv
-import io
 import sys
 import threading
 import time
@@ -20,6 +18,7 @@ from trevite.agents.stored.agent_file import AGENT_FILE
 from trevite.agents.stored.writing import write_agent
 from trevite.arena import evaluate
 from trevite.arena.evaluation import Evaluation
+from trevite.arena.sheets import write_csv
 from trevite.common.errors import InputError
 from trevite.common.files import write_atomically
 from trevite.common.types import Json
@@ -31,21 +30,6 @@ from trevite.train.runs.curve import curve_png
 from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RESULTS_FILE, TENSORBOARD, checkpoint_files
 
 LOG_ROWS = 100
-
-
-class Counting(BaseCallback):
-    """Tells `count` how many decisions each update adds."""
-
-    def __init__(self, count: Callable[[int], None]) -> None:
-        super().__init__()
-        self._count = count
-
-    def _on_rollout_start(self) -> None:
-        self._before = self.model.num_timesteps
-
-    def _on_step(self) -> bool:
-        self._count(self.num_timesteps - self._before)
-        return True
 
 
 class _TensorBoard(TensorBoardOutputFormat):
@@ -219,12 +203,5 @@ class Recorder(BaseCallback):
             self.model.dump_logs()
 
     def _write_csv(self) -> None:
-        # SB3's own CSV writer would start the file again on resuming.
-        text = io.StringIO()
-        writer = csv.DictWriter(
-            text, list({name: None for row in self.history for name in row}), lineterminator="\n"
-        )
-        writer.writeheader()
-        writer.writerows(self.history)
-        with self._sparing(CSV_FILE):
-            write_atomically(self.folder / CSV_FILE, text.getvalue())
+        with self._sparing(CSV_FILE):  # SB3's own writer would start the file again on resuming
+            write_csv(self.folder / CSV_FILE, self.history, quoted=False)

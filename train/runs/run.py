@@ -14,7 +14,7 @@ from trevite.agents.kinds.trained import Trained
 from trevite.agents.loading import open_agent, opponents_at
 from trevite.agents.stored.agent_file import read_agent
 from trevite.arena.evaluation import Evaluation
-from trevite.common.errors import FieldError, InputError
+from trevite.common.errors import FieldError, in_field
 from trevite.common.files import write_atomically
 from trevite.common.folders import last_folder, reserve
 from trevite.common.interrupts import on_interrupt
@@ -61,25 +61,15 @@ def _folder_to_resume(source: Source, config: Config) -> Path:
     return last_folder(_run_name(source, config))
 
 
-def _check_baselines(config: Config, allow_code: bool) -> None:
-    try:
-        for name in config.evaluation.against:
-            opponents_at(name, config.spec, allow_code)
-    except InputError as error:
-        raise FieldError(("evaluation", "against"), str(error)) from None
-
-
 def _first_agent(config: Config, allow_code: bool) -> Agent | None:
     if config.start_from is None:
         return None
-    try:
+    with in_field("start_from"):
         agent = open_agent(config.start_from, allow_code and config.imitation_steps > 0)
         if config.imitation_steps:
             return agent.for_table(config.spec)
         agent = agent if isinstance(agent, Network) else agent.for_table(config.spec)
         agent = agent if config.observation == agent.observes else agent.for_views()
-    except InputError as error:
-        raise FieldError("start_from", str(error)) from None
     if not isinstance(agent, Network):
         advice = "name pretrained, a run or an agent file, or set imitation_steps"
         raise FieldError("start_from", f"{agent.name} has no weights: {advice}")
@@ -114,7 +104,9 @@ def train(
         folder = held.enter_context(reserve(out, _run_name(config, settings)))
         inputs = folders.check_folder(folder, settings, resume)
         pinned, as_named = held.enter_context(inputs.opened(settings))
-        _check_baselines(pinned, allow_code)
+        with in_field("evaluation", "against"):
+            for name in pinned.evaluation.against:
+                opponents_at(name, pinned.spec, allow_code)
         first = None if folders.checkpoint_files(folder) else _first_agent(pinned, allow_code)
 
         # Torch takes seconds to import, so bad input is refused first.
@@ -124,7 +116,7 @@ def train(
         from trevite.train.runs.callback_state import restore_callbacks
         from trevite.train.runs.checkpoint import load_checkpoint
         from trevite.train.runs.machine import using_threads
-        from trevite.train.runs.recorder import Counting, Recorder
+        from trevite.train.runs.recorder import Recorder
 
         held.enter_context(using_threads(1))
         model = SelfPlayPPO(pinned, None, policy_kwargs, allow_code)
@@ -160,7 +152,7 @@ def train(
             counting(str(model.spec), settings.steps, progress, "decisions", model.num_timesteps) as count,
             on_interrupt(lambda: setattr(recorder, "interrupted", True)),
         ):
-            model.learn(settings.steps, [recorder, Counting(count), *callbacks])
+            model.learn(settings.steps, [recorder, *callbacks], count)
             recorder.end_training()
         if recorder.interrupted:
             stop()

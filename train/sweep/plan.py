@@ -9,7 +9,7 @@ from typing import Any
 
 from trevite.agents.loading import RUNS_CODE, open_agent
 from trevite.agents.stored.agent_file import MOST_BYTES
-from trevite.common.errors import FieldError, InputError, KeyPath, brief
+from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field
 from trevite.common.files import read_bytes
 from trevite.common.validation import StrictModel, parse
 from trevite.configs.sweeps import shipped
@@ -100,10 +100,8 @@ class Plan:
         if isinstance(given, dict):
             return anchored(parse(Config, given, ("config",)), self.folder, set())
         beside = self.folder / home_path(given)
-        try:
+        with in_field("config"):
             return load_config(beside if beside.suffix or len(Path(given).parts) > 1 else given)
-        except InputError as error:
-            raise FieldError("config", str(error)) from None
 
     def _changed(self, changes: Mapping[str, Any]) -> Config:
         try:
@@ -180,11 +178,9 @@ def _check_names(config: Config, inputs: Inputs, allow_code: bool) -> None:
             ("network", own[0]), "runs code, which needs --allow-code, or allow_code=True in Python"
         )
     for name, key in named_agents(config).items():
-        try:
+        with in_field(*key):
             if name not in inputs.copies:
                 open_agent(name, allow_code)
-        except InputError as error:
-            raise FieldError(key, str(error)) from None
 
 
 def _spread(changes: Mapping[str, Any]) -> dict[str, Any]:

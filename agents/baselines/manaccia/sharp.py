@@ -8,6 +8,7 @@ from trevite.agents.baselines.manaccia.glimpses import NUMBERS, Expert, slap_or_
 from trevite.common.types import Floats, Masks
 from trevite.envs.engine.cards import PACK, RE
 from trevite.envs.engine.compiled import kernel, rule
+from trevite.envs.engine.primitives import clear
 from trevite.envs.manaccia.observation import COUNT, FIRST_TICK, PILE, PILE_UNIT, STACK, TURNER
 from trevite.envs.manaccia.raw import HEAD, LAST_CARD, MISSED, SHOWN, SLOT, TOOK
 from trevite.envs.manaccia.table import MOST_CARDS, ManacciaRules
@@ -30,8 +31,7 @@ def _follow_cards(observations: Floats, memory: Floats, known: Floats) -> None:
                 cards += _whole(seen[HEAD + SLOT * slot + STACK] * PACK)
             cards = own[CARDS] = min(cards + pile, len(ranks))
             if seen[MISSED] or (seen[SHOWN] and not own[OPEN]) or not cards:
-                for place in range(len(ranks)):  # a card has moved unseen
-                    ranks[place] = 0
+                clear(ranks)  # a card has moved unseen
             elif seen[SHOWN]:
                 for rank in range(1, RE + 1):
                     ranks[cards - 1] = rank if seen[LAST_CARD - 1 + rank] else ranks[cards - 1]

@@ -39,14 +39,8 @@ const must = (path, wanted, given) => refuse([...path], `must ${wanted}, not ${b
 /** A function that checks a value and fills in its defaults. It knows the JSON Schema that views need. */
 function parserOf(schema) {
   if (schema.anyOf) {
-    const [kinds, parsers] = [schema.anyOf.map((each) => kindOf(each)[1]), schema.anyOf.map(parserOf)];
-    return (value, path) =>
-      parsers[
-        Math.max(
-          0,
-          kinds.findIndex((isKind) => isKind(value)),
-        )
-      ](value, path);
+    const forms = schema.anyOf.map((each) => ({ fits: kindOf(each)[1], parser: parserOf(each) }));
+    return (value, path) => (forms.find(({ fits }) => fits(value)) ?? forms[0]).parser(value, path);
   }
   const { minimum, maximum, exclusiveMaximum, maxLength = Infinity } = schema;
   const [kind, isKind] = kindOf(schema);

@@ -28,15 +28,8 @@ TIE = 1e-13  # bets closer than this are equal, and the first is made, whatever 
 FULL_DECK = POT_CARDS, SIDE_CARDS, SIDE_CARDS
 
 
-def solve(spec: Spec) -> Outcome:
-    return _play_backward(None, spec)
-
-
-def best_reply(agent: Agent, spec: Spec) -> Outcome:
-    return _play_backward(agent, spec)
-
-
-def _play_backward(agent: Agent | None, spec: Spec) -> Outcome:
+def play_backward(agent: Agent | None, spec: Spec) -> Outcome:
+    """The best reply to `agent`, or without one the solution."""
     standings = standings_of(spec)
     bets = standings.most_stake, standings.after_bet, standings.bet_places
     wins = np.zeros((len(standings.listed), *COUNTS, PLACES + 1))
