@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from trevite.common.errors import InputError
-from trevite.common.files import write_atomically
+from trevite.common.files import parse_json, write_atomically
 from trevite.common.types import Json
-from trevite.common.validation import Model, StrictModel, parse
+from trevite.common.validation import Model, StrictModel
 
 ANSWERS = "answers.jsonl"
 
@@ -83,11 +83,7 @@ class Answers:
                     self._replies[_key(*call, control)] = reply
 
     def _parse(self, model: type[Model], line: bytes, number: int) -> Model:
-        try:
-            return parse(model, json.loads(line))
-        except (ValueError, RecursionError) as error:
-            problem = f"is damaged, or from a later trevite: {error}"
-            raise InputError(f"line {number:,} of {self.path} {problem}") from None
+        return parse_json(model, line, f"line {number:,} of {self.path}")
 
 
 def _key(*call: object) -> bytes:

@@ -99,7 +99,8 @@ class Seating:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_loops"}
+        """Without the cached properties, which hold compiled code."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def seat(self, tables: Integers) -> None:
         """Work out who sits at these tables, which depends on their games alone."""

@@ -38,9 +38,6 @@ class TurnSeating(Seating):
         loop = specialised(turn_kernel(spec.game, len(spec.moves), spec.observation, answer), *like)
         return loop, first, played, certain, [each == spec for each in specs]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_turn"}
-
     def play_on(self, seat: int, action: int | None = None) -> bool:
         """Play the caller's legal `action`, then the others' until its next turn. False once it is out."""
         seats, (take_turns, first, played, certain, reads_shown) = self.seats, self._turn

@@ -126,7 +126,7 @@ class _Match:
                 games, payoffs, luck, truncated = map(np.concatenate, zip(*ended, strict=True))
                 yield Finished(games, _shares(spec, payoffs, truncated) - luck, truncated)
 
-    def _play_part(self, until: float, seating: Seating, within: slice) -> list[tuple[Any, ...]]:
+    def _play_part(self, until: float, seating: Seating, within: slice) -> list[list[Any]]:
         """One of several parts goes on `until` then, or until it is so idle that they should be cut anew."""
         tables, live, found = seating.seats.tables, self._live[within], []
         seating.watch = self._watch and functools.partial(self._watch, tables)
@@ -141,8 +141,9 @@ class _Match:
             if done:
                 with self._dealing:
                     first, self._next_game = self._next_game, self._next_game + done
-                found.append(out := _room_for_games(done, tables.spec.players))
-                _take(ended, (tables.game_indices, payoffs, luck, cut_short), first, tables.games, live, out)
+                at, games = ended.nonzero()[0], np.arange(first, first + done)
+                found.append([each.take(at, 0) for each in (tables.game_indices, payoffs, luck, cut_short)])
+                tables.game_indices[at], live[at], payoffs[at], luck[at] = games, games < tables.games, 0, 0
                 tables.deal(ended)
                 ended[:] = cut_short[:] = False
             rows = np.count_nonzero(live) * tables.spec.movers if self._next_game >= tables.games else ENDLESS
@@ -205,11 +206,6 @@ def _loop(name: str, choose: Any, step: Any) -> Callable[..., int]:
     return kernel(play_steps, name)
 
 
-def _room_for_games(count: int, players: int) -> tuple[Any, ...]:
-    seats = count, players
-    return np.empty(count, np.int64), np.empty(seats, np.float32), np.empty(seats), np.empty(count, np.bool_)
-
-
 @kernel
 def _tally(
     rewards: Floats, done: Flags, truncated: Flags, payoffs: Floats, ended: Flags, cut_short: Flags
@@ -223,20 +219,6 @@ def _tally(
         cut_short[table] |= truncated[table]
         count += ended[table]
     return count
-
-
-@kernel
-def _take(ended: Flags, kept: Any, next_game: int, games: int, live: Flags, out: Any) -> None:
-    """Move what is `kept` of the games that have `ended` to `out`, and give their tables the next games."""
-    (indices, payoffs, luck, cut_short), found = kept, 0
-    for table in range(len(ended)):
-        if ended[table]:
-            out[0][found], out[3][found] = indices[table], cut_short[table]
-            for seat in range(payoffs.shape[1]):
-                out[1][found, seat], out[2][found, seat] = payoffs[table, seat], luck[table, seat]
-                payoffs[table, seat] = luck[table, seat] = 0
-            indices[table], live[table] = next_game + found, next_game + found < games
-            found += 1
 
 
 def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> NDArray[np.float64]:

@@ -38,11 +38,14 @@ def read_text(path: Path, what: str, limit: int) -> str:
 
 def read_json(path: Path, what: str, model: type[Model]) -> Model:
     """A small JSON file that trevite wrote, checked."""
-    content = read_bytes(path, what, 1 << 20)
+    return parse_json(model, read_bytes(path, what, 1 << 20), str(path))
+
+
+def parse_json(model: type[Model], content: bytes, source: str) -> Model:
     try:
         return parse(model, json.loads(content))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or from a later trevite: {error}") from None
+        raise InputError(f"{source} is damaged, or from a later trevite: {error}") from None
 
 
 def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None:

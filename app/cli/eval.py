@@ -1,7 +1,7 @@
 """`trevite eval`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,7 +37,7 @@ def command(
     against: Against = None,
     game: Game = None,
     players: Players = None,
-    rule: Rules = None,
+    rules: Rules = None,
     games: Games = None,
     seed: Seed = 0,
     paired: Paired = False,
@@ -47,22 +47,9 @@ def command(
     resume: Resume = False,
 ) -> Report:
     """Measure one agent among copies of another: its win rate, a 95% interval and a verdict."""
+    options: dict[str, Any] = locals() | {"rules": rules_from(rules)}
     from trevite.arena import evaluate
 
-    result = evaluate(
-        agent,
-        against if against and len(against) > 1 else (against or ["expert"])[0],
-        game=game,
-        players=players,
-        rules=rules_from(rule),
-        games=games,
-        seed=seed,
-        paired=paired,
-        tables=tables,
-        threads=threads,
-        allow_code=True,
-        progress=True,
-        out=out,
-        resume=resume,
-    )
+    options["against"] = against if against and len(against) > 1 else (against or ["expert"])[0]
+    result = evaluate(**options, allow_code=True, progress=True)
     yield from (result.to_json(), str(result))

@@ -1,7 +1,7 @@
 """`trevite sweep`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,22 +17,15 @@ Resume = Annotated[bool, typer.Option("--resume", help="Keep the finished trials
 def command(
     sweep: Sweep,
     out: Out = None,
-    changes: Changes = None,
+    overrides: Changes = None,
     resume: Resume = False,
     workers: Workers = 1,
     scheduler: Scheduler = None,
     allow_code: AllowCode = False,
 ) -> Report:
     """Train over seeds, a grid or an Optuna search, here or on a Dask cluster."""
+    options: dict[str, Any] = locals() | {"overrides": rules_from(overrides, "--set")}
     from trevite.train.sweep import run_sweep
 
-    summary = run_sweep(
-        sweep,
-        out,
-        overrides=rules_from(changes, "--set"),
-        resume=resume,
-        workers=workers,
-        scheduler=scheduler,
-        allow_code=allow_code,
-    )
+    summary = run_sweep(**options)
     yield from (summary.to_json(), str(summary))

@@ -29,12 +29,17 @@ def rule(function: Function) -> Function:
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
+@rule
+def nothing(table: Any, kind: int = 0, a: int = 0, b: int = 0, c: int = 0) -> None:
+    """Stands in for a rule or a check that a table has no use for."""
+
+
 def rule_by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Decorate a chooser, which gets the Numba types of a call to `function` and returns its body."""
 
     def register(chooser: Function) -> Function:
         vars(function)["chooser"] = chooser  # where the disk cache finds it
-        return cast(Function, overload(function, jit_options=_INLINED)(chooser))
+        return cast(Function, overload(function, jit_options=_INLINED, strict=False)(chooser))
 
     return register
 

@@ -12,10 +12,6 @@ from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Game, Observer
 
 
-def _skipped(*arguments: object) -> None:
-    return
-
-
 class Copier:
     """Copies a function with all that it calls. A copy's own globals name the other copies."""
 
@@ -37,7 +33,7 @@ class Copier:
         if not isinstance(value, FunctionType | ModuleType) or in_library(value) or "chooser" in vars(value):
             return value
         if vars(value).get("own_rules_only") is True and self.replacements:
-            return _skipped
+            return lambda *_: None
         key = value, due, attributes if isinstance(value, ModuleType) else ()
         if key in self._copies:
             return self._copies[key]

@@ -3,14 +3,14 @@
 import contextlib
 import functools
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 from trevite.common.errors import FieldError, brief
 from trevite.common.types import Json
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.engine.compiled import Function, rule, rule_by_type
+from trevite.envs.engine.compiled import Function, nothing, rule_by_type
 
 NOBODY = -1
 LARGEST_FIELD = 1023
@@ -53,7 +53,7 @@ class Events:
 
     def __init__(self, *inherited: EventKind) -> None:
         self.kinds = list(inherited)
-        self.unpack = functools.lru_cache(maxsize=1 << 16)(self._unpack)  # callers share its results
+        self.unpack = functools.lru_cache(maxsize=1 << 16)(self._unpack)
         self.as_seen_by = functools.cache(lambda seat: _Seen(self, seat).__getitem__)
 
     def add(self, name: str, meaning: str, /, *, private: bool = False, **fields: Reader) -> int:
@@ -61,16 +61,19 @@ class Events:
         self.kinds.append(EventKind(name, meaning, fields, private))
         return len(self.kinds) - 1
 
-    def _unpack(self, packed: int) -> tuple[Json, int | None]:
-        """An entry's four short numbers as JSON, and the one seat that may see it, if it is private."""
-        number, *entry = struct.unpack("4h", struct.pack("q", packed))
-        kind = self.kinds[number]
-        values = zip(kind.fields.items(), entry, strict=False)
+    def read(self, entry: Sequence[int]) -> tuple[Json, int | None]:
+        """A journal entry as JSON, and the one seat that may see it, if it is private."""
+        kind = self.kinds[entry[0]]
+        values = zip(kind.fields.items(), entry[1:], strict=False)
         event: Json = {"type": kind.name} | {name: reader(value) for (name, reader), value in values}
         return event, event["seat"] if kind.private else None
 
+    def _unpack(self, packed: int) -> tuple[Json, int | None]:
+        """`read`, for an entry's four short numbers as one long one. Callers share the result."""
+        return self.read(struct.unpack("4h", struct.pack("q", packed)))
+
     def write(self, event: object) -> list[int]:
-        """The entry that `unpack` would give `event` for."""
+        """The entry that `read` would give `event` for."""
         names = [kind.name for kind in self.kinds]
         if not isinstance(event, dict) or event.get("type") not in names:
             raise FieldError("type", f"an event is an object whose type is one of {', '.join(names)}")
@@ -109,19 +112,13 @@ ENDED = COMMON.add(
 
 def journal_only(body: Function) -> Function:
     """Make a rule that acts on a table with a journal. For any other it compiles to nothing."""
-    act = rule(body)
 
     @functools.wraps(body)
-    def if_journal(table: Any, *values: Any) -> None:
+    def if_journal(table: Any, *values: int, **named: int) -> None:
         if "journal" in table.dtype.names:
-            act(table, *values)
+            body(table, *values, **named)
 
-    @rule_by_type(if_journal)
-    def choose(table, *values):  # type: ignore[no-untyped-def]  # Numba compares the signatures
-        if "journal" in table.fields:
-            return lambda table, *values: act(table, *values)
-        return lambda table, *values: None
-
+    rule_by_type(if_journal)(lambda table, *_, **__: body if "journal" in table.fields else nothing)
     return cast(Function, if_journal)
 
 

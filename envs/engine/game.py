@@ -10,7 +10,7 @@ from trevite.common.errors import FieldError
 from trevite.common.types import Floats, Integers, Json
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
-from trevite.envs.engine.compiled import Function, rule, signed
+from trevite.envs.engine.compiled import Function, nothing, rule, signed
 from trevite.envs.engine.events import COMMON, Events
 from trevite.envs.engine.layout import MOST_PLAYERS, Layout, Observe
 from trevite.envs.engine.tracking import Tracker
@@ -91,11 +91,6 @@ def allowed(table: Any, seat: int, action: int) -> int:
 
 
 @rule
-def _nothing_to_count(table: Any) -> None:
-    return
-
-
-@rule
 def only_the_deck(table: Any, seat: int) -> None:
     """`Game.deal_hidden` for a game that hides only the order of the undrawn cards, which `draw` mixes."""
 
@@ -170,7 +165,7 @@ class Game:
 
     # Compiled rules.
     prepare: Callable[[Any], None]  # the position before the first deal, which a set-up may then change
-    recount: Callable[[Any], None] = _nothing_to_count  # work out the fields that only summarise others
+    recount: Callable[[Any], None] = nothing  # work out the fields that only summarise others
     begin: Callable[[Any], None]  # the first deal
     allowed: Callable[[Any, int, int], int] = allowed  # (seat, action): itself if legal, or its fallback
     step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`

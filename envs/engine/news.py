@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from trevite.envs.engine.compiled import rule
+from trevite.envs.engine.compiled import nothing
 from trevite.envs.engine.events import journal_only
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.primitives import clear
@@ -28,14 +28,9 @@ def clear_news(table: Any) -> None:
         clear(table.news[seat])
 
 
-@rule
-def _ignore(news: Any, kind: int, a: int, b: int, c: int) -> None:
-    return
-
-
 def listener_for(game: Game, choices_of: Callable[[Any, int], int]) -> tuple[Callable[[Any], None], ...]:
     """Before a step, empty the news of those who are to decide. After it, pass its events on to all."""
-    witness = game.raw.witness if game.raw and game.raw.witness else _ignore
+    witness = game.raw.witness if game.raw and game.raw.witness else nothing
     private = np.uint64(sum(kind.private << number for number, kind in enumerate(game.events.kinds[:64])))
 
     @journal_only

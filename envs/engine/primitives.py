@@ -29,8 +29,8 @@ def compiled_as(primitive: Any) -> Callable[[Function], Function]:
     """Decorate the plain Python form of an intrinsic, which compiled code calls in its place."""
 
     def register(function: Function) -> Function:
-        # The outer lambda gets the types, and the inner the values. Numba wants their names alike.
-        rule_by_type(function)(lambda *arguments: lambda *arguments: primitive(*arguments))
+        # The outer lambda gets the types, and the inner the values.
+        rule_by_type(function)(lambda *_: lambda *values: primitive(*values))
         return function
 
     return register

@@ -1,7 +1,7 @@
 """Which network an agent plays at which table. The agent itself is asked, so no choice is coded twice."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 from trevite.agents.base import Agent
 from trevite.agents.kinds.network import Network
@@ -13,12 +13,7 @@ from trevite.serve.schemas import schema_of
 FEW = 10  # an option with up to this many values is tried at each
 
 
-class Variant(NamedTuple):
-    rules: Json
-    networks: dict[int, int]  # from each number of players that is covered to a place among the networks
-
-
-def coverage(agent: Agent, usual: Spec) -> tuple[list[Network], list[Variant]]:
+def coverage(agent: Agent, usual: Spec) -> tuple[list[Network], list[Json]]:
     """It tries each choice of the options that have few values, and all that a network was trained on."""
     schemas = schema_of(usual.game.rules)["properties"]
     few = {option: values for option in usual.rules.of_play() if (values := _few_values(schemas[option]))}
@@ -28,7 +23,7 @@ def coverage(agent: Agent, usual: Spec) -> tuple[list[Network], list[Variant]]:
     ]
     networks, places, variants = list[Network](), dict[bytes, int](), []
     for rules in tried:  # which grows
-        found = {}
+        found = {}  # from each number of players that is covered to a place among the networks
         for players in range(2, usual.game.most_players + 1):
             if (network := _network_at(agent, usual, players, rules)) is None:
                 continue
@@ -40,7 +35,7 @@ def coverage(agent: Agent, usual: Spec) -> tuple[list[Network], list[Variant]]:
                     if (own := standard | network.trained_for.changed_rules | variant) not in tried:
                         tried.append(own)
         if found:
-            variants.append(Variant(rules, found))
+            variants.append({"rules": rules, "networks": found})
     return networks, variants
 
 

@@ -131,7 +131,7 @@ def _play(agent: Agent, spec: Spec) -> Json:
         "readiness": levels.READINESS,
         "layouts": {each.observes: _offsets(spec.observed(each.observes).layout) for each in networks},
         "options_of_play": list(spec.rules.of_play()),
-        "variants": [variant._asdict() for variant in variants],
+        "variants": variants,
         "networks": list(map(_network, networks)),
     }
 

@@ -5,16 +5,13 @@ import numpy as np
 from trevite.agents.exact.by_hand.method import Outcome
 from trevite.agents.exact.by_hand.stop.round import FIRST_REAL, Round
 from trevite.agents.exact.by_hand.stop.standings import play_backward
+from trevite.agents.exact.equilibrium import CHECK_EVERY, LP_SCALE, TREMBLE
 from trevite.common.types import Doubles
 from trevite.envs.spec import Spec
 from trevite.envs.stop.table import KEEP, SWAP
 
-# Every move is assumed this likely at least, so that the answers to mistakes are sensible too.
-TREMBLE = 1e-9
-LP_SCALE = 1e4  # HiGHS's tolerances are absolute, and the chance of one deal is small
 ROUND_GAIN = {3: 1e-6, 4: 1e-5}  # regret matching stops once no position can gain more in the round
 MOST_ITERATIONS = {3: 20_000, 4: 1_000}
-CHECK_EVERY = 20
 
 
 def solve(spec: Spec) -> Outcome:
