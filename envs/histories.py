@@ -194,7 +194,8 @@ def resampled(tree: Tree, history: Sequence[int], seat: int, rng: random.Random)
     It offers another outcome at each draw in turn, by Metropolis's method. All actions stay as they were.
     """
     moves, path = list(history), list(accumulate(history, Node.child, initial=tree.root))
-    shuffled = (node for node in path[::-1] if not node.chances and any(map(_is_shuffle, node.events(None))))
+    settled = (node for node in path[::-1] if not node.chances)
+    shuffled = (node for node in settled if any(event["type"] == "shuffle" for event in node.events(None)))
     last = next(shuffled, tree.root)
     first = next(place for place, node in enumerate(path) if node.before is last.before)
     for place in SWEEPS * [place for place in range(first, len(moves)) if path[place].chances]:
@@ -211,7 +212,3 @@ def resampled(tree: Tree, history: Sequence[int], seat: int, rng: random.Random)
             odds *= node.chances[move] / was.chances[move] if node.chances else 1
             others = [*others, node.child(move)]
     return moves
-
-
-def _is_shuffle(event: Json) -> bool:
-    return bool(event["type"] == "shuffle")

@@ -43,8 +43,6 @@ def _values_of(reader: Reader) -> Json:
     if len(values) < LARGEST_FIELD:
         return {"enum": values}
     number = {"type": "integer", "minimum": 0, "maximum": LARGEST_FIELD}
-    if missing := sorted(set(range(LARGEST_FIELD)).difference(values)):
-        number["maximum"] = missing[0] - 1
     return {"anyOf": [number, {"type": "null"}]} if None in values else number
 
 

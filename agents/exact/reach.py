@@ -12,10 +12,6 @@ CHEAP_TREES, CHEAP_SECONDS = 200_000, 1.5
 MOST_SOLVE_SECONDS, SOLVE_SECONDS_A_POSITION = 300, 2e-7
 
 
-class BeyondReach(InputError):
-    """No exact method takes the table."""
-
-
 def own_solver(spec: Spec) -> Method | None:
     """The solver that the game registered, if it takes this table."""
     method: Method | None = part(spec.game, "solver")
@@ -43,15 +39,15 @@ def method_of(spec: Spec) -> Forest | Method:
         return found
     if method := own_solver(spec):
         return method
-    raise BeyondReach(found)
+    raise InputError(found)
 
 
-def why_not_exact(spec: Spec) -> str | None:
-    """The reason that no method takes this table, or None. Only a doubtful observation needs the forest."""
+def why_not_exact(spec: Spec, grow: bool = False) -> str | None:
+    """The reason that no method takes this table, or None. `grow` the forest, which may pass its estimate."""
     if own_solver(spec):
         return None
     plan = plan_of(table_of(spec))
-    found = forest_of(table_of(spec)) if plan.may_forget else plan.refusal
+    found = forest_of(table_of(spec)) if grow or plan.may_forget else plan.refusal
     return found if isinstance(found, str) else None
 
 

@@ -74,7 +74,7 @@ class TextAgent(Agent):
         if answers is None:
             return self._asked(prompt, "")
         game, step = int(seats.tables.game_indices[table]), int(seats.tables.records["steps"][table])
-        call = Call(self.name, game, step, row & SEAT_MASK, prompt)
+        call = Call(agent=self.name, game=game, step=step, seat=row & SEAT_MASK, prompt=prompt)
         if (reply := answers.get(call)) is None:
             advice = f". The answers so far are in {answers.path}: add --resume" * answers.path.exists()
             reply = self._asked(prompt, advice)

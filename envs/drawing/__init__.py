@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from trevite.envs.drawing.artists import scene_of
 from trevite.envs.drawing.scene import Card, Flight, Scene, Sight, Spread
@@ -18,9 +19,9 @@ def render(live: LiveTable, mode: str | None, seat: int | None) -> Any:
         return None
     scene = scene_of(live, seat)
     if mode == "rgb_array":
-        from trevite.envs.drawing.picture import pixels
+        from trevite.envs.drawing.picture import draw_scene
 
-        return pixels(scene)
+        return np.array(draw_scene(scene))
     text = write_scene(scene)
     if mode == "human":
         print(text, end="\n\n")

@@ -3,8 +3,6 @@
 import functools
 import textwrap
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from trevite.envs.drawing import colours
@@ -17,10 +15,6 @@ from trevite.envs.drawing.suits import INK, life_sign
 
 MOST_HEARTS = 4  # more lives than these are one heart and a number
 TITLE_LETTERS, NOTE_LETTERS = 75, 9
-
-
-def pixels(scene: Scene) -> NDArray[np.uint8]:
-    return np.array(draw_scene(scene))
 
 
 def draw_scene(scene: Scene) -> Image.Image:

@@ -28,6 +28,7 @@ from trevite.serve.schemas import event_schemas, schema_of, view_schema
 
 FORMAT = 1
 SOURCES = Path(__file__).parent / "js"
+SHARED = "checks", "luck", "seats", "network", "trackers", "memory"  # what every encoder builds on
 # The games with an encoder there, and the sources that each needs besides its own.
 ENCODED = {"stop-v0": [], "giardino_fiorito-v0": [], "manaccia-v0": ["reflex"]}
 # The sources are modules that import each other. Joined in one scope, they need neither word.
@@ -58,18 +59,7 @@ def js_files(agent: Agent, spec: Spec) -> tuple[dict[str, bytes | str], Json]:
     module = (
         f"// A bot for {game.title}, exported by trevite {trevite.__version__} under the MIT licence.\n\n"
         f"const DATA = {json.dumps(data, separators=(',', ':'))};\n\n"
-        + _joined(
-            SOURCES,
-            "checks",
-            "luck",
-            "seats",
-            "network",
-            "trackers",
-            "memory",
-            game.name,
-            "bot",
-            *ENCODED[game.id],
-        )
+        + _joined(SOURCES, *SHARED, game.name, "bot", *ENCODED[game.id])
         + f"\nexport {{ InputError, about, move{', react' if reacts else ''} }};\n"
     )
     page = (SOURCES / "demo" / "page.html").read_text("utf-8")

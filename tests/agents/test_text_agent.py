@@ -170,7 +170,10 @@ def test_stored_answers_of_format_1_keep_opening(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "answers-1", tmp_path, dirs_exist_ok=True)
     head, *lines = map(json.loads, (tmp_path / "answers.jsonl").read_text().splitlines())
     answers = Answers(tmp_path, head["settings"])
-    assert [answers.get(Call(*map(line.get, Call._fields))) for line in lines] == ["[swap]", "[KEEP]"]
+    assert [answers.get(Call(**{key: line[key] for key in Call.model_fields})) for line in lines] == [
+        "[swap]",
+        "[KEEP]",
+    ]
 
 
 def test_a_bot_is_given_the_same_prompts_as_a_seated_agent():

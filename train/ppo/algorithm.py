@@ -181,7 +181,7 @@ class SelfPlayPPO(CallbackModel):
         self.num_timesteps += played
         self.env.num_envs = min(played, left)  # type: ignore[union-attr]
         buffer = collector.buffer
-        ended = buffer.last_rows()
+        ended = buffer.in_order(followed=False, still_open=False)
         self.record_rollout(
             iteration, buffer.payoffs(ended, collector.tables.players), buffer["counts"][ended]
         )

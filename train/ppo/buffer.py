@@ -216,9 +216,6 @@ class SeatBuffer:
         """The rows to learn from."""
         return self.in_order(still_open=False)
 
-    def last_rows(self) -> Integers:
-        return self.in_order(followed=False, still_open=False)
-
     def in_order(self, followed: bool = True, still_open: bool = True) -> Integers:
         runs, rows = self.arrays.runs[: self.arrays.used[1]], np.empty(self.size, np.int64)
         runs = runs[np.lexsort((runs[:, 1], runs[:, 0]))]

@@ -37,7 +37,3 @@ class Method:
     one_move: Callable[[Spec], bool] = lambda spec: False  # no player decides twice in a game
     # Each position is played among copies of the agent. A game without decisions needs none.
     best_reply: Callable[[Agent, Spec], Outcome] | None = None
-
-
-def starting_lives(spec: Spec) -> int:
-    return int(spec.rules.of_play()["lives"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.exact.by_hand.method import Method, Outcome, Strategy, starting_lives
+from trevite.agents.exact.by_hand.method import Method, Outcome, Strategy
 from trevite.common.types import Doubles, Floats
 from trevite.envs.engine.cards import PACK
 from trevite.envs.spec import Spec
@@ -86,7 +86,7 @@ def _play_deal(starts: dict[State, float]) -> tuple[dict[State, float], float]:
 
 def odds(spec: Spec) -> Outcome:
     wins: Doubles = np.zeros(spec.players)
-    starts = {State((starting_lives(spec),) * spec.players, 0, spec.players - 1, SUITS): 1.0}
+    starts = {State((spec.options["lives"],) * spec.players, 0, spec.players - 1, SUITS): 1.0}
     cards = 0.0
     while starts:  # every deal sends four lives to the pot
         ends, turned = _play_deal(starts)
@@ -105,7 +105,7 @@ def _play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
 
 
 def _seconds(spec: Spec) -> float:
-    return float((spec.players * starting_lives(spec)) ** spec.players * 3e-4)
+    return float((spec.players * spec.options["lives"]) ** spec.players * 3e-4)
 
 
 METHOD = Method(most_players=3, solve=odds, play=_play, solve_seconds=_seconds)

@@ -4,12 +4,12 @@ import math
 
 from trevite.agents.exact.by_hand.giardino_fiorito import induction, observations
 from trevite.agents.exact.by_hand.giardino_fiorito.standings import COUNTS, PLACES
-from trevite.agents.exact.by_hand.method import Method, starting_lives
+from trevite.agents.exact.by_hand.method import Method
 from trevite.envs.spec import Spec
 
 
 def _states(spec: Spec) -> int:
-    lives = spec.players * starting_lives(spec)
+    lives = spec.players * spec.options["lives"]
     return math.prod(COUNTS) * sum(living * math.comb(lives, living) for living in range(2, spec.players + 1))
 
 

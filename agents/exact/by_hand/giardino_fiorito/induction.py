@@ -18,7 +18,7 @@ from trevite.agents.exact.by_hand.giardino_fiorito.standings import (
     WON,
     standings_of,
 )
-from trevite.agents.exact.by_hand.method import MOST_SWEEPS, SETTLED, Outcome, Strategy, starting_lives
+from trevite.agents.exact.by_hand.method import MOST_SWEEPS, SETTLED, Outcome, Strategy
 from trevite.common.types import Doubles
 from trevite.envs.engine.compiled import kernel, rule
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, MOVES, POT_CARDS, SET_ASIDE, SIDE_CARDS
@@ -49,7 +49,7 @@ def play_backward(agent: Agent | None, spec: Spec) -> Outcome:
                 break
         for pot in range(POT_CARDS):
             _sweep(first, last, pot, bets, theirs, wins, strategy)
-    start = standings.index[(starting_lives(spec),) * spec.players][0]
+    start = standings.index[(spec.options["lives"],) * spec.players][0]
     return Outcome(strategy, wins[(start, *FULL_DECK)][: spec.players].copy())
 
 

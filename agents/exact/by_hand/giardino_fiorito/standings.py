@@ -5,7 +5,6 @@ import itertools
 
 import numpy as np
 
-from trevite.agents.exact.by_hand.method import starting_lives
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, POT_CARDS, SIDE_CARDS
 from trevite.envs.spec import Spec
 
@@ -70,4 +69,4 @@ _standings = functools.lru_cache(maxsize=8)(StandingIndex)
 
 
 def standings_of(spec: Spec) -> StandingIndex:
-    return _standings(spec.players, spec.players * starting_lives(spec))
+    return _standings(spec.players, spec.players * spec.options["lives"])

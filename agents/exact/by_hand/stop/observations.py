@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.exact.by_hand.method import Strategy, starting_lives
+from trevite.agents.exact.by_hand.method import Strategy
 from trevite.agents.exact.by_hand.stop.round import FIRST_REAL, SUITS, calls_code, decisions_of
-from trevite.agents.exact.by_hand.stop.standings import Lives, ranks_of, standings_of
+from trevite.agents.exact.by_hand.stop.standings import Lives, standings_of
 from trevite.agents.kinds.strategy import cannot_arise
 from trevite.agents.protocol import legal_probabilities
 from trevite.common.types import Doubles, Floats
@@ -23,7 +23,7 @@ ROWS_AT_ONCE = 8192
 def ask(agent: Agent, spec: Spec, standings: Sequence[Lives]) -> Doubles:
     """The agent's chance to swap, by standing and decision. The standings have one number of players."""
     living = len(standings[0])
-    decisions = decisions_of(living, ranks_of(spec))
+    decisions = decisions_of(living, spec.options["ranks"])
     tables = spec.blank(len(decisions.listed))
     tables["playing"][:, :living], tables["dealer"] = True, living - 1
     tables["turn"] = decisions.position[FIRST_REAL:]
@@ -42,7 +42,7 @@ def ask(agent: Agent, spec: Spec, standings: Sequence[Lives]) -> Doubles:
 
 
 def play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
-    rows, players, ranks = np.arange(len(observations)), spec.players, ranks_of(spec)
+    rows, players, ranks = np.arange(len(observations)), spec.players, spec.options["ranks"]
     living = players_in(observations).astype(np.int64)
     slots = np.zeros((len(rows), players * observation.SLOT), np.float32)
     shown = observations[:, observation.HEAD : observation.HEAD + slots.shape[1]]
@@ -56,7 +56,7 @@ def play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
     gave = (observations[:, observation.GAVE : observation.GAVE + 12] @ np.arange(1, 13)).astype(np.int64)
     if (
         (living > players).any()
-        or (lives > starting_lives(spec)).any()
+        or (lives > spec.options["lives"]).any()
         or (np.maximum(held, gave) > ranks).any()
     ):
         raise cannot_arise(spec)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trevite.agents.exact.by_hand.method import MOST_SWEEPS, SETTLED, Outcome, starting_lives
+from trevite.agents.exact.by_hand.method import MOST_SWEEPS, SETTLED, Outcome
 from trevite.agents.exact.by_hand.stop.round import POSITIONS, Round, decisions_of, round_of
 from trevite.common.types import Doubles
 from trevite.envs.spec import Spec
@@ -35,15 +35,11 @@ _standings = functools.cache(StandingIndex)
 
 
 def standings_of(spec: Spec) -> StandingIndex:
-    return _standings(spec.players, starting_lives(spec))
-
-
-def ranks_of(spec: Spec) -> int:
-    return int(spec.rules.of_play()["ranks"])
+    return _standings(spec.players, spec.options["lives"])
 
 
 def round_at(spec: Spec, living: int) -> Round:
-    return round_of(living, ranks_of(spec), spec.rules.of_play()["ties"] == "first_loses")
+    return round_of(living, spec.options["ranks"], spec.options["ties"] == "first_loses")
 
 
 def payoffs_after(lives: Lives, wins: dict[Lives, Doubles]) -> Doubles:
@@ -63,7 +59,7 @@ def play_backward(spec: Spec, play_round: PlayRound, settled: float = SETTLED) -
     """Play each standing's round once the worth of all that can follow it is known."""
     standings = standings_of(spec)
     rounds = {living: round_at(spec, living) for living in range(2, spec.players + 1)}
-    strategy = np.zeros((len(standings.listed), len(decisions_of(spec.players, ranks_of(spec)))))
+    strategy = np.zeros((len(standings.listed), len(decisions_of(spec.players, spec.options["ranks"]))))
     wins: dict[Lives, Doubles] = {}
     for number in standings.order:
         lives = standings.listed[number]
