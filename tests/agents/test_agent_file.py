@@ -128,3 +128,10 @@ def test_a_network_refuses_to_act_at_a_larger_table():
     env.reset(seed=0)
     with pytest.raises(envs.InputError, match="up to 4 players, not 10"):
         network().act(env.observe(env.agent_selection))
+
+
+def test_a_built_in_agent_is_saved_as_its_name_and_table(tmp_path):
+    agent = agents.load("casual", "giardino_fiorito", 3, {"lives": 2})
+    agent.save(tmp_path / "casual.safetensors")
+    again = agents.load(tmp_path / "casual.safetensors")
+    assert (type(again), again.spec) == (type(agent), agent.spec)

@@ -16,6 +16,7 @@ from trevite import agents, arena, envs
 from trevite.agents import exact
 from trevite.arena.recording import record_game
 from trevite.envs.stop.observation import CARD
+from trevite.train import Collector
 
 LE_HER = {"game": "stop", "players": 2, "rules": {"lives": 1, "ranks": 13, "ties": "first_loses"}}
 
@@ -236,3 +237,20 @@ assert len(set(ThreadPoolExecutor(2).map(run, range(4)))) == 1
 """
     settings = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "2"}
     assert subprocess.run([sys.executable, "-c", script], env=settings).returncode == 0
+
+
+def test_a_forced_move_reaches_only_the_members_that_ask_for_it_and_is_no_decision():
+    class Notes(agents.Agent):
+        def __init__(self, forced):
+            self.sees_forced_moves, self.choices = forced, set()
+
+        def probabilities(self, observations, masks):
+            self.choices.update(masks.sum(axis=1).tolist())
+            return masks / masks.sum(axis=1, keepdims=True)
+
+    asks, spared = Notes(True), Notes(False)
+    config = {"game": "manaccia", "players": 2, "tables": 8, "opponents": {"self": 1}}
+    config["rules"] = {"false_slap_penalty": False}  # which leaves a seat no choice on most cards
+    decisions = Collector(config, agents.Mixture([asks, spared])).collect(2000)
+    assert (asks.choices, spared.choices) == ({1, 2}, {2})
+    assert set(decisions.masks.sum(axis=1).tolist()) == {2}

@@ -1,6 +1,6 @@
 """What a game's own solver provides."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,3 +37,8 @@ class Method:
     one_move: Callable[[Spec], bool] = lambda spec: False  # no player decides twice in a game
     # Each position is played among copies of the agent. A game without decisions needs none.
     best_reply: Callable[[Agent, Spec], Outcome] | None = None
+
+
+def living_from(lives: Sequence[int], first: int) -> list[int]:
+    """The places that have lives, in playing order."""
+    return [place % len(lives) for place in range(first, first + len(lives)) if lives[place % len(lives)]]

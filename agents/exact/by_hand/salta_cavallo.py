@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.exact.by_hand.method import Method, Outcome, Strategy
+from trevite.agents.exact.by_hand.method import Method, Outcome, Strategy, living_from
 from trevite.common.types import Doubles, Floats
 from trevite.envs.engine.cards import PACK
 from trevite.envs.spec import Spec
@@ -27,12 +27,6 @@ class State(NamedTuple):
         return self.lives[self.turn] == sum(self.lives)
 
 
-def _next_living(lives: tuple[int, ...], seat: int) -> int:
-    return next(
-        other % len(lives) for other in range(seat + 1, seat + 1 + len(lives)) if lives[other % len(lives)]
-    )
-
-
 def _after(state: State, kind: int) -> State:
     if state.over or (kind == ASSO and not state.aces):
         return state
@@ -41,9 +35,8 @@ def _after(state: State, kind: int) -> State:
         lives[state.turn] -= 1
     if kind < ASSO:
         lives[(state.turn + ONWARD[kind]) % len(lives)] += 1
-    return State(
-        tuple(lives), _next_living(tuple(lives), state.turn), state.dealer, state.aces - (kind == ASSO)
-    )
+    turn = living_from(lives, state.turn + 1)[0]
+    return State(tuple(lives), turn, state.dealer, state.aces - (kind == ASSO))
 
 
 def _play_deal(starts: dict[State, float]) -> tuple[dict[State, float], float]:
@@ -95,17 +88,17 @@ def odds(spec: Spec) -> Outcome:
             if state.over:
                 wins[state.turn] += chance
             else:
-                dealer = _next_living(state.lives, state.dealer)
-                starts[State(state.lives, _next_living(state.lives, dealer), dealer, SUITS)] += chance
+                dealer, first, *_ = living_from(state.lives, state.dealer + 1)
+                starts[State(state.lives, first, dealer, SUITS)] += chance
     return Outcome(np.ones(1), wins, {"cards_per_game": float(cards)})
-
-
-def _play(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
-    return np.tile(strategy.astype(np.float32), (len(observations), 1))
 
 
 def _seconds(spec: Spec) -> float:
     return float((spec.players * spec.options["lives"]) ** spec.players * 3e-4)
 
 
-METHOD = Method(most_players=3, solve=odds, play=_play, solve_seconds=_seconds)
+def _only_move(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
+    return np.ones_like(observations[:, :1])
+
+
+METHOD = Method(most_players=3, solve=odds, play=_only_move, solve_seconds=_seconds)

@@ -7,6 +7,7 @@ from registered import example_games, own_registry  # noqa: F401
 
 from trevite import agents, envs
 from trevite.agents.exact import can_exploit, exploit, is_cheap, solve
+from trevite.agents.exact.exploitability import why_not_exploitable
 from trevite.agents.exact.forest import grow_forest
 from trevite.agents.exact.grower import Grower, rules_hash
 from trevite.agents.exact.replies import best_reply
@@ -98,3 +99,11 @@ def test_a_chart_leaves_out_the_positions_that_a_strategy_never_meets():
     spec = Spec.of("house", 2, {"lives": 2})
     cavallo_taken = chart_text(solve(spec).agent, spec).splitlines()[-1]
     assert cavallo_taken.split() == ["9", *"-" * 10]
+
+
+def test_a_forest_that_outgrows_its_estimate_gives_the_reason_and_no_figure(monkeypatch):
+    monkeypatch.setattr("trevite.agents.exact.forest.MOST_BYTES", 1000)
+    agent = agents.load("casual", "house", 2, {"lives": 7})
+    assert can_exploit(agent.spec)
+    assert "its trees take over" in why_not_exploitable(agent, agent.spec)
+    assert not can_exploit(agent.spec)

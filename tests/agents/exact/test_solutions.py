@@ -62,6 +62,17 @@ def test_salta_cavallo_takes_the_known_number_of_cards():
     assert solve(Spec.of("salta_cavallo", 2)).facts["cards_per_game"] == pytest.approx(20.148532, abs=5e-7)
 
 
+@pytest.mark.parametrize(("players", "lives"), [(2, 3), (3, 2)])
+def test_salta_cavallos_own_solver_agrees_with_the_general_method(players, lives):
+    spec = Spec.of("salta_cavallo", players, {"lives": lives})
+    method, solution = own_solver(spec), solve(spec)
+    theirs = method.solve(spec)
+    assert "keys" in solution.agent.tensors
+    assert solution.win_by_position == pytest.approx(theirs.win_by_position, abs=1e-12)
+    assert solution.facts == pytest.approx(theirs.facts)
+    assert method.play(theirs.strategy, spec, np.zeros((2, spec.size), np.float32)).tolist() == [[1], [1]]
+
+
 TWO_PLAYER_TABLES = [
     *(
         Spec.of("stop", 2, {"lives": lives, "ranks": ranks, "ties": ties})

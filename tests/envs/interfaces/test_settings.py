@@ -76,3 +76,21 @@ def test_opponents_that_run_code_are_allowed_as_the_error_advises(tmp_path):
     with pytest.raises(envs.InputError, match="allow_code=True"):
         envs.gym_env("stop", opponents=name)
     assert envs.gym_env("stop", opponents=name, allow_code=True).reset(seed=0)[0].any()
+
+
+def test_opponents_assigned_in_mid_game_take_over_at_once():
+    def played(make, step, later):
+        env = make()
+        env.reset(seed=1)
+        before = [step(env) for _ in range(2)]
+        if later:
+            env.opponents = later
+        return before, [step(env) for _ in range(6)]
+
+    for make, step in [
+        (lambda: envs.gym_env("stop", 4, lives=9), lambda env: env.step(0)[0].tolist()),
+        (lambda: envs.vector_env("stop", 2, lives=9), lambda env: env.step([0, 0])[0].tolist()),
+    ]:
+        left, same, other = (played(make, step, later) for later in (None, "expert", "random"))
+        assert left == same
+        assert left[0] == other[0] and left[1] != other[1]

@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 
+from trevite.agents.exact.by_hand.method import living_from
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, POT_CARDS, SIDE_CARDS
 from trevite.envs.spec import Spec
 
@@ -53,14 +54,8 @@ class StandingIndex:
 
     def _seat(self, lives: tuple[int, ...], bettor: int, dealer: int) -> tuple[int, list[int]]:
         """The standing where the first living from `bettor` on bets, and from `dealer` on deals next."""
-
-        def living_from(first: int) -> list[int]:
-            return [
-                place % len(lives) for place in range(first, first + len(lives)) if lives[place % len(lives)]
-            ]
-
-        order = living_from(bettor)
-        standing = tuple(lives[place] for place in order), order.index(living_from(dealer)[0])
+        order = living_from(lives, bettor)
+        standing = tuple(lives[place] for place in order), order.index(living_from(lives, dealer)[0])
         places = [order.index(place) if place in order else OUT for place in range(PLACES)]
         return self._numbers[standing if len(order) > 1 else GAME_OVER], places
 
