@@ -94,12 +94,6 @@ def _exit_quickly() -> None:
     atexit.register(gc.freeze)
 
 
-def _restore_variables(names: set[str], before: dict[str, str]) -> None:
-    for name in names:
-        os.environ.pop(name, None)
-    os.environ.update({name: before[name] for name in names & before.keys()})
-
-
 @contextlib.contextmanager
 def _local_client(workers: int) -> Iterator[Any]:
     before = dict(os.environ)
@@ -122,9 +116,9 @@ def _local_client(workers: int) -> Iterator[Any]:
                 silence_logs=logging.CRITICAL,
             )
             # Dask gives its workers their variables by setting them in this process.
-            held.callback(
-                _restore_variables, {name for name, _ in os.environ.items() - before.items()}, before
-            )
+            for name, _ in os.environ.items() - before.items():
+                held.callback(os.environ.update, {name: before[name]} if name in before else {})
+                held.callback(os.environ.pop, name, None)  # which runs first
             client = held.enter_context(Client(held.enter_context(cluster), set_as_default=False))
         client.run(_exit_quickly)
         yield client

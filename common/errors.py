@@ -29,13 +29,13 @@ class FieldError(InputError):
 
 
 @contextlib.contextmanager
-def in_field(*path: str | int) -> Iterator[None]:
-    """Blame any bad input within the block on the field at `path`."""
+def in_field(*path: str | int, nested: bool = False) -> Iterator[None]:
+    """Blame any bad input within the block on the field at `path`, or if `nested` on a field within it."""
     try:
         yield
-    except FieldError as error:
-        raise FieldError((*path, *error.path), error.problem) from None
     except InputError as error:
+        if nested and isinstance(error, FieldError):
+            raise FieldError((*path, *error.path), error.problem) from None
         raise FieldError(path, str(error)) if path else error from None
 
 

@@ -152,7 +152,7 @@ def _read_views(views: Iterable[Mapping[str, Any]]) -> list[Position]:
         raise FieldError("views", f"must be a list of views, such as [view], not {brief(views)}")
     positions: list[Position] = []
     for place, view in enumerate(views):
-        with in_field("views", place):
+        with in_field("views", place, nested=True):
             positions.append(read_view(view))
         if positions[-1].spec != positions[0].spec:
             problem = (

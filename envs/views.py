@@ -113,7 +113,7 @@ class Position:
             raise FieldError(field, f"must be a list, not {brief(events)}")
         deck = set(card_names(self.records["deck"][0, : self.records["cards"][0]])) if events else set()
         for place, event in enumerate(events):
-            with in_field(field, place):
+            with in_field(field, place, nested=True):
                 self.spec.game.events.write(event)
                 for key in event.keys() & SEAT_KEYS:
                     check_seat(key, event[key] or 0, self.spec.players)

@@ -27,7 +27,7 @@ from trevite.envs.engine import script
 from trevite.envs.engine.chance import keyed, scaled, scramble
 from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.primitives import clear, opaque
 from trevite.envs.scripted import scripted
 
 MOST_STEPS = 200  # in one tree
@@ -173,8 +173,7 @@ def walker_for(game: Game) -> Callable[..., int]:
             seat = seat + 1 if seat + 1 < len(line.looks) else 0
             line.looks[seat] = 0
             if not to_come or (everyone and table.playing[seat]):
-                for place in range(np.uint64(len(line.seen))):
-                    line.seen[place] = 0
+                clear(line.seen)
                 observe(table, seat, line.seen)
                 for action in range(len(mask)):
                     mask[opaque(action)] = not to_come and allowed(table, seat, action) == action

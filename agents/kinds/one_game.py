@@ -22,9 +22,8 @@ class OneGameAgent(Agent):
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         """`probabilities`, for arrays that fit the game."""
 
-    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        arrays = self._checked(observations, masks)
-        return self.decide(*arrays, *([self._checked_memory(memory, len(masks))] if self.seat_memory else []))
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        return self.decide(*self._checked(observations, masks))
 
     @property
     def unchecked(self) -> Callable[[Floats, Masks], Floats]:

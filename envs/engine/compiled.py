@@ -30,7 +30,7 @@ def rule(function: Function) -> Function:
 
 
 @rule
-def nothing(table: Any, kind: int = 0, a: int = 0, b: int = 0, c: int = 0) -> None:
+def nothing(table: Any, kind: int = 0, a: Any = 0, b: int = 0, c: int = 0) -> None:
     """Stands in for a rule or a check that a table has no use for."""
 
 

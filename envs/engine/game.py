@@ -10,7 +10,7 @@ from trevite.common.errors import FieldError
 from trevite.common.types import Floats, Integers, Json
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
-from trevite.envs.engine.compiled import Function, nothing, rule, signed
+from trevite.envs.engine.compiled import Function, rule
 from trevite.envs.engine.events import COMMON, Events
 from trevite.envs.engine.layout import MOST_PLAYERS, Layout, Observe
 from trevite.envs.engine.tracking import Tracker
@@ -91,6 +91,11 @@ def allowed(table: Any, seat: int, action: int) -> int:
 
 
 @rule
+def _nothing_to_count(table: Any) -> None:
+    return
+
+
+@rule
 def only_the_deck(table: Any, seat: int) -> None:
     """`Game.deal_hidden` for a game that hides only the order of the undrawn cards, which `draw` mixes."""
 
@@ -121,23 +126,6 @@ class Observer:
     recollect: Callable[[Any, list[list[int]], list[Json]], list[list[int]]] | None = None
 
 
-def widened(summary: Any, layout: Layout, add: Observe, **rest: Any) -> Observer:
-    """What the module `summary` observes, spread over a `layout` that begins alike. `add` writes the rest."""
-    observe, head, slot = summary.observe, summary.LAYOUT.head_size, summary.LAYOUT.slot_size
-    long_head, long_slot = layout.head_size, layout.slot_size
-
-    @rule
-    def observe_wider(table: Any, seat: int, out: Floats) -> None:
-        observe(table, seat, out)
-        for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
-            for feature in range(slot - 1, -1, -1):
-                value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
-                out[long_head + long_slot * number + feature] = value
-        add(table, seat, out)
-
-    return Observer(layout, observe_wider, **rest)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Game:
     """One version of one game. Every callable takes the game's own table first."""
@@ -165,7 +153,7 @@ class Game:
 
     # Compiled rules.
     prepare: Callable[[Any], None]  # the position before the first deal, which a set-up may then change
-    recount: Callable[[Any], None] = nothing  # work out the fields that only summarise others
+    recount: Callable[[Any], None] = _nothing_to_count  # work out the fields that only summarise others
     begin: Callable[[Any], None]  # the first deal
     allowed: Callable[[Any, int, int], int] = allowed  # (seat, action): itself if legal, or its fallback
     step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`

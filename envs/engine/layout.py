@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trevite.common.types import Floats
-from trevite.envs.engine.compiled import rule, signed
+from trevite.envs.engine.compiled import nothing, rule, signed
 from trevite.envs.engine.primitives import copy_floats
 from trevite.envs.engine.table import Table
 
@@ -113,6 +113,22 @@ def observe_standing(table: Table, own: float, total: float, out: Floats) -> Non
 def first_slot(table: Table, seat: int) -> int:
     """The seat in slot 0: the observer, or the next player if the observer is out."""
     return np.uint8(seat) if table.playing[seat] else table.after[seat]  # type: ignore[return-value]
+
+
+def widened(observe: Observe, short: Layout, long: Layout, add: Observe = nothing) -> Observe:
+    """A rule that spreads what `observe` writes in `short` over a `long` layout. `add` writes the rest."""
+    head, slot, long_head, long_slot = short.head_size, short.slot_size, long.head_size, long.slot_size
+
+    @rule
+    def observe_wider(table: Table, seat: int, out: Floats) -> None:
+        observe(table, seat, out)
+        for number in range(signed(min(table.remaining, table.slots)) - 1, -1, -1):
+            for feature in range(slot - 1, -1, -1):
+                value, out[head + slot * number + feature] = out[head + slot * number + feature], 0
+                out[long_head + long_slot * number + feature] = value
+        add(table, seat, out)
+
+    return observe_wider
 
 
 def players_in(observations: Floats) -> Floats:

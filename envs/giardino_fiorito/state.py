@@ -3,7 +3,8 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import peek
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import widened
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import widened
 from trevite.envs.giardino_fiorito import observation
 from trevite.envs.giardino_fiorito.table import SIDE, Table
 
@@ -17,4 +18,4 @@ def observe_state(table: Table, seat: int, out: Floats) -> None:
         out[COMING + SIDE[peek(table), table.flower]] = 1
 
 
-STATE = widened(observation, LAYOUT, observe_state)
+STATE = Observer(LAYOUT, widened(observation.observe, observation.LAYOUT, LAYOUT, observe_state))

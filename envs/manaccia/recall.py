@@ -6,8 +6,8 @@ It reads ranks from `table.shown` alone, and never from the deck, so it cannot h
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE
 from trevite.envs.engine.compiled import rule, signed
-from trevite.envs.engine.game import widened
-from trevite.envs.engine.layout import first_slot, one_if
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import first_slot, one_if, widened
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.observation import PILE_UNIT
 from trevite.envs.manaccia.recollection import recollect
@@ -105,4 +105,5 @@ def write_run(table: Table, seat: int, taken: bool, out: Floats) -> None:
         out[end] = 1
 
 
-RECALL = widened(observation, LAYOUT, observe_recall, recollect=recollect)
+_observe = widened(observation.observe, observation.LAYOUT, LAYOUT, observe_recall)
+RECALL = Observer(LAYOUT, _observe, recollect=recollect)

@@ -3,8 +3,8 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import widened
-from trevite.envs.engine.layout import first_slot
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import first_slot, widened
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.observation import CLIP
 from trevite.envs.manaccia.table import Table
@@ -38,4 +38,4 @@ def observe_state(table: Table, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-STATE = widened(observation, LAYOUT, observe_state)
+STATE = Observer(LAYOUT, widened(observation.observe, observation.LAYOUT, LAYOUT, observe_state))

@@ -6,8 +6,8 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
-from trevite.envs.engine.game import widened
-from trevite.envs.engine.layout import Layout
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import Layout, widened
 from trevite.envs.salta_cavallo import observation
 from trevite.envs.salta_cavallo.observation import SLOT, UNSEEN
 from trevite.envs.salta_cavallo.table import TURNED
@@ -32,4 +32,5 @@ def observe_raw(table: Any, seat: int, out: Floats) -> None:
         out[place] = place == LAST - 1 + table.news[seat, 0]
 
 
-RAW = widened(observation, LAYOUT, observe_raw, witness=witness)
+_observe = widened(observation.observe, observation.LAYOUT, LAYOUT, observe_raw)
+RAW = Observer(LAYOUT, _observe, witness=witness)

@@ -3,7 +3,8 @@
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, peek, rank
 from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.game import widened
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import widened
 from trevite.envs.salta_cavallo import observation
 from trevite.envs.salta_cavallo.table import Table
 
@@ -17,4 +18,4 @@ def observe_state(table: Table, seat: int, out: Floats) -> None:
         out[COMING - 1 + rank(peek(table))] = 1
 
 
-STATE = widened(observation, LAYOUT, observe_state)
+STATE = Observer(LAYOUT, widened(observation.observe, observation.LAYOUT, LAYOUT, observe_state))

@@ -6,8 +6,8 @@ from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
 from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
-from trevite.envs.engine.game import widened
-from trevite.envs.engine.layout import first_slot
+from trevite.envs.engine.game import Observer
+from trevite.envs.engine.layout import first_slot, widened
 from trevite.envs.stop import observation
 from trevite.envs.stop.table import CALLED, SEATS_AT_MOST, SHOWN
 
@@ -47,4 +47,5 @@ def observe_raw(table: Any, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-RAW = widened(observation, LAYOUT, observe_raw, witness=witness, news=3 * SEATS_AT_MOST)
+_observe = widened(observation.observe, observation.LAYOUT, LAYOUT, observe_raw)
+RAW = Observer(LAYOUT, _observe, witness=witness, news=3 * SEATS_AT_MOST)

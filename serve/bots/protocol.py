@@ -123,14 +123,12 @@ class Exchange:
     def _answer(self, question: Any, shared: Choice, place: int, within: KeyPath) -> Json:
         """A fault is raised with its whole path."""
         outer = self._tag
-        with in_field(*within):
+        with in_field(*within, nested=True):
             tag = _tag_of(question)
             self._tag = outer or tag
             own, question = _split(question)
-            keys = given(
-                **{key: getattr(shared, key) for key in SHARED},
-                seed=None if shared.seed is None else shared.seed + place,
-            )
+            seed = None if shared.seed is None else shared.seed + place
+            keys = given(**{key: getattr(shared, key) for key in SHARED}, seed=seed)
             keys |= given(**{key: getattr(own, key) for key in (*SHARED, "seed")})
             agent = _named(self._agents, keys.pop("agent", None))
             if "level" in keys:

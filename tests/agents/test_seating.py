@@ -254,3 +254,17 @@ def test_a_forced_move_reaches_only_the_members_that_ask_for_it_and_is_no_decisi
     decisions = Collector(config, agents.Mixture([asks, spared])).collect(2000)
     assert (asks.choices, spared.choices) == ({1, 2}, {2})
     assert set(decisions.masks.sum(axis=1).tolist()) == {2}
+
+
+def test_a_heuristic_that_adds_a_memory_can_still_ask_its_parent():
+    expert = agents.load("expert", "stop", 3)
+
+    class Counting(type(expert)):
+        seat_memory = 1
+
+        def probabilities(self, observations, masks, memory):
+            memory += 1
+            return super().probabilities(observations, masks)
+
+    rates = [arena.evaluate(each, games=200).win_rate for each in (expert, Counting(expert.spec))]
+    assert rates[0] == rates[1]

@@ -57,6 +57,7 @@ def test_paths_are_relative_to_the_config_and_overrides_to_the_working_folder(tm
         ("game: stop\nnormalize: true", ["line 2", "no counterpart"]),
         ("game: stop\nppo: {learning_rate: lin_3e-4}", ["{start: 3e-4, end: 0}"]),
         ("game: stop\nstart_from: expert", ["start_from", "has no weights"]),
+        ("game: stop\nstart_from: expert@9", ["start_from: level: must be"]),
         ("game: stopp", ["did you mean 'stop'"]),
         ("players: 3", ["game", "is required"]),
         ("game: salta_cavallo", ["no decisions", "trevite eval", "trevite solve"]),
