@@ -25,7 +25,7 @@ class Random(Agent):
 class Heuristic(OneGameAgent):
     """A rule for one game, which is rebuilt from the `Spec` of any other table of that game."""
 
-    slots_read, pads_slots, thread_safe = 1, False, True
+    slots_read, pads_slots, remembers, thread_safe = 1, False, False, True
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec

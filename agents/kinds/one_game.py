@@ -17,13 +17,15 @@ class OneGameAgent(Agent):
     spec: Spec
     slots_read: int
     pads_slots = True  # it takes those that are left off the end for zeros
+    remembers = True  # `decide` takes any `seat_memory`. Otherwise that is for a subclass to keep.
 
     @abstractmethod
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         """`probabilities`, for arrays that fit the game."""
 
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        return self.decide(*self._checked(observations, masks))
+    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
+        kept = [self._checked_memory(memory, len(masks))] if self.seat_memory and self.remembers else []
+        return self.decide(*self._checked(observations, masks), *kept)
 
     @property
     def unchecked(self) -> Callable[[Floats, Masks], Floats]:

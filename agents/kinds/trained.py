@@ -9,7 +9,7 @@ import numpy as np
 from trevite.agents.kinds.one_game import OneGameAgent
 from trevite.agents.stored.tensor_file import checksum
 from trevite.common.errors import InputError
-from trevite.common.types import Floats, Json, Masks
+from trevite.common.types import Floats, Json
 from trevite.envs.engine.game import Observed
 from trevite.envs.engine.layout import players_in
 from trevite.envs.spec import Spec
@@ -25,10 +25,6 @@ class Trained(OneGameAgent):
         self.inputs, self.variants, self.name = inputs, list(variants), name
         self.slots_read = spec.layout.slots_in(inputs)
         self._fits = {spec}
-
-    def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        kept = [self._checked_memory(memory, len(masks))] if self.seat_memory else []
-        return self.decide(*self._checked(observations, masks), *kept)
 
     def for_table(self, spec: Spec) -> Self:
         if spec not in self._fits:

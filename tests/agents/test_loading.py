@@ -161,3 +161,18 @@ def test_a_bad_name_is_refused_with_its_cause(own_module, name, cause):
 def test_a_table_size_without_a_game_is_refused():
     with pytest.raises(InputError, match="game: is required"):
         agents.load("expert", players=3)
+
+
+@pytest.mark.parametrize(
+    "name", sorted({*built_in.names(registry.find("manaccia")).values()} - {"solved-v0"})
+)
+def test_every_built_in_agent_acts_on_its_own_observation_and_asks_for_any_memory(name):
+    agent = agents.load(name, "manaccia", 2)
+    env = envs.env("manaccia", 2, observation=agent.observes)
+    env.reset(seed=0)
+    seen, memory = env.last()[0], np.zeros(agent.seat_memory, np.float32)
+    assert seen["action_mask"][agent.act(seen, memory)]
+    if agent.seat_memory:
+        assert memory.any()
+        with pytest.raises(InputError, match="has a memory"):
+            agent.probabilities(seen["observation"][None], seen["action_mask"][None])

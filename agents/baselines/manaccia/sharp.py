@@ -71,7 +71,7 @@ class Sharp(Expert):
     Its memory lists the ranks of all stacks in the order of the slots, top card first, and then the pile.
     """
 
-    observes = "raw"
+    observes, remembers = "raw", True
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
