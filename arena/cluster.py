@@ -117,8 +117,10 @@ def _local_client(workers: int) -> Iterator[Any]:
             )
             # Dask gives its workers their variables by setting them in this process.
             for name, _ in os.environ.items() - before.items():
-                held.callback(os.environ.update, {name: before[name]} if name in before else {})
-                held.callback(os.environ.pop, name, None)  # which runs first
+                if name in before:
+                    held.callback(os.environ.update, {name: before[name]})
+                else:
+                    held.callback(os.environ.pop, name, None)
             client = held.enter_context(Client(held.enter_context(cluster), set_as_default=False))
         client.run(_exit_quickly)
         yield client

@@ -194,7 +194,7 @@ def evaluate(
             play, seated, watch=watch if seated[0].concurrency else None, answers=answers, count=count
         )
         control = partial(play, seated[1:2], answers=answers and answers.in_control())
-        found: Outcome = play_paired(own, control, games, spec) if paired else _tally(own(games), games)
+        found = play_paired(own, control, games, spec) if paired else _tally(own(games), games)
         invalid_rate = invalid[True] / invalid.total() if invalid else None
         result = Evaluation(names[0], names[1], spec, seed, games, *found, invalid_rate)
         if answers:
@@ -207,7 +207,7 @@ def _tally(played: Iterator[Finished], games: int) -> Outcome:
     for _, shares, cut_short in played:
         wins += int(np.rint(shares * WHOLE_WIN).astype(np.int64).sum())
         truncated += int(np.count_nonzero(cut_short))
-    return wins / (WHOLE_WIN * games), truncated, None, None
+    return Outcome(wins / (WHOLE_WIN * games), truncated)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ Where a game can tell the luck of each card exactly, that is first taken out of 
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,13 @@ from trevite.envs.spec import Spec
 
 GAMES_AT_ONCE = 1 << 18
 Play = Callable[..., Iterator[Finished]]  # `play_around`, given all but `games` and `first_game`
-# The win rate and the truncated games. If paired, the variance of one game without luck, and the interval.
-Outcome = tuple[float, int, float | None, tuple[float, float] | None]
+
+
+class Outcome(NamedTuple):
+    win_rate: float
+    truncated: int
+    variance: float | None = None  # of one game's result, once its luck is out
+    ci95: tuple[float, float] | None = None
 
 
 def play_paired(play: Play, control: Play, games: int, spec: Spec) -> Outcome:
@@ -34,4 +40,4 @@ def play_paired(play: Play, control: Play, games: int, spec: Spec) -> Outcome:
             bounds = -(slope * luck).max(), 1 - (slope * luck).min()
         results.add(own - slope * luck)
     win_rate, low, high = np.clip([results.mean, *results.interval(*bounds)], 0, 1).tolist()
-    return win_rate, truncated, results.variance, (low, high)
+    return Outcome(win_rate, truncated, results.variance, (low, high))
