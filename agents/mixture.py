@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.agents.loading import open_agent
-from trevite.agents.protocol import Policy, legal_probabilities
+from trevite.agents.protocol import legal_probabilities
 from trevite.agents.seats import Seats, places
 from trevite.agents.wrappers import Wrapper
 from trevite.common.errors import InputError, brief
@@ -29,6 +29,7 @@ class Mixture(Wrapper, Agent):
     """
 
     slots_read = 0  # each member is shown what it reads
+    keeps_state = True  # the member that was drawn
 
     def __init__(
         self, agents: Mapping[Any, float] | Iterable[Any], *, together: bool = False, allow_code: bool = False
@@ -51,10 +52,6 @@ class Mixture(Wrapper, Agent):
         self._take(members).spec = next((agent.spec for agent in members if agent.spec), None)
         shares = (f"{agent.name} {share:.0%}" for agent, share in zip(members, self.weights, strict=True))
         self.name = f"mixture of {', '.join(shares) if len(weights) < 5 else len(weights)}"
-
-    def _take(self, agents: Sequence[Policy]) -> Self:
-        super()._take(agents).keeps_state = True  # the member that was drawn
-        return self
 
     def _drawn(self, seats: Seats) -> Floats:
         return seats.floats(f"member {seats.stream(self)}", 1)[..., 0]

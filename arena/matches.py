@@ -16,6 +16,7 @@ from trevite.agents.compiled import Rooms, are_compiled, choose_for, rooms_for
 from trevite.agents.parts import FEWEST_ROWS, Parts, can_share
 from trevite.agents.seating import Asked, Seating, around, needs
 from trevite.common.errors import InputError, whole_number
+from trevite.common.progress import Count
 from trevite.common.threads import Crew
 from trevite.common.types import Flags, Floats, Integers
 from trevite.envs.engine.compiled import kernel
@@ -53,7 +54,7 @@ def play_games(
     less_luck: bool = False,
     watch: Callable[[Tables, Asked], None] | None = None,
     answers: Answers | None = None,
-    count: Callable[[int], None] = lambda _: None,
+    count: Count = lambda _: None,
 ) -> Iterator[Finished]:
     """Play `games` games of `seed` from `first_game` on, each to its end, in constant memory.
 

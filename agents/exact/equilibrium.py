@@ -1,7 +1,6 @@
 """Equilibria of a forest, tree by tree: a linear programme for two players, and regret matching for more."""
 
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from trevite.agents.exact.forest import Forest
 from trevite.agents.exact.trees import Numbers
 from trevite.agents.exact.values import SOLVE, TIE, Work, at_rest, back_up, sweep, weigh, work_for
+from trevite.common.progress import Count
 from trevite.common.types import Doubles
 from trevite.envs.engine.compiled import constant, kernel
 
@@ -21,7 +21,7 @@ CHECK_EVERY = 20
 MOST_SWEEPS = 1000
 
 
-def equilibrium(forest: Forest, wins: Doubles, count: Callable[[int], None]) -> Doubles:
+def equilibrium(forest: Forest, wins: Doubles, count: Count) -> Doubles:
     """The probabilities for each row. `wins` become theirs, and `count` is told of each number of trees."""
     policy: Doubles = forest.masks / forest.masks.sum(axis=1, keepdims=True)
     if np.diff(forest.first_decision).max() <= 1:  # nobody knows more than anyone else

@@ -1,7 +1,6 @@
 """A whole table as trees, held so that trees of one shape share their arrays."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from trevite.agents.exact.grower import Grower
 from trevite.agents.exact.trees import Bytes, Numbers, TooLarge, Trees
 from trevite.agents.lookup import Index, Keys, multipliers
+from trevite.common.progress import Count
 from trevite.common.types import Doubles, Floats, Integers, Masks
 from trevite.envs.engine.chance import scramble
 from trevite.envs.engine.compiled import kernel
@@ -50,7 +50,7 @@ class Forest(NamedTuple):
         return int(self.onward.shape[1])
 
 
-def grow_forest(grower: Grower, count: Callable[[int], None]) -> Forest:
+def grow_forest(grower: Grower, count: Count) -> Forest:
     """Every tree that a game can reach. `count` is told of each number of trees grown."""
     waiting = deque([grower.beginnings()])
     store = _Store(Index(waiting[0].keys))

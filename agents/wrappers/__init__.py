@@ -13,7 +13,7 @@ NEEDS = "seat_memory", "sees_forced_moves", "reads_events", "concurrency", "need
 
 
 class Wrapper(Policy):
-    """It needs whatever any of its `agents` needs."""
+    """It needs whatever its own class or any of its `agents` needs."""
 
     needs_events = keeps_state = False
 
@@ -22,7 +22,7 @@ class Wrapper(Policy):
             refuse_if_bypassed(agent)
         self.agents, self.thread_safe = list(agents), all(agent.thread_safe for agent in agents)
         for need in NEEDS:
-            setattr(self, need, max(getattr(agent, need) for agent in agents))
+            setattr(self, need, max(getattr(each, need) for each in (type(self), *agents)))
         return self
 
     def for_table(self, spec: Spec) -> Self:

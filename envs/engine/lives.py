@@ -174,7 +174,7 @@ def _configure(table: LivesTable, rules: LivesRules) -> None:
     table.starting_lives, table.cards = rules.lives, PACK
 
 
-def _set_up(table: LivesTable, setup: LivesSetup) -> None:
+def set_up_living(table: LivesTable, setup: LivesSetup) -> None:
     set_up_lives(table, setup)
     seat_the_living(table)
 
@@ -189,4 +189,4 @@ class LivesGame(Game):
     prepare: Callable[[Any], None] = prepare
     recount: Callable[[Any], None] = count_lives
     configure: Callable[[Any, Any], None] = _configure
-    set_up: Callable[[Any, Any], None] = _set_up
+    set_up: Callable[[Any, Any], None] = set_up_living

@@ -56,8 +56,7 @@ class GiardinoView(lives.LivesView):
 
 
 def set_up(table: Table, setup: GiardinoSetup) -> None:
-    lives.set_up_lives(table, setup)
-    lives.seat_the_living(table)
+    lives.set_up_living(table, setup)
     table.flower = FLOWERS.index(setup.flower)
 
 

@@ -35,8 +35,7 @@ def _check_lives(table: Table, over: bool = False) -> None:
 
 
 def set_up(table: Table, setup: lives.LivesSetup) -> None:
-    lives.set_up_lives(table, setup)
-    lives.seat_the_living(table)
+    lives.set_up_living(table, setup)
     _check_lives(table)
 
 

@@ -1,11 +1,10 @@
 """A start from an agent that has no weights to copy."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 
 from trevite.agents.base import Agent
+from trevite.common.progress import Count
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.ppo.collector import RolloutCollector
 from trevite.train.ppo.loss import Coefficients, Rollout
@@ -13,7 +12,7 @@ from trevite.train.ppo.loss import Coefficients, Rollout
 LEARNING_RATE = 0.01
 
 
-def learn_from(model: SelfPlayPPO, teacher: Agent, count: Callable[[int], None]) -> None:
+def learn_from(model: SelfPlayPPO, teacher: Agent, count: Count) -> None:
     """The config's `imitation_steps`, at tables of their own, which note what the teacher reads."""
     config, own = model.config, model.collector
     model.collector = RolloutCollector(config, teacher, allow_code=model.allow_code)
@@ -31,7 +30,7 @@ def imitate(
     doubt: float = 0.02,
     minibatch: int = 512,
     epochs: int = 4,
-    count: Callable[[int], None] = lambda _: None,
+    count: Count = lambda _: None,
 ) -> None:
     """Fit the actor to what `teacher` does in the learner's seats, by cross-entropy.
 
