@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.types import Floats, Integers, Masks
 from trevite.envs.engine.chance import keyed, scramble
-from trevite.envs.engine.compiled import kernel, rule, signed
 
 Keys = NDArray[np.uint64]
 MISSING = -1

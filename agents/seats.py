@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.answers import Answers
+from trevite.common.compute.jit import kernel, specialised
+from trevite.common.compute.primitives import copy_floats
 from trevite.common.types import Doubles, Floats, Integers, Json, Masks
 from trevite.envs.engine.chance import keyed
-from trevite.envs.engine.compiled import kernel, specialised
-from trevite.envs.engine.primitives import copy_floats
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.table import JOURNAL_LENGTH
 from trevite.envs.journal import Journal, take_events

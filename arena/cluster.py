@@ -15,7 +15,7 @@ from trevite.common.errors import FieldError, InputError, brief, need_extra, one
 from trevite.common.interrupts import starting_processes
 
 VERSION = version("trevite")
-MOST_WORKERS = 256
+MAX_WORKERS = 256
 CONNECT_SECONDS = 10
 POLL_SECONDS = 2  # how soon a worker that joins is given a job
 
@@ -78,7 +78,7 @@ class Cluster:
 @contextlib.contextmanager
 def open_cluster(workers: int = 1, scheduler: str | None = None) -> Iterator[Cluster]:
     """The cluster at the address `scheduler`, or else `workers` processes here. One worker needs no Dask."""
-    workers = whole_number("workers", workers, 1, MOST_WORKERS)
+    workers = whole_number("workers", workers, 1, MAX_WORKERS)
     if scheduler is not None and workers != 1:
         raise FieldError("workers", "a scheduler brings its own workers: give one or the other")
     if scheduler is None and workers == 1:

@@ -16,10 +16,10 @@ import numpy as np
 from trevite.agents.answers import ANSWERS, Answers
 from trevite.agents.base import Agent
 from trevite.agents.loading import Named, choose_table, open_agent, open_line_up, opponents_at
-from trevite.agents.seating import Asked
-from trevite.arena.intervals import Z_95
+from trevite.agents.play.seating import Asked
 from trevite.arena.matches import Finished, play_around
-from trevite.arena.pairing import Outcome, play_paired
+from trevite.arena.stats.intervals import Z_95
+from trevite.arena.stats.pairing import Outcome, play_paired
 from trevite.common.errors import InputError, whole_number
 from trevite.common.files import write_atomically
 from trevite.common.folders import contents, reserve
@@ -29,11 +29,13 @@ from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 
-USUAL_GAMES = 100_000
-USUAL_SIMULTANEOUS_SEATS = 20_000  # games times players, where everyone decides in each of thousands of steps
-USUAL_SLOW_GAMES = 200  # where each move is a call that takes time, or money
+DEFAULT_GAMES = 100_000
+DEFAULT_SIMULTANEOUS_SEATS = (
+    20_000  # games times players, where everyone decides in each of thousands of steps
+)
+DEFAULT_SLOW_GAMES = 200  # where each move is a call that takes time, or money
 RESULT = "evaluation.json"
-MOST_GAMES = 10**12
+MAX_GAMES = 10**12
 WHOLE_WIN = 1 << 30  # wins are added as integers, so that the order in which games end cannot matter
 Z_POWER = NormalDist().inv_cdf(0.8)
 
@@ -138,8 +140,8 @@ class Evaluation:
 def usual_games(spec: Spec, agents: Sequence[Agent] = ()) -> int:
     """The games of an evaluation that asks for no number."""
     if any(agent.concurrency for agent in agents):
-        return USUAL_SLOW_GAMES
-    return USUAL_SIMULTANEOUS_SEATS // spec.players if spec.game.simultaneous else USUAL_GAMES
+        return DEFAULT_SLOW_GAMES
+    return DEFAULT_SIMULTANEOUS_SEATS // spec.players if spec.game.simultaneous else DEFAULT_GAMES
 
 
 def evaluate(
@@ -177,7 +179,7 @@ def evaluate(
     players = len(opened) if players is None and len(opened) > 2 else players
     spec, seed = choose_table(opened, game, players, rules), checked_seed(seed)
     seated = [opened[0].for_table(spec), *opponents_at(opened[1:], spec)]
-    games = usual_games(spec, seated) if games is None else whole_number("games", games, 1, MOST_GAMES)
+    games = usual_games(spec, seated) if games is None else whole_number("games", games, 1, MAX_GAMES)
     if any(isinstance(option, list) for option in spec.options.values()):  # the seats differ
         games += -games % spec.players
     names, invalid = (seated[0].name, ", ".join(each.name for each in seated[1:])), Counter[bool]()

@@ -12,22 +12,22 @@ from threadpoolctl import threadpool_limits
 
 from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
-from trevite.agents.compiled import Rooms, are_compiled, choose_for, rooms_for
-from trevite.agents.parts import FEWEST_ROWS, Parts, can_share
-from trevite.agents.seating import Asked, Seating, around, needs
+from trevite.agents.play.compiled import Rooms, are_compiled, choose_for, rooms_for
+from trevite.agents.play.parts import MIN_ROWS, Parts, can_share
+from trevite.agents.play.seating import Asked, Seating, around, needs
+from trevite.common.compute.jit import kernel
+from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import InputError, whole_number
 from trevite.common.progress import Count
-from trevite.common.threads import Crew
 from trevite.common.types import Flags, Floats, Integers
-from trevite.envs.engine.compiled import kernel
 from trevite.envs.spec import Spec
-from trevite.envs.tables import ENDLESS, MOST_TABLES, Tables
+from trevite.envs.tables import ENDLESS, MAX_TABLES, Tables
 
-USUAL_ROWS = 4096  # movers in a thread's step: enough to hide Python's cost, and few enough for the cache
+DEFAULT_ROWS = 4096  # movers in a thread's step: enough to hide Python's cost, and few enough for the cache
 PLAYER_ROWS = 1024  # a `Player` gains nothing from more
 TABLES_A_CALL = 4  # for each slow call that may be under way
 STEPS_AT_A_TIME = 4  # between tallies, whose cost hardly depends on how many games have ended
-MOST_STEPS_AT_A_TIME = 64  # in compiled play, while few games end
+MAX_STEPS_AT_A_TIME = 64  # in compiled play, while few games end
 WORTH_COMPILING = 100_000  # games. One in which all move at once counts as a hundred.
 COMPILED_ROWS = 256  # the fewest movers that are then worth a thread
 SECONDS_APART = 0.05  # between the threads' meetings
@@ -69,15 +69,15 @@ def play_games(
     :param count: is told of each number of games that end
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
-    rows = PLAYER_ROWS if any(agent.reads_events for agent in agents) else USUAL_ROWS
+    rows = PLAYER_ROWS if any(agent.reads_events for agent in agents) else DEFAULT_ROWS
     rows = max(rows, *(TABLES_A_CALL * agent.concurrency for agent in agents))
-    crew, shared = Crew(threads), can_share(agents)
+    thread_pool, shared = ThreadPool(threads), can_share(agents)
     less_luck = less_luck and spec.game.add_luck is not None
     large = games * (100 if spec.game.simultaneous else 1) >= WORTH_COMPILING
     compiled = large and not (watch or less_luck) and are_compiled(agents)
-    rows, fewest_rows = (rows // 2, COMPILED_ROWS) if compiled else (rows, FEWEST_ROWS)  # less Python to hide
-    parts = crew.threads_for(games * spec.movers // (2 * fewest_rows)) if shared else 1
-    tables = parts * rows // spec.movers if tables is None else whole_number("tables", tables, 1, MOST_TABLES)
+    rows, fewest_rows = (rows // 2, COMPILED_ROWS) if compiled else (rows, MIN_ROWS)  # less Python to hide
+    parts = thread_pool.threads_for(games * spec.movers // (2 * fewest_rows)) if shared else 1
+    tables = parts * rows // spec.movers if tables is None else whole_number("tables", tables, 1, MAX_TABLES)
     needed = needs(agents, spec)
     needed["bytes_each"] += TALLY_BYTES * spec.players
     batch = Tables([spec.observed("summary")], min(tables, games), seed, 1, first_game + games, **needed)
@@ -91,8 +91,8 @@ def play_games(
 
     seated = Seating(batch.begin_at(first_game), agents, checked_line_up)
     seated.seats.answers = answers
-    with threadpool_limits(1 if shared else threads or 1), crew:
-        for finished in _Match(batch, less_luck, watch, compiled).play(Parts(seated, crew)):
+    with threadpool_limits(1 if shared else threads or 1), thread_pool:
+        for finished in _Match(batch, less_luck, watch, compiled).play(Parts(seated, thread_pool)):
             yield finished
             count(len(finished.games))
 
@@ -122,7 +122,7 @@ class _Match:
         spec = self._tables.spec
         while live := int(np.count_nonzero(self._live)):
             work = functools.partial(self._play_part, time.perf_counter() + SECONDS_APART)
-            busy, rows = (self._tables.count, COMPILED_ROWS) if self._compiled else (live, FEWEST_ROWS)
+            busy, rows = (self._tables.count, COMPILED_ROWS) if self._compiled else (live, MIN_ROWS)
             if ended := [each for part in parts.run(work, busy * spec.movers // rows) for each in part]:
                 games, payoffs, luck, truncated = map(np.concatenate, zip(*ended, strict=True))
                 yield Finished(games, _shares(spec, payoffs, truncated) - luck, truncated)
@@ -148,7 +148,7 @@ class _Match:
                 tables.deal(ended)
                 ended[:] = cut_short[:] = False
             rows = np.count_nonzero(live) * tables.spec.movers if self._next_game >= tables.games else ENDLESS
-            idle = not rows if self._compiled else tables is self._tables or rows < FEWEST_ROWS
+            idle = not rows if self._compiled else tables is self._tables or rows < MIN_ROWS
             if idle or time.perf_counter() > until:
                 break
         return found
@@ -183,7 +183,7 @@ def _compiled_rounds(seating: Seating, live: Flags, tallies: Any) -> Iterator[in
             seating.choose(live)  # which says why
         dealt = tallies[1].nonzero()[0]
         steps = (
-            min(2 * steps, MOST_STEPS_AT_A_TIME)
+            min(2 * steps, MAX_STEPS_AT_A_TIME)
             if done < tables.count / 32
             else max(steps // 2, STEPS_AT_A_TIME)
         )

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trevite.agents.loading import Named, choose_table, open_agent
-from trevite.agents.seating import Seating
+from trevite.agents.play.seating import Seating
 from trevite.common.errors import InputError
 from trevite.envs.live import LiveTable
-from trevite.envs.replay import MOST_STEPS, Replay
+from trevite.envs.replay import MAX_STEPS, Replay
 
 
 def record_game(
@@ -28,7 +28,7 @@ def record_game(
     line_up = [min(seat, len(seated) - 1) for seat in range(spec.players)]
     live = LiveTable(spec).reset(seed)
     seating = Seating(live, seated, lambda *_: [line_up])
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         seating.step()
         if live.over:
             break

@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from trevite.common.threads import usual_threads
+from trevite.common.compute.threads import default_threads
 
 HERE = Path(__file__).parent
 PEER_SETTINGS = {
@@ -71,7 +71,7 @@ def at_once(*trials):
 @contextlib.contextmanager
 def busy_machine():
     """An endless loop on each core."""
-    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(usual_threads())]
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(default_threads())]
     try:
         yield
     finally:

@@ -12,8 +12,8 @@ import numpy as np
 from trevite import agents
 from trevite.agents import exact
 from trevite.arena.evaluation import interval
-from trevite.arena.intervals import win_rate_from_regrets
 from trevite.arena.reviews.games import Games
+from trevite.arena.stats.intervals import win_rate_from_regrets
 
 SAMPLES, GAMES = 400, 1_000_000
 

@@ -12,7 +12,7 @@ from trevite.common.types import Flags, Floats, Integers, Json, Masks
 from trevite.envs.actions import ActionCheck
 from trevite.envs.engine.game import Observed
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
-from trevite.envs.tables import MOST_TABLES, Tables
+from trevite.envs.tables import MAX_TABLES, Tables
 from trevite.envs.views import Position, read_view
 
 
@@ -74,7 +74,7 @@ class Batch:
         rules. As with `from_view`, a `reset` would start new games.
         """
         positions = _read_views(views)
-        count, first = len(positions) * whole_number("copies", copies, 1, MOST_TABLES), positions[0].spec
+        count, first = len(positions) * whole_number("copies", copies, 1, MAX_TABLES), positions[0].spec
         spec = Spec.of(first.game.id, first.players, first.options, slots, observation)
         core = Tables([spec], count, seed, threads, count, shown=True)
         batch = cls.__new__(cls)

@@ -11,9 +11,9 @@ from typing import Any, Self, cast
 import numpy as np
 
 from trevite.common.types import Floats, Json, Records
+from trevite.envs.chance.scripted import BEGIN, Chance, Stepper
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.engine.sampling import SEAT_BITS
-from trevite.envs.scripted import BEGIN, Chance, Stepper
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 from trevite.envs.views import write_view

@@ -16,15 +16,15 @@ from pydantic import Field
 from trevite.common.errors import FieldError, InputError, brief
 from trevite.common.files import read_bytes, write_atomically
 from trevite.common.validation import Real, StrictModel, Whole, parse
-from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.layout import MAX_PLAYERS
 from trevite.envs.live import LiveTable
 from trevite.envs.replay_format1 import redrawn
 from trevite.envs.spec import Spec
 
 FORMAT = 2
-MOST_BYTES = 16 << 20
-MOST_STEPS = 1_000_000
-MOST_EVENTS = 2_000_000  # a table keeps its events, and one step can have dozens
+MAX_BYTES = 16 << 20
+MAX_STEPS = 1_000_000
+MAX_EVENTS = 2_000_000  # a table keeps its events, and one step can have dozens
 
 Name = Annotated[str, Field(max_length=500, pattern=r"^\P{Cc}*$")]  # names are printed: no control codes
 
@@ -45,10 +45,10 @@ class Replay(StrictModel):
     seed: Whole = Field(ge=0, lt=1 << 64)
     game_index: Whole = Field(0, ge=0, lt=1 << 63)
     origin: Origin = Origin()
-    agents: list[Name] | None = Field(None, max_length=MOST_PLAYERS)  # who sat in each seat
+    agents: list[Name] | None = Field(None, max_length=MAX_PLAYERS)  # who sat in each seat
     # By step and seat, the time that a person took. It is shown, and never played.
     slap_ms: dict[int, dict[int, Annotated[Real, Field(ge=0, le=60_000)]]] | None = None
-    actions: str = Field(max_length=MOST_BYTES)  # a byte for each mover in each step; zlib, then base64
+    actions: str = Field(max_length=MAX_BYTES)  # a byte for each mover in each step; zlib, then base64
 
     @classmethod
     def of(cls, live: LiveTable, agents: list[str] | None = None) -> Self:
@@ -56,8 +56,8 @@ class Replay(StrictModel):
         spec = live.spec
         if live.seed is None:
             raise InputError("there is no game to record: call reset() first")
-        if len(live.history) > MOST_STEPS * spec.movers:
-            raise InputError(f"a replay holds at most {MOST_STEPS:,} steps")
+        if len(live.history) > MAX_STEPS * spec.movers:
+            raise InputError(f"a replay holds at most {MAX_STEPS:,} steps")
         origin = dict(live.origin)
         document = {
             "format": origin.pop("format", FORMAT),
@@ -80,13 +80,13 @@ class Replay(StrictModel):
     def steps(self) -> NDArray[np.uint8]:
         """The actions, as (steps, movers)."""
         spec, inflater = self.spec, zlib.decompressobj()
-        most = MOST_STEPS * spec.movers
+        most = MAX_STEPS * spec.movers
         try:
             played = inflater.decompress(base64.b64decode(self.actions, validate=True), most + 1)
         except (ValueError, zlib.error):
             raise FieldError("actions", "are damaged: they must be zlib data in base64") from None
         if len(played) > most:
-            raise FieldError("actions", f"a replay holds at most {MOST_STEPS:,} steps")
+            raise FieldError("actions", f"a replay holds at most {MAX_STEPS:,} steps")
         if not inflater.eof or inflater.unused_data or len(played) % spec.movers:
             raise FieldError("actions", f"are damaged: they are not whole steps of {spec.movers} actions")
         steps = np.frombuffer(played, np.uint8).reshape(-1, spec.movers)
@@ -103,8 +103,8 @@ class Replay(StrictModel):
                 raise FieldError("actions", f"hold {len(steps):,} steps, but the game ends after {number:,}")
             live.actions[:] = actions
             live.step()
-            if len(live.journal) > MOST_EVENTS:
-                raise FieldError("actions", f"a replay holds at most {MOST_EVENTS:,} events")
+            if len(live.journal) > MAX_EVENTS:
+                raise FieldError("actions", f"a replay holds at most {MAX_EVENTS:,} events")
             yield live
 
     def last_table(self) -> LiveTable:
@@ -135,7 +135,7 @@ def read_replay(source: str | os.PathLike[str] | Mapping[str, Any]) -> Replay:
     """The replay in a file or a JSON object. It is played through once, so that every fault shows now."""
     if not isinstance(source, str | os.PathLike):
         return _checked(source)
-    content = read_bytes(Path(source), "replay", MOST_BYTES)
+    content = read_bytes(Path(source), "replay", MAX_BYTES)
     try:
         document = json.loads(content)
     except (ValueError, RecursionError):

@@ -7,14 +7,14 @@ from typing import Any, get_args
 
 import numpy as np
 
+from trevite.common.compute.jit import specialised
 from trevite.common.errors import FieldError, brief, whole_number
 from trevite.common.types import Flags, Floats, Integers, Json, Masks, Records
 from trevite.common.validation import parse
-from trevite.envs.engine.compiled import specialised
 from trevite.envs.engine.game import Game, Observed, Rules
 from trevite.envs.engine.hidden import Search
 from trevite.envs.engine.kernels import Kernels, kernels_for
-from trevite.envs.engine.layout import MOST_PLAYERS, Layout
+from trevite.envs.engine.layout import MAX_PLAYERS, Layout
 from trevite.envs.engine.table import first_table, record_type
 from trevite.envs.registry import find
 
@@ -50,7 +50,7 @@ class Spec:
             problem = f"{found.title} takes 2 to {found.most_players} players, not {brief(players)}"
             raise FieldError("players", problem) from None
         checked = parse(found.rules, {} if rules is None else rules, ("rules",)).at_table(players)
-        slots = players if slots is None else whole_number("slots", slots, players, MOST_PLAYERS)
+        slots = players if slots is None else whole_number("slots", slots, players, MAX_PLAYERS)
         if observation not in get_args(Observed):
             raise FieldError("observation", f"must be 'summary', 'raw' or 'recall', not {brief(observation)}")
         found.observer(observation)

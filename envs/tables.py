@@ -10,8 +10,8 @@ from typing import Any, Self
 import numba
 import numpy as np
 
+from trevite.common.compute.threads import MAX_THREADS
 from trevite.common.errors import FieldError, whole_number
-from trevite.common.threads import MOST_THREADS
 from trevite.common.types import Flags, Integers, Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.sharing import counters
@@ -19,8 +19,8 @@ from trevite.envs.engine.table import copy_fields
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, write_view
 
-MOST_TABLES = 1 << 22
-MOST_BYTES = 4 << 30
+MAX_TABLES = 1 << 22
+MAX_BYTES = 4 << 30
 ENDLESS = 1 << 62
 
 # Numba's threads serve one batch at a time. Any other steps on its own thread, and plays the same games.
@@ -61,13 +61,13 @@ class Tables:
     ) -> None:
         self.specs, journal = specs, journal or specs[0].observation == "raw"
         self.spec = spec = max(specs, key=lambda each: each.players)
-        self.count = count = whole_number("tables", count, 1, MOST_TABLES)
-        threads = min(whole_number("threads", threads, 1, MOST_THREADS), numba.config.NUMBA_NUM_THREADS)
+        self.count = count = whole_number("tables", count, 1, MAX_TABLES)
+        threads = min(whole_number("threads", threads, 1, MAX_THREADS), numba.config.NUMBA_NUM_THREADS)
         self._taken = counters(threads)  # a row for each thread
         self.games = ENDLESS if games is None else whole_number("games", games, 1, ENDLESS)
         bytes_each += spec.blank(journal=journal).nbytes + 5 * spec.players + 28
         bytes_each += shown * spec.movers * (4 * spec.size + len(spec.moves) + 8)
-        if count * bytes_each > MOST_BYTES:
+        if count * bytes_each > MAX_BYTES:
             raise FieldError(
                 "tables", f"{count:,} would take {count * bytes_each >> 20:,} MB; the limit is 4,096 MB"
             )

@@ -6,13 +6,13 @@ from pydantic_core import from_json
 
 from trevite.common.errors import InputError
 
-MOST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 BOM = b"\xef\xbb\xbf"
 
 
 class TooLarge(InputError):
     def __init__(self) -> None:
-        super().__init__(f"the request is over the limit of 1 MB ({MOST_BYTES:,} bytes)")
+        super().__init__(f"the request is over the limit of 1 MB ({MAX_BYTES:,} bytes)")
 
 
 class NotJson(InputError):
@@ -21,7 +21,7 @@ class NotJson(InputError):
 
 def read_json(content: bytes) -> Any:
     """Parse one line or body. The parser itself gives up at 200 levels of nesting."""
-    if len(content) > MOST_BYTES:
+    if len(content) > MAX_BYTES:
         raise TooLarge
     try:
         return from_json(content.removeprefix(BOM), cache_strings=False)

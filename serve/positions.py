@@ -9,14 +9,14 @@ import numpy as np
 
 from trevite.agents import built_in
 from trevite.agents.loading import resolve
-from trevite.agents.seating import Asked, Seating
+from trevite.agents.play.seating import Asked, Seating
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.engine.sampling import SEAT_MASK
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
 
 STEPS_A_SAMPLE = 4  # at the least
-MOST_STEPS = 50_000  # of one game
+MAX_STEPS = 50_000  # of one game
 
 
 class Sample(NamedTuple):
@@ -73,7 +73,7 @@ def _steps(spec: Spec, seed: int, fewest: int) -> Iterator[tuple[LiveTable, list
         seating = Seating(
             live, [player], lambda *_: [[0] * spec.players], catch_up if spec.observation == "raw" else None
         )
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             yield live, heard
             seating.step()
             steps += 1

@@ -16,7 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from trevite.common.errors import InputError, brief, whole_number
 from trevite.serve.bots.protocol import refusal
-from trevite.serve.limits import MOST_BYTES, NotJson, TooLarge, read_json
+from trevite.serve.limits import MAX_BYTES, NotJson, TooLarge, read_json
 
 LOOPBACK = "127.0.0.1"
 STATUS: dict[type, int] = {NotJson: 400, TooLarge: 413}
@@ -33,7 +33,7 @@ async def json_body(request: Request) -> Any:
         raise TooLarge  # in place of Starlette's own answer, which is not JSON
 
     try:
-        await RequestBodyLimitMiddleware(read, MOST_BYTES)(request.scope, request.receive, refuse)
+        await RequestBodyLimitMiddleware(read, MAX_BYTES)(request.scope, request.receive, refuse)
     except ClientDisconnect:
         raise NotJson("the request was cut short") from None
     return read_json(request.state.body)

@@ -7,7 +7,7 @@ from trevite.arena.bench import Trial, sized_to_time
 from trevite.envs.engine.game import Game
 from trevite.train import train
 
-FEWEST_STEPS = 50_000
+MIN_STEPS = 50_000
 
 
 def training_trial(game: Game, players: int) -> Trial:
@@ -18,4 +18,4 @@ def training_trial(game: Game, players: int) -> Trial:
         with tempfile.TemporaryDirectory() as folder:
             return train(game.name, Path(folder, "run"), overrides=overrides, progress=False).steps_per_second
 
-    return sized_to_time(learn, FEWEST_STEPS)
+    return sized_to_time(learn, MIN_STEPS)

@@ -10,8 +10,8 @@ from trevite.agents.base import Agent
 from trevite.agents.exact import can_solve
 from trevite.agents.kinds.network import Network
 from trevite.agents.loading import Named, choose_table, open_agent
-from trevite.agents.seating import Seating, needs
-from trevite.arena.evaluation import MOST_GAMES, Evaluation, evaluate
+from trevite.agents.play.seating import Seating, needs
+from trevite.arena.evaluation import MAX_GAMES, Evaluation, evaluate
 from trevite.arena.matches import play_around
 from trevite.common.errors import InputError, whole_number
 from trevite.common.progress import counting
@@ -23,11 +23,11 @@ from trevite.train.config import load_config
 
 KNOWN = ("planner", "pretrained", "pretrained-v0", "expert", "sharp", "solved")
 SOLVE_SECONDS = 5
-MOST_STEPS = 10**12
-MOST_SLOTS = 6  # more seats' slots slow the learning and add little
+MAX_STEPS = 10**12
+MAX_SLOTS = 6  # more seats' slots slow the learning and add little
 # The default games come to about so many decisions, or at a `Player`'s pace. Training takes a fifth as many.
-USUAL_DECISIONS, PLAYER_DECISIONS = 240_000_000, 2_000_000
-MOST_GAMES_TO_CHOOSE = 2_000_000
+DEFAULT_DECISIONS, PLAYER_DECISIONS = 240_000_000, 2_000_000
+MAX_GAMES_TO_CHOOSE = 2_000_000
 CLEAR_LEAD = 1.5  # standard errors by which a trained reply must beat the built-in agents
 PILOT_GAMES = 16
 RECIPE: Json = {
@@ -67,14 +67,14 @@ def learn_best_reply(
     spec = (spec or choose_table([target], None, None, None)).observed("summary")
     target = target.for_table(spec)
     usual_steps, usual_games = _usual_effort(target, spec)
-    steps = whole_number("steps", usual_steps if steps is None else steps, 1, MOST_STEPS)
-    games = whole_number("games", usual_games if games is None else games, 1, MOST_GAMES)
+    steps = whole_number("steps", usual_steps if steps is None else steps, 1, MAX_STEPS)
+    games = whole_number("games", usual_games if games is None else games, 1, MAX_GAMES)
 
     known = list({each.name: each for each in _known(spec) if each.name != target.name}.values())
     starts = [target, *(each for each in known if isinstance(each, Network))][:2]
     learned = [_trained(target, start, spec, -(-steps // len(starts)), seed, progress) for start in starts]
     # Training, choosing and measuring each have their own deals.
-    trial = min(-(-games // 5), MOST_GAMES_TO_CHOOSE)
+    trial = min(-(-games // 5), MAX_GAMES_TO_CHOOSE)
     wins = {each: _wins(each, target, spec, trial, seed, progress) for each in known + learned}
     rates = {each: float(own.mean()) for each, own in wins.items()}
     reply = max(learned, key=rates.__getitem__)
@@ -93,7 +93,7 @@ def _usual_effort(target: Agent, spec: Spec) -> tuple[int, int]:
     seating = Seating(tables, [target], lambda at, _: np.zeros((len(at), spec.players), np.int64))
     while not tables.records["over"].all():
         seating.step(restart=False)
-    decisions = PLAYER_DECISIONS if seating.reads_events else USUAL_DECISIONS
+    decisions = PLAYER_DECISIONS if seating.reads_events else DEFAULT_DECISIONS
     games = min(decisions / (tables.records["steps"].mean() * spec.movers), 1_000_000)
     return int(float(f"{decisions / 5 / max(spec.players, 4):.2g}")), max(100, int(float(f"{games:.2g}")))
 
@@ -108,12 +108,12 @@ def _known(spec: Spec) -> list[Agent]:
 
 
 def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, progress: bool) -> Agent:
+    from trevite.train.networks.weights import shape_of
     from trevite.train.ppo.algorithm import SelfPlayPPO
     from trevite.train.ppo.imitation import imitate
-    from trevite.train.ppo.weights import shape_of
     from trevite.train.runs.machine import using_threads
 
-    shape: Json = {"network.hidden": [32, 32], "network.slots": MOST_SLOTS}
+    shape: Json = {"network.hidden": [32, 32], "network.slots": MAX_SLOTS}
     if isinstance(start, Network):
         shape = shape_of(start) | {"network.slots": start.slots_read}
     rollout = min(max(steps // 64, 1024), 65_536)

@@ -9,11 +9,11 @@ from trevite.common.errors import FieldError, whole_number
 from trevite.common.types import Flags, Floats, Integers, Masks
 from trevite.envs.engine.sampling import SEAT_MASK
 from trevite.envs.tables import ENDLESS
-from trevite.train.ppo.buffer import LAST
-from trevite.train.ppo.collector import TRAINING_GAMES, RolloutCollector
+from trevite.train.rollout.buffer import LAST
+from trevite.train.rollout.collector import TRAINING_GAMES, RolloutCollector
 
 WHOLE_GAMES = 2 * TRAINING_GAMES  # where those of `collect_games` begin
-MOST_ROWS = 1 << 40
+MAX_ROWS = 1 << 40
 
 
 class Decisions(NamedTuple):
@@ -63,14 +63,14 @@ class Collector(RolloutCollector):
 
         The others wait for a later call, so that none is lost and none is given twice.
         """
-        return self._gather(whole_number("decisions", decisions, 1, MOST_ROWS), TRAINING_GAMES)
+        return self._gather(whole_number("decisions", decisions, 1, MAX_ROWS), TRAINING_GAMES)
 
     def collect_games(self, games: int) -> Trajectories:
         """Play this many new games to their ends, and return every decision in them with its outcome.
 
         They are numbered on their own, from 0, and the games of `collect` stay as they stand.
         """
-        games, config = whole_number("games", games, 1, MOST_ROWS), self.config
+        games, config = whole_number("games", games, 1, MAX_ROWS), self.config
         # Every table plays as many games, since each has its own size and opponents.
         rounds = math.ceil(games / config.table_count)
         tables = max(math.ceil(games / rounds), len(config.specs) * len(config.opponents))
@@ -90,7 +90,7 @@ class Collector(RolloutCollector):
             raise FieldError("opponents", "the pool belongs to train: name past selves as opponents here")
         parts = []
         while decisions > 0 and not self.tables.records["over"].all():
-            with self.crew:
+            with self.thread_pool:
                 decisions -= self.play(min(decisions, self.config.ppo.rollout))
             parts.append(self._complete(first_game))
             self.buffer.keep_open()

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.kinds.heuristic import Heuristic
+from trevite.common.compute.jit import kernel
+from trevite.common.compute.primitives import clear
 from trevite.common.types import Floats, Masks
-from trevite.envs.engine.compiled import kernel
 from trevite.envs.engine.layout import PLAYERS, PLAYERS_UNIT, STANDING
-from trevite.envs.engine.primitives import clear
 from trevite.envs.giardino_fiorito.observation import EDGE, LEAD, POT_RISK
 from trevite.envs.giardino_fiorito.table import MOST_STAKE
 

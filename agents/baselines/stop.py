@@ -8,10 +8,10 @@ import numpy as np
 from trevite.agents.base import Agent
 from trevite.agents.kinds.heuristic import Heuristic, certain
 from trevite.agents.mixture import Mixture
+from trevite.common.compute.jit import kernel, rule
+from trevite.common.compute.primitives import opaque
 from trevite.common.types import Floats, Integers, Masks
-from trevite.envs.engine.compiled import kernel, rule
-from trevite.envs.engine.layout import MOST_PLAYERS, PLAYERS, PLAYERS_UNIT
-from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.layout import MAX_PLAYERS, PLAYERS, PLAYERS_UNIT
 from trevite.envs.spec import Spec
 from trevite.envs.stop.observation import CARD, GAVE, HEAD, RUN, SWAPS, WAITING
 from trevite.envs.stop.table import CALLS_UNIT, StopRules
@@ -79,7 +79,7 @@ def _expert(own: tuple[Integers, bool], observations: Floats, _: Masks, probabil
     for row in range(len(observations)):
         seen = observations[row]
         card, gave = _ranks(seen)
-        players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MOST_PLAYERS)
+        players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MAX_PLAYERS)
         waiting, run = int(seen[WAITING] * CALLS_UNIT), int(seen[RUN] * CALLS_UNIT)
         # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
         low = card <= limits[players, max(int(2 * waiting <= players + 1), STUCK * (seen[SWAPS] > seen[RUN]))]
@@ -98,7 +98,7 @@ class Expert(Heuristic):
         super().__init__(spec)
         rules = cast(StopRules, spec.rules)
         self.safe_on_a_tie = rules.ties == "first_loses"  # whoever took the card is earlier in the round
-        self.limits = np.zeros((MOST_PLAYERS + 1, 3), np.int64)
+        self.limits = np.zeros((MAX_PLAYERS + 1, 3), np.int64)
         for players, limits in SWAP_UP_TO.items():
             self.limits[players:] = np.rint(np.array(limits) * rules.ranks / 10)
 

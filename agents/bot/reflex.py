@@ -11,7 +11,7 @@ from trevite.common.types import Json
 from trevite.common.validation import StrictModel, Whole, must_be, parse
 from trevite.envs.engine.cards import CODES, RE, CardName, rank
 from trevite.envs.engine.game import Seat, check_length, check_seat
-from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.layout import MAX_PLAYERS
 from trevite.envs.manaccia import GAME, has_slaps
 from trevite.envs.manaccia.position import Cards
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SLAP, TICK_MS, ManacciaRules
@@ -29,16 +29,16 @@ class TurnedCard(StrictModel):
     count: Rank = Field(description="The number said for this card.")
     game: str = GAME.name
     seat: Seat = Field(0, description="The seat that reacts.")
-    players: Annotated[Whole, Field(ge=2, le=MOST_PLAYERS)] | None = Field(
+    players: Annotated[Whole, Field(ge=2, le=MAX_PLAYERS)] | None = Field(
         None, description="Default: the length of `stacks`, or the agent's own table, or 4."
     )
     rules: dict[str, Any] | None = Field(None, description="Rule options. Default: the agent's own.")
     stacks: list[Cards] | None = Field(
-        None, min_length=2, max_length=MOST_PLAYERS, description="Stack sizes by seat. Default: even stacks."
+        None, min_length=2, max_length=MAX_PLAYERS, description="Stack sizes by seat. Default: even stacks."
     )
     pile: Cards | None = Field(None, description="The pile's size, with this card. Default: the count.")
     playing: list[StrictBool] | None = Field(
-        None, min_length=2, max_length=MOST_PLAYERS, description="By seat, who is in the game."
+        None, min_length=2, max_length=MAX_PLAYERS, description="By seat, who is in the game."
     )
     turner: Seat | None = Field(None, description="Whose card this is.")
 

@@ -14,7 +14,7 @@ from trevite.envs.engine.table import first_table
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position
 
-MOST_PASTS = 4096
+MAX_PASTS = 4096
 
 
 class Past:
@@ -38,7 +38,7 @@ class Past:
 
     def keep(self, token: str) -> None:
         _running[token] = self
-        if len(_running) > MOST_PASTS:
+        if len(_running) > MAX_PASTS:
             _running.popitem(last=False)
 
 

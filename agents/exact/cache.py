@@ -12,7 +12,7 @@ from trevite.common.types import Json
 from trevite.envs.spec import Spec
 
 FORMAT = 2  # raise it with any change to a method's results that the rules' hash does not show
-MOST_BYTES = 1 << 30
+MAX_BYTES = 1 << 30
 
 
 def cache_folder() -> Path:
@@ -33,7 +33,7 @@ def path_of(kind: str, spec: Spec, rules_hash: str | None) -> Path:
 def read(kind: str, spec: Spec, rules_hash: str | None) -> tuple[Json, Tensors] | None:
     path = path_of(kind, spec, rules_hash)
     try:
-        header, tensors = read_tensors(path, kind, FORMAT, MOST_BYTES)
+        header, tensors = read_tensors(path, kind, FORMAT, MAX_BYTES)
     except InputError:
         return None
     return (header, tensors) if header.pop("table", None) == path.name else None

@@ -8,9 +8,9 @@ import numpy as np
 from trevite.agents.exact.forest import Forest
 from trevite.agents.exact.trees import Numbers
 from trevite.agents.exact.values import SOLVE, TIE, Work, at_rest, back_up, sweep, weigh, work_for
+from trevite.common.compute.jit import constant, kernel
 from trevite.common.progress import Count
 from trevite.common.types import Doubles
-from trevite.envs.engine.compiled import constant, kernel
 
 # Every move is assumed this likely at least, so that the answers to mistakes are sensible too.
 TREMBLE = 1e-9
@@ -18,21 +18,21 @@ LP_SCALE = 1e4  # HiGHS's tolerances are absolute, and the chance of one deal is
 # Regret matching stops once no place can gain more in the tree, or after so many iterations.
 AT_THREE, AT_MORE = (1e-6, 20_000), (1e-5, 1_000)
 CHECK_EVERY = 20
-MOST_SWEEPS = 1000
+MAX_SWEEPS = 1000
 
 
 def equilibrium(forest: Forest, wins: Doubles, count: Count) -> Doubles:
     """The probabilities for each row. `wins` become theirs, and `count` is told of each number of trees."""
     policy: Doubles = forest.masks / forest.masks.sum(axis=1, keepdims=True)
     if np.diff(forest.first_decision).max() <= 1:  # nobody knows more than anyone else
-        sweep(forest, policy, wins, SOLVE, most_sweeps=MOST_SWEEPS)
+        sweep(forest, policy, wins, SOLVE, most_sweeps=MAX_SWEEPS)
         return policy
     works = work_for(forest), work_for(forest)
     matched: dict[tuple[int, bytes], Doubles] = {}
     for first, last in itertools.pairwise(forest.first_of_group.tolist()):
         trees = [_Tree(forest, number, works) for number in forest.order[first:last].tolist()]
         circles, moved = len(trees) > 1 or trees[0].number in trees[0].next_trees, 1.0
-        for _ in range(MOST_SWEEPS):
+        for _ in range(MAX_SWEEPS):
             before, moved = moved, 0.0
             for tree in (tree for tree in trees if len(tree.next_trees)):
                 # Payoffs that differ by less than regret matching resolves get the same strategy.

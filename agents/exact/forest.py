@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from trevite.agents.exact.grower import Grower
 from trevite.agents.exact.trees import Bytes, Numbers, TooLarge, Trees
 from trevite.agents.lookup import Index, Keys, multipliers
+from trevite.common.compute.jit import kernel
 from trevite.common.progress import Count
 from trevite.common.types import Doubles, Floats, Integers, Masks
 from trevite.envs.engine.chance import scramble
-from trevite.envs.engine.compiled import kernel
 
-MOST_BYTES = 500 << 20  # of a forest. Storing it, or working out its values, takes three times as much.
+MAX_BYTES = 500 << 20  # of a forest. Storing it, or working out its values, takes three times as much.
 
 
 class Forest(NamedTuple):
@@ -62,7 +62,7 @@ def grow_forest(grower: Grower, count: Count) -> Forest:
         for trees in grower.grow(roots):
             waiting.append(trees.exits.take(store.add(trees)))
             count(len(trees.ends))
-            if store.size > MOST_BYTES:
+            if store.size > MAX_BYTES:
                 raise TooLarge
     return store.forest()
 

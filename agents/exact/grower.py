@@ -17,15 +17,15 @@ from trevite.agents.exact.trees import (
     TooLarge,
     Trees,
 )
-from trevite.agents.exact.walk import MOST_STEPS, RECENT, Found, Line, walker_for
+from trevite.agents.exact.walk import MAX_STEPS, RECENT, Found, Line, walker_for
 from trevite.agents.lookup import empty_slots, multipliers
+from trevite.common.compute.cache import fingerprint
 from trevite.common.types import Records
-from trevite.envs.engine import script
-from trevite.envs.engine.cache import fingerprint
-from trevite.envs.scripted import BEGIN, blank_scripted, scripted
+from trevite.envs.chance import script
+from trevite.envs.chance.scripted import BEGIN, blank_scripted, scripted
 from trevite.envs.spec import Spec
 
-MOST_ROOM = 1 << 22  # for one tree's endings, decisions or exits
+MAX_ROOM = 1 << 22  # for one tree's endings, decisions or exits
 
 
 def rules_hash(spec: Spec) -> str:
@@ -48,7 +48,7 @@ class Grower:
 
     def __init__(self, spec: Spec, cuts: Cuts, alike: Any = None) -> None:
         self.spec, self.cuts, self._walk, self._room = spec, cuts, walker_for(spec.game), 1 << 14
-        blank, levels, players = _blank(spec), MOST_STEPS + 1, spec.players
+        blank, levels, players = _blank(spec), MAX_STEPS + 1, spec.players
         prepared = blank.copy()
         spec.kernels.prepare(prepared, np.uint64(0), 0)
         self.deck = np.sort(prepared["deck"][0, : prepared["cards"][0]])
@@ -81,7 +81,7 @@ class Grower:
             weights=multipliers(len(spec.moves) + spec.size + blank.itemsize),
             counted=counted.view(np.uint64),
         )
-        self._script_width = OUTCOMES + (0 if cuts.at == script.NEVER else script.MOST_POINTS)
+        self._script_width = OUTCOMES + (0 if cuts.at == script.NEVER else script.MAX_POINTS)
 
     def beginnings(self) -> Roots:
         """A game's start with each dealer. Places run from the seat after him."""
@@ -109,7 +109,7 @@ class Grower:
             found = Found(decisions, exits, endings, *recent)
             out = self._empty_trees(min(len(seeds), self._room))
             done = self._walk(self._stack, self._line, roots, seeds[: len(out.marks)], how, found, out)
-            if done < 0 or (not done and self._room == MOST_ROOM):
+            if done < 0 or (not done and self._room == MAX_ROOM):
                 raise TooLarge
             if not done:
                 self._room *= 4

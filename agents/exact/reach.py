@@ -9,7 +9,7 @@ from trevite.envs.spec import Spec
 
 MINUTE_POSITIONS = 350_000_000  # what the general method grows in a minute. A game's own solver takes more.
 CHEAP_TREES, CHEAP_SECONDS = 200_000, 1.5
-MOST_SOLVE_SECONDS, SOLVE_SECONDS_A_POSITION = 300, 2e-7
+MAX_SOLVE_SECONDS, SOLVE_SECONDS_A_POSITION = 300, 2e-7
 
 
 def own_solver(spec: Spec) -> Method | None:
@@ -51,7 +51,7 @@ def why_not_exact(spec: Spec, grow: bool = False) -> str | None:
     return found if isinstance(found, str) else None
 
 
-def why_not_solvable(spec: Spec, seconds: float = MOST_SOLVE_SECONDS) -> str | None:
+def why_not_solvable(spec: Spec, seconds: float = MAX_SOLVE_SECONDS) -> str | None:
     """The reason that this table cannot be solved in about `seconds`, or None."""
     if reason := why_not_exact(spec):
         return reason
@@ -59,7 +59,7 @@ def why_not_solvable(spec: Spec, seconds: float = MOST_SOLVE_SECONDS) -> str | N
         needed = method.solve_seconds(spec)
     else:
         needed = plan_of(table_of(spec)).positions * SOLVE_SECONDS_A_POSITION
-    if needed > min(seconds, MOST_SOLVE_SECONDS):
+    if needed > min(seconds, MAX_SOLVE_SECONDS):
         return f"{spec} has too many lives or cards to solve in a few minutes"
     return None
 
@@ -74,7 +74,7 @@ def can_exploit(spec: Spec, *, values: bool = False) -> bool:
     return not (values and is_by_hand(spec)) and why_not_exact(spec) is None
 
 
-def can_solve(spec: Spec, seconds: float = MOST_SOLVE_SECONDS) -> bool:
+def can_solve(spec: Spec, seconds: float = MAX_SOLVE_SECONDS) -> bool:
     """Whether `solve` takes this table, and needs no more than about `seconds` the first time."""
     return why_not_solvable(spec, seconds) is None
 

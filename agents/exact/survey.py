@@ -10,12 +10,12 @@ from trevite.agents.exact.grower import Grower
 from trevite.agents.exact.trees import ACTION, ENDED, ONE_DEAL, ONE_LINE, WHOLE, Cuts, Roots, TooLarge
 from trevite.agents.lookup import MISSING, Index
 from trevite.common.types import Doubles, Flags
-from trevite.envs.engine.script import AT_CHANCE, AT_SHUFFLE, CODES, NEVER
-from trevite.envs.scripted import scripted
+from trevite.envs.chance.script import AT_CHANCE, AT_SHUFFLE, CODES, NEVER
+from trevite.envs.chance.scripted import scripted
 from trevite.envs.spec import Spec
 
-MOST_POSITIONS = 2_000_000_000  # a few minutes' work
-MANY_TREES, MOST_TREES = 100_000, 2_000_000  # that may hold hidden cards, and that fit in memory
+MAX_POSITIONS = 2_000_000_000  # a few minutes' work
+MANY_TREES, MAX_TREES = 100_000, 2_000_000  # that may hold hidden cards, and that fit in memory
 WIDTH, GENERATIONS, SCOUTING_ROWS = 512, 160, 1_500_000  # of a search: cuts at a time, how often, and in all
 PAIRS, PAIR_POSITIONS = 40_000, 3_000_000  # of merged cuts, to compare
 SHUFFLES, SHUFFLE_DEALS, SWAP_DEALS = 8, 20_000, 2_000  # to see whether the rules read suits
@@ -105,9 +105,9 @@ class _Survey:
         return Plan(None, self.cuts, alike.tolist(), trees, trees * size, may_forget)
 
     def _refusal(self, trees: float, size: float) -> str | None:
-        most_trees = MOST_TREES if self.cuts.everywhere else MANY_TREES
-        if trees * size > MOST_POSITIONS:
-            return _too_large(self.spec, trees * size, "positions", MOST_POSITIONS)
+        most_trees = MAX_TREES if self.cuts.everywhere else MANY_TREES
+        if trees * size > MAX_POSITIONS:
+            return _too_large(self.spec, trees * size, "positions", MAX_POSITIONS)
         return _too_large(self.spec, trees, "public positions", most_trees) if trees > most_trees else None
 
     def _count_cuts(self, width: int) -> tuple[float, Roots]:

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from trevite.agents.exact import cache
-from trevite.agents.exact.forest import MOST_BYTES, Forest, grow_forest
+from trevite.agents.exact.forest import MAX_BYTES, Forest, grow_forest
 from trevite.agents.exact.grower import Grower, rules_hash
 from trevite.agents.exact.survey import NOWHERE, Plan, forgets, survey
 from trevite.agents.exact.trees import Cuts, TooLarge
@@ -76,7 +76,7 @@ def _grown(spec: Spec, plan: Plan) -> Forest | str:
         try:
             forest = grow_forest(Grower(spec, plan.cuts, plan.alike), count)
         except TooLarge:
-            return f"{spec} is too large: its trees take over {MOST_BYTES >> 20} MB"
+            return f"{spec} is too large: its trees take over {MAX_BYTES >> 20} MB"
     return forgets(spec) if _forgetting_matters(forest) else forest
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from trevite.agents.lookup import Keys
 from trevite.common.types import Doubles, Floats, Integers, Masks
-from trevite.envs.scripted import BEGIN
+from trevite.envs.chance.scripted import BEGIN
 
 Numbers = NDArray[np.int32]
 Bytes = NDArray[np.uint8]

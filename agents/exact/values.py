@@ -6,12 +6,12 @@ import numpy as np
 
 from trevite.agents.exact.forest import Forest
 from trevite.agents.exact.trees import Numbers
+from trevite.common.compute.jit import constant, kernel, rule
 from trevite.common.types import Doubles
-from trevite.envs.engine.compiled import constant, kernel, rule
 
 SETTLED = 1e-14  # a value that depends on itself is iterated until it moves less than this
 NOISE = 1e-12  # or until it moves less than this, and no less than before
-MOST_SWEEPS = 10_000
+MAX_SWEEPS = 10_000
 TIE = 1e-13  # moves closer than this are equal, and the first is made, whatever the rounding
 # What a sweep does at each decision: take the best move, or also make it everyone's.
 REPLY, SOLVE = range(2)
@@ -153,7 +153,7 @@ def sweep(
     wins: Doubles,
     task: int,
     bonus: float = 0,
-    most_sweeps: int = MOST_SWEEPS,
+    most_sweeps: int = MAX_SWEEPS,
 ) -> tuple[Doubles, float]:
     """Bring `wins` to rest. Returns each move's value, and how far the values still moved.
 

@@ -22,15 +22,15 @@ from trevite.agents.exact.trees import (
     Trees,
 )
 from trevite.agents.lookup import Keys, Slots, number_of, observation_key
+from trevite.common.compute.jit import kernel, rule, signed
+from trevite.common.compute.primitives import clear, opaque
 from trevite.common.types import Doubles, Floats, Integers, Masks, Records
-from trevite.envs.engine import script
+from trevite.envs.chance import script
+from trevite.envs.chance.scripted import scripted
 from trevite.envs.engine.chance import keyed, scaled, scramble
-from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.primitives import clear, opaque
-from trevite.envs.scripted import scripted
 
-MOST_STEPS = 200  # in one tree
+MAX_STEPS = 200  # in one tree
 POSITIONS_AT_ONCE, RECENT = 1 << 20, 1 << 12
 SALT = np.uint64(0xA0761D6478BD642F)  # sets each tree's keys apart. It must not be that of the `multipliers`.
 
@@ -217,7 +217,7 @@ def walker_for(game: Game) -> Callable[..., int]:
                     script.rewind(noted)
                 else:
                     play(table, line.actions[level : level + 1], line.rewards, line.terminated)
-                if noted.spilled or level == MOST_STEPS:
+                if noted.spilled or level == MAX_STEPS:
                     return -1
                 chance, ways = line.chances[level - 1] * noted.chance, line.ways[level - 1] * noted.ways
                 trail = line.trails[level - 1] + np.uint64(line.actions[level] if level > 1 else 0)

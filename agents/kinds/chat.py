@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from pydantic import Field
 
-from trevite.agents.kinds.text import MOST_CALLS, USUAL_CALLS, TextAgent
+from trevite.agents.kinds.text import DEFAULT_CALLS, MAX_CALLS, TextAgent
 from trevite.common.errors import InputError, brief, need_extra, one_line
 from trevite.common.validation import StrictModel, parse
 
@@ -28,7 +28,7 @@ class Sampling(StrictModel):
 
 
 class Options(Sampling):
-    concurrency: int = Field(USUAL_CALLS, ge=1, le=MOST_CALLS)
+    concurrency: int = Field(DEFAULT_CALLS, ge=1, le=MAX_CALLS)
     timeout: float = Field(600, gt=0, le=86_400)  # seconds
     retries: int = Field(5, ge=0, le=100)
 

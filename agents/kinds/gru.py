@@ -14,10 +14,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from trevite.agents.kinds.perceptron import ONE, Layer, tanh_of
-from trevite.agents.kinds.products import NO_FLOOR, multiply_add
+from trevite.common.compute.jit import kernel
+from trevite.common.compute.matmul import NO_FLOOR, multiply_add
+from trevite.common.compute.primitives import clear, copy_floats
 from trevite.common.types import Floats
-from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.primitives import clear, copy_floats
 
 Gru = tuple[Floats, Floats, Floats, Floats]  # each layer's weight, and its bias as a row
 HALF = np.float32(0.5)

@@ -7,10 +7,10 @@ import numpy as np
 
 from trevite.agents.kinds.gru import as_gru, remember
 from trevite.agents.kinds.perceptron import Layer, block_for, packed, probabilities, unpacked
-from trevite.agents.kinds.products import aligned
 from trevite.agents.kinds.trained import Trained
 from trevite.agents.protocol import Contents
 from trevite.agents.stored.tensor_file import Tensors
+from trevite.common.compute.matmul import aligned
 from trevite.common.types import Floats, Integers, Json, Masks
 from trevite.envs.spec import Spec
 

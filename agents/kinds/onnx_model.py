@@ -21,7 +21,7 @@ from trevite.common.types import Floats, Json, Masks
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 
-MOST_BYTES = 256 << 20
+MAX_BYTES = 256 << 20
 TYPES = {"float": np.float32, "double": np.float64, "int8": np.int8, "int32": np.int32, "int64": np.int64}
 TYPES_BY_NAME: dict[str, Any] = {f"tensor({name})": kind for name, kind in (*TYPES.items(), ("bool", bool))}
 
@@ -62,7 +62,7 @@ class Graph:
         shape = [size if isinstance(size, int) else 1 for size in declared.shape]
         free = [axis for axis, size in enumerate(declared.shape) if not isinstance(size, int)]
         axes = free or [axis for axis, size in enumerate(shape) if size == 1][:1]
-        if len(axes) != 1 or declared.type not in TYPES_BY_NAME or not 0 < 4 * math.prod(shape) <= MOST_BYTES:
+        if len(axes) != 1 or declared.type not in TYPES_BY_NAME or not 0 < 4 * math.prod(shape) <= MAX_BYTES:
             raise InputError(
                 f"{self.name} takes {declared.name} as {declared.type} {declared.shape}, but each input must "
                 "be numbers with one axis for the batch and the others fixed, such as (batch, size)"
@@ -145,7 +145,7 @@ def as_sized(spec: Spec, size: int, name: str) -> Spec:
 
 def whole_onnx(path: Path) -> bytes:
     """The model at `path`, with any weights that lie in other files beside it."""
-    content = read_bytes(path, "ONNX model", MOST_BYTES)
+    content = read_bytes(path, "ONNX model", MAX_BYTES)
     need_extra("onnx", "onnx")
     import onnx
 
@@ -156,8 +156,8 @@ def whole_onnx(path: Path) -> bytes:
         after = model.SerializeToString()
     except Exception as error:  # protobuf's and onnx's errors share no other base
         raise InputError(f"{path} is no whole ONNX model: {one_line(error)}") from None
-    if len(after) > MOST_BYTES:
-        raise InputError(f"the ONNX model {path} is over the limit of {MOST_BYTES:,} bytes")
+    if len(after) > MAX_BYTES:
+        raise InputError(f"the ONNX model {path} is over the limit of {MAX_BYTES:,} bytes")
     return content if after == before else after
 
 

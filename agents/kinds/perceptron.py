@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from trevite.agents.kinds.products import NO_FLOOR, aligned, multiply_add, shaped
+from trevite.common.compute.jit import kernel, rule
+from trevite.common.compute.matmul import NO_FLOOR, aligned, multiply_add, shaped
+from trevite.common.compute.primitives import opaque
 from trevite.common.types import Floats, Integers, Masks
-from trevite.envs.engine.compiled import kernel, rule
-from trevite.envs.engine.primitives import opaque
 
 Layer = tuple[Floats, Floats]  # weight (inputs, outputs) and bias
 ZERO, ONE, TWO = np.array([0, 1, 2], np.float32)

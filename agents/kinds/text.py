@@ -18,7 +18,7 @@ from trevite.envs.drawing.prompter import Prompter, need_turns
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.spec import Spec
 
-USUAL_CALLS, MOST_CALLS = 8, 1000
+DEFAULT_CALLS, MAX_CALLS = 8, 1000
 
 
 class TextAgent(Agent):
@@ -32,10 +32,10 @@ class TextAgent(Agent):
     slots_read, reads_events = 0, True
     instead = "it reads prompts, which take a view and events, as given by move or evaluate"
 
-    def __init__(self, ask: Callable[[str], str], concurrency: int = USUAL_CALLS, name: str = "") -> None:
+    def __init__(self, ask: Callable[[str], str], concurrency: int = DEFAULT_CALLS, name: str = "") -> None:
         if not callable(ask) or inspect.iscoroutinefunction(ask):
             raise InputError(f"ask must be a plain function from a prompt to a reply, not {brief(ask)}")
-        self.ask, self.concurrency = ask, whole_number("concurrency", concurrency, 1, MOST_CALLS)
+        self.ask, self.concurrency = ask, whole_number("concurrency", concurrency, 1, MAX_CALLS)
         self.name = name or f"TextAgent({getattr(ask, '__name__', type(ask).__name__)})"
 
     def for_table(self, spec: Spec) -> Agent:

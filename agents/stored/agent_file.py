@@ -16,7 +16,7 @@ from trevite.common.validation import parse
 from trevite.envs.spec import Spec
 
 AGENT_FILE = "agent.safetensors"  # within a run folder
-MOST_BYTES = 256 << 20
+MAX_BYTES = 256 << 20
 
 
 def tensor_layers(tensors: Tensors, prefix: str = "") -> list[Layer]:
@@ -33,7 +33,7 @@ def read_agent(path: Path | str, named: Callable[[str, Spec], Agent] | None = No
         if not (path / AGENT_FILE).exists():
             raise InputError(f"the folder {path} holds no {AGENT_FILE}, so it is no run with a trained agent")
         path = path / AGENT_FILE
-    fields, tensors = read_tensors(path, "agent", FORMAT, MOST_BYTES)
+    fields, tensors = read_tensors(path, "agent", FORMAT, MAX_BYTES)
     try:
         header = parse(Header, fields)
         spec = Spec.of(

@@ -9,7 +9,7 @@ from trevite.cli.options import Report
 
 PARTS = ["batch", "aec", "parallel", "eval", "train"]
 SIZES = [4, 30]
-MOST_SECONDS, MOST_REPEATS = 600, 100
+MAX_SECONDS, MAX_REPEATS = 600, 100
 LINE = "{game:<18}{players:>7}  {part:<9}{median:>12,.0f}  {unit:<10} {low:,.0f} to {high:,.0f}"
 
 
@@ -35,9 +35,9 @@ def command(
     for part in parts or []:
         if part not in PARTS:
             raise InputError(f"unknown part {brief(part)}; {suggest(part, PARTS)}")
-    if not 0 < seconds <= MOST_SECONDS:
-        raise FieldError("seconds", f"must be above 0 and at most {MOST_SECONDS}, not {seconds}")
-    whole_number("repeats", repeats, 1, MOST_REPEATS)
+    if not 0 < seconds <= MAX_SECONDS:
+        raise FieldError("seconds", f"must be above 0 and at most {MAX_SECONDS}, not {seconds}")
+    whole_number("repeats", repeats, 1, MAX_REPEATS)
     specs = [
         Spec.of(name, size) for name in game or [each.id for each in games()] for size in players or SIZES
     ]

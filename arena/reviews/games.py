@@ -9,7 +9,7 @@ import numpy as np
 from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
 from trevite.agents.exact.replies import Exploitability
-from trevite.agents.seating import CALLER, Asked, Seating, around
+from trevite.agents.play.seating import CALLER, Asked, Seating, around
 from trevite.agents.seats import places
 from trevite.arena.matches import play_around
 from trevite.arena.reviews.grading import graded, regrets_of

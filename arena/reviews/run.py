@@ -11,16 +11,16 @@ from trevite.agents.base import Agent
 from trevite.agents.loading import Named, choose_table, open_agent, open_line_up
 from trevite.agents.wrappers.levels import split_level
 from trevite.arena.evaluation import kept_answers
-from trevite.arena.intervals import win_rate_from_regrets
 from trevite.arena.reviews.folder import write_review
 from trevite.arena.reviews.games import Games
 from trevite.arena.reviews.grading import best_reply, graded
 from trevite.arena.reviews.result import Decision, Review
+from trevite.arena.stats.intervals import win_rate_from_regrets
 from trevite.common.errors import FieldError, InputError, brief, whole_number
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.replay import Replay, read_replay
 
-USUAL_GAMES, MOST_GAMES = 200, 1_000_000
+DEFAULT_GAMES, MAX_GAMES = 200, 1_000_000
 MISTAKES = 10
 
 Out = str | os.PathLike[str] | None
@@ -70,7 +70,7 @@ def review(
     opened = [open_agent(agent, allow_code), *(opponents or [open_agent("expert")])]
     players = len(opened) if players is None and len(opened) > 2 else players
     spec, seed = choose_table(opened, game, players, rules).observed("summary"), checked_seed(seed or 0)
-    games = USUAL_GAMES if games is None else whole_number("games", games, 1, MOST_GAMES)
+    games = DEFAULT_GAMES if games is None else whole_number("games", games, 1, MAX_GAMES)
     seated = [each.for_table(spec) for each in opened[:2]]
     with kept_answers(out, resume, seated, spec, seed) as answers:
         found = best_reply(seated[1], spec)

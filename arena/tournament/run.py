@@ -11,7 +11,7 @@ import numpy as np
 from trevite.agents.loading import Named, choose_table, open_agent
 from trevite.arena.cluster import open_cluster
 from trevite.arena.evaluation import WHOLE_WIN, usual_games
-from trevite.arena.tournament.estimates import Estimate, ratings, win_rate
+from trevite.arena.stats.ratings import Estimate, ratings, win_rate
 from trevite.arena.tournament.jobs import GROUPS, Kind, Tally, plan_jobs, play_job
 from trevite.arena.tournament.report import report_folder, write_report
 from trevite.arena.tournament.standings import Entrant, Standings
@@ -21,9 +21,9 @@ from trevite.common.progress import counting
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 
-MOST_AGENTS = 64
-MOST_GAMES = 10**9
-FEWEST_DEALS = 10
+MAX_AGENTS = 64
+MAX_GAMES = 10**9
+MIN_DEALS = 10
 
 Tallies = dict[tuple[Kind, tuple[int, ...]], Tally]
 
@@ -52,14 +52,14 @@ def run_tournament(
     :param out: a folder for report.html and results.csv
     :param workers: local processes, or else `scheduler`, a Dask address. Neither changes the result.
     """
-    if isinstance(agents, str) or not 2 <= len(agents) <= MOST_AGENTS:
-        raise FieldError("agents", f"a tournament takes a list of 2 to {MOST_AGENTS}")
+    if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
+        raise FieldError("agents", f"a tournament takes a list of 2 to {MAX_AGENTS}")
     if names is not None and len(names) != len(agents):
         raise FieldError("names", f"needs one for each of the {len(agents)} agents, not {len(names)}")
     opened = [open_agent(each, allow_code) for each in agents]
     spec, seed = choose_table(opened, game, players, rules), checked_seed(seed)
-    games = usual_games(spec, opened) if games is None else whole_number("games", games, 1, MOST_GAMES)
-    deals, exploit = max(FEWEST_DEALS, -(-games // spec.players)), _will_exploit(spec, exploit)
+    games = usual_games(spec, opened) if games is None else whole_number("games", games, 1, MAX_GAMES)
+    deals, exploit = max(MIN_DEALS, -(-games // spec.players)), _will_exploit(spec, exploit)
     own_names = [each.for_table(spec).name for each in opened]
     # Workers get stored agents whole, and so need no disk. Only a user's own code must be imported there.
     sent = [name if str(name).startswith("py:") else each for name, each in zip(agents, opened, strict=True)]

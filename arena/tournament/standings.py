@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from trevite.arena.tournament.estimates import Estimate
+from trevite.arena.stats.ratings import Estimate
 from trevite.common.types import Json
 from trevite.envs.spec import Spec
 

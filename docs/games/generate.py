@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trevite.arena.recording import record_game
+from trevite.common.compute.cache import names_in
 from trevite.common.types import Json
 from trevite.envs import engine
 from trevite.envs.catalogue import describe
@@ -19,7 +20,6 @@ from trevite.envs.drawing.gif import write_gif
 from trevite.envs.drawing.picture import draw_scene
 from trevite.envs.drawing.words import listed
 from trevite.envs.engine import lives
-from trevite.envs.engine.cache import names_in
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import games
 

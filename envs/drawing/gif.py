@@ -17,13 +17,13 @@ from trevite.envs.drawing.scene import BACK, Scene
 from trevite.envs.drawing.story import happenings
 from trevite.envs.replay import Replay
 
-USUAL_FRAMES, MOST_FRAMES = 120, 500
-USUAL_MILLISECONDS, LAST_FRAME_PAUSES = 700, 4
+DEFAULT_FRAMES, MAX_FRAMES = 120, 500
+DEFAULT_MILLISECONDS, LAST_FRAME_PAUSES = 700, 4
 COLOURS = 127  # and one more for "unchanged", within seven bits
 
 
 def check_pace(frames: int, milliseconds: int) -> None:
-    whole_number("frames", frames, 2, MOST_FRAMES)
+    whole_number("frames", frames, 2, MAX_FRAMES)
     whole_number("milliseconds", milliseconds, 20, 60_000)
 
 
@@ -31,8 +31,8 @@ def write_gif(
     replay: Replay,
     path: str | os.PathLike[str],
     seat: int | None = None,
-    frames: int = USUAL_FRAMES,
-    milliseconds: int = USUAL_MILLISECONDS,
+    frames: int = DEFAULT_FRAMES,
+    milliseconds: int = DEFAULT_MILLISECONDS,
 ) -> int:
     """Draw each step in which the viewer saw something, or `frames` of them. Returns the number drawn."""
     check_pace(frames, milliseconds)

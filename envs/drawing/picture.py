@@ -13,7 +13,7 @@ from trevite.envs.drawing.scene import Place, Scene, counted
 from trevite.envs.drawing.seating import HEADER, TILE, seating
 from trevite.envs.drawing.suits import INK, life_sign
 
-MOST_HEARTS = 4  # more lives than these are one heart and a number
+MAX_HEARTS = 4  # more lives than these are one heart and a number
 TITLE_LETTERS, NOTE_LETTERS = 75, 9
 
 
@@ -69,9 +69,9 @@ def _seat(scene: Scene, seat: int, place: Place, scale: float) -> Image.Image:
     if not place.playing:
         write("out", colours.FAINT, 41, 29)
     elif scene.unit == "lives" and place.holding:
-        for heart in range(place.holding if place.holding <= MOST_HEARTS else 1):
+        for heart in range(place.holding if place.holding <= MAX_HEARTS else 1):
             put(tile, life_sign(14 * scale), (49 + 15 * heart) * scale, 30 * scale)
-        if place.holding > MOST_HEARTS:
+        if place.holding > MAX_HEARTS:
             write(f"x {place.holding}", colours.TEXT, 58, 29)
     elif place.holding is not None:
         write(counted(place.holding, scene.unit.removesuffix("s"), scene.unit), colours.SOFT, 41, 29)

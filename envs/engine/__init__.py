@@ -3,6 +3,7 @@
 The names here are those that a new game or a house rule is written with.
 """
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.errors import FieldError
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import (
@@ -24,7 +25,6 @@ from trevite.envs.engine.cards import (
     suit,
 )
 from trevite.envs.engine.chance import below, normal
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import COMMON, SHUFFLED, Events, card, note
 from trevite.envs.engine.game import Game, Observer, Rules, Setup, View, allowed, own_rules_only
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_hot

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from trevite.common.compute.jit import rule, signed
+from trevite.common.compute.primitives import opaque
 from trevite.common.errors import FieldError, brief
 from trevite.envs.engine.chance import GOLDEN, below, scaled, scramble
-from trevite.envs.engine.compiled import rule, signed
-from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.table import Table
 
 SUITS = "DCSB"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.compute.jit import rule
 from trevite.common.errors import InputError, brief
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.table import Table
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

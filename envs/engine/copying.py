@@ -6,9 +6,9 @@ from collections import defaultdict
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
+from trevite.common.compute.cache import in_library, names_in
+from trevite.common.compute.jit import rule
 from trevite.common.errors import FieldError
-from trevite.envs.engine.cache import in_library, names_in
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Game, Observer
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+from trevite.common.compute.jit import Function, nothing, rule_by_type
 from trevite.common.errors import FieldError, brief
 from trevite.common.types import Json
 from trevite.envs.engine.cards import NAMES
-from trevite.envs.engine.compiled import Function, nothing, rule_by_type
 
 NOBODY = -1
 LARGEST_FIELD = 1023

@@ -6,16 +6,16 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StrictBool
 
+from trevite.common.compute.jit import Function, rule
 from trevite.common.errors import FieldError
 from trevite.common.types import Floats, Integers, Json
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
-from trevite.envs.engine.compiled import Function, rule
 from trevite.envs.engine.events import COMMON, Events
-from trevite.envs.engine.layout import MOST_PLAYERS, Layout, Observe
+from trevite.envs.engine.layout import MAX_PLAYERS, Layout, Observe
 from trevite.envs.engine.tracking import Tracker
 
-Seat = Annotated[Whole, Field(ge=0, lt=MOST_PLAYERS)]
+Seat = Annotated[Whole, Field(ge=0, lt=MAX_PLAYERS)]
 
 
 class Rules(StrictModel):

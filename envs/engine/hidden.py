@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trevite.common.compute.jit import rule, signed
+from trevite.common.compute.primitives import clear, copy
 from trevite.common.types import Floats, Records
 from trevite.envs.engine.chance import below, random_bits
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.primitives import clear, copy
 
 FRESH_DEALS = 100  # tried in a row, before one is improved card by card
-MOST_CHANGES = 20_000  # to one deal, before it is given up
-MOST_STARTS = 8
+MAX_CHANGES = 20_000  # to one deal, before it is given up
+MAX_STARTS = 8
 SWEEPS = 40  # over the cards of a deal that fits, so that it forgets how it was found
 
 Dealer = Callable[[Any, int, Any, Any], bool]  # (table, seat, its bytes, a `Search`): whether it found a deal
@@ -74,7 +74,7 @@ def _retrying(game: Game) -> Dealer:
     def deal(table: Any, seat: int, own_bytes: Any, search: Search) -> bool:
         copy(own_bytes, search.known_bytes)
         known, seen = search.known[0], search.seen
-        for _ in range(MOST_CHANGES):
+        for _ in range(MAX_CHANGES):
             deal_hidden(table, seat)
             clear(seen.flat)
             observe(known, seat, seen[0])
@@ -108,7 +108,7 @@ def _searching(retrace: Callable[[Any, Any, int, Any], float]) -> Dealer:
         """Each sweep offers another card for each of the `dealt` places, and other luck for one move."""
         known = search.known[0]
         misfit, sweeps = misfit_of(table, seat, own_bytes, search, known.cards), 0
-        for change in range(MOST_CHANGES + SWEEPS * (dealt + 1)):
+        for change in range(MAX_CHANGES + SWEEPS * (dealt + 1)):
             place = change % (dealt + 1)
             other = below(known, known.cards if place < dealt else len(search.luck))
             bits = random_bits(known)
@@ -128,7 +128,7 @@ def _searching(retrace: Callable[[Any, Any, int, Any], float]) -> Dealer:
         copy(own_bytes, search.known_bytes)
         known, dealt = search.known[0], 0
         copy(known.deck, search.order)
-        for _ in range(MOST_STARTS):
+        for _ in range(MAX_STARTS):
             for _ in range(FRESH_DEALS):
                 for place in range(len(search.luck)):
                     search.luck[place] = random_bits(known)

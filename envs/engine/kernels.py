@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import prange
 
+from trevite.common.compute.jit import kernel, rule, signed
+from trevite.common.compute.primitives import clear, copy_floats, opaque
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import keyed
-from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.hidden import Search, dealer_for
 from trevite.envs.engine.news import clear_news
 from trevite.envs.engine.play import play_for
-from trevite.envs.engine.primitives import clear, copy_floats, opaque
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.seats import link_seats
 from trevite.envs.engine.sharing import take_lot

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.compute.jit import nothing, rule, signed
+from trevite.common.compute.primitives import copy_floats
 from trevite.common.types import Floats
-from trevite.envs.engine.compiled import nothing, rule, signed
-from trevite.envs.engine.primitives import copy_floats
 from trevite.envs.engine.table import Table
 
-MOST_PLAYERS = 64
+MAX_PLAYERS = 64
 PLAYERS, FAIR_SHARE, STANDING = range(3)  # every game's head begins with these
 PLAYERS_UNIT = 10
 ZERO_ONE = np.array([0, 1], np.float32)
-_COUNTS = np.arange(MOST_PLAYERS + 1, dtype=np.float32)
+_COUNTS = np.arange(MAX_PLAYERS + 1, dtype=np.float32)
 PLAYERS_AND_SHARE = np.stack([_COUNTS * np.float32(1 / PLAYERS_UNIT), 1 / _COUNTS.clip(1)], axis=1)
 
 Observe = Callable[[Any, int, Floats], None]  # a rule: (table, seat, a zeroed observation)
@@ -40,9 +40,9 @@ class Layout:
         self.head_features: list[Feature] = []
         self.slot_features: list[Feature] = []
         self.head_size = self.slot_size = 0
-        self.head("players", f"Players in the game / {PLAYERS_UNIT}.", high=MOST_PLAYERS / PLAYERS_UNIT + 0.1)
+        self.head("players", f"Players in the game / {PLAYERS_UNIT}.", high=MAX_PLAYERS / PLAYERS_UNIT + 0.1)
         self.head("fair_share", "1 / players in the game.")
-        self.head("standing", f"Own {holding} / the average of the players in the game.", high=MOST_PLAYERS)
+        self.head("standing", f"Own {holding} / the average of the players in the game.", high=MAX_PLAYERS)
 
     def head(self, name: str, meaning: str, size: int = 1, low: float = 0, high: float = 1) -> int:
         self.head_features.append(Feature(name, meaning, self.head_size, size, low, high))

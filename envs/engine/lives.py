@@ -6,11 +6,12 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import Field
 
+from trevite.common.compute.jit import rule
+from trevite.common.compute.primitives import opaque
 from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.common.validation import Whole
 from trevite.envs.engine.cards import PACK, new_deck
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import COMMON, NOBODY, Events, note, seat_or_none
 from trevite.envs.engine.game import (
     Game,
@@ -23,8 +24,7 @@ from trevite.envs.engine.game import (
     own_rules_only,
     set_up_deal,
 )
-from trevite.envs.engine.layout import MOST_PLAYERS
-from trevite.envs.engine.primitives import opaque
+from trevite.envs.engine.layout import MAX_PLAYERS
 from trevite.envs.engine.table import Byte, SeatShorts, Short, Table
 
 __all__ = [
@@ -45,8 +45,8 @@ __all__ = [
     "write_lives",
 ]
 
-MOST_STARTING_LIVES = 9
-MOST_LIVES = MOST_STARTING_LIVES * MOST_PLAYERS
+MAX_STARTING_LIVES = 9
+MOST_LIVES = MAX_STARTING_LIVES * MAX_PLAYERS
 LIVES_UNIT = 3  # observations give lives in threes
 
 EVENTS = Events(*COMMON.kinds)
@@ -65,7 +65,7 @@ class LivesTable(Table, Protocol):
 
 
 class LivesRules(Rules):
-    lives: Whole = Field(3, ge=1, le=MOST_STARTING_LIVES, description="Lives that each player starts with.")
+    lives: Whole = Field(3, ge=1, le=MAX_STARTING_LIVES, description="Lives that each player starts with.")
 
 
 class LivesSetup(Setup):
@@ -74,7 +74,7 @@ class LivesSetup(Setup):
 
 class LivesView(View):
     dealer: Seat
-    lives: list[Lives] = Field(min_length=2, max_length=MOST_PLAYERS, description="Lives by seat.")
+    lives: list[Lives] = Field(min_length=2, max_length=MAX_PLAYERS, description="Lives by seat.")
     pot: Lives | None = Field(None, description="Default: the lives missing since the start.")
 
     def in_game(self) -> list[bool]:

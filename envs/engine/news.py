@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from trevite.envs.engine.compiled import nothing
+from trevite.common.compute.jit import nothing
+from trevite.common.compute.primitives import clear
 from trevite.envs.engine.events import journal_only
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.primitives import clear
 
 
 @journal_only

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from trevite.common.compute.jit import rule
+from trevite.common.compute.primitives import opaque
 from trevite.common.types import Flags, Floats, Integers
 from trevite.envs.engine.chance import below, keyed
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.news import clear_news, listener_for
-from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.seats import link_seats, settle
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.compute.jit import Constant, kernel, rule, signed
+from trevite.common.compute.primitives import opaque
 from trevite.common.errors import InputError
 from trevite.common.types import Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import move_uniform
-from trevite.envs.engine.compiled import Constant, kernel, rule, signed
-from trevite.envs.engine.primitives import opaque
 
 UNUSABLE = -1
 SEAT_BITS = 6  # a row names a seat at a table, as table << SEAT_BITS | seat

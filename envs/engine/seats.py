@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from trevite.common.compute.jit import rule, signed
+from trevite.common.compute.primitives import opaque
 from trevite.common.types import Flags, Floats
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import ENDED, NOBODY, OUT, note
-from trevite.envs.engine.primitives import opaque
 from trevite.envs.engine.table import Table
 
 

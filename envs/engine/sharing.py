@@ -5,9 +5,9 @@ Fixed halves would wait for the slower core, and a common queue would move table
 
 import numpy as np
 
+from trevite.common.compute.jit import rule
+from trevite.common.compute.primitives import count_up
 from trevite.common.types import Integers
-from trevite.envs.engine.compiled import rule
-from trevite.envs.engine.primitives import count_up
 
 LOT = 128  # tables taken at a time
 SPACING = 16  # between the parts' counters, so that they share no cache line

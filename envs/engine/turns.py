@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from trevite.common.compute.jit import kernel, signed
+from trevite.common.compute.primitives import clear
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.chance import move_uniform
-from trevite.envs.engine.compiled import kernel, signed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.kernels import SETTLED, outcome_of
 from trevite.envs.engine.play import play_for
-from trevite.envs.engine.primitives import clear
 from trevite.envs.engine.sampling import UNUSABLE, draw_action
 
 CHOICE = 256  # added to the outcome if the next mover has one

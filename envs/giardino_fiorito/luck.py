@@ -7,9 +7,9 @@ and loses most of its variance.
 import numpy as np
 from numpy.typing import NDArray
 
+from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.types import Integers, Records
 from trevite.envs.engine.cards import peek
-from trevite.envs.engine.compiled import kernel, rule, signed
 from trevite.envs.giardino_fiorito.rules import allowed
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, POT, SIDE, Table
 

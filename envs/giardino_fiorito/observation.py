@@ -1,7 +1,7 @@
 """What a Giardino fiorito player observes. The three unseen counts are all that turned cards tell."""
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.types import Floats
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.engine.seats import next_player

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field, StrictBool
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import PACK, CardName, card_names, checked_cards
 from trevite.envs.engine.chance import below
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import check_length, own_rules_only
-from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.layout import MAX_PLAYERS
 from trevite.envs.engine.lives import Lives
 from trevite.envs.engine.news import empty_journal
 from trevite.envs.engine.seats import link_seats
@@ -39,7 +39,7 @@ class GiardinoSetup(lives.LivesSetup):
 class GiardinoView(lives.LivesView):
     lives: list[Lives] = Field(
         min_length=2,
-        max_length=MOST_PLAYERS,
+        max_length=MAX_PLAYERS,
         description="Lives by seat. A bet is against the next living seat in rising order, so seats numbered "
         "against the playing order give wrong stakes.",
     )

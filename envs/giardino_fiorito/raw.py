@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
 from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import MOST_PLAYERS, Layout, first_slot, observe_standing, one_if
+from trevite.envs.engine.layout import MAX_PLAYERS, Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.giardino_fiorito.observation import STEPS
 from trevite.envs.giardino_fiorito.table import BET, MOST_STAKE, POT, SIDE_CARDS, TURNED
@@ -60,4 +60,4 @@ def observe_raw(table: Any, seat: int, out: Floats) -> None:
         player = table.after[player]
 
 
-RAW = Observer(LAYOUT, observe_raw, witness, news=STAKES + MOST_PLAYERS)
+RAW = Observer(LAYOUT, observe_raw, witness, news=STAKES + MAX_PLAYERS)

@@ -1,8 +1,8 @@
 """The rules of Giardino fiorito."""
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.types import Integers
 from trevite.envs.engine.cards import PACK, draw, new_deck, shuffle
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.lives import hand_out_lives, pay_player, pay_pot
 from trevite.envs.engine.seats import leave

@@ -1,8 +1,8 @@
 """Giardino fiorito's full state: the bettor's summary, and the card to come."""
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import peek
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
 from trevite.envs.engine.layout import widened
 from trevite.envs.giardino_fiorito import observation

@@ -11,13 +11,13 @@ import pyspiel
 
 from trevite.common.errors import InputError
 from trevite.common.types import Json
+from trevite.envs.chance.script import MAX_POINTS
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.script import MOST_POINTS
 from trevite.envs.histories import Node, resampled, tree_of
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 
-MOST_OUTCOMES = 256
-MOST_MOVES = 1 << 29  # OpenSpiel doubles it, in 32 bits
+MAX_OUTCOMES = 256
+MAX_MOVES = 1 << 29  # OpenSpiel doubles it, in 32 bits
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 
@@ -72,12 +72,12 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         prize, forfeit = (1, -1 / (spec.players - 1)) if self.game.last_wins else (-1, 1 / (spec.players - 1))
         info = pyspiel.GameInfo(
             num_distinct_actions=len(spec.moves),
-            max_chance_outcomes=MOST_OUTCOMES,
+            max_chance_outcomes=MAX_OUTCOMES,
             num_players=spec.players,
             min_utility=min(prize, forfeit),
             max_utility=max(prize, forfeit),
             utility_sum=0.0,
-            max_game_length=min((spec.rules.max_steps + 1) * MOST_POINTS, MOST_MOVES),  # it bounds draws too
+            max_game_length=min((spec.rules.max_steps + 1) * MAX_POINTS, MAX_MOVES),  # it bounds draws too
         )
         super().__init__(self.declared, info, parameters)
 
@@ -112,8 +112,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return self.node.legal[:]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        if len(self.node.chances) > MOST_OUTCOMES:
-            raise InputError(f"chance may have {MOST_OUTCOMES} outcomes here, not {len(self.node.chances)}")
+        if len(self.node.chances) > MAX_OUTCOMES:
+            raise InputError(f"chance may have {MAX_OUTCOMES} outcomes here, not {len(self.node.chances)}")
         return [*self.node.chances.items()]
 
     def _apply_action(self, action: int) -> None:

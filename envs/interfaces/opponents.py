@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.compute.jit import kernel
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Integers
 from trevite.envs.engine.chance import keyed
-from trevite.envs.engine.compiled import kernel
 from trevite.envs.spec import Spec
 
 SEATING = np.uint64(0x5EA75EA75EA75EA7)  # sets the draw for seats apart from the cards'
@@ -23,7 +23,8 @@ class Opponents:
 
     def __init__(self, named: Named, spec: Spec, seats: Integers, allow_code: bool) -> None:
         """`seats` is the learner's at each table. Its owner keeps it up to date."""
-        from trevite.agents import loading, seating
+        from trevite.agents import loading
+        from trevite.agents.play import seating
 
         self.named, self._seats = named, seats
         self._agents: Sequence[Any] = loading.opponents_at(named, spec, allow_code)
@@ -32,7 +33,7 @@ class Opponents:
 
     def sit_at(self, tables: Any) -> Any:
         """A `Seating` that plays every seat at `tables` but the learner's."""
-        from trevite.agents import turns
+        from trevite.agents.play import turns
 
         return turns.TurnSeating(tables, self._agents, self._line_up)
 

@@ -13,7 +13,7 @@ from trevite.envs.engine.chance import checked_seed, keyed
 from trevite.envs.engine.game import Observed
 from trevite.envs.interfaces.opponents import Named, Opponents, checked_seat, draw_seats
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
-from trevite.envs.tables import MOST_TABLES, Tables
+from trevite.envs.tables import MAX_TABLES, Tables
 
 
 class SeatTables:
@@ -38,7 +38,7 @@ class SeatTables:
         if render_mode is not None:
             raise InputError("a vector environment does not render: use gym_env for that")
         self.spec = spec = Spec.of(game, players, rules, slots, observation)
-        self.count = count = whole_number("num_envs", tables, 1, MOST_TABLES)
+        self.count = count = whole_number("num_envs", tables, 1, MAX_TABLES)
         self._fixed_seat, self._check = checked_seat(seat, spec), ActionCheck(spec, strict)
         self._threads, self._allow_code, self.started = threads, allow_code, False
         self.everywhere = np.ones(count, np.bool_)

@@ -1,10 +1,10 @@
 """What a Manaccia player observes. It leaves out the order of past piles, which `recall` holds."""
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import PACK
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_hot, one_if
-from trevite.envs.manaccia.table import MOST_DECKS, MOST_NOISE, MOST_TICKS, Table
+from trevite.envs.manaccia.table import MAX_DECKS, MAX_NOISE, MAX_TICKS, Table
 
 CLIP = 64.0  # far beyond any doubt at usable noise
 TICKS_UNIT = 4
@@ -13,16 +13,16 @@ PILE_UNIT = 10
 LAYOUT = Layout("cards, with an equal part of the pile,")
 GLIMPSE = LAYOUT.head("glimpse", f"The latest glimpse, clipped to {CLIP:.0f}.", low=-CLIP, high=CLIP)
 EVIDENCE = LAYOUT.head("evidence", "The sum of this window's glimpses, clipped alike.", low=-CLIP, high=CLIP)
-TICK = LAYOUT.head("tick", f"The step in the window, from 0, / {TICKS_UNIT}.", high=MOST_TICKS / TICKS_UNIT)
+TICK = LAYOUT.head("tick", f"The step in the window, from 0, / {TICKS_UNIT}.", high=MAX_TICKS / TICKS_UNIT)
 FIRST_TICK = LAYOUT.head("first_tick", "1 on the window's first step.")
 LAST_TICK = LAYOUT.head("last_tick", "1 on the window's last step.")
 SLAPPED = LAYOUT.head("slapped", "1 once this player has slapped in this window.")
-NOISE = LAYOUT.head("noise", "This player's `noise`.", high=MOST_NOISE)
-PILE = LAYOUT.head("pile", f"Cards in the pile / {PILE_UNIT}.", high=MOST_DECKS * PACK / PILE_UNIT)
+NOISE = LAYOUT.head("noise", "This player's `noise`.", high=MAX_NOISE)
+PILE = LAYOUT.head("pile", f"Cards in the pile / {PILE_UNIT}.", high=MAX_DECKS * PACK / PILE_UNIT)
 SPEAKING = LAYOUT.head("speaking", "1 in a speaking step.")
 COUNT = LAYOUT.head("count", "The last number said, one-hot from 1 to 10. Zeros if there is none.", size=10)
 PRESENT = LAYOUT.slot("present", "1 for a player in the game.")
-STACK = LAYOUT.slot("stack", f"Cards in the stack / {PACK}.", high=MOST_DECKS)
+STACK = LAYOUT.slot("stack", f"Cards in the stack / {PACK}.", high=MAX_DECKS)
 TURNER = LAYOUT.slot("turner", "1 for the player whose card this is.")
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 

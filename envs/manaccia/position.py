@@ -6,30 +6,30 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StrictBool
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.common.validation import Real, Whole
 from trevite.envs.engine.cards import draw, draw_among
 from trevite.envs.engine.chance import below, normal
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import Seat, View, check_length, check_seat, own_rules_only
-from trevite.envs.engine.layout import MOST_PLAYERS
+from trevite.envs.engine.layout import MAX_PLAYERS
 from trevite.envs.manaccia import rules
-from trevite.envs.manaccia.table import MOST_CARDS, MOST_TICKS, SLAP, Table
+from trevite.envs.manaccia.table import MAX_CARDS, MAX_TICKS, SLAP, Table
 
-Cards = Annotated[Whole, Field(ge=0, le=MOST_CARDS)]
-ONE_SLAP = SLAP * (np.arange(2 * MOST_PLAYERS) == MOST_PLAYERS)  # a slice of it is the actions of one step
+Cards = Annotated[Whole, Field(ge=0, le=MAX_CARDS)]
+ONE_SLAP = SLAP * (np.arange(2 * MAX_PLAYERS) == MAX_PLAYERS)  # a slice of it is the actions of one step
 LEAST_FAVOUR = -20.0  # no glimpse quite rules a card out
 
 
 class ManacciaView(View):
-    stacks: list[Cards] = Field(min_length=2, max_length=MOST_PLAYERS, description="Stack sizes by seat.")
+    stacks: list[Cards] = Field(min_length=2, max_length=MAX_PLAYERS, description="Stack sizes by seat.")
     pile: Cards = Field(description="The pile's size, with the card just turned.")
     count: Whole = Field(
         ge=0, le=10, description="That card's number; in a speaking step, the last one said."
     )
     glimpses: list[Annotated[Real, Field(ge=-1e4, le=1e4)]] = Field(
-        max_length=MOST_TICKS, description="This seat's glimpses in this window; none in a speaking step."
+        max_length=MAX_TICKS, description="This seat's glimpses in this window; none in a speaking step."
     )
     playing: list[StrictBool] | None = Field(
         None,
@@ -184,7 +184,7 @@ def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
     rules.glimpse(table)
     for tick in range(known.tick):
         slaps = known.slapped[seat] and tick == luck[seat] % known.tick
-        rules.step(table, ONE_SLAP[MOST_PLAYERS - seat if slaps else 0 :])
+        rules.step(table, ONE_SLAP[MAX_PLAYERS - seat if slaps else 0 :])
         if table.tick != tick + 1 or table.pile != known.pile or table.over:
             return 1.0
     for tick in range(known.tick + 1):

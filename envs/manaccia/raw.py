@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
-from trevite.envs.engine.layout import MOST_PLAYERS, first_slot, one_if, widened
+from trevite.envs.engine.layout import MAX_PLAYERS, first_slot, one_if, widened
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.table import SEEN, SLAPPED, TAKEN
 
@@ -52,4 +52,4 @@ def observe_raw(table: Any, seat: int, out: Floats) -> None:
 
 
 _observe = widened(observation.observe, observation.LAYOUT, LAYOUT, observe_raw)
-RAW = Observer(LAYOUT, _observe, witness=witness, news=SLAPS + MOST_PLAYERS)
+RAW = Observer(LAYOUT, _observe, witness=witness, news=SLAPS + MAX_PLAYERS)

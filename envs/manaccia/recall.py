@@ -3,20 +3,20 @@
 It reads ranks from `table.shown` alone, and never from the deck, so it cannot hold an unseen card.
 """
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import Observer
 from trevite.envs.engine.layout import first_slot, one_if, widened
 from trevite.envs.manaccia import observation
 from trevite.envs.manaccia.observation import PILE_UNIT
 from trevite.envs.manaccia.recollection import recollect
-from trevite.envs.manaccia.table import MOST_CARDS, Table
+from trevite.envs.manaccia.table import MAX_CARDS, Table
 
 # Cards of each stack, and of the pile. At this depth no size of the observation is one of a summary's or a
 # raw one's, so a model that does not name its observation is still understood.
 DEPTH = 24
-MOST = MOST_CARDS / PILE_UNIT
+MOST = MAX_CARDS / PILE_UNIT
 
 LAYOUT = observation.LAYOUT.copy()
 UNSEEN = LAYOUT.head("unseen", "The share of the deck that has never been shown.")
@@ -81,7 +81,7 @@ def write_run(table: Table, seat: int, taken: bool, out: Floats) -> None:
     """Nobody runs out before a run ends, so each stack's cards come at equal gaps, and are read apart."""
     players, before = signed(table.remaining), 0 if taken else signed(table.count)
     player = table.after[seat if taken else table.turner]
-    length, end, own, own_turn = MOST_CARDS + MOST_CARDS, UNKNOWN, 0, 0
+    length, end, own, own_turn = MAX_CARDS + MAX_CARDS, UNKNOWN, 0, 0
     for turn in range(players):
         stack = signed(table.stack[player])
         cards = stack + signed(table.pile) if taken and player == seat else stack

@@ -1,9 +1,9 @@
 """The rules of Manaccia."""
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.types import Integers
 from trevite.envs.engine.cards import draw, new_deck, rank
 from trevite.envs.engine.chance import below, normal
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.seats import leave
 from trevite.envs.manaccia.table import (

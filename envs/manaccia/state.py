@@ -1,8 +1,8 @@
 """Manaccia's full state: one player's observation, the open card, and all that the others have and do."""
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import RE, rank
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
 from trevite.envs.engine.layout import first_slot, widened
 from trevite.envs.manaccia import observation

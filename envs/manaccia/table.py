@@ -17,21 +17,21 @@ from trevite.envs.engine.game import Rules
 from trevite.envs.engine.table import SEATS, Byte, Flag, SeatBytes, SeatShorts, Short
 
 WAIT, SLAP, SAY_ONE = range(3)  # actions; SAY_ONE + k says k + 1
-MOST_DECKS, MOST_TICKS, MOST_NOISE = 16, 32, 100
-MOST_CARDS = MOST_DECKS * PACK
+MAX_DECKS, MAX_TICKS, MAX_NOISE = 16, 32, 100
+MAX_CARDS = MAX_DECKS * PACK
 FIRST_SLAP_MS, TICK_MS = 300, 60  # a slap on step t comes FIRST_SLAP_MS + TICK_MS * t after the card
 REASONS = ("slowest", "false_slap", "wrong_number")
 SLOWEST, FALSE_SLAP, WRONG_NUMBER = range(3)
 
-Noise = Annotated[Real, Field(ge=0, le=MOST_NOISE)]
-Noises = Annotated[Noise | tuple[Noise, ...], must_be(f"from 0 to {MOST_NOISE}, or a list of such")]
+Noise = Annotated[Real, Field(ge=0, le=MAX_NOISE)]
+Noises = Annotated[Noise | tuple[Noise, ...], must_be(f"from 0 to {MAX_NOISE}, or a list of such")]
 
 
 class ManacciaRules(Rules):
-    decks: Annotated[Whole, Field(ge=1, le=MOST_DECKS)] | None = Field(
+    decks: Annotated[Whole, Field(ge=1, le=MAX_DECKS)] | None = Field(
         None, description="Packs of 4 suits. Default: one for each 8 players, and at least 2."
     )
-    ticks: Whole = Field(6, ge=1, le=MOST_TICKS, description="The most steps in a card's window.")
+    ticks: Whole = Field(6, ge=1, le=MAX_TICKS, description="The most steps in a card's window.")
     noise: Noises = Field(
         1.0, description="The standard deviation of a glimpse: one number, or one for each seat."
     )
@@ -82,12 +82,10 @@ class Table(engine.Table, Protocol):
     slapped: SeatBytes  # 1 + the step of the seat's slap in this window, or 0
     noise: Annotated[Floats, np.float32, SEATS]
     evidence: Annotated[Floats, np.float32, SEATS]  # the sum of this window's glimpses
-    glimpses: Annotated[Floats, np.float32, MOST_TICKS, SEATS]
-    deck: Annotated[NDArray[np.uint8], np.uint8, MOST_CARDS]
-    under: Annotated[NDArray[np.uint16], np.uint16, MOST_CARDS]
-    shown: Annotated[
-        NDArray[np.uint8], np.uint8, MOST_CARDS
-    ]  # by place, the rank once all have seen it, or 0
+    glimpses: Annotated[Floats, np.float32, MAX_TICKS, SEATS]
+    deck: Annotated[NDArray[np.uint8], np.uint8, MAX_CARDS]
+    under: Annotated[NDArray[np.uint16], np.uint16, MAX_CARDS]
+    shown: Annotated[NDArray[np.uint8], np.uint8, MAX_CARDS]  # by place, the rank once all have seen it, or 0
     seen: Annotated[NDArray[np.uint16], np.uint16, 1 + RE]  # how many cards those are: in all, then by rank
 
 

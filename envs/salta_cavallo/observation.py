@@ -1,8 +1,8 @@
 """What a Salta cavallo player observes: enough to forecast the game, since there is nothing to decide."""
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import ASSO, CAVALLO, FANTE, PACK, RE
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_if
 from trevite.envs.engine.lives import LIVES_UNIT, MOST_LIVES
 from trevite.envs.salta_cavallo.table import Table

@@ -1,8 +1,8 @@
 """The rules of Salta cavallo. The dead keep their seats, so nobody leaves before the end."""
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.types import Integers
 from trevite.envs.engine.cards import ASSO, CAVALLO, FANTE, PACK, RE, draw, rank, shuffle
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.lives import pay_player, pay_pot
 from trevite.envs.engine.seats import leave

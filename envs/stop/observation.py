@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from trevite.common.compute.jit import rule
+from trevite.common.compute.primitives import copy_floats
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_hot, one_if
-from trevite.envs.engine.lives import LIVES_UNIT, MOST_STARTING_LIVES
-from trevite.envs.engine.primitives import copy_floats
+from trevite.envs.engine.lives import LIVES_UNIT, MAX_STARTING_LIVES
 from trevite.envs.engine.seats import next_player
 from trevite.envs.stop.table import CALLS, CALLS_UNIT, Table
 
@@ -20,7 +20,7 @@ RUN = LAYOUT.head("run", f"Swaps since the last other call / {CALLS_UNIT}.", hig
 GAVE_LESS = LAYOUT.head("gave_less", "1 if the card taken from this player is lower than the one he holds.")
 CARD = LAYOUT.head("card", "The rank held, one-hot from 1 to 13.", size=13)
 GAVE = LAYOUT.head("gave", "The rank that the previous player took, one-hot from 1 to 12, or zeros.", size=12)
-LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MOST_STARTING_LIVES / LIVES_UNIT)
+LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MAX_STARTING_LIVES / LIVES_UNIT)
 DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
 CALL = LAYOUT.slot("call", "This round's call, one-hot: keep, swap, stop. Zeros before it.", size=3)
 HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size

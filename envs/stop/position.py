@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from trevite.common.compute.jit import rule, signed
 from trevite.common.errors import FieldError
 from trevite.common.types import Json
 from trevite.common.validation import Whole
 from trevite.envs.engine import lives
 from trevite.envs.engine.cards import draw, draw_among, rank
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import check_length, own_rules_only
 from trevite.envs.stop import rules
 from trevite.envs.stop.retracing import ACTIONS
@@ -28,8 +28,8 @@ class StopView(lives.LivesView):
 
 
 def _check_lives(table: Table, over: bool = False) -> None:
-    if table.lives.max() > lives.MOST_STARTING_LIVES:
-        raise FieldError("lives", f"nobody in Stop has more than {lives.MOST_STARTING_LIVES}")
+    if table.lives.max() > lives.MAX_STARTING_LIVES:
+        raise FieldError("lives", f"nobody in Stop has more than {lives.MAX_STARTING_LIVES}")
     if not over and not table.lives[table.dealer]:
         raise FieldError("dealer", f"seat {table.dealer} has no lives, and cannot deal")
 

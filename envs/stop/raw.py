@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED
 from trevite.envs.engine.game import Observer
 from trevite.envs.engine.layout import first_slot, widened

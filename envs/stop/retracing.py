@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.compute.jit import rule, signed
 from trevite.envs.engine.cards import rank
-from trevite.envs.engine.compiled import rule, signed
 from trevite.envs.engine.game import allowed
 from trevite.envs.engine.news import empty_journal
 from trevite.envs.engine.seats import link_seats

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Integers
 from trevite.envs.engine.cards import NO_CARD, deal_round, draw, rank, shuffle
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.events import SHUFFLED, note
 from trevite.envs.engine.game import allowed
 from trevite.envs.engine.lives import count_lives, pay_pot

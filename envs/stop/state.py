@@ -1,8 +1,8 @@
 """Stop's full state: what the mover observes, every hand, and the top of the stock."""
 
+from trevite.common.compute.jit import rule
 from trevite.common.types import Floats
 from trevite.envs.engine.cards import rank
-from trevite.envs.engine.compiled import rule
 from trevite.envs.engine.game import Observer
 from trevite.envs.engine.layout import first_slot, widened
 from trevite.envs.stop import observation

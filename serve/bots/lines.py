@@ -8,9 +8,9 @@ from typing import BinaryIO, TextIO
 from trevite.agents.base import Agent
 from trevite.common.errors import InputError
 from trevite.serve.bots.protocol import Exchange, ask_either, refusal
-from trevite.serve.limits import MOST_BYTES, read_json
+from trevite.serve.limits import MAX_BYTES, read_json
 
-LONGEST_READ = MOST_BYTES + len(b"\r\n")
+LONGEST_READ = MAX_BYTES + len(b"\r\n")
 
 
 def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) -> None:
@@ -30,7 +30,7 @@ def _lines(source: BinaryIO) -> Iterator[bytes]:
     """Of a line that is too long, only the start is given, and at once. The rest is never held."""
     while line := source.readline(LONGEST_READ):
         content = line.removesuffix(b"\n").removesuffix(b"\r")
-        if len(content) > MOST_BYTES or content.strip():
+        if len(content) > MAX_BYTES or content.strip():
             yield content
         while len(line) == LONGEST_READ and not line.endswith(b"\n"):
             line = source.readline(LONGEST_READ)

@@ -14,7 +14,7 @@ from trevite.common.types import Json
 from trevite.envs.engine.game import Game
 from trevite.envs.manaccia import GAME as MANACCIA
 from trevite.envs.registry import games
-from trevite.serve.bots.protocol import MOST_QUESTIONS, Choice, Envelope
+from trevite.serve.bots.protocol import MAX_QUESTIONS, Choice, Envelope
 from trevite.serve.schemas import event_schemas, schema_of, view_schema
 
 
@@ -99,7 +99,7 @@ def _with_choice(schema: Json, game: Game) -> Json:
 
 
 def _list_of(schema: Json) -> Json:
-    return {"type": "array", "items": schema, "maxItems": MOST_QUESTIONS}
+    return {"type": "array", "items": schema, "maxItems": MAX_QUESTIONS}
 
 
 def _body(forms: list[Json], examples: Mapping[str, object]) -> Json:

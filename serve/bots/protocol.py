@@ -13,7 +13,7 @@ from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_fie
 from trevite.common.types import Json
 from trevite.common.validation import StrictModel, Whole, must_be, parse
 
-MOST_QUESTIONS = 10_000  # in one request
+MAX_QUESTIONS = 10_000  # in one request
 LONGEST_ID = 200
 SHARED = ("agent", "level", "events", "memory")  # an envelope gives these as they are to its entries
 
@@ -113,8 +113,8 @@ class Exchange:
         if not isinstance(request, list):
             self.reply = self._answer(request, shared, 0, within)
             return
-        if len(request) > MOST_QUESTIONS:
-            raise FieldError(within, f"one request takes {MOST_QUESTIONS:,} entries, not {len(request):,}")
+        if len(request) > MAX_QUESTIONS:
+            raise FieldError(within, f"one request takes {MAX_QUESTIONS:,} entries, not {len(request):,}")
         self.reply = answers = []
         for place, question in enumerate(request):
             answers.append(self._answer(question, shared, place, (*within, place)))

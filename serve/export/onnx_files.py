@@ -19,14 +19,14 @@ from trevite.serve.schemas import DIALECT, view_schema
 
 PLAIN_FORMAT, FORMAT = 1, 2  # the second adds other observations and a memory, and is used only for those
 TOLERANCE = 1e-5
-MOST_VECTORS = 20_000
+MAX_VECTORS = 20_000
 
 
 def onnx_files(
     agent: Agent, spec: Spec, vectors: int = 200, seed: int = 0
 ) -> tuple[dict[str, bytes | str], Json]:
     """Four files by name, and a report of how near ONNX Runtime comes to the agent."""
-    vectors, agent = whole_number("--vectors", vectors, 1, MOST_VECTORS), agent.for_table(spec).for_views()
+    vectors, agent = whole_number("--vectors", vectors, 1, MAX_VECTORS), agent.for_table(spec).for_views()
     if not isinstance(agent, Network | OnnxAgent):
         raise InputError(
             f"{agent.name} is not a network at full strength, so it has no ONNX form. Export pretrained, a "

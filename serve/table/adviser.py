@@ -3,7 +3,7 @@
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.seating import CALLER, Asked, Seating
+from trevite.agents.play.seating import CALLER, Asked, Seating
 from trevite.common.errors import InputError
 from trevite.common.types import Doubles
 from trevite.envs.drawing.scene import Prompt

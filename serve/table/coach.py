@@ -12,7 +12,7 @@ from trevite.common.types import Json
 from trevite.envs.replay import Replay
 from trevite.serve.table.session import PERSON, Rerun
 
-MOST_MOVES = 3
+MAX_MOVES = 3
 WORTH_A_MENTION = 0.005  # the least regret
 WAIT_SECONDS = 0.7
 
@@ -53,7 +53,7 @@ def advice(replay: Replay, bot: Agent | None, patient: bool = False) -> Json:
         return {"slow": True}
     with _one_at_a_time:
         review = review_replay(replay, PERSON, bot)
-    costly = [each for each in review.mistakes[:MOST_MOVES] if each.regret >= WORTH_A_MENTION]
+    costly = [each for each in review.mistakes[:MAX_MOVES] if each.regret >= WORTH_A_MENTION]
     summary = f"Your costliest {'moves' if costly[1:] else 'move'}, judged by what you could see:"
     if not costly:
         summary = "Well played: no move of yours cost even half a percent of your chance to win."

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from trevite.common.errors import InputError
 from trevite.serve.table.session import Session
 
-MOST_TABLES = MOST_TABS = 32
+MAX_TABLES = MAX_TABS = 32
 IDLE_SECONDS = 3600
 
 
@@ -32,7 +32,7 @@ class _Entry:
 
 class Lobby:
     def __init__(
-        self, most: int = MOST_TABLES, idle: float = IDLE_SECONDS, clock: Callable[[], float] = time.monotonic
+        self, most: int = MAX_TABLES, idle: float = IDLE_SECONDS, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.most, self.idle, self.clock = most, idle, clock
         self._tables: dict[str, _Entry] = {}
@@ -66,7 +66,7 @@ class Lobby:
                 raise NoSuchTable("this table has been closed, or has expired: start a new game")
             entry = self._tables[key]
             entry.used = self.clock()
-            if len(entry.tabs) < MOST_TABS:
+            if len(entry.tabs) < MAX_TABS:
                 entry.tabs.add(tab)
         with entry.lock:
             yield entry.session

@@ -21,7 +21,7 @@ from trevite.envs.registry import find, games, parts
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.serve.table.session import Match
 
-MOST_SEATS = 30
+MAX_SEATS = 30
 FIRST_GAME = "stop"
 ALWAYS_OFFERED = ("expert", "pretrained", "casual", "random")
 
@@ -30,7 +30,7 @@ class NewGame(StrictModel):
     """A new game for the person and `players` - 1 bots."""
 
     game: str = Field(examples=[FIRST_GAME])
-    players: Whole = Field(DEFAULT_PLAYERS, ge=2, le=MOST_SEATS)
+    players: Whole = Field(DEFAULT_PLAYERS, ge=2, le=MAX_SEATS)
     rules: dict[str, Any] = Field({}, description="Rule options.")
     bots: str | None = Field(None, description="One of the menu's agents. Default: the first.")
     level: Whole | None = Field(None, ge=1, le=FULL, description="The bots'. Default: the game's usual one.")
@@ -55,8 +55,8 @@ class Menu:
         bots = next(iter(offered))
         own = self.agents[bots]
         spec = choose_table([own], game or (None if own.spec else FIRST_GAME), players, rules)
-        if spec.players > MOST_SEATS:
-            raise FieldError("players", f"the table seats 2 to {MOST_SEATS}, not {spec.players}")
+        if spec.players > MAX_SEATS:
+            raise FieldError("players", f"the table seats 2 to {MAX_SEATS}, not {spec.players}")
         if not names and not any(name.startswith("expert") for name in chain(*parts(spec.game, "baselines"))):
             bots = "random"  # which plays any game
         self.bots, self.adviser, self._game = bots, adviser or bots, spec.game
@@ -77,7 +77,7 @@ class Menu:
             for game in (find(each.name, self._game) for each in games())
         ]
         first = self.first.model_dump(exclude={"level"}) | {"bots": self.bots, "adviser": self.adviser}
-        return {"games": shown, "agents": list(self.agents), "most_players": MOST_SEATS, "first": first}
+        return {"games": shown, "agents": list(self.agents), "most_players": MAX_SEATS, "first": first}
 
     def deal(self, request: NewGame) -> Match:
         game, bots = find(request.game, self._game), request.bots or self.bots

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from trevite.agents.base import Agent
-from trevite.agents.seating import CALLER, Seating
+from trevite.agents.play.seating import CALLER, Seating
 from trevite.common.errors import InputError
 from trevite.envs.drawing.artists import stage_for
 from trevite.envs.drawing.scene import Prompt, Scene
 from trevite.envs.live import LiveTable
-from trevite.envs.replay import MOST_STEPS, Replay
+from trevite.envs.replay import MAX_STEPS, Replay
 from trevite.envs.spec import Spec
 from trevite.serve.table.adviser import Adviser
 
@@ -97,7 +97,7 @@ class Rerun(Session):
         self.replay, self.bot, agents = replay, bot, replay.agents or []
         self._you = agents.index(PERSONS_NAME) if PERSONS_NAME in agents else None
         self.rewind()
-        self.length = self.seek(MOST_STEPS) + 2  # with the finale
+        self.length = self.seek(MAX_STEPS) + 2  # with the finale
         self.rewind()
 
     def rewind(self) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from trevite.agents.kinds.perceptron import packed, probabilities
-from trevite.agents.kinds.products import NO_FLOOR, multiply_add, plain_multiply_add
+from trevite.common.compute.matmul import NO_FLOOR, multiply_add, plain_multiply_add
 
 GUARD = 7.0
 

@@ -9,7 +9,7 @@ from kinds import KINDS, SPEC
 from training import tiny
 
 from trevite import agents, arena, envs
-from trevite.agents.seating import Seating
+from trevite.agents.play.seating import Seating
 from trevite.envs.live import LiveTable
 from trevite.serve.table.session import PERSON, Match
 from trevite.train import Collector

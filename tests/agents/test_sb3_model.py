@@ -16,11 +16,11 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from trevite import agents, arena, envs
-from trevite.agents.seating import Seating
+from trevite.agents.play.seating import Seating
 from trevite.envs import InputError
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
-from trevite.train.ppo.policy import SeatPolicy
+from trevite.train.networks.policy import SeatPolicy
 
 GAME = "giardino_fiorito"
 

@@ -8,7 +8,7 @@ from trevite import agents, arena
 
 WEIGHTS = Path(agents.__file__).parent / "stored" / "weights"
 FILES = sorted(path for path in WEIGHTS.rglob("*") if path.suffix in (".safetensors", ".onnx"))
-MOST_PLAYERS = 11  # the least that the networks for the largest tables are chosen for; more take too long
+MAX_PLAYERS = 11  # the least that the networks for the largest tables are chosen for; more take too long
 
 
 def check_strength(agent, spec, players):
@@ -22,7 +22,7 @@ def check_strength(agent, spec, players):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.relative_to(WEIGHTS).as_posix())
 def test_a_shipped_file_plays_well(path):
     network = agents.load(path)
-    check_strength(network, network.spec, min(network.spec.players, MOST_PLAYERS))
+    check_strength(network, network.spec, min(network.spec.players, MAX_PLAYERS))
 
 
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])

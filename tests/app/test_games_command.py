@@ -1,5 +1,5 @@
 from cli import trevite
-from tables import GAMES, MOST_PLAYERS, started
+from tables import GAMES, MAX_PLAYERS, started
 
 
 def test_the_list_says_that_salta_cavallo_alone_has_no_decisions():
@@ -20,7 +20,7 @@ def test_the_json_describes_what_the_environments_give():
         game, env = games[name], started(name, 3)
         view, observation = env.view("player_0"), env.observe("player_0")
         head, slot = (sum(each["size"] for each in game["observation"][part]) for part in ("head", "slot"))
-        assert game["players"] == [2, MOST_PLAYERS[name]]
+        assert game["players"] == [2, MAX_PLAYERS[name]]
         assert len(observation["observation"]) == head + 3 * slot
         assert len(observation["action_mask"]) == len(game["actions"])
         assert {key["name"] for key in game["view"]} == set(view)

@@ -62,8 +62,8 @@ def test_a_long_game_makes_a_small_replay_and_a_short_gif(tmp_path):
 
 def test_the_command_and_the_function_have_the_same_defaults():
     defaults = inspect.signature(command).parameters
-    assert defaults["frames"].default == gif.USUAL_FRAMES
-    assert defaults["milliseconds"].default == gif.USUAL_MILLISECONDS
+    assert defaults["frames"].default == gif.DEFAULT_FRAMES
+    assert defaults["milliseconds"].default == gif.DEFAULT_MILLISECONDS
 
 
 @pytest.mark.parametrize(

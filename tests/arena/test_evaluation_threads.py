@@ -10,9 +10,9 @@ from kinds import Tally
 
 from trevite import agents, arena
 from trevite.agents.baselines.stop import Casual, Expert
-from trevite.agents.compiled import are_compiled
+from trevite.agents.play.compiled import are_compiled
 from trevite.arena import matches
-from trevite.common.threads import usual_threads
+from trevite.common.compute.threads import default_threads
 from trevite.envs.spec import Spec
 
 STOP = {"game": "stop", "players": 2}
@@ -34,7 +34,7 @@ class SafeNoting(Noting):
 
 @pytest.mark.parametrize("paired", [False, True])
 def test_the_result_is_the_same_on_any_number_of_threads(paired, monkeypatch):
-    monkeypatch.setattr(matches, "FEWEST_ROWS", 50)
+    monkeypatch.setattr(matches, "MIN_ROWS", 50)
     mixed = agents.Mixture([SafeTally(), "expert@3", "pretrained"], together=True)
     assert mixed.for_table(Spec.of(**STOP)).thread_safe
     one, *more = (
@@ -91,4 +91,4 @@ def test_an_error_on_any_thread_reaches_the_caller():
 def test_a_dask_worker_keeps_to_one_thread(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
     with threaded_cluster(1) as cluster, cluster.get_client() as client:
-        assert (usual_threads(), client.submit(usual_threads).result()) == (3, 1)
+        assert (default_threads(), client.submit(default_threads).result()) == (3, 1)

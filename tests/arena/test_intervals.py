@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trevite.arena.evaluation import MOST_GAMES
-from trevite.arena.intervals import Tally, win_rate_from_regrets
+from trevite.arena.evaluation import MAX_GAMES
+from trevite.arena.stats.intervals import Tally, win_rate_from_regrets
 
 
 @pytest.mark.parametrize(("wins", "games"), [(0, 1), (1, 1), (1, 2), (3, 10), (0, 200), (25_100, 100_000)])
@@ -49,5 +49,5 @@ def test_a_win_rate_from_regrets_stays_between_zero_and_the_best_replys():
 def test_the_interval_keeps_its_precision_over_the_most_games():
     tally = Tally([0, 1])
     tally._counts *= 5e11
-    tally.count, tally._sum = MOST_GAMES, MOST_GAMES / 2
+    tally.count, tally._sum = MAX_GAMES, MAX_GAMES / 2
     assert np.ptp(tally.interval(0, 1)) == pytest.approx(1.96e-6, rel=0.01)

@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 
 from trevite import agents
 from trevite.arena import evaluate
+from trevite.arena.stats.ratings import ELO, Estimate, ratings, win_rate
 from trevite.arena.tournament import jobs, run_tournament
-from trevite.arena.tournament.estimates import ELO, Estimate, ratings, win_rate
 from trevite.arena.tournament.report import report_folder, write_report
 from trevite.arena.tournament.standings import Entrant, Standings
 from trevite.common.errors import InputError

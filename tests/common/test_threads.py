@@ -5,13 +5,13 @@ import time
 import joblib
 import pytest
 
-from trevite.common.threads import Crew, even_slice, tapered, usual_threads
+from trevite.common.compute.threads import ThreadPool, default_threads, even_slice, tapered
 
 
 def test_parts_run_at_once_and_their_results_come_in_order():
     together, before = threading.Barrier(3, timeout=20), threading.active_count()
-    with Crew(3) as crew:
-        found = crew.run(lambda part, thread: (together.wait(), part, thread)[1:], 3)
+    with ThreadPool(3) as thread_pool:
+        found = thread_pool.run(lambda part, thread: (together.wait(), part, thread)[1:], 3)
     assert [part for part, _ in found] == sorted(thread for _, thread in found) == [0, 1, 2]
     assert threading.active_count() == before
 
@@ -24,8 +24,8 @@ def test_the_first_parts_error_is_raised_once_all_have_ended():
         if part > 1:
             raise ValueError(part)
 
-    with Crew(2) as crew, pytest.raises(ValueError, match="2"):
-        crew.run(work, 5)
+    with ThreadPool(2) as thread_pool, pytest.raises(ValueError, match="2"):
+        thread_pool.run(work, 5)
     assert sorted(ended) == [0, 1, 2, 3, 4]
 
 
@@ -39,12 +39,12 @@ def test_by_default_helpers_rest_when_they_get_no_cpu(threads, monkeypatch):
         together.wait()
         clock[0] += 100
 
-    with Crew(threads) as crew:
-        crew.run(slow, 2)
+    with ThreadPool(threads) as thread_pool:
+        thread_pool.run(slow, 2)
         if threads is None:
-            assert crew.run(lambda _, thread: time.sleep(0.02) or thread, 4) == [0] * 4
+            assert thread_pool.run(lambda _, thread: time.sleep(0.02) or thread, 4) == [0] * 4
             clock[0] += 10
-        crew.run(slow, 2)
+        thread_pool.run(slow, 2)
 
 
 def test_slices_cover_everything_once():
@@ -58,6 +58,6 @@ def test_the_default_keeps_within_the_processs_affinity():
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(allowed)])
     try:
-        assert usual_threads() == 1
+        assert default_threads() == 1
     finally:
         os.sched_setaffinity(0, allowed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tables import MOST_PLAYERS, SHORT_GAMES, every_game, name, random_turns, short_games, started, table
+from tables import MAX_PLAYERS, SHORT_GAMES, every_game, name, random_turns, short_games, started, table
 
 from trevite import envs
 from trevite.envs.registry import find
@@ -42,7 +42,7 @@ def slap_matches(batch, rng):
 @every_game
 def test_every_player_count_plays_to_the_end(game):
     rules = {name: QUICK[name] for name in QUICK.keys() & find(game).rules.model_fields}
-    for players in range(2, MOST_PLAYERS[game] + 1):
+    for players in range(2, MAX_PLAYERS[game] + 1):
         batch = envs.Batch(game, 1, players, seed=players, games=1, **rules)
         payoffs, terminations, truncated = play_out(batch)
         assert_one_stands_alone(game, payoffs)
@@ -53,8 +53,8 @@ def test_every_player_count_plays_to_the_end(game):
 @every_game
 @pytest.mark.parametrize("make", [envs.env, envs.parallel_env, envs.Batch])
 def test_any_other_player_count_is_refused_at_once(game, make):
-    for players in -1, 0, 1, MOST_PLAYERS[game] + 1, 10**30, 2.5, "4", True, None:
-        with pytest.raises(envs.InputError, match=f"takes 2 to {MOST_PLAYERS[game]} players"):
+    for players in -1, 0, 1, MAX_PLAYERS[game] + 1, 10**30, 2.5, "4", True, None:
+        with pytest.raises(envs.InputError, match=f"takes 2 to {MAX_PLAYERS[game]} players"):
             make(game, players=players)
 
 

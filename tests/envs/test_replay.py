@@ -13,7 +13,7 @@ from tables import every_game, random_turns, short_games, started
 
 from trevite import envs
 from trevite.envs.drawing.story import story
-from trevite.envs.replay import MOST_BYTES, Replay, read_replay
+from trevite.envs.replay import MAX_BYTES, Replay, read_replay
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -140,7 +140,7 @@ def test_a_foreign_file_is_named_as_such(content, cause, tmp_path):
 
 def test_a_file_over_the_limit_is_refused(tmp_path):
     with (tmp_path / "large.json").open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(envs.InputError, match="over the limit"):
         read_replay(tmp_path / "large.json")
 
@@ -159,7 +159,7 @@ def test_too_many_steps_are_refused_before_they_are_unpacked():
 def test_too_many_events_are_refused(monkeypatch):
     long_game = document(finished(started("stop", 20)))
     read_replay(long_game)
-    monkeypatch.setattr("trevite.envs.replay.MOST_EVENTS", 100)
+    monkeypatch.setattr("trevite.envs.replay.MAX_EVENTS", 100)
     with pytest.raises(envs.InputError, match="at most 100 events"):
         read_replay(long_game)
 

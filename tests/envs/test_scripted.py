@@ -3,8 +3,8 @@
 import pytest
 
 from trevite.common.errors import InputError
+from trevite.envs.chance.scripted import Stepper
 from trevite.envs.engine.cards import CODES
-from trevite.envs.scripted import Stepper
 from trevite.envs.spec import Spec
 
 

@@ -188,7 +188,7 @@ print([int(spec.kernels.allowed(spec.blank(), 0, 5)), spec.kernels.allowed.stats
 """
 COSTS = """
 import sys
-from trevite.envs.engine.compiled import rule
+from trevite.common.compute.jit import rule
 
 LESS = int(sys.argv[1])
 

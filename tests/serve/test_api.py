@@ -15,7 +15,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from trevite import agents
 from trevite.envs.spec import Spec
 from trevite.serve.bots.api import bot_app
-from trevite.serve.limits import MOST_BYTES
+from trevite.serve.limits import MAX_BYTES
 
 BOUNDED = settings(
     derandomize=True,
@@ -71,7 +71,7 @@ def test_only_the_agents_named_at_start_up_answer(client, tmp_path):
         (b"", 400, "not JSON"),
         (b"\xff\xfe", 400, "not JSON"),
         (b"[" * 500_000, 400, "nested too deeply"),
-        (b" " * (MOST_BYTES + 1), 413, "1 MB"),
+        (b" " * (MAX_BYTES + 1), 413, "1 MB"),
         (b'{"game": "manaccia", "seat": 99, "count": 1e999}', 422, ":"),
     ],
     ids=["empty", "binary", "deep", "large", "impossible"],

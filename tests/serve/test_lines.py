@@ -8,7 +8,7 @@ from trevite import agents
 from trevite.agents.stored.writing import write_agent
 from trevite.envs.spec import Spec
 from trevite.serve.bots.lines import answer_lines
-from trevite.serve.limits import MOST_BYTES
+from trevite.serve.limits import MAX_BYTES
 
 
 def test_one_process_answers_every_game_and_table_size():
@@ -58,7 +58,7 @@ def test_an_impossible_view_gets_an_error_that_names_the_field_and_the_bot_goes_
         (b"[" * 400_000 + b"]" * 400_000, "nested too deeply"),
         (b'{"a":' * 100_000, "nested too deeply"),
         (b"[" + b"0," * 10_000 + b"0]", "10,000 entries"),
-        *((b" " * (MOST_BYTES + more), "1 MB") for more in (1, 2, 3, MOST_BYTES + 3, 3 * MOST_BYTES)),
+        *((b" " * (MAX_BYTES + more), "1 MB") for more in (1, 2, 3, MAX_BYTES + 3, 3 * MAX_BYTES)),
     ],
     ids=lambda value: str(value[:20]) + str(len(value)),
 )
@@ -75,14 +75,14 @@ def test_an_endless_line_is_refused_before_it_ends():
             return super().readline(size)
 
     sink, answered = io.StringIO(), []
-    answer_lines({"expert": agents.load("expert")}, Watched(b"1" * 5 * MOST_BYTES), sink)
+    answer_lines({"expert": agents.load("expert")}, Watched(b"1" * 5 * MAX_BYTES), sink)
     assert answered[:3] == [False, True, True]
     assert sink.getvalue().count("\n") == 1
 
 
 def test_lines_are_read_as_programs_write_them():
     view = json.dumps(STOP).encode()
-    lines = [b"\xef\xbb\xbf" + view + b"\r\n", b"\r\n", view.ljust(MOST_BYTES) + b"\r\n", b"\n", view]
+    lines = [b"\xef\xbb\xbf" + view + b"\r\n", b"\r\n", view.ljust(MAX_BYTES) + b"\r\n", b"\n", view]
     assert [answer["move"] for answer in bot(lines, "expert")] == ["swap"] * 3
 
 

@@ -13,7 +13,7 @@ from cli import trevite
 
 from trevite.agents.kinds.network import Network
 from trevite.agents.loading import resolve
-from trevite.agents.seating import Seating
+from trevite.agents.play.seating import Seating
 from trevite.envs.engine.sampling import SEAT_MASK
 from trevite.envs.live import LiveTable
 from trevite.serve.positions import real_positions

@@ -10,15 +10,12 @@ import pkgutil
 import time
 from pathlib import Path
 
-from numba.core import caching
-
 parser = argparse.ArgumentParser()
 parser.add_argument("tables", nargs="+")
 parser.add_argument("--together", type=Path, help="meet a second process here, and save at the same moment")
 parser.add_argument("--edit", nargs=3, help="change a source file after the import")
 parser.add_argument("--first", default="", help="code to run before the package is imported")
 arguments = parser.parse_args()
-save_index = caching.IndexDataCacheFile._save_index
 
 
 def meet_the_other():
@@ -26,11 +23,6 @@ def meet_the_other():
     deadline = time.monotonic() + 120
     while len(list(arguments.together.iterdir())) < 2 and time.monotonic() < deadline:
         time.sleep(0.01)
-
-
-def save_index_slowly(*given):
-    time.sleep(1)
-    save_index(*given)
 
 
 exec(arguments.first)
@@ -47,7 +39,6 @@ for table in arguments.tables:
     records["lives"] = 5
     hits = kernel.stats.cache_hits.total()
     if arguments.together:
-        caching.IndexDataCacheFile._save_index = save_index_slowly
         save = kernel._cache.save_overload
         kernel._cache.save_overload = lambda *given, save=save: (meet_the_other(), save(*given))
     answers.append([int(kernel(records, 0, 99)), kernel.stats.cache_hits.total() > hits])

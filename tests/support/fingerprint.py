@@ -5,7 +5,7 @@ import json
 import zlib
 from collections import defaultdict
 
-from tables import GAMES, MOST_PLAYERS
+from tables import GAMES, MAX_PLAYERS
 
 from trevite import arena, envs
 
@@ -49,7 +49,7 @@ def of_agents(game):
 
 def of_all_games():
     tables = [
-        f"{game} {of_table(game, 3)} {of_table(game, min(30, MOST_PLAYERS[game]))} {of_batch(game, 2, 3)}"
+        f"{game} {of_table(game, 3)} {of_table(game, min(30, MAX_PLAYERS[game]))} {of_batch(game, 2, 3)}"
         for game in GAMES
     ]
     return tables + [f"{game} {of_agents(game)}" for game in ("stop", "giardino_fiorito")]

@@ -20,7 +20,7 @@ SCRIPTS = {
     "salta_cavallo": (3, {"lives": 2}, 1, [0]),
     "manaccia": (3, {"decks": 1, "ticks": 2, "noise": 0.5, "max_steps": 40}, 1, None),
 }
-USUAL_SCRIPT = 3, {"max_steps": 40}, 1, [0, 1, 0]
+DEFAULT_SCRIPT = 3, {"max_steps": 40}, 1, [0, 1, 0]
 SURE = 0.8  # without a list of moves, slap once the glimpses sum past this
 
 
@@ -52,7 +52,7 @@ def told(events):
 
 
 def playthrough(game):
-    players, rules, seed, moves = SCRIPTS.get(game, USUAL_SCRIPT)
+    players, rules, seed, moves = SCRIPTS.get(game, DEFAULT_SCRIPT)
     live = LiveTable(spec := Spec.of(game, players, rules))
     live.reset(seed)
     lines, step, known = (

@@ -7,10 +7,10 @@ import pytest
 from trevite import envs
 from trevite.envs.registry import games
 
-MOST_PLAYERS = {
+MAX_PLAYERS = {
     game.name: game.most_players for game in games() if game.table.__module__.startswith("trevite.")
 }
-GAMES = list(MOST_PLAYERS)
+GAMES = list(MAX_PLAYERS)
 
 
 def table(game, players, **rules):

@@ -9,8 +9,9 @@ import torch
 from torch.distributions import Categorical, kl_divergence
 from training import tiny
 
-from trevite.train.ppo import algorithm, by_hand
+from trevite.train.ppo import algorithm
 from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.ppo.fused import by_hand
 from trevite.train.ppo.loss import STATISTICS, Coefficients, Rollout, differentiate, log, loss
 from trevite.train.ppo.passes import Passes
 

@@ -9,7 +9,7 @@ from trevite.agents import Agent, Player
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING, players_in
 from trevite.train import Collector
 from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.buffer import LAST, OPEN, SeatBuffer, add_rows
+from trevite.train.rollout.buffer import LAST, OPEN, SeatBuffer, add_rows
 
 
 class Uniform(Agent):

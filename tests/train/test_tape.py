@@ -6,10 +6,10 @@ from training import tiny
 
 from trevite import envs
 from trevite.train.config import load_config
+from trevite.train.networks.rings import plain_scan, scan
+from trevite.train.networks.tape import Tape
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.ppo.prediction import upcoming
-from trevite.train.ppo.rings import plain_scan, scan
-from trevite.train.ppo.tape import Tape
 
 
 @pytest.mark.parametrize("count", [5, 40])

@@ -5,16 +5,17 @@ import pytest
 from training import tiny, weights_hash
 
 from trevite.train import Collector, train
-from trevite.train.ppo import by_hand, collector, self_play
 from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.ppo.fused import by_hand
 from trevite.train.ppo.minibatches import minibatches
+from trevite.train.rollout import collector, self_play
 
 MIXED = {"players": [2, 3], "opponents": ["self", "pool", "threshold"], "pool__every": 1000}
 
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(collector, "FEWEST_ROWS", 8)
+    monkeypatch.setattr(collector, "MIN_ROWS", 8)
     for kind in by_hand.ByHand, by_hand.ByHandWithGru:
         monkeypatch.setattr(kind, "part_rows", 40)
     monkeypatch.setattr(by_hand, "VALUES_A_PART", 200)

@@ -16,13 +16,13 @@ from trevite.train.config.hints import refuse_misplaced
 from trevite.train.config.schedule import Ramp, Schedule, Scheduled
 
 SELF, POOL = "self", "pool"
-MOST_STEPS = 10**13
-MOST_WEIGHTS = 20_000_000
-MOST_BYTES = 4 << 30
+MAX_STEPS = 10**13
+MAX_WEIGHTS = 20_000_000
+MAX_BYTES = 4 << 30
 
 AnyCase = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)  # "PPO", "ReLU"
 Fraction = Annotated[Real, Field(ge=0, le=1)]
-Decisions = Annotated[Whole, Field(ge=1, le=MOST_STEPS)]
+Decisions = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
 Games = Annotated[Whole, Field(ge=1, le=10**10)]
 Features = Annotated[list[str], Field(min_length=1)]
 Critic = Annotated[
@@ -186,7 +186,7 @@ class Config(StrictModel):
     imitation_steps: Whole = Field(
         0,
         ge=0,
-        le=MOST_STEPS,
+        le=MAX_STEPS,
         description="Above 0, it starts by imitating so many decisions of `start_from`.",
     )
     network: NetworkSettings = NetworkSettings()
@@ -253,17 +253,17 @@ class Config(StrictModel):
         memory, state = self.network.memory, len(self.critic_input[1])
         widths = [self.input_size + memory, *self.network.hidden]
         weights = 3 * memory * widths[0] + sum(a * b for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
-        if weights > MOST_WEIGHTS:
+        if weights > MAX_WEIGHTS:
             raise FieldError(
-                ("network", "hidden"), f"makes {weights:,} weights; the limit is {MOST_WEIGHTS:,}"
+                ("network", "hidden"), f"makes {weights:,} weights; the limit is {MAX_WEIGHTS:,}"
             )
-        if min(self.ppo.batch_size, self.ppo.rollout) * (sum(widths) + state + 8 * memory) * 16 > MOST_BYTES:
+        if min(self.ppo.batch_size, self.ppo.rollout) * (sum(widths) + state + 8 * memory) * 16 > MAX_BYTES:
             raise FieldError(("ppo", "batch_size"), "with this network, it passes the limit of 4 GB")
         for field, rows in (
             (("ppo", "rollout"), self.ppo.rollout),
             (("tables",), 3 * self.table_count * spec.players),
         ):
-            if rows * (widths[0] + state + 16) * 8 > MOST_BYTES:
+            if rows * (widths[0] + state + 16) * 8 > MAX_BYTES:
                 raise FieldError(field, "at this table size, it passes the limit of 4 GB")
         return self
 

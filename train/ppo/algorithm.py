@@ -18,23 +18,23 @@ from torch import nn
 
 from trevite.agents.kinds.network import Network
 from trevite.agents.kinds.trained import Trained
+from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import InputError
 from trevite.common.progress import Count
-from trevite.common.threads import Crew
 from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.config.settings import Config
-from trevite.train.ppo.by_hand import ByHand, ByHandWithGru, goes_by_hand
-from trevite.train.ppo.callbacks import Locals, TrainingTables, stepping
-from trevite.train.ppo.checks import check_own_parts
-from trevite.train.ppo.collector import RolloutCollector
+from trevite.train.networks.checks import check_own_parts
+from trevite.train.networks.options import EXTRACTOR, MEMORY, checked_device, policy_options
+from trevite.train.networks.own_network import OwnNetwork
+from trevite.train.networks.playing import PlayingPolicy
+from trevite.train.networks.weights import copy_weights, move_towards
+from trevite.train.ppo.fused.by_hand import ByHand, ByHandWithGru, goes_by_hand
 from trevite.train.ppo.loss import APPROX_KL, STATISTICS, Coefficients, Rollout, log
 from trevite.train.ppo.minibatches import minibatches, standardise
-from trevite.train.ppo.model import SETTINGS, CallbackModel
-from trevite.train.ppo.options import EXTRACTOR, MEMORY, checked_device, policy_options
-from trevite.train.ppo.own_network import OwnNetwork
 from trevite.train.ppo.passes import Passes
-from trevite.train.ppo.playing import PlayingPolicy
-from trevite.train.ppo.weights import copy_weights, move_towards
+from trevite.train.rollout.collector import RolloutCollector
+from trevite.train.sb3.callbacks import Locals, TrainingTables, stepping
+from trevite.train.sb3.model import SETTINGS, CallbackModel
 
 SAMPLE = 4096  # about so many rows give the explained variance
 
@@ -134,11 +134,11 @@ class SelfPlayPPO(CallbackModel):
         copy_weights(agent, self.snapshot(), self.policy)
         self.magnet = self.snapshot()
 
-    def crew(self) -> Crew:
+    def thread_pool(self) -> ThreadPool:
         """Its threads, which flush tiny numbers to zero if this one does."""
         flushes = not torch.tensor(1e-30).mul(1e-10).item()
-        self.collector.crew.prepare = functools.partial(torch.set_flush_denormal, flushes)
-        return self.collector.crew
+        self.collector.thread_pool.prepare = functools.partial(torch.set_flush_denormal, flushes)
+        return self.collector.thread_pool
 
     def learn(  # type: ignore[override]
         self, total_timesteps: int, callback: MaybeCallback = None, count: Count = lambda _: None
@@ -146,7 +146,7 @@ class SelfPlayPPO(CallbackModel):
         """Go on until `total_timesteps` decisions have been made in all, or a callback returns False."""
         self._total_timesteps, self._num_timesteps_at_start = total_timesteps, self.num_timesteps
         self.start_time = time.time_ns()
-        with stepping(self, callback) as callback, self.crew():
+        with stepping(self, callback) as callback, self.thread_pool():
             names = Locals(self=self, callback=callback, env=self.env, total_timesteps=total_timesteps)
             names.update(iteration=0, log_interval=1, tb_log_name="SelfPlayPPO", reset_num_timesteps=False)
             callback.on_training_start(names, globals())
@@ -205,17 +205,19 @@ class SelfPlayPPO(CallbackModel):
         policy, collector = self.policy, self.collector
         given = policy, optimizer or policy.optimizer, collector.buffer, self.config.ppo
         if goes_by_hand(policy):
-            return (ByHandWithGru if policy.memory else ByHand)(*given, collector.crew)
+            return (ByHandWithGru if policy.memory else ByHand)(*given, collector.thread_pool)
         return Passes(*given)
 
     def _update(self, rows: Integers, order: np.random.Generator) -> list[Doubles]:
         """It returns the `STATISTICS` of each minibatch, and drops all but the open decisions."""
         epochs = (self._minibatches(rows, order) for _ in range(self.n_epochs))
-        first = self.collector.crew.start(lambda *_: next(epochs, ()), 1)  # while this one is at Python
+        first = self.collector.thread_pool.start(
+            lambda *_: next(epochs, ()), 1
+        )  # while this one is at Python
         passes, seen = self.passes(), []
         if self.policy.predicts and self.num_timesteps > self.config.ppo.predict_after * self.config.steps:
             passes.add_prediction_loss()
-        values, keep_open = passes.values(), self.collector.buffer.set_open_aside(self.collector.crew)
+        values, keep_open = passes.values(), self.collector.buffer.set_open_aside(self.collector.thread_pool)
         rollout, weights = self._rollout(rows, values), self._coefficients()
         for minibatch in itertools.chain(*first(), itertools.chain.from_iterable(epochs)):
             seen.append(passes.backward(minibatch, rollout, weights, self.max_grad_norm))

@@ -6,8 +6,8 @@ import torch
 from trevite.agents.base import Agent
 from trevite.common.progress import Count
 from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.collector import RolloutCollector
 from trevite.train.ppo.loss import Coefficients, Rollout
+from trevite.train.rollout.collector import RolloutCollector
 
 LEARNING_RATE = 0.01
 
@@ -16,7 +16,7 @@ def learn_from(model: SelfPlayPPO, teacher: Agent, count: Count) -> None:
     """The config's `imitation_steps`, at tables of their own, which note what the teacher reads."""
     config, own = model.config, model.collector
     model.collector = RolloutCollector(config, teacher, allow_code=model.allow_code)
-    with model.crew():
+    with model.thread_pool():
         imitate(
             model, teacher, config.imitation_steps, 0.0, config.ppo.batch_size, config.ppo.n_epochs, count
         )

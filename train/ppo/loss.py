@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from trevite.agents.kinds.perceptron import ONE, ZERO, below_highest, exp, normalise
-from trevite.agents.kinds.products import shaped
+from trevite.common.compute.jit import kernel
+from trevite.common.compute.matmul import shaped
+from trevite.common.compute.primitives import opaque
 from trevite.common.types import Doubles, Floats, Integers, Masks
-from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.primitives import opaque
 
 STATISTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 POLICY_LOSS, VALUE_LOSS, ENTROPY, APPROX_KL, CLIP_FRACTION = range(len(STATISTICS))

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from trevite.common.compute.jit import kernel
 from trevite.common.types import Floats, Integers
-from trevite.envs.engine.compiled import kernel
 
 
 def minibatches(rows: Integers, count: int, rng: np.random.Generator) -> list[Integers]:

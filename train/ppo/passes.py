@@ -6,11 +6,11 @@ from torch.optim import Optimizer
 
 from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.config.settings import PpoSettings
-from trevite.train.ppo.buffer import OPEN, SeatBuffer
-from trevite.train.ppo.hooks import check_hooks
+from trevite.train.networks.policy import Outputs, SeatPolicy
 from trevite.train.ppo.loss import STATISTICS, Coefficients, Rollout, differentiate
-from trevite.train.ppo.policy import Outputs, SeatPolicy
 from trevite.train.ppo.prediction import prediction_loss, upcoming
+from trevite.train.rollout.buffer import OPEN, SeatBuffer
+from trevite.train.sb3.hooks import check_hooks
 
 VALUES_AT_A_TIME = 8256
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from trevite.common.compute.jit import kernel
 from trevite.common.types import Floats, Integers
-from trevite.envs.engine.compiled import kernel
-from trevite.train.ppo.buffer import SeatBuffer
+from trevite.train.rollout.buffer import SeatBuffer
 
 
 def prediction_loss(predictions: Tensor, targets: Tensor) -> Tensor:

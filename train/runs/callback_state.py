@@ -11,8 +11,8 @@ import numpy as np
 from stable_baselines3.common import callbacks as sb3
 
 from trevite.common.types import Json
-from trevite.train.ppo.callbacks import within
-from trevite.train.ppo.model import CallbackModel
+from trevite.train.sb3.callbacks import within
+from trevite.train.sb3.model import CallbackModel
 
 COUNTERS: dict[type, list[str]] = {
     sb3.BaseCallback: ["n_calls"],

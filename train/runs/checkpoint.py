@@ -11,12 +11,12 @@ import torch
 from trevite.agents.stored.tensor_file import NewerFormat, Tensors, read_tensors, write_tensors
 from trevite.common.errors import InputError
 from trevite.common.types import Json
+from trevite.train.networks.weights import weights_of
 from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.weights import weights_of
 from trevite.train.runs.folder import CHECKPOINTS, STEP_DIGITS, checkpoint_files
 
 FORMAT = 2
-MOST_BYTES = 8 << 30
+MAX_BYTES = 8 << 30
 FORMAT_1_NAMES = {
     "hall.game_index": "games",
     "buffer.chances": "buffer.probabilities",
@@ -57,7 +57,7 @@ def save_checkpoint(model: SelfPlayPPO, folder: Path, notes: Json) -> None:
 
 def _unpacked(header: Json, tensors: Tensors) -> Tensors:
     for name, (kind, shape) in header.get("zlib", {}).items():
-        content = zlib.decompressobj().decompress(tensors[name], MOST_BYTES)
+        content = zlib.decompressobj().decompress(tensors[name], MAX_BYTES)
         tensors[name] = np.frombuffer(content, kind).reshape(shape)
     for old, new in FORMAT_1_NAMES.items():
         tensors = {name.replace(old, new): values for name, values in tensors.items()}
@@ -85,7 +85,7 @@ def load_checkpoint(model: SelfPlayPPO, folder: Path) -> Json:
     paths = checkpoint_files(folder)
     for path in paths:
         try:
-            header, tensors = read_tensors(path, "checkpoint", FORMAT, MOST_BYTES)
+            header, tensors = read_tensors(path, "checkpoint", FORMAT, MAX_BYTES)
         except NewerFormat:
             raise
         except InputError as error:

@@ -14,7 +14,7 @@ from pydantic import Field
 from trevite.agents import built_in
 from trevite.agents.kinds.onnx_model import whole_onnx
 from trevite.agents.loading import open_agent
-from trevite.agents.stored.agent_file import AGENT_FILE, MOST_BYTES
+from trevite.agents.stored.agent_file import AGENT_FILE, MAX_BYTES
 from trevite.common.errors import FieldError, InputError
 from trevite.common.files import read_bytes, read_json, write_atomically
 from trevite.common.validation import StrictModel
@@ -123,5 +123,5 @@ def _read(path: Path) -> tuple[str, bytes]:
     """An agent's file, and a name made from its content."""
     path = path / AGENT_FILE if path.is_dir() else path
     suffix = ".onnx" if path.suffix.lower() == ".onnx" else ".safetensors"
-    content = whole_onnx(path) if suffix == ".onnx" else read_bytes(path, "agent", MOST_BYTES)
+    content = whole_onnx(path) if suffix == ".onnx" else read_bytes(path, "agent", MAX_BYTES)
     return hashlib.sha256(content).hexdigest()[:16] + suffix, content

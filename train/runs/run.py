@@ -111,12 +111,12 @@ def train(
 
         # Torch takes seconds to import, so bad input is refused first.
         from trevite.train.ppo.algorithm import SelfPlayPPO
-        from trevite.train.ppo.callbacks import listed_callbacks
         from trevite.train.ppo.imitation import learn_from
         from trevite.train.runs.callback_state import restore_callbacks
         from trevite.train.runs.checkpoint import load_checkpoint
         from trevite.train.runs.machine import using_threads
         from trevite.train.runs.recorder import Recorder
+        from trevite.train.sb3.callbacks import listed_callbacks
 
         held.enter_context(using_threads(1))
         model = SelfPlayPPO(pinned, None, policy_kwargs, allow_code)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trevite.agents.loading import RUNS_CODE, open_agent
-from trevite.agents.stored.agent_file import MOST_BYTES
+from trevite.agents.stored.agent_file import MAX_BYTES
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field
 from trevite.common.files import read_bytes
 from trevite.common.validation import StrictModel, parse
@@ -17,7 +17,7 @@ from trevite.train.config import Config, load_config
 from trevite.train.config.document import plain, read_document, with_overrides
 from trevite.train.config.loading import anchored, find_file, home_path, named_agents
 from trevite.train.runs.inputs import Inputs
-from trevite.train.sweep.settings import MOST_TRIALS, Range, Settings, WholeRange, leaves
+from trevite.train.sweep.settings import MAX_TRIALS, Range, Settings, WholeRange, leaves
 from trevite.train.sweep.store import SWEEP_FILE
 
 Source = Mapping[str, Any] | Path | str
@@ -53,9 +53,9 @@ class Plan:
         except FieldError as error:
             raise InputError(str(error)) from None  # not a fault of the file
         self._read_axes(overrides)
-        if self.points * len(settings.seeds) > MOST_TRIALS:
+        if self.points * len(settings.seeds) > MAX_TRIALS:
             raise FieldError(
-                "seeds", f"with {self.points:,} points, they pass the limit of {MOST_TRIALS:,} trials"
+                "seeds", f"with {self.points:,} points, they pass the limit of {MAX_TRIALS:,} trials"
             )
         for choice in self._corners() if settings.search else self.grid():
             self.config(choice)
@@ -165,7 +165,7 @@ def code_digests(config: Config) -> tuple[str, ...]:
             paths += [Path(name[4:]), Path(f"{name[4:]}.zip")]
         else:
             paths += [Path(where if where.endswith(".py") else f"{where.replace('.', '/')}.py")]
-    return tuple(hashlib.sha256(read_bytes(p, "code", MOST_BYTES)).hexdigest() for p in paths if p.is_file())
+    return tuple(hashlib.sha256(read_bytes(p, "code", MAX_BYTES)).hexdigest() for p in paths if p.is_file())
 
 
 def _own_classes(config: Config) -> dict[str, str]:

@@ -13,8 +13,8 @@ from trevite.common.files import png_of, read_text
 from trevite.train.runs.folder import CSV_FILE
 from trevite.train.sweep.summary import Summary, mean_interval
 
-MOST_POINTS, MOST_CURVES = 40, 6
-MOST_BYTES = 64 << 20
+MAX_POINTS, MAX_CURVES = 40, 6
+MAX_BYTES = 64 << 20
 CURVES = ("eval/win_rate", "eval/exploitability")
 
 Log = list[dict[str, float]]
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def scores_png(summary: Summary) -> bytes:
-    points = summary.ranked[:MOST_POINTS]
+    points = summary.ranked[:MAX_POINTS]
     labels = [_wrapped(point.label, 44) for point in points]
     lines = max(label.count("\n") + 1 for label in labels)
     figure = Figure(figsize=(9, 1.5 + len(points) * (0.15 + 0.17 * lines)), layout="constrained")
@@ -43,7 +43,7 @@ def scores_png(summary: Summary) -> bytes:
 
 def curves_png(summary: Summary) -> bytes | None:
     """The score during training, or else the win rate if only that was logged. None if neither was."""
-    best = summary.ranked[:MOST_CURVES]
+    best = summary.ranked[:MAX_CURVES]
     logs = [[_logged(trial.folder / CSV_FILE) for trial in point.trials if trial.folder] for point in best]
     for measure in summary.score, "win_rate":
         curves = [(point, _curve(seeds, f"eval/{measure}")) for point, seeds in zip(best, logs, strict=True)]
@@ -71,7 +71,7 @@ def curves_png(summary: Summary) -> bytes | None:
 def _logged(path: Path) -> Log:
     """The rows of a progress.csv. A spreadsheet may have saved it with semicolons and decimal commas."""
     try:
-        lines = read_text(path, "log", MOST_BYTES).splitlines() or [""]
+        lines = read_text(path, "log", MAX_BYTES).splitlines() or [""]
         reader = csv.DictReader(lines, delimiter=csv.Sniffer().sniff(lines[0], ",;\t").delimiter)
         rows = [
             {name: float(row[name].replace(",", ".")) for name in ("steps", *CURVES) if row.get(name)}

@@ -13,7 +13,7 @@ from trevite.train.sweep.settings import Range, Search
 from trevite.train.sweep.store import Record
 from trevite.train.sweep.summary import Point
 
-MOST_RANDOM_POINTS = 10
+MAX_RANDOM_POINTS = 10
 
 Measure = Callable[[list[Choice]], list[Point]]
 
@@ -36,15 +36,15 @@ def search_points(plan: Plan, search: Search, record: Record, measure: Measure, 
             folders = {trial.folder for trial in point.trials if trial.folder}
             last = number if folders - found else last
             found, missed = found | folders, missed + (not folders)
-            if not lenient and missed > search.batch + MOST_RANDOM_POINTS + len(found) // 4:
+            if not lenient and missed > search.batch + MAX_RANDOM_POINTS + len(found) // 4:
                 break  # more than failures explain
         return len(found), last
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        usual = min(MOST_RANDOM_POINTS, search.points // 2)
-        opening = max([usual, *range(MOST_RANDOM_POINTS, -1, -1)], key=lambda each: retraced(each)[0])
+        usual = min(MAX_RANDOM_POINTS, search.points // 2)
+        opening = max([usual, *range(MAX_RANDOM_POINTS, -1, -1)], key=lambda each: retraced(each)[0])
         list(_search(plan, search, opening, min(lenient, retraced(opening)[1]), measure))
     finally:
         optuna.logging.set_verbosity(verbosity)

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from trevite.common.errors import FieldError, KeyPath, brief
 from trevite.common.validation import Real, StrictModel, Whole, must_be
 
-MOST_TRIALS = 10_000
+MAX_TRIALS = 10_000
 Score = Literal["win_rate", "exploitability"]
 
 
@@ -34,8 +34,8 @@ class WholeRange(Range):
 
 class Search(StrictModel):
     space: dict[str, Any] = Field(min_length=1)
-    points: Whole = Field(20, ge=1, le=MOST_TRIALS)
-    batch: Whole = Field(4, ge=1, le=MOST_TRIALS)
+    points: Whole = Field(20, ge=1, le=MAX_TRIALS)
+    batch: Whole = Field(4, ge=1, le=MAX_TRIALS)
     seed: Whole = Field(0, ge=0, lt=2**32)
 
 
@@ -54,9 +54,9 @@ class Settings(StrictModel):
     def _count_or_list(cls, seeds: Any) -> Any:
         if isinstance(seeds, list | tuple | range):
             return seeds
-        if type(seeds) not in (int, float) or seeds % 1 or not 1 <= seeds <= MOST_TRIALS:
+        if type(seeds) not in (int, float) or seeds % 1 or not 1 <= seeds <= MAX_TRIALS:
             raise ValueError(
-                f"must be a list of seeds, or a count from 1 to {MOST_TRIALS:,}, not {brief(seeds)}"
+                f"must be a list of seeds, or a count from 1 to {MAX_TRIALS:,}, not {brief(seeds)}"
             )
         return list(range(int(seeds)))
 

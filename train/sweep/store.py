@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Literal
 
-from trevite.agents.stored.agent_file import AGENT_FILE, MOST_BYTES
+from trevite.agents.stored.agent_file import AGENT_FILE, MAX_BYTES
 from trevite.agents.stored.tensor_file import NewerFormat, read_tensors
 from trevite.agents.stored.writing import FORMAT
 from trevite.common.errors import InputError
@@ -77,7 +77,7 @@ def stored_measures(own: Path) -> Measures | None:
     if not (own / TRIAL_FILE).exists():
         return None
     try:
-        read_tensors(own / AGENT_FILE, "agent", FORMAT, MOST_BYTES)
+        read_tensors(own / AGENT_FILE, "agent", FORMAT, MAX_BYTES)
         return read_json(own / TRIAL_FILE, "trial", Measures)
     except NewerFormat:
         raise

@@ -5,10 +5,10 @@ from typing import Any, cast
 import numpy as np
 
 from trevite.agents.kinds.heuristic import Heuristic
+from trevite.common.compute.jit import kernel
+from trevite.common.compute.primitives import clear
 from trevite.common.types import Flags, Floats, Masks
 from trevite.envs.engine.cards import RE
-from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.primitives import clear
 from trevite.envs.manaccia.observation import COUNT, EVIDENCE, GLIMPSE, NOISE, SPEAKING
 from trevite.envs.manaccia.table import SAY_ONE, SLAP, ManacciaRules
 from trevite.envs.spec import Spec

@@ -12,10 +12,10 @@ import numpy as np
 
 from trevite.agents.baselines.manaccia.glimpses import slap_or_count
 from trevite.agents.kinds.heuristic import Heuristic
+from trevite.common.compute.jit import kernel, rule
 from trevite.common.types import Flags, Floats, Integers, Masks
 from trevite.envs.engine.cards import PACK, RE
-from trevite.envs.engine.compiled import kernel, rule
-from trevite.envs.engine.layout import MOST_PLAYERS, PLAYERS, PLAYERS_UNIT
+from trevite.envs.engine.layout import MAX_PLAYERS, PLAYERS, PLAYERS_UNIT
 from trevite.envs.manaccia.observation import (
     EVIDENCE,
     FIRST_TICK,
@@ -29,7 +29,7 @@ from trevite.envs.manaccia.observation import (
     TURNER,
 )
 from trevite.envs.manaccia.recall import CHANCE, COMING, DEPTH, HEAD, IN_PILE, SLOT, SURE_MATCH, SURE_MISS
-from trevite.envs.manaccia.table import MOST_CARDS
+from trevite.envs.manaccia.table import MAX_CARDS
 from trevite.envs.spec import Spec
 
 TAKES = 3  # looked ahead between two players; one fewer among up to `FEW`, and one among more
@@ -42,13 +42,13 @@ ROOM = 2 * DEPTH  # of each stack and pile in the search. A card beyond counts a
 # slap seldom beats the other, and in a crowd an early one is a needless risk.
 THRESHOLDS = {2: (1.25, 2.25), 4: (1.6, 2.6), 10: (2.3, 2.2), 30: (4.6, 2.0)}
 FIRST_STEP, SIXTH_STEP = (
-    np.interp(np.log(np.arange(MOST_PLAYERS + 1).clip(1)), np.log(list(THRESHOLDS)), column)
+    np.interp(np.log(np.arange(MAX_PLAYERS + 1).clip(1)), np.log(list(THRESHOLDS)), column)
     for column in zip(*THRESHOLDS.values(), strict=True)
 )
 
 # A player's chance to lose is taken to go by these weights of a stack's size. The first few cards count for
 # less, since they may all pass before a match, and the planner makes more of that than the others do.
-_SIZES = np.arange(MOST_CARDS + 1)
+_SIZES = np.arange(MAX_CARDS + 1)
 OWN_WEIGHT = 0.95 * (_SIZES + 8 * np.expm1(-_SIZES / 8))
 WEIGHT = _SIZES + 4 * np.expm1(-_SIZES / 4)
 
@@ -156,10 +156,10 @@ def _whole(value: Any, most: int) -> int:
 
 @rule
 def _false_slap_pays(seen: Floats, search: _Search) -> bool:
-    players, turner, pile = 0, 0, _whole(seen[PILE] * PILE_UNIT, MOST_CARDS)
+    players, turner, pile = 0, 0, _whole(seen[PILE] * PILE_UNIT, MAX_CARDS)
     while players < len(search.cards) and seen[HEAD + SLOT * players + PRESENT]:
         players += 1
-    level, spare = TAKES if players == 2 else TAKES - 1 if players <= FEW else 1, MOST_CARDS - pile
+    level, spare = TAKES if players == 2 else TAKES - 1 if players <= FEW else 1, MAX_CARDS - pile
     for slot in range(players):
         at = HEAD + SLOT * slot
         turner = slot if seen[at + TURNER] else turner
@@ -195,7 +195,7 @@ def _plan(observations: Floats, search: _Search, slaps: Flags) -> None:
             slaps[row] = seen[SURE_MATCH] > 0
         else:
             players, late = (
-                _whole(seen[PLAYERS] * PLAYERS_UNIT, MOST_PLAYERS),
+                _whole(seen[PLAYERS] * PLAYERS_UNIT, MAX_PLAYERS),
                 min(seen[TICK] * TICKS_UNIT / 5, 1),
             )
             needed = (1 - late) * FIRST_STEP[players] + late * SIXTH_STEP[players]

@@ -5,13 +5,13 @@ from typing import cast
 import numpy as np
 
 from trevite.agents.baselines.manaccia.glimpses import NUMBERS, Expert, slap_or_count
+from trevite.common.compute.jit import kernel, rule
+from trevite.common.compute.primitives import clear
 from trevite.common.types import Floats, Masks
 from trevite.envs.engine.cards import PACK, RE
-from trevite.envs.engine.compiled import kernel, rule
-from trevite.envs.engine.primitives import clear
 from trevite.envs.manaccia.observation import COUNT, FIRST_TICK, PILE, PILE_UNIT, STACK, TURNER
 from trevite.envs.manaccia.raw import HEAD, LAST_CARD, MISSED, SHOWN, SLOT, TOOK
-from trevite.envs.manaccia.table import MOST_CARDS, ManacciaRules
+from trevite.envs.manaccia.table import MAX_CARDS, ManacciaRules
 from trevite.envs.spec import Spec
 
 # A seat's memory: whether a window was open, the pile's size then, the cards in play, and their ranks or 0.
@@ -62,7 +62,7 @@ def _last_to_first(ranks: Floats) -> None:
 
 @rule
 def _whole(value: float) -> int:
-    return min(max(int(value + 0.5), 0), MOST_CARDS)
+    return min(max(int(value + 0.5), 0), MAX_CARDS)
 
 
 class Sharp(Expert):

@@ -13,7 +13,7 @@ from trevite.envs.spec import Spec
 Strategy = NDArray[Any]  # a move for every information state, laid out as the game's method likes
 
 SETTLED = 1e-14  # a value that depends on itself is iterated until it moves less than this
-MOST_SWEEPS = 40
+MAX_SWEEPS = 40
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ def test_a_chart_leaves_out_the_positions_that_a_strategy_never_meets():
 
 
 def test_a_forest_that_outgrows_its_estimate_gives_the_reason_and_no_figure(monkeypatch):
-    monkeypatch.setattr("trevite.agents.exact.forest.MOST_BYTES", 1000)
+    monkeypatch.setattr("trevite.agents.exact.forest.MAX_BYTES", 1000)
     agent = agents.load("casual", "house", 2, {"lives": 7})
     assert can_exploit(agent.spec)
     assert "its trees take over" in why_not_exploitable(agent, agent.spec)

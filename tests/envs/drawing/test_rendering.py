@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from tables import GAMES, MOST_PLAYERS, every_game, play, random_turns, short_games, started
+from tables import GAMES, MAX_PLAYERS, every_game, play, random_turns, short_games, started
 
 from trevite import envs
 from trevite.envs.drawing import render
@@ -135,7 +135,7 @@ def test_the_whole_showdown_of_the_largest_table_stays_on_show_through_the_next_
     assert len(scene_of(env._live, None).spreads[-1].cards) == 39
 
 
-@pytest.mark.parametrize(("game", "players"), [(g, n) for g in GAMES for n in (4, 11, 30, MOST_PLAYERS[g])])
+@pytest.mark.parametrize(("game", "players"), [(g, n) for g in GAMES for n in (4, 11, 30, MAX_PLAYERS[g])])
 def test_text_fits_its_width_and_nothing_is_cut_from_the_middle_of_a_picture(game, players):
     env, size = started(game, players, {"lives": 9} if game != "manaccia" else {}), seating(players).size
     for _ in itertools.islice(random_turns(env), 33 if game.startswith(("g", "sa")) else 2 * players + 1):

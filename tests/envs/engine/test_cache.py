@@ -27,10 +27,15 @@ class Copy:
         shutil.copytree(
             Path(trevite.envs.__file__).parent, self.envs, ignore=shutil.ignore_patterns("__pycache__")
         )
-        shutil.copytree(Path(trevite.common.__file__).parent, folder / "trevite" / "common")
+        shutil.copytree(
+            Path(trevite.common.__file__).parent,
+            folder / "trevite" / "common",
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
         (folder / "trevite" / "__init__.py").touch()
         self.variables = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
         self.variables |= {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
+        self.variables |= {"XDG_CACHE_HOME": str(folder / "user-cache")}
 
     def start(self, *arguments):
         command = [sys.executable, PROBE, *arguments]
@@ -86,9 +91,9 @@ def test_the_rules_compile_uncached_where_no_cache_folder_is_writable(copy):
     # A file in a folder's place stops even a user whom permissions do not.
     blocked = copy.envs / "engine" / "__pycache__"
     blocked.touch()
-    copy.variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    copy.variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(blocked))
     assert copy.probe("stop:4") == [[99, COMPILED]]
-    assert not list(copy.folder.rglob("*.nbi"))
+    assert not list(copy.folder.rglob("*.kernel"))
 
 
 def zeroed_in_the_middle(data):
@@ -97,36 +102,37 @@ def zeroed_in_the_middle(data):
 
 def test_a_damaged_cache_is_compiled_afresh_and_mended(copy):
     damages = {
-        "stop:4": (".nbi", lambda data: b""),
-        "stop:30": (".nbc", lambda data: b""),
-        "salta_cavallo:4": (".nbi", lambda data: data[:-9]),
-        "salta_cavallo:30": (".nbc", zeroed_in_the_middle),
+        "stop:4": lambda data: b"",
+        "stop:30": lambda data: data[:-9],
+        "salta_cavallo:4": zeroed_in_the_middle,
     }
     copy.probe(*damages)
-    indexes = sorted(copy.folder.rglob("*.nbi"))
-    for index, (suffix, damage) in zip(indexes, damages.values(), strict=True):
-        [path] = index.parent.glob(f"{index.stem}*{suffix}")
+    for path, damage in zip(copy.folder.rglob("*.kernel"), damages.values(), strict=True):
         path.write_bytes(damage(path.read_bytes()))
-    assert copy.probe(*damages) == 4 * [[99, COMPILED]]
-    assert copy.probe(*damages) == 4 * [[99, CACHED]]
+    assert copy.probe(*damages) == 3 * [[99, COMPILED]]
+    assert copy.probe(*damages) == 3 * [[99, CACHED]]
 
 
-HINDRANCES = """
-import numba
+FULL_DISK = """
 def refuse(*_): raise OSError(28, "No space left on device")
-{}
+os.fsync = refuse
+"""
+READ_ONLY = """
+import sys
+def refuse_writing(event, arguments):
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        raise PermissionError(30, "Read-only file system")
+sys.addaudithook(refuse_writing)
 """
 
 
-@pytest.mark.parametrize(
-    "hindrance",
-    [
-        "caching.IndexDataCacheFile._save_data = refuse",
-        "caching.InTreeCacheLocator.get_source_stamp = refuse",
-        "numba.core.dispatcher.Dispatcher.enable_caching = lambda self: vars(self).pop('_cache')",
-    ],
-    ids=["a full disk", "an unreadable source", "other private names in Numba"],
-)
-def test_the_rules_compile_whatever_keeps_the_cache_from_working(copy, hindrance):
-    assert copy.probe("stop:4", "--first", HINDRANCES.format(hindrance)) == [[99, COMPILED]]
-    assert not list(copy.folder.rglob("*.nbc"))
+def test_the_rules_compile_when_the_disk_is_full(copy):
+    assert copy.probe("stop:4", "--first", FULL_DISK) == [[99, COMPILED]]
+    assert not list(copy.folder.rglob("*.kernel*"))
+
+
+def test_a_cache_that_was_filled_and_then_made_read_only_is_still_read(copy):
+    assert copy.probe("stop:4") == [[99, COMPILED]]
+    for source in copy.folder.rglob("*.py"):
+        os.utime(source, (0, 0))  # as some builders of images do
+    assert copy.probe("stop:4", "--first", READ_ONLY) == [[99, CACHED]]

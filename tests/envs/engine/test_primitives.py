@@ -2,9 +2,9 @@ import numba
 import numpy as np
 import pytest
 
+from trevite.common.compute.jit import kernel
+from trevite.common.compute.primitives import copy_floats, count_up, opaque
 from trevite.envs.engine import note
-from trevite.envs.engine.compiled import kernel
-from trevite.envs.engine.primitives import copy_floats, count_up, opaque
 from trevite.envs.spec import Spec
 
 

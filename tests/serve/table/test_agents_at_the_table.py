@@ -8,7 +8,7 @@ import pytest
 from browser_table import table_client, updates_of
 
 from trevite import agents
-from trevite.agents.seating import Seating
+from trevite.agents.play.seating import Seating
 from trevite.envs.manaccia.observation import GLIMPSE, TICK, TICKS_UNIT
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables

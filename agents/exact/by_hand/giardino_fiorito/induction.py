@@ -18,9 +18,9 @@ from trevite.agents.exact.by_hand.giardino_fiorito.standings import (
     WON,
     standings_of,
 )
-from trevite.agents.exact.by_hand.method import MOST_SWEEPS, SETTLED, Outcome, Strategy
+from trevite.agents.exact.by_hand.method import MAX_SWEEPS, SETTLED, Outcome, Strategy
+from trevite.common.compute.jit import kernel, rule
 from trevite.common.types import Doubles
-from trevite.envs.engine.compiled import kernel, rule
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, MOVES, POT_CARDS, SET_ASIDE, SIDE_CARDS
 from trevite.envs.spec import Spec
 
@@ -40,7 +40,7 @@ def play_backward(agent: Agent | None, spec: Spec) -> Outcome:
         theirs = np.zeros((0, *COUNTS, len(MOVES))) if agent is None else ask(agent, spec, first, last)
         level = np.arange(first, last)[:, None]
         # With both pot cards among the five set aside, a flower ends with the same lives in play.
-        for _ in range(MOST_SWEEPS):
+        for _ in range(MAX_SWEEPS):
             before = wins[(level, *FULL_DECK)]
             _sweep(first, last, POT_CARDS, bets, theirs, wins, strategy)
             fresh = wins[(standings.after_flower[level], *FULL_DECK, standings.flower_places[first:last])]

@@ -11,7 +11,7 @@ from trevite.envs.spec import Spec
 from trevite.envs.stop.table import KEEP, SWAP
 
 ROUND_GAIN = {3: 1e-6, 4: 1e-5}  # regret matching stops once no position can gain more in the round
-MOST_ITERATIONS = {3: 20_000, 4: 1_000}
+MAX_ITERATIONS = {3: 20_000, 4: 1_000}
 
 
 def solve(spec: Spec) -> Outcome:
@@ -76,7 +76,7 @@ def match_regrets(round_: Round, payoffs: Doubles) -> Doubles:
     swaps = np.full(len(regrets), 0.5)
     swaps[:FIRST_REAL] = 0
     average, best, least = swaps.copy(), swaps, np.inf
-    for iteration in range(1, MOST_ITERATIONS[round_.players] + 1):
+    for iteration in range(1, MAX_ITERATIONS[round_.players] + 1):
         worth = round_.worth(swaps.clip(TREMBLE, 1 - TREMBLE), payoffs)
         candidates = [(swaps, worth)]
         if iteration % CHECK_EVERY == 0:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trevite.common.compute.jit import kernel
 from trevite.common.types import Doubles, Integers
-from trevite.envs.engine.compiled import kernel
 from trevite.envs.stop.table import CALLS, KEEP, KEPT, STOPPED, SWAP, SWAPPED
 
 POSITIONS = 4  # in the largest round that is solved

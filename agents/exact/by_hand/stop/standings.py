@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trevite.agents.exact.by_hand.method import MOST_SWEEPS, SETTLED, Outcome
+from trevite.agents.exact.by_hand.method import MAX_SWEEPS, SETTLED, Outcome
 from trevite.agents.exact.by_hand.stop.round import POSITIONS, Round, decisions_of, round_of
 from trevite.common.types import Doubles
 from trevite.envs.spec import Spec
@@ -65,7 +65,7 @@ def play_backward(spec: Spec, play_round: PlayRound, settled: float = SETTLED) -
         lives = standings.listed[number]
         wins[lives] = np.full(len(lives), 1 / len(lives))
         # A tie among all the players on their last lives is the one way back to the same standing.
-        for _ in range(MOST_SWEEPS if max(lives) == 1 else 1):
+        for _ in range(MAX_SWEEPS if max(lives) == 1 else 1):
             before = wins[lives]
             swaps, wins[lives] = play_round(number, rounds[len(lives)], payoffs_after(lives, wins))
             strategy[number, : len(swaps)] = swaps

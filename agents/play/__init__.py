@@ -1,0 +1,1 @@
+"""The play loop, in Python and compiled. It knows no kind of agent and no one game."""

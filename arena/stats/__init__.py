@@ -1,0 +1,1 @@
+"""Intervals, pairing and ratings. They know no game."""

@@ -1,0 +1,1 @@
+"""Compiling and caching kernels, LLVM intrinsics, the matrix product and the thread pool."""

@@ -1,0 +1,1 @@
+"""Scripted outcomes of chance, and the sampler of hidden cards."""

@@ -1,0 +1,1 @@
+"""Policies, features extractors and memories. They know no loss."""

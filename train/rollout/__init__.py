@@ -1,0 +1,1 @@
+"""The collector of decisions, and its buffer. They know no loss."""

@@ -1,0 +1,1 @@
+"""What lets Stable-Baselines3's callbacks, logger and zips work."""
