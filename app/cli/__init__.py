@@ -45,6 +45,8 @@ def _reporting(command: Callable[..., Iterator[object]]) -> Callable[..., None]:
 def build() -> Callable[..., object]:
     import typer  # here, so that `main` can catch a Ctrl-C that comes meanwhile
 
+    from trevite.cli.options import use_config_numbers
+
     def show_version(wanted: bool) -> None:
         if wanted:
             print(importlib.import_module("trevite").__version__)
@@ -65,6 +67,7 @@ def build() -> Callable[..., object]:
     for module in pkgutil.iter_modules(__path__):
         if module.name not in NOT_COMMANDS:
             command = importlib.import_module(f"{__name__}.{module.name}").command
+            use_config_numbers(command)
             app.command(module.name)(_reporting(command) if inspect.isgeneratorfunction(command) else command)
     return app
 

@@ -1,7 +1,7 @@
 """`trevite eval`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -47,9 +47,23 @@ def command(
     resume: Resume = False,
 ) -> Report:
     """Measure one agent among copies of another: its win rate, a 95% interval and a verdict."""
-    options: dict[str, Any] = locals() | {"rules": rules_from(rules)}
     from trevite.arena import evaluate
 
-    options["against"] = against if against and len(against) > 1 else (against or ["expert"])[0]
-    result = evaluate(**options, allow_code=True, progress=True)
+    opponents = against or ["expert"]
+    result = evaluate(
+        agent,
+        against=opponents if len(opponents) > 1 else opponents[0],
+        game=game,
+        players=players,
+        rules=rules_from(rules),
+        games=games,
+        seed=seed,
+        paired=paired,
+        tables=tables,
+        threads=threads,
+        out=out,
+        resume=resume,
+        allow_code=True,
+        progress=True,
+    )
     yield from (result.to_json(), str(result))

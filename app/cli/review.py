@@ -1,7 +1,7 @@
 """`trevite review`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -41,11 +41,24 @@ def command(
     resume: Resume = False,
 ) -> Report:
     """Grade every move of an agent or a replay against the exact best reply's, and show the worst."""
-    options: dict[str, Any] = locals() | {"rules": rules_from(rules)}
     from trevite.arena import review
     from trevite.arena.reviews.folder import REPORT
 
-    result = review(**options, allow_code=True, progress=True)
+    result = review(
+        agent,
+        against=against,
+        game=game,
+        players=players,
+        rules=rules_from(rules),
+        games=games,
+        seed=seed,
+        seat=seat,
+        threads=threads,
+        out=out,
+        resume=resume,
+        allow_code=True,
+        progress=True,
+    )
     yield from (result.to_json(), str(result))
     if out:
         yield f"The report is {out / REPORT}"

@@ -1,7 +1,7 @@
 """`trevite sweep`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -24,8 +24,15 @@ def command(
     allow_code: AllowCode = False,
 ) -> Report:
     """Train over seeds, a grid or an Optuna search, here or on a Dask cluster."""
-    options: dict[str, Any] = locals() | {"overrides": rules_from(overrides, "--set")}
     from trevite.train.sweep import run_sweep
 
-    summary = run_sweep(**options)
+    summary = run_sweep(
+        sweep,
+        out=out,
+        overrides=rules_from(overrides, "--set"),
+        resume=resume,
+        workers=workers,
+        scheduler=scheduler,
+        allow_code=allow_code,
+    )
     yield from (summary.to_json(), str(summary))

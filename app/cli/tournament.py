@@ -1,7 +1,7 @@
 """`trevite tournament`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -32,12 +32,24 @@ def command(
     scheduler: Scheduler = None,
 ) -> Report:
     """Play agents against each other and at mixed tables, and write an HTML report and a CSV."""
-    options: dict[str, Any] = locals() | {"names": names or None, "rules": rules_from(rules)}
     from trevite.arena.tournament import run_tournament
     from trevite.arena.tournament.report import REPORT, RESULTS, report_folder, write_report
 
-    with report_folder(options.pop("out")) as out:
-        standings = run_tournament(**options, allow_code=True, progress=True)
+    with report_folder(out) as out:
+        standings = run_tournament(
+            agents,
+            names=names or None,
+            game=game,
+            players=players,
+            rules=rules_from(rules),
+            games=games,
+            seed=seed,
+            exploit=exploit,
+            workers=workers,
+            scheduler=scheduler,
+            allow_code=True,
+            progress=True,
+        )
         write_report(standings, out)
     yield standings.to_json() | {"report": str(out / REPORT), "csv": str(out / RESULTS)}
     yield f"{standings}\nReport: {out / REPORT}"

@@ -100,6 +100,17 @@ def read_values(text: str) -> tuple[Any, dict[KeyPath, int]]:
         raise LineError(1, "not valid YAML: a directive, number or escape that cannot be read") from None
 
 
+def read_whole_number(text: str) -> int | None:
+    """The whole number that `text` is in a config, such as `1e6`. None for all else, `500.000` included."""
+    try:
+        value, _ = read_values(text)
+    except LineError:
+        return None
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return int(value)
+    return None
+
+
 def _check(node: Any, path: KeyPath, lines: dict[KeyPath, int], line: int, text: str) -> None:
     """Note the lines, hold the limits, and keep dates and keys as the text that they were written in."""
     lines[path] = line
