@@ -12,7 +12,7 @@ PIN ?= $(shell $(BIN)/python -m pip show --quiet torch 2> /dev/null || echo -c c
 INSTALL = -m pip install --disable-pip-version-check $(PIN)
 PROJECT := pyproject.toml setup.py constraints.txt
 
-.PHONY: train test test-lowest lint types bench wheel-check
+.PHONY: train test test-lowest docs lint types bench wheel-check
 
 # make train CONFIG=manaccia ARGS="--set seed=1"
 train: $(VENV)/.installed
@@ -27,6 +27,10 @@ test: $(VENV)/.installed-dev
 test-lowest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 test-lowest: $(LOWEST)/.installed
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/python -m pytest -p xdist -n 2 $(ARGS)
+
+# The manual as a site with search, in build/docs. A broken link or docstring is an error.
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/docs
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
