@@ -1,9 +1,12 @@
 """Gives each test process one thread and no telemetry, and keeps the user's own cache out of the tests."""
 
 import atexit
+import math
 import os
 import shutil
 import tempfile
+
+import pytest
 
 # These are read when NumPy and torch load, so a fixture would be too late.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
@@ -13,3 +16,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime befo
 if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["TREVITE_CACHE"] = tempfile.mkdtemp(prefix="trevite-cache-")
     atexit.register(shutil.rmtree, os.environ["TREVITE_CACHE"], ignore_errors=True)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_timed_reports():
+    """What a test finds on standard error must not depend on how busy the machine is."""
+    from trevite.common import progress
+
+    progress.FIRST_REPORT = math.inf
+    progress.SECONDS_A_LINE = math.inf

@@ -13,13 +13,41 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from trevite.common.interrupts import INTERRUPTED
+from trevite.common.progress import doing
 
 NOT_COMMANDS = {"options"}
 NOT_IN_A_BOT = {"PIL", "jinja2", "matplotlib", "sb3_contrib", "scipy", "stable_baselines3", "torch"}
 BAD_INPUT = 2  # an exit status
+# What a command is reported to be doing, whenever none of its parts says something more exact.
+ACTIVITIES = {
+    "bench": "Timing the environments",
+    "chart": "Drawing the chart",
+    "dataset": "Making the data set",
+    "eval": "Evaluating",
+    "exploit": "Looking for a best response",
+    "export": "Exporting the agent",
+    "games": "Loading the games",
+    "replay": "Preparing the replay",
+    "review": "Reviewing",
+    "solve": "Solving",
+    "sweep": "Running the sweep",
+    "tournament": "Running the tournament",
+    "train": "Setting up the run",
+}
 
 
-def _reporting(command: Callable[..., Iterator[object]]) -> Callable[..., None]:
+def _with_reports(results: Iterator[object], activity: str) -> Iterator[object]:
+    """Report `activity` during the wait for each result, and never while one is being printed."""
+    while True:
+        with doing(activity):
+            try:
+                result = next(results)
+            except StopIteration:
+                return
+        yield result
+
+
+def _reporting(command: Callable[..., Iterator[object]], activity: str) -> Callable[..., None]:
     """Prints what a command yields. Whatever a user's own code prints meanwhile goes to standard error."""
     from trevite.cli.options import AsJson, Report
 
@@ -28,7 +56,7 @@ def _reporting(command: Callable[..., Iterator[object]]) -> Callable[..., None]:
         results = sys.stdout
         try:
             with contextlib.redirect_stdout(sys.stderr):
-                for result in command(**arguments):
+                for result in _with_reports(command(**arguments), activity):
                     if isinstance(result, dict) == as_json:
                         print(json.dumps(result) if as_json else result, file=results, flush=True)
         except KeyboardInterrupt as stop:
@@ -68,7 +96,9 @@ def build() -> Callable[..., object]:
         if module.name not in NOT_COMMANDS:
             command = importlib.import_module(f"{__name__}.{module.name}").command
             use_config_numbers(command)
-            app.command(module.name)(_reporting(command) if inspect.isgeneratorfunction(command) else command)
+            if inspect.isgeneratorfunction(command):
+                command = _reporting(command, ACTIVITIES.get(module.name, f"Running {module.name}"))
+            app.command(module.name)(command)
     return app
 
 

@@ -6,8 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import overload, register_jitable
 
+from trevite.common import progress
 from trevite.common.compute.cache import DiskCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,6 +23,19 @@ _INLINED = {"forceinline": True, **_LEAN}
 
 # For arithmetic that may go below zero. In Numba, `int` of an unsigned field stays unsigned.
 signed = cast(Callable[[Any], int], np.int64)
+
+
+class _CompilationListener(event.Listener):  # type: ignore[misc]
+    """Tells the progress reports when Numba compiles. Loading from the disk cache raises no such event."""
+
+    def on_start(self, _: object) -> None:
+        progress.note_compilations(+1)
+
+    def on_end(self, _: object) -> None:
+        progress.note_compilations(-1)
+
+
+event.register("numba:compile", _CompilationListener())
 
 
 def rule(function: Function) -> Function:
