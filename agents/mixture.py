@@ -11,7 +11,7 @@ import numpy as np
 from trevite.agents.base import Agent
 from trevite.agents.loading import open_agent
 from trevite.agents.protocol import legal_probabilities
-from trevite.agents.seats import Seats, places
+from trevite.agents.seats import Seats, split_rows
 from trevite.agents.wrappers import Wrapper
 from trevite.common.errors import InputError, brief
 from trevite.common.types import Doubles, Floats, Integers, Masks
@@ -62,7 +62,7 @@ class Mixture(Wrapper, Agent):
         super().start(seats, tables)
 
     def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Doubles:
-        drawn, probabilities = self._drawn(seats)[places(rows)], masks.astype(np.float64)
+        drawn, probabilities = self._drawn(seats)[split_rows(rows)], masks.astype(np.float64)
         for number, agent in enumerate(self.agents):
             own = drawn == number
             if self.sees_forced_moves and not agent.sees_forced_moves:

@@ -29,6 +29,15 @@ class Contents(NamedTuple):
     tensors: dict[str, Any]
 
 
+class CompiledPolicy(NamedTuple):
+    """An agent's `probabilities` in a form that compiled code can call."""
+
+    #: `kernel(parameters, observations, masks, probabilities)` fills in the last, of shape (n, actions).
+    kernel: Callable[[Any, Floats, Masks, Floats], None]
+    #: Whatever the kernel reads. It may hold scratch buffers, so each thread needs its own.
+    parameters: Any
+
+
 class Policy(ABC):  # noqa: B024
     """As it stands, the protocol for an agent that writes `probabilities`."""
 
@@ -121,6 +130,18 @@ class Policy(ABC):  # noqa: B024
         if self.seat_memory:
             return f"{self.name} has a memory"
         return f"{self.name} reads {self.observes} observations" if self.observes != "summary" else None
+
+
+def compiled_policy(agent: Policy, max_rows: int) -> CompiledPolicy | None:
+    """The agent's `compiled(max_rows)`, or None if it has none.
+
+    Only the agent's own class counts, since a subclass or a patched object may decide otherwise.
+    """
+    method = vars(type(agent)).get("compiled")
+    if method is None or vars(agent).keys() & {"probabilities", "decide"}:
+        return None
+    policy: CompiledPolicy | None = method(agent, max_rows)
+    return policy
 
 
 def is_overridden(method: object) -> bool:

@@ -23,7 +23,7 @@ from trevite.envs.views import write_views
 DRAWS = np.uint64(0x3C6EF372FE94F82B)  # sets the agents' own draws apart from the cards'
 
 
-def places(rows: Integers) -> tuple[Integers, Integers]:
+def split_rows(rows: Integers) -> tuple[Integers, Integers]:
     """The index of these rows in an array by table and seat."""
     return rows >> SEAT_BITS, rows & SEAT_MASK
 
@@ -118,7 +118,7 @@ class Seats:
 
     def events(self, rows: Integers) -> Iterable[list[Json]]:
         """What each seat has seen since it was last asked, or since its game began."""
-        (tables, seats), kinds = (each.tolist() for each in places(rows)), self.tables.spec.game.events
+        (tables, seats), kinds = (each.tolist() for each in split_rows(rows)), self.tables.spec.game.events
         self._take_events(tables)
         for table, seat in zip(tables, seats, strict=True):
             journal, _, told = self.games[table]
@@ -129,7 +129,7 @@ class Seats:
         return spec
 
     def views(self, rows: Integers, masks: Masks) -> Iterable[Json]:
-        tables, seats = places(rows)
+        tables, seats = split_rows(rows)
         specs = [self.tables.spec_at(table) for table in tables.tolist()]
         return write_views(specs, self.tables.records, tables, seats.tolist(), masks)
 
@@ -137,7 +137,7 @@ class Seats:
         """The row's game's state that is no numbers. It is taken back by living through the game again."""
         return self.games[row >> SEAT_BITS][1]
 
-    def luck(self, row: int) -> Callable[[], np.random.Generator]:
+    def rng_factory(self, row: int) -> Callable[[], np.random.Generator]:
         """What makes the row's own generator, which the seed, the game and the seat decide."""
         seed, game = self.tables.seeds[row >> SEAT_BITS], self.tables.game_indices[row >> SEAT_BITS]
         return functools.partial(np.random.default_rng, [seed, game, row & SEAT_MASK])

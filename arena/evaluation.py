@@ -191,7 +191,7 @@ def evaluate(
         kept_answers(out, resume, seated, spec, seed) as answers,
         counting(" against ".join(names), games, progress) as count,
     ):
-        play = partial(play_around, spec, seed=seed, tables=tables, threads=threads, less_luck=paired)
+        play = partial(play_around, spec, seed=seed, tables=tables, threads=threads, control_variate=paired)
         own = partial(
             play, seated, watch=watch if seated[0].concurrency else None, answers=answers, count=count
         )

@@ -51,7 +51,7 @@ def play_games(
     tables: int | None = None,
     threads: int | None = None,
     first_game: int = 0,
-    less_luck: bool = False,
+    control_variate: bool = False,
     watch: Callable[[Tables, Asked], None] | None = None,
     answers: Answers | None = None,
     count: Count = lambda _: None,
@@ -62,7 +62,7 @@ def play_games(
     :param line_up: for game indices, the index into `agents` at each seat: (games, players)
     :param tables: with `threads`, changes the speed and never the games
     :param threads: by default the machine's cores, if every agent is `thread_safe`
-    :param less_luck: take out of the shares what luck the game can tell. They keep their expected values.
+    :param control_variate: take out of the shares what luck the game can tell. Their means stay.
     :param watch: called with the decisions of `agents[0]`, before they are played. It may be called from
         several threads, each with tables of its own.
     :param answers: where the replies to slow calls are kept, and looked up first
@@ -72,9 +72,9 @@ def play_games(
     rows = PLAYER_ROWS if any(agent.reads_events for agent in agents) else DEFAULT_ROWS
     rows = max(rows, *(TABLES_A_CALL * agent.concurrency for agent in agents))
     thread_pool, shared = ThreadPool(threads), can_share(agents)
-    less_luck = less_luck and spec.game.add_luck is not None
+    control_variate = control_variate and spec.game.add_luck is not None
     large = games * (100 if spec.game.simultaneous else 1) >= WORTH_COMPILING
-    compiled = large and not (watch or less_luck) and are_compiled(agents)
+    compiled = large and not (watch or control_variate) and are_compiled(agents)
     rows, fewest_rows = (rows // 2, COMPILED_ROWS) if compiled else (rows, MIN_ROWS)  # less Python to hide
     parts = thread_pool.threads_for(games * spec.movers // (2 * fewest_rows)) if shared else 1
     tables = parts * rows // spec.movers if tables is None else whole_number("tables", tables, 1, MAX_TABLES)
@@ -92,7 +92,7 @@ def play_games(
     seated = Seating(batch.begin_at(first_game), agents, checked_line_up)
     seated.seats.answers = answers
     with threadpool_limits(1 if shared else threads or 1), thread_pool:
-        for finished in _Match(batch, less_luck, watch, compiled).play(Parts(seated, thread_pool)):
+        for finished in _Match(batch, control_variate, watch, compiled).play(Parts(seated, thread_pool)):
             yield finished
             count(len(finished.games))
 
@@ -111,9 +111,18 @@ class _Match:
     """A free table soon takes the next game, so that few stand idle while the last long games end."""
 
     def __init__(
-        self, tables: Tables, less_luck: bool, watch: Callable[[Tables, Asked], None] | None, compiled: bool
+        self,
+        tables: Tables,
+        control_variate: bool,
+        watch: Callable[[Tables, Asked], None] | None,
+        compiled: bool,
     ) -> None:
-        self._tables, self._less_luck, self._watch, self._compiled = tables, less_luck, watch, compiled
+        self._tables, self._control_variate, self._watch, self._compiled = (
+            tables,
+            control_variate,
+            watch,
+            compiled,
+        )
         self._live, self._payoffs = np.ones(tables.count, np.bool_), np.zeros_like(tables.rewards)
         self._luck = np.zeros(tables.rewards.shape)
         self._next_game, self._dealing = int(tables.game_indices[-1]) + 1, threading.Lock()
@@ -157,10 +166,10 @@ class _Match:
         """Play a few steps, and tell how many games have ended."""
         tables, slow = seating.seats.tables, any(agent.concurrency for agent in seating.agents)
         while True:
-            for _ in range(1 if self._less_luck else STEPS_AT_A_TIME):  # luck may be added to a finished game
+            for _ in range(1 if self._control_variate else STEPS_AT_A_TIME):
                 chosen = seating.unhurried(live) if slow else live
                 actions = seating.choose(chosen)
-                if self._less_luck:
+                if self._control_variate:
                     waiting = luck[~chosen]
                     tables.spec.game.add_luck(tables.records, actions, luck)
                     luck[~chosen] = waiting

@@ -137,6 +137,6 @@ def _wins(candidate: Agent, target: Agent, spec: Spec, games: int, seed: int, pr
     """Its share of each game. All candidates meet the same deals, so luck mostly cancels between them."""
     wins, seated = np.zeros(games), [candidate, target]
     with counting(f"trying {candidate.name}", games, progress) as count:
-        for indices, shares, _ in play_around(spec, seated, games, seed, less_luck=True, count=count):
+        for indices, shares, _ in play_around(spec, seated, games, seed, control_variate=True, count=count):
             wins[indices] = shares
     return wins

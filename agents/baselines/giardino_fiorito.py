@@ -1,10 +1,9 @@
 """Giardino fiorito's baselines."""
 
-from typing import Any
-
 import numpy as np
 
 from trevite.agents.kinds.heuristic import Heuristic
+from trevite.agents.protocol import CompiledPolicy
 from trevite.common.compute.jit import kernel
 from trevite.common.compute.primitives import clear
 from trevite.common.types import Floats, Masks
@@ -50,8 +49,8 @@ class Expert(Heuristic):
         _expert(None, observations, masks, probabilities)
         return probabilities
 
-    def compiled(self, rows: int) -> tuple[Any, Any]:
-        return _expert, None
+    def compiled(self, rows: int) -> CompiledPolicy:
+        return CompiledPolicy(_expert, None)
 
 
 BASELINES = {"casual-v0": Casual, "expert-v0": Expert}

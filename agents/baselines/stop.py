@@ -1,13 +1,14 @@
 """Stop's baselines."""
 
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from trevite.agents.base import Agent
 from trevite.agents.kinds.heuristic import Heuristic, certain
 from trevite.agents.mixture import Mixture
+from trevite.agents.protocol import CompiledPolicy
 from trevite.common.compute.jit import kernel, rule
 from trevite.common.compute.primitives import opaque
 from trevite.common.types import Floats, Integers, Masks
@@ -107,8 +108,8 @@ class Expert(Heuristic):
         _expert((self.limits, self.safe_on_a_tie), observations, masks, probabilities)
         return probabilities
 
-    def compiled(self, rows: int) -> tuple[Any, Any]:
-        return _expert, (self.limits, self.safe_on_a_tie)
+    def compiled(self, rows: int) -> CompiledPolicy:
+        return CompiledPolicy(_expert, (self.limits, self.safe_on_a_tie))
 
 
 BASELINES = {"casual-v0": Casual, "expert-v0": Expert, "threshold-v0": thresholds}

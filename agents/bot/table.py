@@ -87,5 +87,5 @@ class OneSeat(Seats):
     def objects(self, row: int) -> dict[Any, Any]:
         return self.past.objects
 
-    def luck(self, row: int) -> Callable[[], np.random.Generator]:
+    def rng_factory(self, row: int) -> Callable[[], np.random.Generator]:
         return lambda: self.past.rng

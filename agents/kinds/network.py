@@ -1,14 +1,14 @@
 """A trained network, played with NumPy alone."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from trevite.agents.kinds.gru import as_gru, remember
 from trevite.agents.kinds.perceptron import Layer, block_for, packed, probabilities, unpacked
 from trevite.agents.kinds.trained import Trained
-from trevite.agents.protocol import Contents
+from trevite.agents.protocol import CompiledPolicy, Contents
 from trevite.agents.stored.tensor_file import Tensors
 from trevite.common.compute.matmul import aligned
 from trevite.common.types import Floats, Integers, Json, Masks
@@ -46,8 +46,8 @@ class Network(Trained):
         """They share its memory."""
         return unpacked(self._weights, self._widths)
 
-    def compiled(self, rows: int) -> tuple[Any, Any] | None:
-        return None if self.gru else (probabilities, self._perceptron())
+    def compiled(self, rows: int) -> CompiledPolicy | None:
+        return None if self.gru else CompiledPolicy(probabilities, self._perceptron())
 
     def _perceptron(self) -> tuple[Floats, Integers, bool, Floats]:
         return self._weights, self._widths, self.activation == "tanh", np.empty(self._flow, np.float32)

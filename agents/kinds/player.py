@@ -73,7 +73,7 @@ class PlayerAgent(Agent):
 
     def _seat(self, seats: Seats, row: int) -> Player:
         seat = row & SEAT_MASK
-        spec, luck = seats.spec(row), seats.luck(row)
+        spec, luck = seats.spec(row), seats.rng_factory(row)
         try:
             if getattr(self.make, "__init__", None) is not Player.__init__:
                 return self.make(seat, spec, luck())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trevite.agents.protocol import Policy
+from trevite.agents.protocol import Policy, compiled_policy
 from trevite.common.compute.jit import constant, rule
 from trevite.common.compute.matmul import shaped
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
@@ -31,15 +31,9 @@ class Rooms(NamedTuple):
     probabilities: Floats
 
 
-def compiled_form(agent: Policy, rows: int) -> Any:
-    """No subclass inherits it, since that may decide otherwise."""
-    own = vars(type(agent)).get("compiled")
-    return own(agent, rows) if own and not vars(agent).keys() & {"probabilities", "decide"} else None
-
-
 def are_compiled(agents: Sequence[Policy]) -> bool:
     """Each line-up of kinds takes seconds to compile, so only one or two agents are."""
-    return len(agents) <= 2 and all(compiled_form(agent, 0) for agent in agents)
+    return len(agents) <= 2 and all(compiled_policy(agent, 0) for agent in agents)
 
 
 def rooms_for(spec: Spec, agents: Sequence[Policy], tables: int) -> Rooms:
@@ -49,7 +43,7 @@ def rooms_for(spec: Spec, agents: Sequence[Policy], tables: int) -> Rooms:
         (np.full(count, 2, np.int64), np.empty((count, rows), np.int64), np.zeros(count, np.uint64)),
         np.zeros((tables, spec.movers), np.int64),
         tuple(
-            (each.slots, each.size, compiled_form(agent, rows)[1])
+            (each.slots, each.size, compiled_policy(agent, rows)[1])
             for each, agent in zip(seen, agents, strict=True)
         ),
         np.empty(rows * max(each.size for each in seen), np.float32),
@@ -60,7 +54,7 @@ def rooms_for(spec: Spec, agents: Sequence[Policy], tables: int) -> Rooms:
 
 def choose_for(spec: Spec, agents: Sequence[Policy]) -> Callable[..., bool]:
     return _choosing(
-        spec.game, len(spec.moves), *((each.observes, compiled_form(each, 0)[0]) for each in agents)
+        spec.game, len(spec.moves), *((each.observes, compiled_policy(each, 0)[0]) for each in agents)
     )
 
 

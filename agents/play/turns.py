@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from trevite.agents.play.compiled import compiled_form
 from trevite.agents.play.seating import Seating
+from trevite.agents.protocol import compiled_policy
 from trevite.common.compute.jit import specialised
 from trevite.common.types import Floats, Integers
 from trevite.envs.engine.layout import MAX_PLAYERS
@@ -31,7 +31,7 @@ class TurnSeating(Seating):
         live: LiveTable = self.seats.tables
         specs = [live.spec.observed(agent.observes, agent.slots_read) for agent in self.agents]
         spec, certain = specs[0], [*np.eye(len(live.spec.moves), dtype=np.float32)[:, None]]
-        answer, own = (len(specs) == 1 and compiled_form(self.agents[0], 1)) or (None, None)
+        answer, own = (len(specs) == 1 and compiled_policy(self.agents[0], 1)) or (None, None)
         shown = np.empty((1, spec.size), OBSERVATION), certain[0].astype(MASK)
         first, played = (spec.slots, *shown, certain[0].copy(), own), np.zeros(MAX_PLAYERS, np.int64)
         like = live.records, np.uint64(0), 0, certain[0], 0, (played, live.rewards, live.terminated), first

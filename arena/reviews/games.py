@@ -10,7 +10,7 @@ from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
 from trevite.agents.exact.replies import Exploitability
 from trevite.agents.play.seating import CALLER, Asked, Seating, around
-from trevite.agents.seats import places
+from trevite.agents.seats import split_rows
 from trevite.arena.matches import play_around
 from trevite.arena.reviews.grading import graded, regrets_of
 from trevite.arena.reviews.result import Decision
@@ -45,7 +45,7 @@ class Games:
         return self
 
     def _watch(self, tables: Tables, asked: Asked) -> None:
-        at, moves = places(asked.rows)[0], np.empty(len(asked.rows), MOVE)
+        at, moves = split_rows(asked.rows)[0], np.empty(len(asked.rows), MOVE)
         moves["game"], moves["step"] = tables.game_indices[at], tables.records["steps"][at]
         values = self._found.batch_values(*self._spec.gather(tables.records, asked.rows))
         moves["action"], moves["regret"] = asked.actions, regrets_of(values, asked.actions)

@@ -47,7 +47,9 @@ def test_the_luck_of_a_table_sums_to_zero_and_averages_to_zero_also_in_truncated
 
     def shares(less_luck):
         expert, out = [agents.load("expert", game=spec.game.id, players=7)], np.zeros((20_000, 7))
-        played = play_games(spec, expert, lambda k: np.zeros((len(k), 7)), len(out), 0, less_luck=less_luck)
+        played = play_games(
+            spec, expert, lambda k: np.zeros((len(k), 7)), len(out), 0, control_variate=less_luck
+        )
         for games, each, _ in played:
             out[games] = each
         return out

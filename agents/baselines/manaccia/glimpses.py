@@ -1,10 +1,11 @@
 """Manaccia's baselines that go by their glimpses alone."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from trevite.agents.kinds.heuristic import Heuristic
+from trevite.agents.protocol import CompiledPolicy
 from trevite.common.compute.jit import kernel
 from trevite.common.compute.primitives import clear
 from trevite.common.types import Flags, Floats, Masks
@@ -80,8 +81,8 @@ class Expert(Heuristic):
     def decide(self, observations: Floats, masks: Masks) -> Floats:
         return slap_or_count(self._sure(observations), observations, masks)
 
-    def compiled(self, rows: int) -> tuple[Any, Any]:
-        return _expert, (self.threshold, self.free, np.empty(rows, np.bool_))
+    def compiled(self, rows: int) -> CompiledPolicy:
+        return CompiledPolicy(_expert, (self.threshold, self.free, np.empty(rows, np.bool_)))
 
     def _sure(self, observations: Floats) -> Flags:
         sure = np.empty(len(observations), np.bool_)
