@@ -15,6 +15,14 @@ from trevite.envs.engine.layout import players_in
 from trevite.envs.spec import Spec
 
 
+class UnfamiliarRules(InputError):
+    """An agent was not trained under a table's rules, which differ from its own in `count` options."""
+
+    def __init__(self, message: str, count: int = 1) -> None:
+        super().__init__(message)
+        self.count = count
+
+
 class Trained(OneGameAgent):
     """It plays the table `spec` and smaller ones, under those rules or with one of `variants` applied."""
 
@@ -37,10 +45,21 @@ class Trained(OneGameAgent):
         return checksum(self.contents().tensors)
 
     def _check_fit(self, spec: Spec) -> None:
-        own, asked = self.trained_for, spec.rules.of_play()
+        own = self.trained_for
         if spec.game is not own.game:
             raise InputError(f"{self.name} plays {own.game.id}, not {spec.game.id}")
         self._check_size(spec.players)
+        if unfamiliar := self._unfamiliar_rules(spec):
+            asked = spec.rules.of_play()
+            differences = [f"{name}={known}, not {name}={asked[name]}" for name, known in unfamiliar.items()]
+            raise UnfamiliarRules(
+                f"{self.name} was trained with {'; and '.join(differences)}", len(unfamiliar)
+            )
+
+    def _unfamiliar_rules(self, spec: Spec) -> dict[str, str]:
+        """The options in which `spec` differs from the nearest rules of training, with their values there."""
+        own = self.trained_for
+        asked = spec.rules.of_play()
         try:
             known = [
                 Spec.of(own.game.id, spec.players, own.changed_rules | variant).rules.of_play()
@@ -49,10 +68,11 @@ class Trained(OneGameAgent):
         except InputError:
             raise InputError(f"{self.name} was trained at {own}, and those rules fit no other size") from None
         nearest = min(known, key=lambda rules: sum(rules[option] != asked[option] for option in asked))
-        for option, value in asked.items():
-            if value != nearest[option]:
-                values = " or ".join(dict.fromkeys(str(rules[option]) for rules in known))
-                raise InputError(f"{self.name} was trained with {option}={values}, not {option}={value}")
+        return {
+            option: " or ".join(dict.fromkeys(str(rules[option]) for rules in known))
+            for option, value in asked.items()
+            if value != nearest[option]
+        }
 
     def _check_size(self, players: int) -> None:
         if players > (most := self.trained_for.players):

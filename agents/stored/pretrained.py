@@ -12,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
+from trevite.agents import baselines
 from trevite.agents.base import Agent
 from trevite.agents.kinds.network import Network
+from trevite.agents.kinds.trained import UnfamiliarRules
 from trevite.agents.protocol import Contents
 from trevite.agents.stored.agent_file import read_agent
 from trevite.common.errors import InputError
@@ -73,14 +75,14 @@ def versions(game: Game) -> dict[str, list[tuple[int, Path]]]:
 @functools.lru_cache(maxsize=256)
 def pretrained_agent(name: str, spec: Spec) -> Agent:
     """The first network of the version `name` that plays `spec`. Callers share it."""
-    problem, first = f"there is no pretrained agent for {spec.game.title}", None
-    problem += "" if spec.game.has_decisions else ", which has no decisions"
+    first = None
+    refusals: list[InputError] = []
     for network in map(copy.copy, _networks(name, spec)):
         network.name = name
         try:
             seated = network.for_table(spec)
         except InputError as error:
-            problem = str(error)
+            refusals.append(error)
             continue
         if isinstance(first, Network) and isinstance(seated, Network) and seated.observes == "summary":
             return Recalling(first, seated, spec)
@@ -88,8 +90,22 @@ def pretrained_agent(name: str, spec: Spec) -> Agent:
             return seated
         first = first or seated
     if first is None:
-        raise InputError(f"{problem}: use expert")
+        raise InputError(_refusal(spec, refusals))
     return first
+
+
+def _refusal(spec: Spec, refusals: list[InputError]) -> str:
+    """Why no network plays `spec`, in the words of the one that comes nearest, and which agent does."""
+    about_rules = [error for error in refusals if isinstance(error, UnfamiliarRules)]
+    if about_rules:
+        problem = str(min(about_rules, key=lambda error: error.count))
+    elif refusals:
+        problem = str(refusals[-1])
+    else:
+        problem = f"there is no pretrained agent for {spec.game.title}"
+        problem += "" if spec.game.has_decisions else ", which has no decisions"
+    has_expert = any(name.startswith("expert-") for name in baselines.makers(spec.game))
+    return f"{problem}: use {'expert' if has_expert else 'random'}"
 
 
 def _networks(name: str, spec: Spec) -> Iterator[Agent]:

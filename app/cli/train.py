@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from trevite.cli.options import AllowCode, Changes, Report, rules_from
+from trevite.common.words import counted
 
 
 def command(
@@ -25,6 +26,7 @@ def command(
     yield f"Trained on {run.steps:,} decisions, at {run.steps_per_second:,.0f} a second."
     yield f"One seat at {run.agent.spec}, where the fair share is {run.agent.spec.fair_share:.4f}:"
     for name, result in run.results.items():
-        interval = f"95% interval {result.ci95[0]:.4f} to {result.ci95[1]:.4f}, {result.games:,} games"
+        games = counted(result.games, "game")
+        interval = f"95% interval {result.ci95[0]:.4f} to {result.ci95[1]:.4f}, {games}"
         yield f"  against {name:<7} wins {result.win_rate:.4f} ({interval}): {result.verdict}"
     yield f"The agent, its logs and its learning curve are in {run.folder}"

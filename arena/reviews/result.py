@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from trevite.common.types import Doubles, Json
+from trevite.common.words import counted
 from trevite.envs.spec import Spec
 
 FORMAT = 1
@@ -87,7 +88,7 @@ class Review:
 
     def __str__(self) -> str:
         played = (
-            f"{self.games:,} games, seed {self.seed}"
+            f"{counted(self.games, 'game')}, seed {self.seed}"
             if self.seat is None
             else f"seat {self.seat} of a replay"
         )
@@ -98,7 +99,8 @@ class Review:
                 f"{self.ci95[1]:.4f}.\nThe best reply wins {self.best_win_rate:.4f}; the fair share is "
                 f"{self.spec.fair_share:.4f}."
             )
-        lines.append(f"Regret per move: {100 * self.regret_per_move:.3f} points, over {self.moves:,} moves.")
+        moves = counted(self.moves, "move")
+        lines.append(f"Regret per move: {100 * self.regret_per_move:.3f} points, over {moves}.")
         if self.invalid_rate:
             lines.append(
                 f"{self.invalid_rate:.1%} of the replies named no legal move, and one was drawn at random."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from trevite.arena.stats.ratings import Estimate
 from trevite.common.types import Json
+from trevite.common.words import counted
 from trevite.envs.spec import Spec
 
 FORMAT = 1
@@ -85,7 +86,10 @@ class Standings:
                     yield keys | estimate._asdict()
 
     def __str__(self) -> str:
-        lines = [f"{self.spec}: {self.games:,} games, seed {self.seed}", "rating  95% interval      agent"]
+        lines = [
+            f"{self.spec}: {counted(self.games, 'game')}, seed {self.seed}",
+            "rating  95% interval      agent",
+        ]
         for each in self.entrants:
             rating, low, high = each.rating
             lines.append(f"{rating:+6.0f}  {f'{low:+.0f} to {high:+.0f}':<16}  {each.name}")

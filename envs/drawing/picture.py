@@ -5,11 +5,12 @@ import textwrap
 
 from PIL import Image
 
+from trevite.common.words import counted
 from trevite.envs.drawing import colours
 from trevite.envs.drawing.cards import card_sprite
 from trevite.envs.drawing.middle import draw_middle
 from trevite.envs.drawing.pen import Colour, Pen, lettering, put
-from trevite.envs.drawing.scene import Place, Scene, counted
+from trevite.envs.drawing.scene import Place, Scene
 from trevite.envs.drawing.seating import HEADER, TILE, seating
 from trevite.envs.drawing.suits import INK, life_sign
 

@@ -116,7 +116,3 @@ class Prompt:
     hint: str = ""
     choices: list[Choice] = field(default_factory=list)
     window_ms: int | None = None
-
-
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number} {one if number == 1 else many}"

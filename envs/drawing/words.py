@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from trevite.common.types import Json
-from trevite.envs.drawing.scene import counted
+from trevite.common.words import counted
 from trevite.envs.engine.cards import RE
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec

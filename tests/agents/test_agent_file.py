@@ -135,3 +135,8 @@ def test_a_built_in_agent_is_saved_as_its_name_and_table(tmp_path):
     agent.save(tmp_path / "casual.safetensors")
     again = agents.load(tmp_path / "casual.safetensors")
     assert (type(again), again.spec) == (type(agent), agent.spec)
+
+
+def test_pretrained_blames_only_the_rule_that_was_changed():
+    with pytest.raises(envs.InputError, match="trained with ranks=10, not ranks=5: use expert"):
+        agents.load("pretrained", "manaccia", 4, {"ranks": 5})
