@@ -11,8 +11,8 @@ from trevite.common.compute.jit import specialised
 from trevite.common.errors import FieldError, brief, whole_number
 from trevite.common.types import Flags, Floats, Integers, Json, Masks, Records
 from trevite.common.validation import parse
+from trevite.envs.chance import hidden
 from trevite.envs.engine.game import Game, Observed, Rules
-from trevite.envs.engine.hidden import Search
 from trevite.envs.engine.kernels import Kernels, kernels_for
 from trevite.envs.engine.layout import MAX_PLAYERS, Layout
 from trevite.envs.engine.table import first_table, record_type
@@ -143,9 +143,8 @@ class Spec:
         """Give hidden cards to tables that `restore` wrote. They hold the views of `seats`, in equal runs."""
         copies = len(records) // len(seats)
         viewers = np.repeat(seats, copies)
-        as_bytes = records.view(np.uint8).reshape(len(records), -1)
-        search = Search.over(records, self.game.layout.size(int(records["slots"][0])))
-        if (table := self.kernels.deal_hidden(records, as_bytes, viewers, np.uint64(seed), search)) >= 0:
+        generators = hidden.numbered_generators(seed, len(records))
+        if (table := hidden.deal_hidden(self.game, records, viewers, generators)) != hidden.ALL_DEALT:
             where = ("views", table // copies) if seats[1:] else ()
             raise FieldError(where, f"no deal gives this view under the rules of {self.game.title}")
 

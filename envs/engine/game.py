@@ -172,6 +172,10 @@ class Game:
     # about to do to each seat's prospects, which must average to 0 whatever is played.
     add_luck: Callable[[Any, Integers, Any], None] | None = None
 
+    # A rule: (seat). Just after a shuffle, a guess at the seat's chance to win. The agent `search` then looks
+    # no further than the end of a round. Without it, it plays each game out.
+    prospects: Callable[[Any, int], float] | None = None
+
     # Plain Python.
     configure: Callable[[Any, Any], None]  # write the rule options into a blank table
     set_up: Callable[[Any, Any], None] = set_up_deal  # apply a set-up to a prepared table

@@ -10,9 +10,7 @@ from numba import prange
 from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.compute.primitives import clear, copy_floats, opaque
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
-from trevite.envs.engine.chance import keyed
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.hidden import Search, dealer_for
 from trevite.envs.engine.news import clear_news
 from trevite.envs.engine.play import play_for
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
@@ -39,7 +37,6 @@ class Kernels(NamedTuple):
     route: Callable[..., int]
     gather: Callable[..., None]
     start: Callable[..., None]
-    deal_hidden: Callable[..., int]
     resume: Callable[..., None]
     step: Callable[..., None]
     step_threaded: Callable[..., None]
@@ -49,7 +46,7 @@ class Kernels(NamedTuple):
 def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kernels:
     """`choices` is the number of actions. As a constant, it makes the mask a few plain stores."""
     if observation == "summary":
-        loops, found = (*_playing(game, choices), *_routing(game, choices), *_dealing(game)), {}
+        loops, found = (*_playing(game, choices), *_routing(game, choices)), {}
     else:
         loops, found = (), kernels_for(game, choices, "summary")._asdict()
     for loop in *loops, *_observing(game, choices, observation), *_stepping(game, choices, observation):
@@ -125,27 +122,6 @@ def _routing(game: Game, choices: int) -> Loops:
         return 0
 
     return (route,)
-
-
-def _dealing(game: Game) -> Loops:
-    recount, deal = game.recount, dealer_for(game)
-
-    def deal_hidden(records: Records, as_bytes: Any, viewers: Integers, seed: Any, search: Search) -> int:
-        """Give hidden cards of its own to each table, which holds the view of its seat in `viewers`.
-
-        Returns the first table that no deal fits, or -1.
-        """
-        for i in range(len(records)):
-            table = records[i]
-            table.rng = keyed(seed, i)
-            link_seats(table)
-            table.entrants = table.remaining
-            recount(table)
-            if not table.over and not deal(table, viewers[i], as_bytes[i], search):
-                return i
-        return -1
-
-    return (deal_hidden,)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """Stop: keep your card or swap it, and do not hold the lowest."""
 
 from trevite.envs.engine.lives import LivesGame
-from trevite.envs.stop import observation, position, raw, retracing, rules, state, table, tracker
+from trevite.envs.stop import observation, position, prospects, raw, retracing, rules, state, table, tracker
 
 GAME = LivesGame(
     name="stop",
@@ -28,4 +28,5 @@ GAME = LivesGame(
     tracker=tracker.TRACKER,
     deal_hidden=position.deal_hidden,
     retrace=retracing.retrace,
+    prospects=prospects.prospects,
 )
