@@ -86,6 +86,11 @@ class PpoSettings(Scheduled):
     vf_coef: Real = Field(0.5, ge=0, description="Weight of the critic's loss.")
     max_grad_norm: Real = Field(0.5, gt=0, description="Gradients are scaled down to this norm.")
     normalize_advantage: StrictBool = Field(True, description="Standardise the advantages of each rollout.")
+    backend: Literal["auto", "fused", "autograd"] = Field(
+        "auto",
+        description="Who works out gradients. `auto` is `fused` for the built-in "
+        "network and loss on the CPU, and else `autograd`.",
+    )
 
 
 class MmdSettings(Scheduled):
