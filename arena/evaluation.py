@@ -1,10 +1,8 @@
 """One agent among copies of another: its win rate, an interval, and a verdict."""
 
-import contextlib
 import json
 import math
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,21 +11,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from trevite.agents.answers import ANSWERS, Answers
 from trevite.agents.base import Agent
 from trevite.agents.loading import Named, choose_table, open_agent, open_line_up, opponents_at
-from trevite.agents.play.seating import Asked
 from trevite.arena.matches import Finished, play_around
+from trevite.arena.replies import invalid_rate, invalid_sentence, kept_answers
 from trevite.arena.stats.intervals import Z_95
 from trevite.arena.stats.pairing import Outcome, play_paired
-from trevite.common.errors import InputError, whole_number
+from trevite.common.errors import whole_number
 from trevite.common.files import write_atomically
-from trevite.common.folders import contents, reserve
 from trevite.common.progress import counting
 from trevite.common.types import Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
-from trevite.envs.tables import Tables
 
 DEFAULT_GAMES = 100_000
 DEFAULT_SIMULTANEOUS_SEATS = (
@@ -62,6 +57,7 @@ class Evaluation:
     paired_variance: float | None = None  # of one game's result, if the deals were paired
     paired_ci95: tuple[float, float] | None = None
     invalid_rate: float | None = None  # of the agent's replies, if it gave any, those with no legal move
+    opponents_invalid_rate: float | None = None  # the same, of the opponents' replies
 
     @property
     def fair_share(self) -> float:
@@ -108,6 +104,7 @@ class Evaluation:
             "fair_share": self.fair_share,
             "truncated": self.truncated,
             "invalid_rate": self.invalid_rate,
+            "opponents_invalid_rate": self.opponents_invalid_rate,
             "verdict": self.verdict,
             "games_needed": self.games_needed,
         }
@@ -123,7 +120,9 @@ class Evaluation:
         if self.games_needed:
             lines[-1] += f" If a gap of this size is real, about {self.games_needed:,} games would show it."
         if self.invalid_rate is not None:
-            lines.append(f"{self.invalid_rate:.1%} of its replies had no legal move, and got a random one.")
+            lines.append(invalid_sentence(self.invalid_rate, "its"))
+        if self.opponents_invalid_rate is not None:
+            lines.append(invalid_sentence(self.opponents_invalid_rate, "the opponents'"))
         if self.paired_variance is not None:
             lines.append("Each deal was also played without the agent, and its luck taken out.")
         if not self.spec.game.last_wins:
@@ -182,24 +181,18 @@ def evaluate(
     games = usual_games(spec, seated) if games is None else whole_number("games", games, 1, MAX_GAMES)
     if any(isinstance(option, list) for option in spec.options.values()):  # the seats differ
         games += -games % spec.players
-    names, invalid = (seated[0].name, ", ".join(each.name for each in seated[1:])), Counter[bool]()
-
-    def watch(_: Tables, asked: Asked) -> None:
-        invalid.update(note["invalid"] for note in asked.notes.values())
-
+    names = seated[0].name, ", ".join(each.name for each in seated[1:])
     with (
         kept_answers(out, resume, seated, spec, seed) as answers,
         counting(" against ".join(names), games, progress) as count,
     ):
         play = partial(play_around, spec, seed=seed, tables=tables, threads=threads, control_variate=paired)
-        own = partial(
-            play, seated, watch=watch if seated[0].concurrency else None, answers=answers, count=count
-        )
-        control = partial(play, seated[1:2], answers=answers and answers.in_control())
+        own = partial(play, seated, answers=answers, count=count)
+        control = partial(play, seated[1:2], answers=answers.in_control())
         found = play_paired(own, control, games, spec) if paired else _tally(own(games), games)
-        invalid_rate = invalid[True] / invalid.total() if invalid else None
-        result = Evaluation(names[0], names[1], spec, seed, games, *found, invalid_rate)
-        if answers:
+        invalid_rates = invalid_rate(answers, seated[:1]), invalid_rate(answers, seated[1:])
+        result = Evaluation(names[0], names[1], spec, seed, games, *found, *invalid_rates)
+        if answers.folder:
             write_atomically(answers.folder / RESULT, json.dumps(result.to_json(), indent=2) + "\n")
     return result
 
@@ -210,21 +203,3 @@ def _tally(played: Iterator[Finished], games: int) -> Outcome:
         wins += int(np.rint(shares * WHOLE_WIN).astype(np.int64).sum())
         truncated += int(np.count_nonzero(cut_short))
     return Outcome(wins / (WHOLE_WIN * games), truncated)
-
-
-@contextlib.contextmanager
-def kept_answers(
-    out: str | os.PathLike[str] | None, resume: bool, seated: Sequence[Agent], spec: Spec, seed: int
-) -> Iterator[Answers | None]:
-    """Hold `out`, which must be empty or, to `resume`, hold the answers of these very games."""
-    if out is None:
-        if resume:
-            raise InputError("--resume needs --out, the folder to go on in")
-        yield None
-        return
-    with reserve(out, "") as folder:
-        if (held := contents(folder)) and not (resume and ANSWERS in held):
-            advice = "add --resume, or choose another --out" if ANSWERS in held else "choose another --out"
-            raise InputError(f"{folder} is not empty: {advice}")
-        settings = {"agents": [each.name for each in seated], "game": spec.game.id, "players": spec.players}
-        yield Answers(folder, settings | {"rules": spec.options, "seed": seed})

@@ -21,7 +21,7 @@ deal_round draw first_slot leave lives new_deck next_player normal note observe_
 own_rules_only rank rule shuffle signed stack_deck suit"""
 PROMISED = {
     "trevite": ["__version__"],
-    "trevite.agents": ["Agent", "Mixture", "Player", "TextAgent", "load"],
+    "trevite.agents": ["Agent", "Mixture", "Player", "Reply", "TextAgent", "load"],
     "trevite.agents.baselines": ["Heuristic", "certain"],
     "trevite.agents.exact": [
         "Exploitability",

@@ -26,6 +26,7 @@ class Decision:
     best_move: str
     prompt: str | None = None
     reply: str | None = None
+    finish_reason: str | None = None
     invalid: bool | None = None
     events: list[Json] = field(default_factory=list, repr=False)  # the seat's last ones
 
@@ -49,7 +50,7 @@ class Review:
     """How `agent` played among copies of `against`.
 
     `win_rate` is `best_win_rate` less the mean sum of regrets in a game. `mistakes` are the worst moves,
-    worst first. `invalid_rate` is the share of moves for which a text agent's reply named no legal one. The
+    worst first. `invalid_rate` is the share of a text agent's replies that named no legal move. The
     review of a replay has its `seat`, and no `win_rate` or `ci95`.
     """
 

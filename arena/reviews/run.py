@@ -10,7 +10,7 @@ from trevite.agents import built_in
 from trevite.agents.base import Agent
 from trevite.agents.loading import Named, choose_table, open_agent, open_line_up
 from trevite.agents.wrappers.levels import split_level
-from trevite.arena.evaluation import kept_answers
+from trevite.arena.replies import invalid_rate, kept_answers
 from trevite.arena.reviews.folder import write_review
 from trevite.arena.reviews.games import Games
 from trevite.arena.reviews.grading import best_reply, graded
@@ -76,16 +76,15 @@ def review(
         found = best_reply(seated[1], spec)
         played = Games(found, seated[0], seated[1], spec, seed).play(games, threads, answers, progress)
         worst = played.moves["game"][np.argsort(-played.moves["regret"], kind="stable")[:MISTAKES]]
-        invalid = sum(note["invalid"] for notes in played.notes.values() for note in notes.values())
         result = Review(
             *(seated[0].name, seated[1].name, spec, seed, games),
             *win_rate_from_regrets(found.best_response_win_rate, played.sums),
             found.best_response_win_rate,
-            invalid / max(len(played.moves), 1),
+            invalid_rate(answers, seated[:1]) or 0.0,
             _worst(each for index in np.unique(worst).tolist() for each in played.again(index)[0]),
             np.sort(played.moves["regret"]),
         )
-        if answers:
+        if answers.folder:
             write_review(answers.folder, result, map(played.again, range(games)))
     return result
 
@@ -107,7 +106,7 @@ def review_replay(replay: Replay, seat: int, against: Agent | None = None, out: 
             np.sort([each.regret for each in decisions]),
             seat,
         )
-        if answers:
+        if answers.folder:
             paid = (
                 float(live.rewards[seat]) for live in replay.tables() if live.over or live.terminated[seat]
             )

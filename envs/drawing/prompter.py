@@ -1,13 +1,13 @@
 """Prompts for a language model in one seat, in the table's own words, and the move in its reply."""
 
 import functools
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from trevite.common.errors import InputError
 from trevite.common.types import Json, Records
 from trevite.envs.drawing.artists import stage_for
+from trevite.envs.drawing.replies import plain_name, read_move
 from trevite.envs.drawing.rulebook import rules_of
 from trevite.envs.drawing.scene import BACK, Card, Place
 from trevite.envs.drawing.words import listed
@@ -17,7 +17,6 @@ from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
 
 EVENTS_RECALLED = 200  # a whole flower, or two rounds at the largest table of Stop
-ORNAMENTS = re.compile(r"[\s*_`\"',.:!\u2018\u2019\u201c\u201d]+")  # that a model puts in or around a move
 HOW_TO_ANSWER = "End your reply with one legal move, in square brackets. Without one, you move at random."
 
 _rules_of = functools.lru_cache(maxsize=64)(rules_of)
@@ -27,13 +26,12 @@ class Question(NamedTuple):
     """One decision."""
 
     text: str
-    actions: dict[str, int | None]  # by each name of a move, as `_plain` gives it; None if it is illegal
+    actions: dict[str, int | None]  # by each name of a move, as `plain_name` gives it; None if it is illegal
 
-    def read(self, reply: str) -> int | None:
-        """The action of the last move that `reply` names in square brackets, if that is legal."""
-        plain = _plain(reply)
-        place, name = max((plain.rfind(f"[{name}]"), name) for name in self.actions)
-        return None if place < 0 else self.actions[name]
+    def read(self, reply: str, finish_reason: str | None = None) -> int | None:
+        """The action of the move that `reply` names, as `read_move` finds it, if that is legal."""
+        name = read_move(reply, self.actions, finish_reason)
+        return None if name is None else self.actions[name]
 
 
 class _Known(LiveTable):
@@ -87,7 +85,7 @@ class Prompter:
         actions = {}
         for each in asked.choices:  # which also go by the name that a bot gives
             name = game.name_move(live.table, each.action) if game.name_move else self.spec.moves[each.action]
-            actions[_plain(name)] = actions[_plain(each.label)] = each.action if each.legal else None
+            actions[plain_name(name)] = actions[plain_name(each.label)] = each.action if each.legal else None
         return Question("\n".join([*text, f"Legal moves: {legal}", HOW_TO_ANSWER]), actions)
 
     def prompt(self, records: Records, events: Sequence[Json]) -> Question:
@@ -116,7 +114,3 @@ def _faces(cards: list[Card]) -> list[str]:
         for card in cards
         if card.name != BACK
     ]
-
-
-def _plain(text: str) -> str:
-    return ORNAMENTS.sub(" ", text.casefold()).strip().replace("[ ", "[").replace(" ]", "]")

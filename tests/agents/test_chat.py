@@ -71,7 +71,7 @@ def test_there_is_no_default_address(monkeypatch, address):
     [
         ("chat:", "chat:MODEL"),
         ("chat:m?temprature=1", "did you mean 'temperature'"),
-        ("chat:m?base_url=here", "unknown key"),
+        ("chat:m?base_url=here", "need base_url to be"),
         ("chat:m?timeout=1&timeout=2", "twice"),
         ("chat:m?concurrency=0", "concurrency"),
     ],

@@ -127,15 +127,18 @@ def press_ctrl_c():
 @pytest.mark.parametrize(("mishap", "raised"), [(fail, envs.InputError), (press_ctrl_c, KeyboardInterrupt)])
 def test_after_a_mishap_resuming_asks_nothing_twice_and_gives_the_same_result(tmp_path, mishap, raised):
     whole, first, second = Model(), Model(lambda calls: calls == 30 and mishap()), Model()
-    expected = arena.evaluate(TextAgent(whole), **STOP)
+    expected = arena.evaluate(TextAgent(whole, name="m"), **STOP)
     with pytest.raises(raised):
-        arena.evaluate(TextAgent(first), **STOP, out=tmp_path)
+        arena.evaluate(TextAgent(first, name="m"), **STOP, out=tmp_path)
     with (tmp_path / "answers.jsonl").open("a") as file:
         file.write('{"agent": "TextAg')  # as a crash would leave it
-    assert arena.evaluate(TextAgent(second), **STOP, out=tmp_path, resume=True) == expected
+    assert arena.evaluate(TextAgent(second, name="m"), **STOP, out=tmp_path, resume=True) == expected
     assert second.prompts and sorted(first.prompts + second.prompts) == sorted(whole.prompts)
     assert json.loads((tmp_path / "evaluation.json").read_text()) == expected.to_json()
-    assert arena.evaluate(TextAgent(Model(lambda _: fail())), **STOP, out=tmp_path, resume=True) == expected
+    assert (
+        arena.evaluate(TextAgent(Model(lambda _: fail()), name="m"), **STOP, out=tmp_path, resume=True)
+        == expected
+    )
 
 
 def test_the_same_prompt_in_another_game_or_in_the_control_is_a_new_call(tmp_path):
@@ -161,7 +164,7 @@ def test_a_folder_is_never_overwritten_nor_resumed_with_other_games(tmp_path):
         with pytest.raises(envs.InputError, match=said):
             run(**options)
     assert run(resume=True, games=4) == run(out=None, games=4)
-    (tmp_path / "answers.jsonl").write_text('{"format": 2}\n')
+    (tmp_path / "answers.jsonl").write_text('{"format": 3}\n')
     with pytest.raises(envs.InputError, match=r"line 1 .* later trevite"):
         run(resume=True)
 
@@ -170,7 +173,7 @@ def test_stored_answers_of_format_1_keep_opening(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "answers-1", tmp_path, dirs_exist_ok=True)
     head, *lines = map(json.loads, (tmp_path / "answers.jsonl").read_text().splitlines())
     answers = Answers(tmp_path, head["settings"])
-    assert [answers.get(Call(**{key: line[key] for key in Call.model_fields})) for line in lines] == [
+    assert [answers.get(Call(**{key: line[key] for key in Call.model_fields})).text for line in lines] == [
         "[swap]",
         "[KEEP]",
     ]
