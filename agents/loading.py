@@ -3,7 +3,7 @@
 import copy
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from trevite.envs.registry import find, games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 
 Named = str | os.PathLike[str] | Agent | type[Player]
+NamedLineUp = Named | Sequence[Named]  # one agent for all the other seats, or one for each
 
 RUNS_CODE = ("py:", "sb3:", "chat:")  # or spends the user's key: no document may name these by itself
 

@@ -48,6 +48,7 @@ class Mixture(Wrapper, Agent):
         if not members:
             raise InputError("a Mixture needs an agent with a weight above 0")
         weights = np.array([weight for _, weight in pairs if weight], np.float64)
+        self._positions = np.flatnonzero([weight for _, weight in pairs])
         self.weights, self.together = weights / weights.sum(), together
         self._take(members).spec = next((agent.spec for agent in members if agent.spec), None)
         shares = (f"{agent.name} {share:.0%}" for agent, share in zip(members, self.weights, strict=True))
@@ -57,9 +58,19 @@ class Mixture(Wrapper, Agent):
         return seats.floats(f"member {seats.stream(self)}", 1)[..., 0]
 
     def start(self, seats: Seats, tables: Integers) -> None:
+        self._draw(seats, tables)
+        super().start(seats, tables)
+
+    def take_over(self, seats: Seats) -> None:
+        self._draw(seats, np.arange(len(seats.tables.records)))
+        super().take_over(seats)
+
+    def members(self, seats: Seats, rows: Integers) -> Integers:
+        return self._positions[self._drawn(seats)[split_rows(rows)].astype(np.int64)]
+
+    def _draw(self, seats: Seats, tables: Integers) -> None:
         points = seats.uniforms(seats.stream(self), tables)[:, : 1 if self.together else None]
         self._drawn(seats)[tables] = self.weights.cumsum()[:-1].searchsorted(points, side="right")
-        super().start(seats, tables)
 
     def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Doubles:
         drawn, probabilities = self._drawn(seats)[split_rows(rows)], masks.astype(np.float64)

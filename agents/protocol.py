@@ -80,6 +80,13 @@ class Policy(ABC):  # noqa: B024
         if self.reads_events:
             seats.listen(tables)
 
+    def take_over(self, seats: Seats) -> None:  # noqa: B027
+        """It is seated in mid-game, in the place of another agent. The seats' memory stays as it is."""
+
+    def members(self, seats: Seats, rows: Integers) -> Integers | None:
+        """For an agent that draws one of several, which plays each of `rows`. Otherwise None."""
+        return None
+
     def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Any:
         """The probability of each action, for each mover in `rows`."""
         if not self.seat_memory:

@@ -93,6 +93,10 @@ class Seats:
             self._streams.append(owner)
         return next(number for number, each in enumerate(self._streams, 1) if each is owner)
 
+    def forget_streams(self) -> None:
+        """Number the streams afresh, so that an agent's successor gets the same numbers."""
+        self._streams.clear()
+
     def uniforms(self, stream: int, tables: Integers) -> Doubles:
         """A number in [0, 1) for each seat at `tables`. The seed, game, seat and stream alone decide it."""
         key = keyed(self.tables.seeds[tables] ^ DRAWS, self.tables.game_indices[tables])

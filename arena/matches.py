@@ -1,4 +1,4 @@
-"""Many games between agents, a batch of tables at a time."""
+"""Many games between agents, each to its end, in constant memory."""
 
 import functools
 import threading
@@ -7,92 +7,100 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
-from trevite.agents.play.compiled import Rooms, are_compiled, choose_for, rooms_for
+from trevite.agents.play.compiled import CompiledLoop, Hooks, can_compile
+from trevite.agents.play.loop import LoopOptions, PlayLoop, Step
 from trevite.agents.play.parts import MIN_ROWS, Parts, can_share
 from trevite.agents.play.seating import Asked, Seating, around, needs
-from trevite.common.compute.jit import kernel
+from trevite.common.compute.jit import kernel, rule
 from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import InputError, whole_number
 from trevite.common.progress import Count
-from trevite.common.types import Flags, Floats, Integers
+from trevite.common.types import Doubles, Flags, Floats, Integers, Records
 from trevite.envs.spec import Spec
 from trevite.envs.tables import ENDLESS, MAX_TABLES, Tables
 
-DEFAULT_ROWS = 4096  # movers in a thread's step: enough to hide Python's cost, and few enough for the cache
+# None of these changes a result. "Rows" are the movers in one thread's step.
+DEFAULT_ROWS = 4096  # enough to hide Python's cost, and few enough for the CPU's cache
 PLAYER_ROWS = 1024  # a `Player` gains nothing from more
+MIN_COMPILED_ROWS = 256  # the fewest that are worth a thread in the compiled loop
 TABLES_A_CALL = 4  # for each slow call that may be under way
-STEPS_AT_A_TIME = 4  # between tallies, whose cost hardly depends on how many games have ended
-MAX_STEPS_AT_A_TIME = 64  # in compiled play, while few games end
-WORTH_COMPILING = 100_000  # games. One in which all move at once counts as a hundred.
-COMPILED_ROWS = 256  # the fewest movers that are then worth a thread
+MIN_STEPS = 4  # between two deals, whose cost hardly depends on how many games have ended
+MAX_STEPS = 64  # in the compiled loop, while few games end
+MIN_GAMES_TO_COMPILE = 100_000  # fewer would spend more on compiling the loop than they save
+SIMULTANEOUS_GAME = 100  # a game in which all move at once counts as so many
 SECONDS_APART = 0.05  # between the threads' meetings
-TALLY_BYTES = 48  # for each seat: its payoff and luck, and their copies at the end of a game
+TALLY_BYTES = 48  # for each seat: its payoff and control variate, and their copies at the end of a game
+
+#: Called with some tables, and the decisions of the first agent there.
+Watch = Callable[[Tables, Asked], None]
 
 
 class Finished(NamedTuple):
     """Some games that have just ended, in no order."""
 
     games: Integers
-    shares: NDArray[np.float64]  # (games, players): 1 for a win, 0, or a fraction after a truncation
+    shares: Doubles  # (games, players): 1 for a win, 0, or a fraction after a truncation
     truncated: Flags
 
 
 def play_games(
     spec: Spec,
     agents: Sequence[Agent],
-    line_up: Callable[[Integers], Any],
+    line_up: Callable[[Integers], ArrayLike],
     games: int,
     seed: int,
     tables: int | None = None,
     threads: int | None = None,
     first_game: int = 0,
     control_variate: bool = False,
-    watch: Callable[[Tables, Asked], None] | None = None,
+    watch: Watch | None = None,
     answers: Answers | None = None,
     count: Count = lambda _: None,
 ) -> Iterator[Finished]:
-    """Play `games` games of `seed` from `first_game` on, each to its end, in constant memory.
+    """Play `games` games of `seed` from `first_game` on, and yield their results as they end.
 
     :param agents: each already fit for `spec`. They are asked only where there is a choice.
     :param line_up: for game indices, the index into `agents` at each seat: (games, players)
     :param tables: with `threads`, changes the speed and never the games
     :param threads: by default the machine's cores, if every agent is `thread_safe`
-    :param control_variate: take out of the shares what luck the game can tell. Their means stay.
+    :param control_variate: take the game's control variate, if it has one, out of the shares. That keeps
+        their expected values, and lowers their variance.
     :param watch: called with the decisions of `agents[0]`, before they are played. It may be called from
         several threads, each with tables of its own.
     :param answers: where the replies to slow calls are kept, and looked up first
     :param count: is told of each number of games that end
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
-    rows = PLAYER_ROWS if any(agent.reads_events for agent in agents) else DEFAULT_ROWS
-    rows = max(rows, *(TABLES_A_CALL * agent.concurrency for agent in agents))
-    thread_pool, shared = ThreadPool(threads), can_share(agents)
-    control_variate = control_variate and spec.game.add_luck is not None
-    large = games * (100 if spec.game.simultaneous else 1) >= WORTH_COMPILING
-    compiled = large and not (watch or control_variate) and are_compiled(agents)
-    rows, fewest_rows = (rows // 2, COMPILED_ROWS) if compiled else (rows, MIN_ROWS)  # less Python to hide
-    parts = thread_pool.threads_for(games * spec.movers // (2 * fewest_rows)) if shared else 1
-    tables = parts * rows // spec.movers if tables is None else whole_number("tables", tables, 1, MAX_TABLES)
-    needed = needs(agents, spec)
-    needed["bytes_each"] += TALLY_BYTES * spec.players
-    batch = Tables([spec.observed("summary")], min(tables, games), seed, 1, first_game + games, **needed)
+    thread_pool = ThreadPool(threads)
+    length = games * (SIMULTANEOUS_GAME if spec.game.simultaneous else 1)
+    compiled = length >= MIN_GAMES_TO_COMPILE and watch is None and can_compile(agents)
+    if tables is None:
+        tables = _default_tables(spec, agents, games, compiled, thread_pool)
+    else:
+        tables = whole_number("tables", tables, 1, MAX_TABLES)
+    required = needs(agents, spec)
+    required["bytes_each"] += TALLY_BYTES * spec.players
+    batch = Tables([spec.observed("summary")], min(tables, games), seed, games=first_game + games, **required)
 
-    def checked_line_up(_: Integers, indices: Integers) -> Any:
-        """The compiled loops check no index."""
-        places, named = np.asarray(line_up(indices)), len(agents)
-        if places.shape != (len(indices), spec.players) or places.max(initial=0) >= max(named, 1):
-            raise InputError(f"seating must give one of the {named} agents for each seat of each game")
-        return places
+    def checked_line_up(_: Integers, game_indices: Integers) -> Integers:
+        """The kernels check no index."""
+        seated = np.asarray(line_up(game_indices))
+        if seated.shape != (len(game_indices), spec.players) or seated.max(initial=0) >= max(len(agents), 1):
+            raise InputError(f"seating must give one of the {len(agents)} agents for each seat of each game")
+        return seated
 
-    seated = Seating(batch.begin_at(first_game), agents, checked_line_up)
-    seated.seats.answers = answers
-    with threadpool_limits(1 if shared else threads or 1), thread_pool:
-        for finished in _Match(batch, control_variate, watch, compiled).play(Parts(seated, thread_pool)):
+    seating = Seating(batch.begin_at(first_game), agents, checked_line_up)
+    seating.seats.answers = answers
+    match = _Match(seating, thread_pool, compiled, control_variate, watch)
+    # Where our threads cannot share the agents, BLAS may use those that were asked for.
+    blas_threads = 1 if can_share(agents) else threads or 1
+    with threadpool_limits(blas_threads), thread_pool:
+        for finished in match.play():
             yield finished
             count(len(finished.games))
 
@@ -102,9 +110,44 @@ def play_around(
 ) -> Iterator[Finished]:
     """`play_games` with the first agent in seat k mod the players for game k, and with its shares alone."""
     line_ups = around(spec.players, len(agents) - 1)
-    played = play_games(spec, agents, lambda k: line_ups.take(k % spec.players, 0), games, seed, **options)
-    for indices, shares, truncated in played:
-        yield Finished(indices, shares[np.arange(len(indices)), indices % spec.players], truncated)
+
+    def line_up(game_indices: Integers) -> Integers:
+        return line_ups.take(game_indices % spec.players, axis=0)
+
+    for finished in play_games(spec, agents, line_up, games, seed, **options):
+        seats = finished.games % spec.players
+        yield finished._replace(shares=finished.shares[np.arange(len(seats)), seats])
+
+
+def _default_tables(
+    spec: Spec, agents: Sequence[Agent], games: int, compiled: bool, thread_pool: ThreadPool
+) -> int:
+    """How many games to play at once."""
+    rows = PLAYER_ROWS if any(agent.reads_events for agent in agents) else DEFAULT_ROWS
+    rows = max(rows, *(TABLES_A_CALL * agent.concurrency for agent in agents))
+    if compiled:  # there is less Python to hide
+        rows //= 2
+    min_rows = MIN_COMPILED_ROWS if compiled else MIN_ROWS
+    threads = thread_pool.threads_for(games * spec.movers // (2 * min_rows)) if can_share(agents) else 1
+    return threads * rows // spec.movers
+
+
+class _Tally(NamedTuple):
+    """What has happened so far in each table's game."""
+
+    payoffs: Floats  # (tables, players)
+    control_variates: Doubles  # (tables, players)
+    ended: Flags
+    truncated: Flags
+
+
+class _Ended(NamedTuple):
+    """The tallies of some games that have ended."""
+
+    games: Integers
+    payoffs: Floats
+    control_variates: Doubles
+    truncated: Flags
 
 
 class _Match:
@@ -112,126 +155,142 @@ class _Match:
 
     def __init__(
         self,
-        tables: Tables,
-        control_variate: bool,
-        watch: Callable[[Tables, Asked], None] | None,
+        seating: Seating,
+        thread_pool: ThreadPool,
         compiled: bool,
+        control_variate: bool,
+        watch: Watch | None,
     ) -> None:
-        self._tables, self._control_variate, self._watch, self._compiled = (
-            tables,
-            control_variate,
-            watch,
-            compiled,
+        tables: Tables = seating.seats.tables
+        self.tables = tables
+        self.compiled = compiled
+        self.control_variate = control_variate
+        self.watch = watch
+        self.in_use = np.ones(tables.count, np.bool_)  # False once a table has no game left to play
+        self.tally = _Tally(
+            payoffs=np.zeros_like(tables.rewards),
+            control_variates=np.zeros(tables.rewards.shape),
+            ended=np.zeros(tables.count, np.bool_),
+            truncated=np.zeros(tables.count, np.bool_),
         )
-        self._live, self._payoffs = np.ones(tables.count, np.bool_), np.zeros_like(tables.rewards)
-        self._luck = np.zeros(tables.rewards.shape)
-        self._next_game, self._dealing = int(tables.game_indices[-1]) + 1, threading.Lock()
+        self._next_game = int(tables.game_indices[-1]) + 1
+        self._lock = threading.Lock()
+        self._parts = Parts(seating, thread_pool, functools.partial(_Part, self))
 
-    def play(self, parts: Parts) -> Iterator[Finished]:
-        spec = self._tables.spec
-        while live := int(np.count_nonzero(self._live)):
-            work = functools.partial(self._play_part, time.perf_counter() + SECONDS_APART)
-            busy, rows = (self._tables.count, COMPILED_ROWS) if self._compiled else (live, MIN_ROWS)
-            if ended := [each for part in parts.run(work, busy * spec.movers // rows) for each in part]:
-                games, payoffs, luck, truncated = map(np.concatenate, zip(*ended, strict=True))
-                yield Finished(games, _shares(spec, payoffs, truncated) - luck, truncated)
+    @property
+    def all_dealt(self) -> bool:
+        return self._next_game >= self.tables.games
 
-    def _play_part(self, until: float, seating: Seating, within: slice) -> list[list[Any]]:
-        """One of several parts goes on `until` then, or until it is so idle that they should be cut anew."""
-        tables, live, found = seating.seats.tables, self._live[within], []
-        seating.watch = self._watch and functools.partial(self._watch, tables)
-        tallies: Any = self._payoffs[within], *np.zeros((2, tables.count), np.bool_)
-        (payoffs, ended, cut_short), luck = tallies, self._luck[within]
-        rounds = (
-            _compiled_rounds(seating, live, tallies)
-            if self._compiled
-            else self._rounds(seating, live, tallies, luck)
-        )
-        for done in rounds:
-            if done:
-                with self._dealing:
-                    first, self._next_game = self._next_game, self._next_game + done
-                at, games = ended.nonzero()[0], np.arange(first, first + done)
-                found.append([each.take(at, 0) for each in (tables.game_indices, payoffs, luck, cut_short)])
-                tables.game_indices[at], live[at], payoffs[at], luck[at] = games, games < tables.games, 0, 0
-                tables.deal(ended)
-                ended[:] = cut_short[:] = False
-            rows = np.count_nonzero(live) * tables.spec.movers if self._next_game >= tables.games else ENDLESS
-            idle = not rows if self._compiled else tables is self._tables or rows < MIN_ROWS
-            if idle or time.perf_counter() > until:
-                break
-        return found
+    def next_games(self, count: int) -> Integers:
+        """The numbers of so many more games, for any thread. Those past the last will not be dealt."""
+        with self._lock:
+            self._next_game += count
+            return np.arange(self._next_game - count, self._next_game)
 
-    def _rounds(self, seating: Seating, live: Flags, tallies: Any, luck: Any) -> Iterator[int]:
-        """Play a few steps, and tell how many games have ended."""
-        tables, slow = seating.seats.tables, any(agent.concurrency for agent in seating.agents)
+    def play(self) -> Iterator[Finished]:
+        spec = self.tables.spec
+        while tables_in_use := int(np.count_nonzero(self.in_use)):
+            if self.compiled:
+                max_parts = self.tables.count * spec.movers // MIN_COMPILED_ROWS
+            else:
+                max_parts = tables_in_use * spec.movers // MIN_ROWS
+            work = functools.partial(_Part.play, until=time.perf_counter() + SECONDS_APART)
+            by_part = self._parts.run(work, self._parts.one_for_each_thread(max_parts))
+            if batches := [batch for part in by_part for batch in part]:
+                ended = _Ended._make(np.concatenate(columns) for columns in zip(*batches, strict=True))
+                shares = _shares(spec, ended.payoffs, ended.truncated) - ended.control_variates
+                yield Finished(ended.games, shares, ended.truncated)
+
+
+class _Part:
+    """One thread's tables in a match."""
+
+    def __init__(self, match: _Match, seating: Seating, tables: slice) -> None:
+        self._match = match
+        self._seating = seating
+        self._tables: Tables = seating.seats.tables
+        self._in_use = match.in_use[tables]
+        self._tally = _Tally._make(array[tables] for array in match.tally)
+        self._steps = MIN_STEPS
+        options = LoopOptions(self._in_use, restart=False, control_variate=match.control_variate)
+        self._loop: PlayLoop | CompiledLoop
+        if match.compiled:
+            self._loop = CompiledLoop(seating, options, Hooks(None, _on_step), self._tally)
+        else:
+            watch = functools.partial(match.watch, self._tables) if match.watch else None
+            self._loop = PlayLoop(seating, options, watch, functools.partial(_add_step, self._tally))
+
+    def play(self, until: float) -> list[_Ended]:
+        """Play and deal until that time, or until the tables should be shared out anew."""
+        batches = []
         while True:
-            for _ in range(1 if self._control_variate else STEPS_AT_A_TIME):
-                chosen = seating.unhurried(live) if slow else live
-                actions = seating.choose(chosen)
-                if self._control_variate:
-                    waiting = luck[~chosen]
-                    tables.spec.game.add_luck(tables.records, actions, luck)
-                    luck[~chosen] = waiting
-                tables.advance(actions, chosen, restart=False)
-                done = _tally(tables.rewards, tables.done, tables.truncated, *tallies)
-            yield done
+            self._loop.play(range(self._steps))
+            free_tables = np.flatnonzero(self._tally.ended)
+            if len(free_tables):
+                batches.append(self._results_at(free_tables))
+                self._deal(free_tables)
+            if self._match.compiled:
+                few_ended = len(free_tables) < self._tables.count / 32
+                self._steps = (
+                    min(2 * self._steps, MAX_STEPS) if few_ended else max(self._steps // 2, MIN_STEPS)
+                )
+            if self._should_return() or time.perf_counter() > until:
+                return batches
 
-
-def _compiled_rounds(seating: Seating, live: Flags, tallies: Any) -> Iterator[int]:
-    tables, spec, agents = seating.seats.tables, seating.seats.tables.spec, seating.agents
-    play = _loop(spec.game.name, choose_for(spec, agents), spec.kernels.step)
-    rooms, steps, dealt = rooms_for(spec, agents, tables.count), STEPS_AT_A_TIME, live.nonzero()[0]
-    while True:
-        if len(dealt):
-            seating.seat(dealt)
-        done = play(
-            steps, tables.records, *tables.stepping(live, restart=False), seating.seated, rooms, tallies
+    def _results_at(self, tables: Integers) -> _Ended:
+        return _Ended(
+            games=self._tables.game_indices.take(tables),
+            payoffs=self._tally.payoffs.take(tables, axis=0),
+            control_variates=self._tally.control_variates.take(tables, axis=0),
+            truncated=self._tally.truncated.take(tables),
         )
-        if done < 0:
-            seating.choose(live)  # which says why
-        dealt = tallies[1].nonzero()[0]
-        steps = (
-            min(2 * steps, MAX_STEPS_AT_A_TIME)
-            if done < tables.count / 32
-            else max(steps // 2, STEPS_AT_A_TIME)
-        )
-        yield done
-        dealt = dealt[live[dealt]]
 
+    def _deal(self, free_tables: Integers) -> None:
+        tables = self._tables
+        tally = self._tally
+        games = self._match.next_games(len(free_tables))
+        has_game = games < tables.games
+        tables.game_indices[free_tables] = games
+        self._in_use[free_tables] = has_game
+        tables.deal(tally.ended)
+        if self._match.compiled and has_game.any():  # the Python loop seats a new game by itself
+            self._seating.seat(free_tables[has_game])
+        tally.payoffs[free_tables] = 0
+        tally.control_variates[free_tables] = 0
+        tally.ended.fill(False)
+        tally.truncated.fill(False)
 
-@functools.cache
-def _loop(name: str, choose: Any, step: Any) -> Callable[..., int]:
-    def play_steps(
-        steps: int, records: Any, plan: Any, out: Any, seated: Integers, rooms: Rooms, tallies: Any
-    ) -> int:
-        done = 0
-        for _ in range(steps):
-            if not choose(records, plan[0], out[7], plan[4], seated, rooms):
-                return -1
-            step(records, rooms.actions, plan, out)
-            done = _tally(out[3], out[5], out[6], tallies[0], tallies[1], tallies[2])
-        return done
-
-    return kernel(play_steps, name)
+    def _should_return(self) -> bool:
+        match = self._match
+        if self._tables is match.tables and not match.compiled:
+            return True  # it has no threads to meet, and a slow agent's results should not wait
+        if not match.all_dealt:
+            return False
+        rows = np.count_nonzero(self._in_use) * self._tables.spec.movers
+        return bool(rows == 0 if match.compiled else rows < MIN_ROWS)
 
 
 @kernel
-def _tally(
-    rewards: Floats, done: Flags, truncated: Flags, payoffs: Floats, ended: Flags, cut_short: Flags
-) -> int:
-    """Add a step to the last three, and count the games that have `ended`."""
-    for place in range(rewards.size):
-        payoffs.flat[place] += rewards.flat[place]
-    count = 0
-    for table in range(len(done)):
-        ended[table] |= done[table]
-        cut_short[table] |= truncated[table]
-        count += ended[table]
-    return count
+def _add_step(tally: _Tally, step: Step) -> None:
+    for table in range(len(step.control_variates)):
+        if step.chosen[table] and not tally.ended[table]:
+            for seat in range(step.control_variates.shape[1]):
+                tally.control_variates[table, seat] += step.control_variates[table, seat]
+    for index in range(step.rewards.size):
+        tally.payoffs.flat[index] += step.rewards.flat[index]
+    for table in range(len(step.done)):
+        tally.ended[table] |= step.done[table]
+        tally.truncated[table] |= step.truncated[table]
 
 
-def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> NDArray[np.float64]:
-    shares: NDArray[np.float64] = np.abs(spec.win_share(payoffs.astype(np.float64)))
+@rule
+def _on_step(tally: _Tally, step: Step, records: Records) -> bool:
+    _add_step(tally, step)
+    return False
+
+
+def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> Doubles:
+    """Each seat's share of the win, from its payoff: (games, players)."""
+    shares: Doubles = np.abs(spec.win_share(payoffs.astype(np.float64)))
     # Rewards are float32, so a whole win or loss comes back a hair away from 1 or 0.
     return np.where(truncated[:, None], shares, np.rint(shares))

@@ -1,38 +1,39 @@
-"""An agent's play as plain arrays, for an algorithm of one's own or as a dataset."""
+"""An agent's play as plain arrays, for an algorithm of one's own or as a data set."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trevite.common.errors import FieldError, whole_number
 from trevite.common.types import Flags, Floats, Integers, Masks
-from trevite.envs.engine.sampling import SEAT_MASK
 from trevite.envs.tables import ENDLESS
-from trevite.train.rollout.buffer import LAST
+from trevite.train.rollout.buffer import TERMINAL
 from trevite.train.rollout.collector import TRAINING_GAMES, RolloutCollector
 
-WHOLE_GAMES = 2 * TRAINING_GAMES  # where those of `collect_games` begin
+WHOLE_GAMES = 2 * TRAINING_GAMES  # where the games of `collect_games` begin
 MAX_ROWS = 1 << 40
 
 
 class Decisions(NamedTuple):
-    """One row for each decision. A seat's rows come in the order of its play."""
+    """Arrays with one row for each decision. A seat's rows come in the order of its play.
 
-    observations: Floats
-    masks: Masks
-    actions: Integers
-    probabilities: Floats  # with which each action could have been played
-    rewards: Floats  # the seat's payoff on its last decision, and 0 before
-    dones: Flags  # it was the seat's last decision in that game
-    next_observations: Floats  # at the same seat's next decision, or zeros where it is done
-    next_masks: Masks
-    games: Integers  # with `seats`, which trajectory this is
-    seats: Integers
-
-
-class Trajectories(NamedTuple):
-    """The `Decisions` of whole games, by game, then seat, then the order of play."""
+    :param observations: what the seat observed: (n, size)
+    :param masks: 1 for each legal action: (n, actions)
+    :param actions: what it played
+    :param probabilities: with which it would have played each action: (n, actions). In a `Mixture`, they are
+        those of the member that acted.
+    :param rewards: the seat's payoff on its last decision of a game, and 0 before
+    :param dones: whether this was the seat's last decision in that game
+    :param next_observations: at the same seat's next decision, or zeros where it is done
+    :param next_masks: likewise
+    :param games: the game's number. With `seats`, it says which trajectory the row belongs to.
+    :param seats: the seat that decided
+    :param members: which member of a `Mixture` acted, by its position among those that the mixture was given.
+        It is 0 for any other agent.
+    """
 
     observations: Floats
     masks: Masks
@@ -44,19 +45,40 @@ class Trajectories(NamedTuple):
     next_masks: Masks
     games: Integers
     seats: Integers
-    returns: Floats  # the seat's payoff in that game, on each of its rows
+    members: Integers
+
+
+class Trajectories(NamedTuple):
+    """The `Decisions` of whole games, ordered by game, then seat, then play. It has one more array.
+
+    :param returns: the seat's payoff in that game, on each of its rows
+    """
+
+    observations: Floats
+    masks: Masks
+    actions: Integers
+    probabilities: Floats
+    rewards: Floats
+    dones: Flags
+    next_observations: Floats
+    next_masks: Masks
+    games: Integers
+    seats: Integers
+    returns: Floats
+    members: Integers
 
 
 class Collector(RolloutCollector):
-    """Gathers an agent's decisions at many tables, for a learning algorithm or as a dataset.
+    """Gathers an agent's decisions at many tables, for a learning algorithm or as a data set.
 
     :param config: as for `train`. Its `game`, `players`, `rules`, `variants`, `observation`, `opponents`,
         `tables`, `threads`, `seed` and `network.slots` apply.
     :param agent: who decides. It is asked afresh at every step, so it may go on learning.
     :param opponents: an agent or a line-up for each name in the config's `opponents` that is not one itself
+    :param allow_code: permit agents that are named `py:`, `sb3:` or `chat:`
     """
 
-    _next_whole_game = WHOLE_GAMES
+    _whole_games = 0  # played so far
 
     def collect(self, decisions: int) -> Decisions:
         """Play on for at least this many decisions, and return all whose next step or outcome is now known.
@@ -70,46 +92,72 @@ class Collector(RolloutCollector):
 
         They are numbered on their own, from 0, and the games of `collect` stay as they stand.
         """
-        games, config = whole_number("games", games, 1, MAX_ROWS), self.config
+        games = whole_number("games", games, 1, MAX_ROWS)
+        collector = self._collector_of(games)
+        decisions = collector._gather(ENDLESS, WHOLE_GAMES)
+        self._whole_games += games
+        self.steps += collector.steps
+
+        order = np.lexsort((decisions.seats, decisions.games))
+        decisions = Decisions._make(column[order] for column in decisions)
+        last_rows = np.flatnonzero(decisions.dones)
+        lengths = np.diff(last_rows, prepend=-1)
+        return Trajectories(**decisions._asdict(), returns=np.repeat(decisions.rewards[last_rows], lengths))
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Plain arrays that hold all that it needs to go on, between calls. Copy what you keep."""
+        return super().state() | {"collector.whole_games": np.array([self._whole_games])}
+
+    def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
+        """Go on from a `state`, with the same agent seated. What an earlier release did not save stays."""
+        super().restore(saved)
+        if "collector.whole_games" in saved:
+            self._whole_games = int(saved["collector.whole_games"][0])
+
+    def _collector_of(self, games: int) -> "Collector":
+        """Another collector, whose tables play the next so many whole games and then stop."""
+        config = self.config
         # Every table plays as many games, since each has its own size and opponents.
-        rounds = math.ceil(games / config.table_count)
-        tables = max(math.ceil(games / rounds), len(config.specs) * len(config.opponents))
+        games_a_table = math.ceil(games / config.table_count)
+        tables = max(math.ceil(games / games_a_table), len(config.specs) * len(config.opponents))
         config = config.model_copy(update={"tables": tables})
-        own = Collector(config, self.agent, self._given, allow_code=self._allow_code)
-        own.tables.games = self._next_whole_game + games
-        own.tables.begin_at(self._next_whole_game)
-        found = own._gather(ENDLESS, WHOLE_GAMES)
-        self._next_whole_game += games
-        order = np.lexsort((found.seats, found.games))
-        found = Decisions._make(column[order] for column in found)
-        ends = np.flatnonzero(found.dones)
-        return Trajectories(*found, np.repeat(found.rewards[ends], np.diff(ends, prepend=-1)))
+        collector = Collector(config, self.agent, self._given_opponents, allow_code=self._allow_code)
+        collector.opponents.pool = self.opponents.pool
+        first_game = WHOLE_GAMES + self._whole_games
+        collector.tables.games = first_game + games
+        collector.tables.begin_at(first_game)
+        return collector
 
     def _gather(self, decisions: int, first_game: int) -> Decisions:
-        if self.opponents.uses_pool:
+        """Play one rollout at a time, since that is what the buffer holds."""
+        if self.opponents.uses_pool and not self.opponents.pool:
             raise FieldError("opponents", "the pool belongs to train: name past selves as opponents here")
-        parts = []
+        rollouts = []
         while decisions > 0 and not self.tables.records["over"].all():
             with self.thread_pool:
                 decisions -= self.play(min(decisions, self.config.ppo.rollout))
-            parts.append(self._complete(first_game))
-            self.buffer.keep_open()
-        return Decisions(*map(np.concatenate, zip(*parts, strict=True)))
+            rollouts.append(self._complete_decisions(first_game))
+            self.buffer.keep_pending()
+        return Decisions._make(np.concatenate(columns) for columns in zip(*rollouts, strict=True))
 
-    def _complete(self, first_game: int) -> Decisions:
-        buffer, rows = self.buffer, self.buffer.complete()
-        following = buffer.following[rows]
-        dones, masks = following == LAST, buffer["masks"][rows]
-        probabilities = buffer["probabilities"][rows] * masks
+    def _complete_decisions(self, first_game: int) -> Decisions:
+        buffer = self.buffer
+        rows = buffer.complete_rows()
+        dones = buffer.next_index[rows] == TERMINAL
+        next_rows = buffer.next_index[rows].clip(0)
+        goes_on = ~dones[:, None]
+        masks = buffer.masks[rows]
+        probabilities = buffer.probabilities[rows] * masks
         return Decisions(
-            buffer["observations"][rows],
-            masks,
-            buffer["actions"][rows],
-            probabilities / probabilities.sum(axis=1, keepdims=True),
-            np.where(dones, buffer.payoffs(rows, self.tables.players), 0).astype(np.float32),
-            dones,
-            buffer["observations"][following.clip(0)] * ~dones[:, None],
-            buffer["masks"][following.clip(0)] * ~dones[:, None],
-            buffer["games"][rows] - first_game,
-            buffer["rows"][rows] & SEAT_MASK,
+            observations=buffer.observations[rows],
+            masks=masks,
+            actions=buffer.actions[rows],
+            probabilities=probabilities / probabilities.sum(axis=1, keepdims=True),
+            rewards=np.where(dones, buffer.payoffs(rows), 0).astype(np.float32),
+            dones=dones,
+            next_observations=buffer.observations[next_rows] * goes_on,
+            next_masks=buffer.masks[next_rows] * goes_on,
+            games=buffer.games[rows] - first_game,
+            seats=buffer.seats[rows],
+            members=buffer.members[rows],
         )

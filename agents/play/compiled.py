@@ -1,7 +1,7 @@
-"""A seating's `choose` as a kernel, so that threads can play many steps without taking turns at Python.
+"""The play loop as one kernel, so that threads play many steps without taking turns at Python's lock.
 
-It serves agents whose own class has `compiled(rows)`. That gives a kernel `answer(own, observations, masks,
-out)` for up to so many rows, and its `own` arguments, or None. The moves are those of `Seating.choose`.
+It plays the very games of `PlayLoop`, for one or two agents that have a `CompiledPolicy`. Its callbacks are
+compiled rules, and it seats nobody: a game that it restarts keeps its table's line-up.
 """
 
 import functools
@@ -10,83 +10,253 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trevite.agents.protocol import Policy, compiled_policy
-from trevite.common.compute.jit import constant, rule
+from trevite.agents.play.loop import LoopOptions, Step, control_variate_buffer
+from trevite.agents.play.seating import Routing, Seating
+from trevite.agents.protocol import CompiledPolicy, Policy, compiled_policy
+from trevite.common.compute.jit import constant, kernel, rule, specialised
 from trevite.common.compute.matmul import shaped
-from trevite.common.types import Flags, Floats, Integers, Masks, Records
+from trevite.common.compute.primitives import clear
+from trevite.common.types import Doubles, Floats, Integers, Masks, Records
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.kernels import kernels_for
 from trevite.envs.engine.sampling import draw_rows
 from trevite.envs.spec import Spec
+from trevite.envs.tables import Tables
+
+MAX_AGENTS = 2  # each combination of policies takes seconds to compile
+
+# Why the kernel has returned.
+PLAYED = 0  # every step
+STOPPED = 1  # by `Hooks.on_step`
+UNUSABLE = 2  # an agent's probabilities are no distribution over the legal actions
+WAITING = 3  # for an agent that answers in Python
+
+PolicyKernel = Callable[[Any, Floats, Masks, Floats], None]
 
 
-class Rooms(NamedTuple):
-    """What one thread writes. The last three hold the decisions of the agent that was asked last."""
+class DecisionRows(NamedTuple):
+    """The first agent's n decisions in one step: what `Asked` is to the Python loop."""
 
-    asks: tuple[Integers, Integers, Integers]  # of `route`
+    step_number: int
+    rows: Integers  # (n,)
+    observations: Floats  # (n, size)
+    masks: Masks  # (n, actions)
+    probabilities: Floats  # (n, actions)
+    actions: Integers  # of all the tables: (tables, movers)
+    game_indices: Integers  # (tables,)
+
+
+class Hooks(NamedTuple):
+    """The rules that the kernel calls back. Each takes the caller's own state first."""
+
+    on_decisions: Callable[[Any, DecisionRows], None] | None
+    on_step: Callable[[Any, Step, Records], bool]  # True stops the loop
+
+
+class Workspace(NamedTuple):
+    """The arrays of one thread's loop. The last three hold the rows of the agent that was asked last."""
+
+    seated: Integers  # this and the next two are as in `Seating`
+    routing: Routing
     actions: Integers
-    agents: Any  # for each, its slots, the size of its observation, and its `own` arguments
-    observations: Floats  # flat
+    control_variates: Doubles
+    observations: Floats  # flat, since the agents' sizes differ
     masks: Masks
     probabilities: Floats
 
 
-def are_compiled(agents: Sequence[Policy]) -> bool:
-    """Each line-up of kinds takes seconds to compile, so only one or two agents are."""
-    return len(agents) <= 2 and all(compiled_policy(agent, 0) for agent in agents)
+class AgentArguments(NamedTuple):
+    """What the kernel is told of an agent."""
+
+    slots: int
+    size: int  # of its observation
+    parameters: Any  # of its `CompiledPolicy`
 
 
-def rooms_for(spec: Spec, agents: Sequence[Policy], tables: int) -> Rooms:
-    rows, moves, count = tables * spec.movers, len(spec.moves), len(agents)
-    seen = [spec.observed(agent.observes, agent.slots_read) for agent in agents]
-    return Rooms(
-        (np.full(count, 2, np.int64), np.empty((count, rows), np.int64), np.zeros(count, np.uint64)),
-        np.zeros((tables, spec.movers), np.int64),
-        tuple(
-            (each.slots, each.size, compiled_policy(agent, rows)[1])
-            for each, agent in zip(seen, agents, strict=True)
-        ),
-        np.empty(rows * max(each.size for each in seen), np.float32),
-        np.empty((rows, moves), np.int8),
-        np.empty((rows, moves), np.float32),
+class AgentCode(NamedTuple):
+    """What the kernel is compiled for, of an agent."""
+
+    observation: str
+    policy: PolicyKernel | None  # with None, the kernel returns `WAITING` for the probabilities
+
+
+def can_compile(agents: Sequence[Policy]) -> bool:
+    """Whether `CompiledLoop` can play these agents."""
+    return len(agents) <= MAX_AGENTS and all(compiled_policy(agent, 0) for agent in agents)
+
+
+def describe(spec: Spec, agent: Policy, policy: CompiledPolicy | None) -> tuple[AgentCode, AgentArguments]:
+    """An agent with that policy, as the kernel knows it."""
+    observed = spec.observed(agent.observes, agent.slots_read)
+    code = AgentCode(agent.observes, policy.kernel if policy else None)
+    return code, AgentArguments(observed.slots, observed.size, policy.parameters if policy else None)
+
+
+def new_workspace(seating: Seating, size: int, control_variates: Doubles) -> Workspace:
+    """For the seating's tables, and observations of up to `size` features."""
+    movers = seating.actions.size
+    action_count = len(seating.seats.tables.spec.moves)
+    return Workspace(
+        seated=seating.seated,
+        routing=seating.routing,
+        actions=seating.actions,
+        control_variates=control_variates,
+        observations=np.empty(movers * size, np.float32),
+        masks=np.empty((movers, action_count), np.int8),
+        probabilities=np.empty((movers, action_count), np.float32),
     )
 
 
-def choose_for(spec: Spec, agents: Sequence[Policy]) -> Callable[..., bool]:
-    return _choosing(
-        spec.game, len(spec.moves), *((each.observes, compiled_policy(each, 0)[0]) for each in agents)
-    )
+class CompiledLoop:
+    """Plays a seating's tables as `PlayLoop` does, where `can_compile` its agents.
+
+    :param state: the first argument of the `hooks`
+    """
+
+    def __init__(self, seating: Seating, options: LoopOptions, hooks: Hooks, state: Any) -> None:
+        self._seating = seating
+        self._options = options
+        self._hooks = hooks
+        self._state = state
+        self._agents: list[Policy] = []
+        self._kind: object = None  # what the workspace and the kernel were made for
+        seating.seat(np.arange(len(seating.actions)))
+
+    def play(self, steps: range) -> None:
+        """Play one step for each number in `steps`."""
+        if self._agents != self._seating.agents:
+            self._take_agents()
+        status, _ = self._kernel(steps.start, steps.stop, False, *self._arguments)
+        if status == UNUSABLE:
+            self._seating.choose(self._options.chosen)  # which raises the error that names the agent
+
+    def _take_agents(self) -> None:
+        """A learner is a new agent after each update, with the same code and new weights."""
+        seating = self._seating
+        tables: Tables = seating.seats.tables
+        self._agents = list(seating.agents)
+        described = [
+            describe(tables.spec, agent, compiled_policy(agent, seating.actions.size))
+            for agent in self._agents
+        ]
+        codes = tuple(code for code, _ in described)
+        agents = tuple(arguments for _, arguments in described)
+        size = max(agent.size for agent in agents)
+        is_new_kind = self._kind != (codes, size)
+        if is_new_kind:
+            self._workspace = new_workspace(seating, size, control_variate_buffer(tables, self._options))
+        plan, outputs = tables.stepping(self._options.chosen, self._options.restart)
+        self._arguments = tables.records, plan, outputs, self._workspace, agents, self._state
+        if is_new_kind:
+            with_control_variates = len(self._workspace.control_variates) > 0
+            loop = loop_kernel(
+                tables.spec.game, len(tables.spec.moves), codes, self._hooks, with_control_variates
+            )
+            self._kernel = specialised(loop, 0, 0, False, *self._arguments)
+            self._kind = codes, size
 
 
 @functools.cache
-def _choosing(game: Game, moves: int, *kinds: tuple[str, Any]) -> Callable[..., bool]:
-    route, both = kernels_for(game, moves, "summary").route, len(kinds) > 1
-    ask_first, ask_last = (_asking(game, moves, *kinds[place]) for place in (0, -1))
+def loop_kernel(
+    game: Game, action_count: int, codes: tuple[AgentCode, ...], hooks: Hooks, control_variate: bool
+) -> Callable[..., tuple[int, int]]:
+    """The loop for one game, one or two agents, and one caller's hooks."""
+    route = kernels_for(game, action_count).route
+    advance = kernels_for(game, action_count).step
+    add_control_variates = game.add_luck if control_variate else None
+    ask_first = _ask_rule(game, action_count, codes[0])
+    ask_second = _ask_rule(game, action_count, codes[1]) if len(codes) > 1 else None
+    on_decisions = hooks.on_decisions
+    on_step = hooks.on_step
 
-    @rule
-    def choose(
-        records: Records, seeds: Any, games: Integers, chosen: Flags, seated: Integers, rooms: Rooms
-    ) -> bool:
-        """Fill in `rooms.actions` at tables that are seated. If it fails, the seating's own says why."""
-        route(records, chosen, games[:0], seated, rooms.asks, rooms.actions)
-        if both and not ask_last(1, rooms.agents[-1], records, seeds, games, rooms):
-            return False
-        return ask_first(0, rooms.agents[0], records, seeds, games, rooms)
+    def play_steps(
+        first_step: int,
+        last_step: int,
+        answered: bool,
+        records: Records,
+        plan: Any,
+        outputs: Any,
+        workspace: Workspace,
+        agents: Any,
+        state: Any,
+    ) -> tuple[int, int]:
+        """Return why it has ended, and the number of the first step that it has not played.
 
-    return choose
+        After `WAITING`, fill in `workspace.probabilities`, and call it again as `answered`.
+        """
+        seeds, _, _, _, chosen = plan
+        _, _, _, rewards, terminated, done, truncated, game_indices = outputs
+        actions = workspace.actions
+        for number in range(first_step, last_step):
+            route(records, chosen, game_indices[:0], workspace.seated, workspace.routing, actions)
+            if ask_second is not None:  # before the first, whose rows then stay in the workspace
+                status = ask_second(1, agents[1], answered, records, seeds, game_indices, workspace)
+                if status != PLAYED:
+                    return status, number
+            status = ask_first(0, agents[0], answered, records, seeds, game_indices, workspace)
+            if status != PLAYED:
+                return status, number
+            answered = False
+            if on_decisions is not None:
+                rows, observations, masks, probabilities = _rows_of(0, agents[0], workspace)
+                decisions = DecisionRows(
+                    number, rows, observations, masks, probabilities, actions, game_indices
+                )
+                on_decisions(state, decisions)
+            if add_control_variates is not None:
+                clear(workspace.control_variates.flat)
+                add_control_variates(records, actions, workspace.control_variates)
+            advance(records, actions, plan, outputs)
+            step = Step(
+                number, chosen, actions, workspace.control_variates, rewards, terminated, done, truncated
+            )
+            if on_step(state, step, records):
+                return STOPPED, number + 1
+        return PLAYED, last_step
+
+    return kernel(play_steps, game.name)
+
+
+@rule
+def _rows_of(
+    index: int, agent: AgentArguments, workspace: Workspace
+) -> tuple[Integers, Floats, Masks, Floats]:
+    """The rows that were routed to an agent, and their parts of the observations, masks and probabilities."""
+    count = np.int64(workspace.routing.counts[index])
+    rows = workspace.routing.rows[index][:count]
+    observations = shaped(workspace.observations, count, agent.size)
+    return rows, observations, workspace.masks[:count], workspace.probabilities[:count]
 
 
 @functools.cache
-def _asking(game: Game, moves: int, observation: str, answer: Any) -> Callable[..., bool]:
-    gather, choices = kernels_for(game, moves, observation).gather, constant(moves)
+def _ask_rule(game: Game, action_count: int, code: AgentCode) -> Callable[..., int]:
+    """What `Seating` does to ask one agent."""
+    gather = kernels_for(game, action_count, code.observation).gather
+    policy = code.policy
+    choices = constant(action_count)
 
     @rule
-    def ask(place: int, agent: Any, records: Records, seeds: Any, games: Integers, rooms: Rooms) -> bool:
-        (slots, size, own), count = agent, np.int64(rooms.asks[2][place])
-        rows, seen = rooms.asks[1][place][:count], shaped(rooms.observations, count, size)
-        masks, given = rooms.masks[:count], rooms.probabilities[:count]
-        gather(records, rows, slots, seen, masks)
-        answer(own, seen, masks, given)
-        return draw_rows(choices, given, masks, records, seeds, games, rows, rooms.actions) < 0
+    def ask(
+        index: int,
+        agent: AgentArguments,
+        answered: bool,
+        records: Records,
+        seeds: Any,
+        game_indices: Integers,
+        workspace: Workspace,
+    ) -> int:
+        rows, observations, masks, probabilities = _rows_of(index, agent, workspace)
+        if not len(rows):
+            return PLAYED
+        if not answered:
+            gather(records, rows, agent.slots, observations, masks)
+            if policy is None:
+                return WAITING
+        if policy is not None:
+            policy(agent.parameters, observations, masks, probabilities)
+        faulty = draw_rows(
+            choices, probabilities, masks, records, seeds, game_indices, rows, workspace.actions
+        )
+        return PLAYED if faulty < 0 else UNUSABLE
 
     return ask

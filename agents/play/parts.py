@@ -1,69 +1,106 @@
-"""A seating's tables in parts, one for each thread. They share its arrays, so any step may cut it anew."""
+"""A seating's tables in parts, for threads to share. Parts use its arrays, so any step may split it anew."""
 
+import itertools
 from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from trevite.agents.play.seating import Seating
 from trevite.agents.protocol import Policy
 from trevite.agents.seats import Seats
-from trevite.common.compute.threads import Result, ThreadPool, even_slice
-from trevite.common.types import Floats, Integers
+from trevite.common.compute.threads import Result, ThreadPool, even_slice, tapered
+from trevite.common.types import Floats
 
-# Movers in a step of one part. With fewer, threads would spend their time in waiting for Python's lock.
+# Movers in a step of one part of the Python loop. With fewer, threads would mostly wait for Python's lock.
 MIN_ROWS = 1024
+
+Part = TypeVar("Part")
 
 
 def can_share(agents: Sequence[Policy]) -> bool:
-    """Those that read events are Python through and through."""
+    """Whether threads may play these agents. Those that read events would only wait for each other."""
     return all(agent.thread_safe and not agent.reads_events for agent in agents)
 
 
-class Parts:
-    def __init__(self, whole: Seating, thread_pool: ThreadPool) -> None:
-        self._whole, self._thread_pool = whole, thread_pool
-        self._parts: list[tuple[Seating, slice]] = []
+class Parts(Generic[Part]):
+    """Splits a seating's tables, and runs the parts on a thread pool.
 
-    def run(self, work: Callable[[Seating, slice], Result], worth: int) -> list[Result]:
-        """`work(seating, which tables)` for each part, of which the work is `worth` so many."""
-        whole, tables = self._whole, self._whole.seats.tables
-        worth = min(worth, tables.count // len(tables.specs))
-        count = (
-            self._thread_pool.threads_for(worth)
-            if self._thread_pool.is_open and can_share(whole.agents)
-            else 1
-        )
-        if count == 1:
-            return [work(whole, slice(0, tables.count))]
-        if len(self._parts) != count:
-            slices = (even_slice(tables.count, part, count, len(tables.specs)) for part in range(count))
-            self._parts = [(self._part(within), within) for within in slices]
-        if self._parts[0][0].agents != whole.agents:
-            for agent in reversed(whole.agents):
-                agent.start(whole.seats, np.arange(0))  # so that no two threads make the seats' state
-            for part, _ in self._parts:
-                part.take(whole.agents)
-        return self._thread_pool.run(lambda part, _: work(*self._parts[part]), count)
+    :param make_part: from a seating of some of the tables, and which those are, whatever plays them
+    """
 
-    def _part(self, within: slice) -> Seating:
+    def __init__(
+        self, whole: Seating, thread_pool: ThreadPool, make_part: Callable[[Seating, slice], Part]
+    ) -> None:
+        self._whole = whole
+        self._thread_pool = thread_pool
+        self._make_part = make_part
+        # A table's size and rules depend on its number modulo this, so a part begins at a multiple of it.
+        self._period = len(whole.seats.tables.specs)
+        self._table_count = whole.seats.tables.count
+        self._slices: list[slice] = []
+        self._seatings: list[Seating] = []
+        self._parts: list[Part] = []
+
+    def one_for_each_thread(self, max_parts: int) -> list[slice]:
+        """Equal slices of the tables: as many as there are threads that may play the agents."""
+        count = 1
+        if self._thread_pool.is_open and can_share(self._whole.agents):
+            count = self._thread_pool.threads_for(min(max_parts, self._table_count // self._period))
+        return [even_slice(self._table_count, part, count, self._period) for part in range(count)]
+
+    def tapered(self, max_parts: int) -> list[slice]:
+        """Slices that get shorter, so that any number of threads end together."""
+        periods = -(-self._table_count // self._period)
+        bounds = [min(bound * self._period, self._table_count) for bound in tapered(periods, max_parts)]
+        return [slice(first, last) for first, last in itertools.pairwise(bounds)]
+
+    def run(self, work: Callable[[Part], Result], slices: list[slice]) -> list[Result]:
+        """Call `work` for the part of each slice, and return the results in that order."""
         whole = self._whole
+        if slices != self._slices:
+            self._split(slices)
+        elif self._seatings[0].agents != whole.agents:
+            self._share_state()
+            for seating in self._seatings:
+                seating.use_agents(whole.agents)
+        return self._thread_pool.run(lambda part, _: work(self._parts[part]), len(slices))
 
-        def line_up(tables: Integers, games: Integers) -> object:
-            return whole._line_up(tables + within.start, games)
+    def _split(self, slices: list[slice]) -> None:
+        self._slices = slices
+        if len(slices) == 1:
+            self._seatings = [self._whole]
+        else:
+            self._share_state()
+            self._seatings = [self._seating_of(tables) for tables in slices]
+        self._parts = list(map(self._make_part, self._seatings, slices))
 
-        seats = _SomeSeats(whole.seats, within)
-        part = Seating(seats.tables, [], line_up)
-        part.seats, part.seated = seats, whole.seated[within]
-        return part
+    def _share_state(self) -> None:
+        """Start the agents at no table. That makes the seats' state, which two threads must not both do."""
+        for agent in reversed(self._whole.agents):
+            agent.start(self._whole.seats, np.arange(0))
+
+    def _seating_of(self, tables: slice) -> Seating:
+        whole = self._whole
+        seats = _SomeSeats(whole.seats, tables)
+        seating = Seating(
+            seats.tables, whole.agents, lambda some, games: whole.line_up(some + tables.start, games)
+        )
+        seating.seats = seats
+        seating.seated = whole.seated[tables]
+        return seating
 
 
 class _SomeSeats(Seats):
-    def __init__(self, whole: Seats, within: slice) -> None:
-        super().__init__(whole.tables.part(within))
-        self._whole, self._within = whole, within
+    """The seats at a slice of the tables. Their state stays with the whole."""
+
+    def __init__(self, whole: Seats, tables: slice) -> None:
+        super().__init__(whole.tables.part(tables))
+        self._whole = whole
+        self._slice = tables
 
     def _all_floats(self, name: str, width: int) -> Floats:
-        return self._whole._all_floats(name, width)[self._within]
+        return self._whole._all_floats(name, width)[self._slice]
 
     def stream(self, owner: object) -> int:
         return self._whole.stream(owner)

@@ -1,64 +1,86 @@
-"""The one play loop. It seats agents at tables, plays forced moves, asks for the rest, and samples them.
+"""Who sits where, and one step's moves: forced moves are played, agents are asked, and actions are sampled.
 
-A move is sampled with a number that the seed, game, step and seat alone decide, so results never depend
+An action is sampled with a number that the seed, game, step and seat alone decide, so results never depend
 on how many tables are played at once.
 """
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trevite.agents.protocol import MEMORY, Policy, refuse_if_bypassed
-from trevite.agents.seats import Seats
+from trevite.agents.seats import Seats, split_rows
 from trevite.common.compute.jit import constant, specialised
 from trevite.common.types import Flags, Floats, Integers, Json, Masks
-from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK, checked_probabilities, draw_rows, unusable
+from trevite.envs.engine.sampling import checked_probabilities, draw_rows, unusable
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import MASK, OBSERVATION, Spec
 from trevite.envs.tables import Tables
 
 CALLER = -1  # in a line-up, a seat whose moves the caller gives
 
-# From some tables and the numbers of their games: for each of their seats, an index into the agents.
-LineUp = Callable[[Integers, Integers], Any]
+#: From some tables and the numbers of their games, an index into the agents for each seat: (tables, players).
+LineUp = Callable[[Integers, Integers], ArrayLike]
 
 
 class Asked(NamedTuple):
-    """The decisions of one agent in one step."""
+    """The n decisions of one agent in one step."""
 
-    spec: Spec  # as it observes
-    rows: Integers  # table << SEAT_BITS | seat. The next step overwrites them.
-    observations: Floats
-    masks: Masks
-    memory: Floats | None  # as it was before
-    probabilities: Floats
-    actions: Integers
+    spec: Spec  # the table, as the agent observes it
+    rows: Integers  # (n,), see `split_rows`. The next step overwrites them.
+    observations: Floats  # (n, size)
+    masks: Masks  # (n, actions)
+    memory: Floats | None  # (n, seat_memory), as it was before the decision
+    probabilities: Floats  # (n, actions), as the agent gave them
+    actions: Integers  # (n,)
     notes: dict[int, Json]  # by row, if the agent adds any, such as `prompt`, `reply` and `invalid`
 
 
+Watch = Callable[[Asked], None]
+
+
+class Requirements(TypedDict):
+    """The arguments of `Tables` that some agents call for."""
+
+    journal: bool
+    bytes_each: int
+
+
 def around(players: int, opponents: int) -> Integers:
-    """By one player's seat, the line-up with 0 there. The others have 1, or 1, 2, ... in playing order."""
-    onward = (np.arange(players) - np.arange(players)[:, None]) % players
-    return np.minimum(onward, opponents)
+    """A line-up for each seat that agent 0 may take: (players, players).
+
+    The other seats go to agent 1 or, with more `opponents`, to agents 1, 2, ... in playing order.
+    """
+    seats = np.arange(players)
+    distances = (seats - seats[:, None]) % players
+    return np.minimum(distances, opponents)
 
 
-def needs(agents: Sequence[Policy], spec: Spec) -> dict[str, Any]:
-    """The arguments of `Tables` that seating these agents there calls for."""
-    observed = max((spec.observed(each.observes, each.slots_read).size for each in agents), default=0)
-    memory = max((each.seat_memory for each in agents), default=0)
-    return {
-        "journal": any(
-            each.reads_events or (each.needs_events and each.observes != "recall") for each in agents
-        ),
-        "bytes_each": spec.players * (8 + 4 * memory) + spec.movers * (64 + 8 * (observed + memory)),
-    }
+def needs(agents: Sequence[Policy], spec: Spec) -> Requirements:
+    """What tables must provide, for these agents to sit there."""
+    size = max((spec.observed(agent.observes, agent.slots_read).size for agent in agents), default=0)
+    memory = max((agent.seat_memory for agent in agents), default=0)
+    # A recall observation is kept up by the table itself.
+    journal = any(
+        agent.reads_events or (agent.needs_events and agent.observes != "recall") for agent in agents
+    )
+    seat_bytes = 8 + 4 * memory
+    mover_bytes = 64 + 8 * (size + memory)
+    return {"journal": journal, "bytes_each": spec.players * seat_bytes + spec.movers * mover_bytes}
+
+
+class _Kernels(NamedTuple):
+    route: Callable[..., int]
+    draw_rows: Callable[..., int]
 
 
 class Seating:
-    """`agents` must already fit their tables. A new game gets its line-up, and starts its agents, by itself.
+    """Agents at tables. A new game gets its line-up, and starts its agents, by itself.
 
+    :param agents: each must already fit the tables
     :param watch: called with the decisions of `agents[0]`, before they are played
     """
 
@@ -67,91 +89,167 @@ class Seating:
         tables: Tables | LiveTable,
         agents: Sequence[Policy],
         line_up: LineUp,
-        watch: Callable[[Asked], None] | None = None,
+        watch: Watch | None = None,
     ) -> None:
-        self.seats, self._line_up, self.watch = Seats(tables), line_up, watch
-        spec, count = tables.spec, len(tables.game_indices)
-        self.seated = np.full((count, spec.players), CALLER, np.int64)
-        self.actions = np.zeros((count, spec.movers), np.int64)
-        self._everywhere, self._dealt = np.ones(count, np.bool_), np.zeros(count, np.int64)
-        self.take(agents)
+        count = len(tables.game_indices)
+        self.seats = Seats(tables)
+        self.line_up = line_up
+        self.watch = watch
+        #: An index into `agents`, or `CALLER`: (tables, players).
+        self.seated = np.full((count, tables.spec.players), CALLER, np.int64)
+        #: The next step's actions: (tables, movers).
+        self.actions = np.zeros((count, tables.spec.movers), np.int64)
+        self._everywhere = np.ones(count, np.bool_)
+        self._new_games = np.zeros(count, np.int64)  # scratch buffer: the tables whose games have had no step
+        self.use_agents(agents)
 
-    def take(self, agents: Sequence[Policy]) -> None:
-        """Use these agents from now on. Games in progress keep their state, and need `seat` again."""
+    def use_agents(self, agents: Sequence[Policy]) -> None:
+        """Ask these agents from now on. Each seat keeps its index into them, and its state."""
         for agent in agents:
             refuse_if_bypassed(agent)
-        self.agents, self.reads_events = list(agents), any(agent.reads_events for agent in agents)
-        fewest = np.array([1 if agent.sees_forced_moves else 2 for agent in agents], np.int64)
-        self._rows = np.empty((len(fewest), self.actions.size), np.int64)  # most is never touched
-        self._counts = np.zeros(len(fewest), np.uint64)
-        self._asks = fewest, self._rows, self._counts
+        self.agents = list(agents)
+        self.reads_events = any(agent.reads_events for agent in agents)
+        self.routing = routing_for(agents, self.actions.size)
 
-    @functools.cached_property
-    def _loops(self) -> tuple[Callable[..., int], Callable[..., int]]:
-        """Kernels that skip Numba's look at their arguments' types, a fifth of a move's time at one table."""
-        tables, spec, rows = self.seats.tables, self.seats.tables.spec, self._dealt
-        records, floats, masks = tables.records, np.zeros((1, 1), OBSERVATION), np.zeros((1, 1), MASK)
-        route = records, self._everywhere, rows, self.seated, self._asks, self.actions
-        where = records, tables.seeds, tables.game_indices, rows, self.actions
-        return (
-            specialised(spec.kernels.route, *route),
-            specialised(draw_rows, constant(len(spec.moves)), floats, masks, *where),
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the cached properties, which hold compiled code."""
-        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+    def replace_agents(self, agents: Sequence[Policy]) -> None:
+        """`use_agents` in mid-game. Each draws what it would have drawn, had it been there from the deal."""
+        self.use_agents(agents)
+        self.seats.forget_streams()
+        for agent in reversed(self.agents):
+            agent.take_over(self.seats)
 
     def seat(self, tables: Integers) -> None:
         """Work out who sits at these tables, which depends on their games alone."""
-        self.seated[tables] = self._line_up(tables, self.seats.tables.game_indices[tables])
+        self.seated[tables] = self.line_up(tables, self.seats.tables.game_indices[tables])
 
     def begin(self, tables: Integers) -> None:
-        """Seat the agents at these tables afresh."""
+        """Seat the agents at these tables, and start them afresh."""
         self.seat(tables)
         for agent in reversed(self.agents):  # so that the opponents' draws do not depend on the first agent
             agent.start(self.seats, tables)
 
     def choose(self, chosen: Flags | None = None) -> Integers:
         """Fill in `actions` at the `chosen` tables, for every mover but the caller's, and return it."""
-        records, chosen = self.seats.tables.records, self._everywhere if chosen is None else chosen
-        route = self._loops[0]
-        if dealt := route(records, chosen, self._dealt, self.seated, self._asks, self.actions):
-            self.begin(self._dealt[:dealt])
-            route(records, chosen, self._dealt[:0], self.seated, self._asks, self.actions)
-        for place, count in enumerate(self._counts.tolist()):
+        chosen = self._everywhere if chosen is None else chosen
+        records = self.seats.tables.records
+        route = self._kernels.route
+        new_games = route(records, chosen, self._new_games, self.seated, self.routing, self.actions)
+        if new_games:  # then it has only listed them
+            self.begin(self._new_games[:new_games])
+            route(records, chosen, self._new_games[:0], self.seated, self.routing, self.actions)
+        for index, count in enumerate(self.routing.counts.tolist()):
             if count:
-                self._ask(place, self._rows[place, :count])
+                self._ask(index, self.routing.rows[index, :count])
         if self.reads_events:
             self.seats.keep_up()
         return self.actions
 
-    def unhurried(self, live: Flags) -> Flags:
-        """The `live` tables that can go on without a slow call, or else all, whose calls run together."""
-        records, tables = self.seats.tables.records, live.nonzero()[0]
-        self.seat(tables)  # a game that has had no step is not seated yet
-        movers = self.seated[np.arange(len(live)), records["turn"]]
-        quick = live & ~records["over"] & np.array([not agent.concurrency for agent in self.agents])[movers]
-        return quick if quick.any() else live
-
     def step(self, chosen: Flags | None = None, restart: bool = True) -> None:
-        """Play one step. The caller's moves must be in `actions` already."""
+        """Choose and play one step. The caller's moves must be in `actions` already."""
         self.seats.tables.advance(self.choose(chosen), chosen, restart)
 
-    def _ask(self, place: int, rows: Integers) -> None:
-        agent, seats, tables = self.agents[place], self.seats, self.seats.tables
+    def without_slow_calls(self, chosen: Flags) -> Flags:
+        """Those of the `chosen` tables that can go on without a slow call or, if there are none, all.
+
+        So the tables catch up with each other, and their slow calls then run together.
+        """
+        records = self.seats.tables.records
+        self.seat(np.flatnonzero(chosen))  # a game that has had no step is not seated yet
+        movers = self.seated[np.arange(len(chosen)), records["turn"]]
+        is_quick = np.array([not agent.concurrency for agent in self.agents])
+        quick: Flags = chosen & ~records["over"] & is_quick[movers]
+        return quick if quick.any() else chosen
+
+    def _ask(self, index: int, rows: Integers) -> None:
+        """Show an agent its movers' observations, and sample their actions from its answer."""
+        agent = self.agents[index]
+        seats = self.seats
+        tables = seats.tables
+        watch = self.watch if index == 0 else None
         observations, masks = seats.observe(agent.observes, agent.slots_read, rows)
-        watch = None if place else self.watch
         memory = seats.get(MEMORY, agent.seat_memory, rows) if watch and agent.seat_memory else None
         seats.notes = {}
-        given = agent.answer(seats, rows, observations, masks)
-        probabilities = checked_probabilities(agent.name, given, masks)
-        where = tables.records, tables.seeds, tables.game_indices, rows, self.actions
-        if (row := self._loops[1](constant(masks.shape[1]), probabilities, masks, *where)) >= 0:
-            raise unusable(agent.name, probabilities[row], masks[row])
+        answer = agent.answer(seats, rows, observations, masks)
+        probabilities = checked_probabilities(agent.name, answer, masks)
+        faulty = self._kernels.draw_rows(
+            constant(masks.shape[1]),
+            probabilities,
+            masks,
+            tables.records,
+            tables.seeds,
+            tables.game_indices,
+            rows,
+            self.actions,
+        )
+        if faulty >= 0:
+            raise unusable(agent.name, probabilities[faulty], masks[faulty])
         if watch:
-            actions = self.actions[rows >> SEAT_BITS, rows & SEAT_MASK if tables.spec.movers > 1 else 0]
-            columns = rows, observations, masks, memory, probabilities, actions
-            if agent.sees_forced_moves:  # which are no decisions
-                columns = tuple(each if each is None else each[masks.sum(axis=1) > 1] for each in columns)  # type: ignore[assignment]
-            watch(Asked(tables.spec.observed(agent.observes, agent.slots_read), *columns, seats.notes))
+            spec = tables.spec.observed(agent.observes, agent.slots_read)
+            actions = self._actions_of(rows)
+            asked = Asked(spec, rows, observations, masks, memory, probabilities, actions, seats.notes)
+            watch(_without_forced_moves(asked) if agent.sees_forced_moves else asked)
+
+    def _actions_of(self, rows: Integers) -> Integers:
+        tables, seats = split_rows(rows)
+        return self.actions[tables, seats if self.actions.shape[1] > 1 else 0]
+
+    @functools.cached_property
+    def _kernels(self) -> _Kernels:
+        """They skip Numba's look at their arguments' types, a fifth of a move's time at one table."""
+        tables = self.seats.tables
+        spec = tables.spec
+        rows = self._new_games
+        route = specialised(
+            spec.kernels.route,
+            tables.records,
+            self._everywhere,
+            rows,
+            self.seated,
+            self.routing,
+            self.actions,
+        )
+        draw = specialised(
+            draw_rows,
+            constant(len(spec.moves)),
+            np.zeros((1, 1), OBSERVATION),
+            np.zeros((1, 1), MASK),
+            tables.records,
+            tables.seeds,
+            tables.game_indices,
+            rows,
+            self.actions,
+        )
+        return _Kernels(route, draw)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached properties, which hold compiled code."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+
+
+class Routing(NamedTuple):
+    """Which movers each agent is asked about in one step. The kernel `route` fills in the last two."""
+
+    min_choices: Integers  # (agents,): the fewest legal actions at which the agent is asked
+    rows: Integers  # (agents, movers at all tables), of which most is never touched
+    counts: Any  # (agents,) of uint64: how many of its `rows` are in use
+
+
+def routing_for(agents: Sequence[Policy], movers: int) -> Routing:
+    """Empty lists of movers, for so many movers at all the tables."""
+    return Routing(
+        min_choices=np.array([1 if agent.sees_forced_moves else 2 for agent in agents], np.int64),
+        rows=np.empty((len(agents), movers), np.int64),
+        counts=np.zeros(len(agents), np.uint64),
+    )
+
+
+def _without_forced_moves(asked: Asked) -> Asked:
+    has_choice = asked.masks.sum(axis=1) > 1
+    return asked._replace(
+        rows=asked.rows[has_choice],
+        observations=asked.observations[has_choice],
+        masks=asked.masks[has_choice],
+        memory=None if asked.memory is None else asked.memory[has_choice],
+        probabilities=asked.probabilities[has_choice],
+        actions=asked.actions[has_choice],
+    )

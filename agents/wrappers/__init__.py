@@ -37,5 +37,12 @@ class Wrapper(Policy):
         for agent in self.agents:
             agent.start(seats, tables)
 
+    def take_over(self, seats: Seats) -> None:
+        for agent in self.agents:
+            agent.take_over(seats)
+
+    def members(self, seats: Seats, rows: Integers) -> Integers | None:
+        return self.agents[0].members(seats, rows)
+
     def why_not_exact(self, spec: Spec) -> str | None:
         return next(filter(None, (agent.why_not_exact(spec) for agent in self.agents)), None)

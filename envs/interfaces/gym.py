@@ -16,8 +16,6 @@ from trevite.envs.interfaces.shown import Shown
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 
-ONLY_TABLE = np.zeros(1, np.int64)
-
 
 class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
     """An episode lasts until the seat is paid. One that is out before it ever acts gets one forced step."""
@@ -56,9 +54,9 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
     @opponents.setter
     def opponents(self, named: Named) -> None:
         self._opponents = Opponents(named, self._live.spec, self._seats, self._allow_code)
-        self._seating = self._opponents.sit_at(self._live)
+        self._seating = self._opponents.sit_at_one(self._live)
         if self._running:
-            self._seating.begin(ONLY_TABLE)
+            self._seating.sit_down(self._live, self.seat)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -75,9 +73,9 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             raise FieldError("seat", f"this set-up leaves seat {seat} out of the game")
         gymnasium.Env.reset(self, seed=None if seed is None else int(seed))
         self._live, self.seat, self._running, self._out = live, seat, True, False
-        self._seats[0], self._seating.seats.tables = seat, live
-        self._seating.begin(ONLY_TABLE)
-        self._out = not (live.spec.game.simultaneous or self._seating.play_on(seat))
+        self._seats[0] = seat
+        self._seating.sit_down(live, seat)
+        self._out = not self._seating.play_on()
         return self._shown({"seat": seat})
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, Json]:
@@ -89,12 +87,8 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             played, info = action, {}
         else:
             played, info = live.checked_action(self.seat, action, waiting=self._out)
-        if not self._out and live.spec.game.simultaneous:
-            self._seating.actions[0, self.seat] = played
-            live.actions[:] = self._seating.choose()
-            self._out = live.step() and (live.over or bool(live.terminated[self.seat]))
-        elif not self._out:
-            self._out = not self._seating.play_on(self.seat, played)
+        if not self._out:
+            self._out = not self._seating.play_on(played)
         observation, info = self._shown(info)
         if not self._out:
             return observation, 0.0, False, False, info

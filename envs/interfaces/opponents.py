@@ -1,8 +1,7 @@
 """Who sits where in the one-seat environments: the fixed opponents, and the seat left for the learner."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +9,13 @@ from trevite.common.compute.jit import kernel
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Integers
 from trevite.envs.engine.chance import keyed
+from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
+from trevite.envs.tables import Tables
+
+if TYPE_CHECKING:
+    from trevite.agents.play.one_table import OneTableSeating
+    from trevite.agents.play.seating import Seating
 
 SEATING = np.uint64(0x5EA75EA75EA75EA7)  # sets the draw for seats apart from the cards'
 
@@ -19,26 +24,36 @@ Named = Any
 
 
 class Opponents:
-    """The one place where environments reach up to the agents."""
+    """The fixed agents of an environment. This is the one place where environments reach up to the agents.
 
-    def __init__(self, named: Named, spec: Spec, seats: Integers, allow_code: bool) -> None:
-        """`seats` is the learner's at each table. Its owner keeps it up to date."""
+    :param learner_seats: the learner's seat at each table. Its owner keeps it up to date.
+    """
+
+    def __init__(self, named: Named, spec: Spec, learner_seats: Integers, allow_code: bool) -> None:
         from trevite.agents import loading
         from trevite.agents.play import seating
 
-        self.named, self._seats = named, seats
-        self._agents: Sequence[Any] = loading.opponents_at(named, spec, allow_code)
-        self._around = seating.around(spec.players, len(self._agents)) - 1
+        self.named = named
+        self._learner_seats = learner_seats
+        self._agents = loading.opponents_at(named, spec, allow_code)
+        # By the learner's seat. Taking 1 turns its own 0 into `CALLER`, and the rest into indices.
+        self._line_ups = seating.around(spec.players, len(self._agents)) - 1
         self.needs = seating.needs(self._agents, spec)
 
-    def sit_at(self, tables: Any) -> Any:
-        """A `Seating` that plays every seat at `tables` but the learner's."""
-        from trevite.agents.play import turns
+    def sit_at(self, tables: Tables) -> "Seating":
+        """A seating that plays every seat at `tables` but the learner's."""
+        from trevite.agents.play.seating import Seating
 
-        return turns.TurnSeating(tables, self._agents, self._line_up)
+        return Seating(tables, self._agents, self._line_up)
 
-    def _line_up(self, tables: Integers, games: Integers) -> Any:
-        return self._around.take(self._seats[tables], axis=0)
+    def sit_at_one(self, live: LiveTable) -> "OneTableSeating":
+        """The same at a single table, where it plays on until the learner's turn."""
+        from trevite.agents.play.one_table import OneTableSeating
+
+        return OneTableSeating(live, self._agents, self._line_up)
+
+    def _line_up(self, tables: Integers, games: Integers) -> Integers:
+        return self._line_ups.take(self._learner_seats.take(tables), axis=0)
 
 
 def best_reply(named: Named, spec: Spec) -> Any:

@@ -10,7 +10,7 @@ from kinds import Tally
 
 from trevite import agents, arena
 from trevite.agents.baselines.stop import Casual, Expert
-from trevite.agents.play.compiled import are_compiled
+from trevite.agents.play.compiled import can_compile
 from trevite.arena import matches
 from trevite.common.compute.threads import default_threads
 from trevite.envs.spec import Spec
@@ -58,13 +58,22 @@ def test_by_default_only_a_large_job_of_agents_that_allow_it_leaves_the_callers_
     assert (agent.threads != {threading.get_ident()}) == shared
 
 
-@pytest.mark.parametrize(("game", "games"), [("stop", 2001), ("manaccia", 21)])
-def test_compiled_play_gives_the_games_of_the_one_play_loop(game, games, monkeypatch):
-    options = {"game": game, "games": games, "tables": games // 3, "rules": {"max_steps": 1500}}
+@pytest.mark.parametrize(
+    ("game", "games", "paired"),
+    [("stop", 2001, False), ("giardino_fiorito", 501, True), ("manaccia", 21, False)],
+)
+def test_the_compiled_loop_gives_the_results_of_the_python_loop(game, games, paired, monkeypatch):
+    options = {
+        "game": game,
+        "games": games,
+        "tables": games // 3,
+        "rules": {"max_steps": 1500},
+        "paired": paired,
+    }
     plain = arena.evaluate("pretrained-v0", **options)
-    monkeypatch.setattr(matches, "WORTH_COMPILING", 0)
-    monkeypatch.setattr(matches, "COMPILED_ROWS", 8)
-    monkeypatch.setattr(matches._Match, "_rounds", None)
+    monkeypatch.setattr(matches, "MIN_GAMES_TO_COMPILE", 0)
+    monkeypatch.setattr(matches, "MIN_COMPILED_ROWS", 8)
+    monkeypatch.setattr(matches, "PlayLoop", None)
     assert [arena.evaluate("pretrained-v0", **options, threads=each) for each in (1, 3)] == [plain] * 2
 
 
@@ -73,8 +82,8 @@ def test_a_subclass_is_not_played_by_its_parents_kernel():
         def decide(self, observations, masks):
             return np.eye(2)[[0] * len(masks)]
 
-    assert are_compiled([Expert(Spec.of(**STOP))])
-    assert not are_compiled([Stays(Spec.of(**STOP))])
+    assert can_compile([Expert(Spec.of(**STOP))])
+    assert not can_compile([Stays(Spec.of(**STOP))])
 
 
 def test_an_error_on_any_thread_reaches_the_caller():

@@ -5,11 +5,14 @@ import pytest
 from training import tiny, weights_hash
 
 from trevite import envs
-from trevite.agents import Agent, Player
+from trevite.agents import Agent, Mixture, Player
+from trevite.agents.play.compiled import DecisionRows
+from trevite.agents.play.loop import Step
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING, players_in
 from trevite.train import Collector
 from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.rollout.buffer import LAST, OPEN, SeatBuffer, add_rows
+from trevite.train.rollout.buffer import PENDING, TERMINAL, RowSizes, SeatBuffer
+from trevite.train.rollout.storage import add_decisions, add_outcomes
 
 
 class Uniform(Agent):
@@ -21,84 +24,125 @@ class Uniform(Agent):
         return (masks / masks.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def add(buffer, seat, standing=1.0):
+def writer_of(buffer):
+    return buffer.writer(slice(0, 1), np.zeros(0, np.int64))
+
+
+def add_decision(buffer, seat, standing=1.0):
     observations = np.zeros((1, 3), np.float32)
-    observations[0, FAIR_SHARE], observations[0, STANDING] = 0.5, standing
-    masks, played, zero = np.ones((1, 2), np.int8), np.full((1, 2), 0.5, np.float32), np.zeros(1, np.int64)
-    asked = observations, masks, played, zero, np.array([seat])
-    add_rows(buffer.arrays, buffer.latest, buffer.size, 0, zero, asked, observations, zero[:0])
+    observations[0, FAIR_SHARE] = 0.5
+    observations[0, STANDING] = standing
+    decisions = DecisionRows(
+        step_number=buffer.size,
+        rows=np.array([seat]),
+        observations=observations,
+        masks=np.ones((1, 2), np.int8),
+        probabilities=np.full((1, 2), 0.5, np.float32),
+        actions=np.zeros((1, 1), np.int64),
+        game_indices=np.zeros(1, np.int64),
+    )
+    add_decisions(writer_of(buffer), decisions, observations)
+
+
+def add_step(buffer, rewards=(0, 0), control_variates=(0.0, 0.0)):
+    """A seat that is paid is terminated."""
+    step = Step(
+        number=0,
+        chosen=np.array([True]),
+        actions=np.zeros((1, 1), np.int64),
+        control_variates=np.array([control_variates]),
+        rewards=np.float32([rewards]),
+        terminated=np.array([rewards]) != 0,
+        done=np.array([False]),
+        truncated=np.array([False]),
+    )
+    add_outcomes(writer_of(buffer), step)
 
 
 def duel():
-    """Seats 0, 1, 0, 1 decide. Seat 0 then wins, and seat 1's last decision stays open."""
-    buffer = SeatBuffer(8, 1, 2, {"observations": 3, "masks": 2}, sign=1.0)
+    """Seats 0, 1, 0, 1 decide. Seat 0 then wins, and seat 1's last decision is pending."""
+    buffer = SeatBuffer(8, np.array([2]), RowSizes(observation=3, actions=2), last_wins=True)
     for seat, standing in (0, 1.0), (1, 1.0), (0, 1.5), (1, 0.5):
-        add(buffer, seat, standing)
-    buffer.close(
-        slice(1), (np.array([[True, False]]), np.array([False])), np.float32([[1, 0]]), np.array([2])
-    )
+        add_decision(buffer, seat, standing)
+    add_step(buffer, rewards=(1, 0))
     return buffer
 
 
 def test_a_decision_is_followed_by_the_same_seats_next():
     buffer = duel()
-    assert buffer.following[:4].tolist() == [2, 3, LAST, OPEN]
-    assert buffer.complete().tolist() == [0, 1, 2]
-    buffer.keep_open()
-    assert (buffer.size, buffer.latest.tolist(), buffer["observations"][0, STANDING]) == (1, [[-1, 0]], 0.5)
+    assert buffer.next_index.tolist() == [2, 3, TERMINAL, PENDING]
+    assert buffer.complete_rows().tolist() == [0, 1, 2]
+    assert buffer.terminal_rows().tolist() == [2]
 
 
-def test_advantages_follow_the_seat_and_bootstrap_from_its_open_decision():
+def test_a_pending_decision_is_linked_to_the_seats_next_in_the_next_rollout():
+    buffer = duel()
+    buffer.keep_pending()
+    assert buffer.observations[:, STANDING].tolist() == [0.5]
+    add_decision(buffer, 1)
+    assert buffer.next_index.tolist() == [1, PENDING]
+    assert buffer.decision_counts.tolist() == [2, 3]
+
+
+def test_after_clearing_a_seat_begins_a_new_trajectory():
+    buffer = duel()
+    buffer.clear()
+    add_decision(buffer, 1)
+    assert buffer.decision_counts.tolist() == [1]
+
+
+def test_advantages_follow_the_seat_and_bootstrap_from_its_pending_decision():
     critic = np.array([0.8, 1.2, 1.0, 0.6], np.float32)  # values of 0.4, 0.6, 0.5 and 0.3
-    advantages, _ = duel().targets(critic, shaping=0, gamma=1.0, gae_lambda=0.5)
+    advantages = duel().gae(critic, shaping=0, gamma=1.0, gae_lambda=0.5).advantages
     assert advantages[:3] / 2 == pytest.approx([0.1 + 0.5 * 0.5, -0.3, 0.5])
 
 
 def test_shaping_changes_a_whole_return_only_by_the_first_potential():
-    plain, shaped = (duel().targets(np.zeros(4, np.float32), weight, 1.0, 1.0)[0] for weight in (0, 1))
+    plain, shaped = (duel().gae(np.zeros(4, np.float32), weight, 1.0, 1.0).advantages for weight in (0, 1))
     assert (plain - shaped)[[0, 2]] == pytest.approx([1.0, 1.5])
 
 
-def test_luck_is_taken_from_the_decision_that_waited_for_it():
-    buffer, critic = duel(), np.zeros(4, np.float32)
-    plain = buffer.targets(critic, 0, 1.0, 0.0)[0]
-    buffer.add_luck(slice(1), np.array([[0.25, 0.125]]))  # seat 0 is out by now
-    add(buffer, 1)
-    assert (buffer.targets(np.zeros(5, np.float32), 0, 1.0, 0.0)[0][:4] - plain).tolist() == [0, 0, 0, -0.25]
+def test_a_control_variate_is_taken_from_the_decision_that_is_pending():
+    buffer = duel()
+    plain = buffer.gae(np.zeros(4, np.float32), 0, 1.0, 0.0).advantages
+    add_step(buffer, control_variates=(0.25, 0.125))  # seat 0 is out by now
+    add_decision(buffer, 1)
+    controlled = buffer.gae(np.zeros(5, np.float32), 0, 1.0, 0.0).advantages
+    assert (controlled[:4] - plain).tolist() == [0, 0, 0, -0.25]
 
 
-def test_taking_out_luck_leaves_the_mean_advantage_and_little_of_its_spread():
+def test_the_control_variate_leaves_the_mean_advantage_and_little_of_its_spread():
     def advantages(less_luck):
         collector = Collector(
             tiny(game="giardino_fiorito", ppo__rollout=20_000, ppo__less_luck=less_luck), "casual"
         )
         collector.play(20_000)
         buffer = collector.buffer
-        return buffer.targets(np.zeros(buffer.size, np.float32), 1.0, 1.0, 0.0)[0][buffer.complete()]
+        return buffer.gae(np.zeros(buffer.size, np.float32), 1.0, 1.0, 0.0).advantages[buffer.complete_rows()]
 
     plain, calm = advantages(False), advantages(True)
     assert calm.std() < plain.std() / 4
     assert abs(calm.mean() - plain.mean()) < 3 * plain.std() / len(plain) ** 0.5
 
 
-def test_stretches_cover_each_complete_decision_once_along_its_own_trajectory():
+def test_chunks_cover_each_complete_decision_once_along_its_own_trajectory():
     collector = Collector(tiny(game="giardino_fiorito", tables=4), Uniform())
     collector.play(1000)
     buffer = collector.buffer
-    stretches = buffer.stretches(5)
-    assert sorted(stretches[stretches >= 0]) == buffer.complete().tolist()
-    linked = stretches[:, 1:] >= 0
-    assert (buffer.following[stretches[:, :-1][linked]] == stretches[:, 1:][linked]).all()
+    chunks = buffer.chunks(5)
+    assert sorted(chunks[chunks >= 0]) == buffer.complete_rows().tolist()
+    linked = chunks[:, 1:] >= 0
+    assert (buffer.next_index[chunks[:, :-1][linked]] == chunks[:, 1:][linked]).all()
     assert linked.all(axis=1).mean() > 0.1
 
 
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
 def test_only_real_and_legal_decisions_are_collected(game):
-    found = Collector(tiny(game=game, players=[2, 5]), Uniform()).collect(5000)
-    assert 4800 < len(found.actions) < 5500
-    assert found.masks.sum(axis=1).min() >= 2
-    assert found.masks[np.arange(len(found.actions)), found.actions].all()
-    assert {2, 5} <= set(players_in(found.observations)) <= {2, 3, 4, 5}
+    decisions = Collector(tiny(game=game, players=[2, 5]), Uniform()).collect(5000)
+    assert 4800 < len(decisions.actions) < 5500
+    assert decisions.masks.sum(axis=1).min() >= 2
+    assert decisions.masks[np.arange(len(decisions.actions)), decisions.actions].all()
+    assert {2, 5} <= set(players_in(decisions.observations)) <= {2, 3, 4, 5}
 
 
 @pytest.mark.parametrize(
@@ -107,17 +151,17 @@ def test_only_real_and_legal_decisions_are_collected(game):
 def test_decisions_link_up_into_trajectories_that_end_in_a_payoff(game, payoffs):
     collector = Collector(tiny(game=game, tables=2), Uniform())
     parts = [collector.collect(count) for count in (3, 9000, 700)]
-    found = type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
-    assert set(found.rewards[found.dones].round(5)) == payoffs
-    assert not found.rewards[~found.dones].any()
-    assert not found.next_masks[found.dones].any()
-    for game_and_seat in set(zip(found.games, found.seats, strict=True)):
-        rows = np.flatnonzero((found.games == game_and_seat[0]) & (found.seats == game_and_seat[1]))
-        assert np.array_equal(found.next_observations[rows[:-1]], found.observations[rows[1:]])
-        assert not found.dones[rows[:-1]].any()
+    decisions = type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+    assert set(decisions.rewards[decisions.dones].round(5)) == payoffs
+    assert not decisions.rewards[~decisions.dones].any()
+    assert not decisions.next_masks[decisions.dones].any()
+    for game_and_seat in set(zip(decisions.games, decisions.seats, strict=True)):
+        rows = np.flatnonzero((decisions.games == game_and_seat[0]) & (decisions.seats == game_and_seat[1]))
+        assert np.array_equal(decisions.next_observations[rows[:-1]], decisions.observations[rows[1:]])
+        assert not decisions.dones[rows[:-1]].any()
 
 
-def test_a_long_unroll_takes_no_more_room_than_the_trajectories():
+def test_a_long_unroll_takes_no_more_memory_than_the_trajectories():
     model = SelfPlayPPO(tiny(network__memory=4, ppo__unroll=4096)).learn(1000)
     tracemalloc.start()
     model.learn(2000)
@@ -128,9 +172,9 @@ def test_a_long_unroll_takes_no_more_room_than_the_trajectories():
 
 def test_next_masks_are_those_of_the_seats_next_decision():
     played = Collector(tiny(game="giardino_fiorito"), Uniform()).collect_games(20)
-    onward = np.flatnonzero(~played.dones)
-    assert np.array_equal(played.next_masks[onward], played.masks[onward + 1])
-    assert not np.array_equal(played.next_masks[onward], played.masks[onward])
+    continued = np.flatnonzero(~played.dones)
+    assert np.array_equal(played.next_masks[continued], played.masks[continued + 1])
+    assert not np.array_equal(played.next_masks[continued], played.masks[continued])
 
 
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
@@ -162,17 +206,18 @@ def test_a_player_can_make_a_dataset():
         def choose(self, view, events):
             return 1
 
-    found = Collector(tiny(observation="raw", opponents="expert"), Swaps).collect(100)
-    assert found.actions.all()
+    decisions = Collector(tiny(observation="raw", opponents="expert"), Swaps).collect(100)
+    assert decisions.actions.all()
     assert (
-        found.observations.shape[1] == envs.gym_env("stop", 3, observation="raw").observation_space.shape[0]
+        decisions.observations.shape[1]
+        == envs.gym_env("stop", 3, observation="raw").observation_space.shape[0]
     )
 
 
-def test_a_truncated_game_ends_each_trajectory_with_its_settlement():
-    found = Collector(tiny(rules={"max_steps": 2}), Uniform()).collect(640)
-    assert found.dones.all()
-    assert found.rewards == pytest.approx(0, abs=1e-6)
+def test_a_truncated_game_ends_each_trajectory_with_its_shared_payoff():
+    decisions = Collector(tiny(rules={"max_steps": 2}), Uniform()).collect(640)
+    assert decisions.dones.all()
+    assert decisions.rewards == pytest.approx(0, abs=1e-6)
 
 
 def test_an_opponents_moves_are_no_training_data():
@@ -185,8 +230,8 @@ def test_an_opponents_moves_are_no_training_data():
 def test_tables_are_shared_out_by_weight_at_each_size():
     collector = Collector(tiny(players=[2, 3], tables=84, opponents={"self": 3, "casual": 1}), "random")
     for size in (2, 3):
-        kinds = collector.opponents.at_table[collector.tables.players == size]
-        assert ((kinds == 0).sum(), (kinds > 0).sum()) == (31, 11)
+        occupied = collector.opponents.are_at(np.flatnonzero(collector.tables.players == size))
+        assert np.bincount(occupied).tolist() == [31, 11]
 
 
 def test_variants_share_out_the_tables():
@@ -210,3 +255,59 @@ def test_a_past_self_is_unchanged_by_further_training():
     assert past in model.collector.opponents.pool
     assert len(model.collector.opponents.pool) == 4
     assert weights_hash(past) == before != weights_hash(model.snapshot())
+
+
+class Always(Agent):
+    def __init__(self, action):
+        self.action = action
+
+    def probabilities(self, observations, masks):
+        return np.eye(2)[[self.action] * len(masks)]
+
+
+def keep_or_swap():
+    """A member's position is the action that it plays, plus 1."""
+    return Mixture({"expert": 0, Always(0): 1, Always(1): 3})
+
+
+@pytest.mark.parametrize("opponents", ["self", "threshold"])
+def test_the_collector_says_which_member_of_a_mixture_acted(opponents):
+    collector = Collector(tiny(opponents=opponents), keep_or_swap())
+    for decisions in collector.collect(3000), collector.collect_games(100):
+        assert np.array_equal(decisions.members, decisions.actions + 1)
+        assert 0.6 < decisions.actions.mean() < 0.85
+    collector.seat("expert")
+    collector.collect(3000)  # which has the mixture's pending decisions
+    assert not collector.collect(100).members.any()
+
+
+def test_seating_a_new_mixture_and_resuming_keep_each_seats_member():
+    config = tiny(opponents=["self", "threshold"])
+    alone = Collector(config, keep_or_swap())
+    reseated = Collector(config, keep_or_swap())
+    for _ in range(3):
+        alone.collect(300)
+        reseated.seat(keep_or_swap())
+        reseated.collect(300)
+    alone.collect_games(2)
+    reseated.collect_games(2)
+    assert reseated.state().keys() == alone.state().keys()
+
+    resumed = Collector(config, keep_or_swap())
+    resumed.restore(reseated.state())
+    assert resumed.steps == alone.steps > 900
+    assert all(map(np.array_equal, resumed.collect(500), alone.collect(500)))
+    assert all(map(np.array_equal, resumed.collect_games(2), alone.collect_games(2)))
+
+
+def test_a_past_self_that_joins_the_pool_is_seated_by_the_next_collection():
+    collector = Collector(tiny(opponents="pool"), Uniform())
+    with pytest.raises(envs.InputError, match="pool"):
+        collector.collect(10)
+    past_selves = [Uniform(), Uniform(), Uniform()]
+    for past_self, collect in zip(
+        past_selves, [collector.collect, collector.collect, collector.collect_games], strict=True
+    ):
+        collector.opponents.remember(past_self)
+        collect(200)
+        assert past_self.rows

@@ -8,7 +8,7 @@ from trevite.train import Collector, train
 from trevite.train.ppo.algorithm import SelfPlayPPO
 from trevite.train.ppo.fused import by_hand
 from trevite.train.ppo.minibatches import minibatches
-from trevite.train.rollout import collector, self_play
+from trevite.train.rollout import collector
 
 MIXED = {"players": [2, 3], "opponents": ["self", "pool", "threshold"], "pool__every": 1000}
 
@@ -33,7 +33,7 @@ def small_parts(monkeypatch):
 def test_the_weights_are_the_same_on_any_number_of_threads(changes):
     one, *more = (SelfPlayPPO(tiny(threads=threads, **changes)).learn(3000) for threads in (1, 2, 3))
     for model in more:
-        assert len(model.collector._parts._parts) == model.config.threads
+        assert len(model.collector._python_parts._parts) == model.config.threads
         assert weights_hash(model.snapshot()) == weights_hash(one.snapshot())
         assert [each["r"] for each in model.ep_info_buffer] == [each["r"] for each in one.ep_info_buffer]
 
@@ -48,9 +48,9 @@ def test_the_weights_are_the_same_on_any_number_of_threads(changes):
 )
 def test_compiled_self_play_gives_the_weights_of_the_one_play_loop(changes, monkeypatch):
     plain = SelfPlayPPO(tiny(threads=1, **changes)).learn(3000)
-    monkeypatch.setattr(collector, "WORTH_COMPILING", 0)
-    monkeypatch.setattr(self_play, "PART_ROWS", 6)
-    monkeypatch.setattr(collector.RolloutCollector, "_step", None)
+    monkeypatch.setattr(collector, "MIN_STEPS_TO_COMPILE", 0)
+    monkeypatch.setattr(collector, "COMPILED_PART_ROWS", 6)
+    monkeypatch.setattr(collector, "PlayLoop", None)
     compiled = SelfPlayPPO(tiny(threads=3, **changes)).learn(3000)
     assert weights_hash(compiled.snapshot()) == weights_hash(plain.snapshot())
     for name, values in plain.collector.state().items():

@@ -1,267 +1,415 @@
-"""The learner's decisions, each linked to the same seat's next one."""
+"""A rollout: the learner's decisions, each linked to the same seat's next one."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from trevite.agents.seats import split_rows
 from trevite.common.compute.jit import kernel
-from trevite.common.compute.primitives import copy, copy_floats, count_up, opaque
 from trevite.common.compute.threads import ThreadPool
-from trevite.common.types import Doubles, Flags, Floats, Integers, Masks
+from trevite.common.types import Doubles, Floats, Integers, Masks
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING
-from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
+from trevite.train.rollout.storage import NO_ROW, PENDING, TERMINAL, Blocks, Columns, Writer
 
-OPEN, LAST = -1, -2  # in `following`: the seat has not decided again yet; it never will
-NONE = -1
+__all__ = ["PENDING", "TERMINAL", "RowSizes", "SeatBuffer", "Targets"]
 
+OPEN = PENDING  # OLD
+LAST = TERMINAL  # OLD
 
-class Arrays(NamedTuple):
-    """Of a buffer. All but the last two have a row for each decision."""
-
-    observations: Floats
-    masks: Masks
-    probabilities: Floats
-    states: Floats  # what the critic reads, if it has its own input
-    actions: Integers
-    rows: Integers  # the table and the seat, as a seating names them
-    games: Integers
-    following: Integers
-    counts: Integers  # of the seat's decisions so far
-    outcomes: Floats
-    luck: Floats  # of the cards until the next decision
-    standings: Floats  # two features of the observation: the fair share, and the seat's standing
-    runs: Integers  # of rows that came together: their step, first table, first row, and the row after
-    used: Integers  # how many rows, and how many runs
+# A column's key in a checkpoint, where that is not its name.
+STORED_AS = {
+    "critic_inputs": "states",
+    "seat_ids": "rows",
+    "next_index": "following",
+    "decision_counts": "counts",
+    "control_variates": "luck",
+}
+NOT_STORED = ("fair_shares", "standings")  # the observations have them
 
 
-@kernel
-def add_rows(
-    own: Arrays,
-    latest: Integers,
-    step: int,
-    first_table: int,
-    games: Integers,
-    asked: Any,
-    states: Floats,
-    state_columns: Integers,
-) -> int:
-    """From any thread, one step's decisions at the tables from `first_table` on. It returns their first row.
+class RowSizes(NamedTuple):
+    """The widths of a buffer's columns."""
 
-    :param games: at those tables
-    :param asked: observations, masks, probabilities, actions, and the rows of those tables' own seating
-    """
-    seen, masks, probabilities, actions, rows = asked
-    first = count_up(own.used, len(rows))
-    if first + len(rows) > len(own.rows):
-        raise IndexError("the buffer holds one rollout, and is full")
-    if len(rows):
-        run = own.runs[count_up(own.used[1:], 1)]
-        run[0], run[1], run[2], run[3] = step, first_table, first, first + len(rows)
-    copy_floats(own.observations[first:], 0, seen)
-    copy(masks, own.masks[first:])
-    copy(probabilities, own.probabilities[first:])
-    copy(actions, own.actions[first:])
-    for place in range(np.uint64(len(rows))):
-        row, name = np.uint64(first) + place, rows[place] + (first_table << SEAT_BITS)
-        table, seat = np.uint64(name >> SEAT_BITS), np.uint64(name & SEAT_MASK)
-        own.rows[row], own.games[row] = name, games[np.uint64(rows[place] >> SEAT_BITS)]
-        own.standings[row, 0], own.standings[row, 1] = seen[place, FAIR_SHARE], seen[place, STANDING]
-        for column in range(np.uint64(len(state_columns))):
-            own.states[row, opaque(column)] = states[place, np.uint64(state_columns[column])]
-        own.outcomes[row], own.luck[row], own.counts[row], before = 0, 0, 1, latest[table, seat]
-        if before != NONE:
-            own.following[before], own.counts[row] = row, own.counts[before] + 1
-        latest[table, seat], own.following[row] = row, OPEN
-    return first
+    observation: int
+    actions: int
+    critic_input: int = 0
+    memory: int = 0
 
 
-@kernel
-def close_rows(
-    latest: Integers,
-    ended: Any,
-    rewards: Floats,
-    players: Integers,
-    sign: float,
-    following: Integers,
-    outcomes: Floats,
-) -> None:
-    terminated, truncated = ended
-    for table in range(len(latest)):
-        for seat in range(latest.shape[1]):
-            if terminated[table, seat] | truncated[table] and latest[table, seat] != NONE:
-                row = latest[table, seat]
-                following[row], latest[table, seat] = LAST, NONE
-                outcomes[row] = (rewards[table, seat] * (players[table] - 1) + sign) / players[table]
+class Targets(NamedTuple):
+    """What PPO learns from, with an entry for each row of the buffer."""
 
-
-@kernel
-def _gae(columns: Any, critic: Floats, shaping: float, gamma: float, decay: float, out: Floats) -> None:
-    following, standings, outcomes, luck = columns
-    advantages, returns, values = out[0], out[1], out[2]
-    for row in range(len(following) - 1, -1, -1):
-        values[row] = (critic[row] + np.float32(shaping) * standings[row, 1]) * standings[row, 0]
-        after = np.uint64(max(following[row], row))  # a branch here would be guessed wrong all the time
-        onward = (following[row] >= 0) * gamma * (values[after] + decay * advantages[after])
-        advantages[row] = (following[row] != OPEN) * (outcomes[row] - luck[row] + onward - values[row])
-    for row in range(len(following)):
-        advantages[row] /= standings[row, 0]
-        returns[row] = critic[row] + advantages[row]
-
-
-@kernel
-def _list_rows(runs: Integers, following: Integers, followed: bool, still_open: bool, rows: Integers) -> int:
-    found = 0
-    for run in range(len(runs)):
-        for row in range(np.uint64(runs[run, 2]), np.uint64(runs[run, 3])):
-            rows[np.uint64(found)], after = row, following[row]
-            found += (after == LAST) | (followed & (after >= 0)) | (still_open & (after == OPEN))
-    return found
-
-
-@kernel
-def credit(latest: Integers, amounts: Doubles, rewards: Floats) -> None:
-    for table in range(len(latest)):
-        for seat in range(latest.shape[1]):
-            if latest[table, seat] != NONE:
-                rewards[latest[table, seat]] += amounts[table, seat]
-
-
-@kernel
-def _number_steps(following: Integers, longest: int, steps: Integers) -> None:
-    for row in range(len(following)):
-        if following[row] >= 0:
-            steps[following[row]] = (steps[row] + 1) % longest
-
-
-@kernel
-def _follow(following: Integers, firsts: Integers, longest: int, lengths: Integers, rows: Integers) -> None:
-    """Measure each stretch, and list as many of its rows as there is room for."""
-    for stretch in range(len(firsts)):
-        row, length = firsts[stretch], 0
-        while length < longest and row >= 0 and following[row] != OPEN:
-            if length < rows.shape[1]:
-                rows[stretch, length] = row
-            row, length = following[row], length + 1
-        lengths[stretch] = length
+    advantages: Floats
+    returns: Floats  # the critic's targets
 
 
 class SeatBuffer:
-    """A rollout. A decision whose next step is still unknown serves as a bootstrap, and waits for it.
+    """Each seat's trajectory is a chain of rows, linked by `next_index`.
 
-    An outcome is the seat's share of being the last one in: positive where that wins, negative where it
-    loses. That is the payoff rescaled, and means the same at every table size.
+    A decision whose next step is still unknown is *pending*. It serves as a bootstrap, and stays for the next
+    rollout. All the others are *complete*.
 
-    Threads add rows as they come, so where a row lies is chance, but for lying after the seat's earlier ones.
-    Whatever lists rows does so by step and table.
+    Threads add rows as they come, so where a row lies is chance, except that it lies after the seat's earlier
+    ones. The methods that list rows do so by step and table, and so give the same order on any threads.
 
-    :param widths: of the observations, of the masks, and of any further columns of floats
+    :param rollout: how many decisions it must hold
+    :param players: the size of each table
+    :param last_wins: whether the last player in wins, or loses
     """
 
-    def __init__(
-        self, rollout: int, tables: int, players: int, widths: Mapping[str, int], sign: float
-    ) -> None:
-        room = rollout + 2 * tables * players
-        widths = {"states": 0, "probabilities": widths["masks"], "standings": 2, **widths}
-        own: dict[str, Any] = {name: np.zeros((room, width), np.float32) for name, width in widths.items()}
-        own |= {name: np.zeros(room, np.float32) for name in ("outcomes", "luck")}
-        own |= {
-            name: np.zeros(room, np.int64) for name in ("actions", "rows", "games", "following", "counts")
+    def __init__(self, rollout: int, players: Integers, sizes: RowSizes, last_wins: bool) -> None:
+        seats = len(players), int(players.max())
+        max_pending = seats[0] * seats[1]
+        capacity = rollout + 2 * max_pending  # with those from the last rollout, and a last step too many
+        self._players = players
+        self._prize = 1.0 if last_wins else -1.0
+        self._columns = _new_columns(capacity, sizes)
+        self._memory = np.zeros((capacity, sizes.memory), np.float32)
+        self._blocks = Blocks(*np.zeros((len(Blocks._fields), capacity), np.int64))
+        self._row_count = np.zeros(1, np.int64)
+        self._block_count = np.zeros(1, np.int64)
+        self._latest_rows = np.full(seats, NO_ROW, np.int64)
+        self._pending_copies = {
+            name: np.empty_like(column[:max_pending]) for name, column in self._named_columns().items()
         }
-        own["masks"] = np.zeros(own["masks"].shape, np.int8)
-        self.columns: dict[str, Any] = {name: values for name, values in own.items() if values.size}
-        own |= {"runs": np.zeros((room, 4), np.int64), "used": np.zeros(2, np.int64)}
-        self.arrays, self.sign = Arrays(*(own[name] for name in Arrays._fields)), sign
-        self.following, self.outcomes = self.arrays.following, self.arrays.outcomes
-        self._aside = {
-            name: np.empty_like(values[: tables * players]) for name, values in self.columns.items()
+
+    def writer(self, tables: slice, critic_features: Integers) -> Writer:
+        """What the kernels of `storage` take, to add the decisions at these tables."""
+        return Writer(
+            columns=self._columns,
+            blocks=self._blocks,
+            row_count=self._row_count,
+            block_count=self._block_count,
+            first_table=tables.start,
+            latest_rows=self._latest_rows[tables],
+            players=self._players[tables],
+            prize=self._prize,
+            critic_features=critic_features,
+        )
+
+    # The columns. Each is a view of the rows in use.
+
+    @property
+    def size(self) -> int:
+        """The number of rows in use."""
+        return self._row_count.item()
+
+    @property
+    def observations(self) -> Floats:
+        """(size, features)"""
+        return self._columns.observations[: self.size]
+
+    @property
+    def masks(self) -> Masks:
+        """(size, actions)"""
+        return self._columns.masks[: self.size]
+
+    @property
+    def probabilities(self) -> Floats:
+        """(size, actions): the behaviour policy's."""
+        return self._columns.probabilities[: self.size]
+
+    @property
+    def critic_inputs(self) -> Floats:
+        """(size, features), with no features if the critic reads the observation."""
+        return self._columns.critic_inputs[: self.size]
+
+    @property
+    def memory(self) -> Floats:
+        """(size, seat_memory): the agent's recurrent state before the decision."""
+        return self._memory[: self.size]
+
+    @property
+    def actions(self) -> Integers:
+        return self._columns.actions[: self.size]
+
+    @property
+    def members(self) -> Integers:
+        """Which member of a mixture acted, or 0."""
+        return self._columns.members[: self.size]
+
+    @property
+    def games(self) -> Integers:
+        return self._columns.games[: self.size]
+
+    @property
+    def tables(self) -> Integers:
+        return split_rows(self._columns.seat_ids[: self.size])[0]
+
+    @property
+    def seats(self) -> Integers:
+        return split_rows(self._columns.seat_ids[: self.size])[1]
+
+    @property
+    def next_index(self) -> Integers:
+        """The row of the same seat's next decision, or `PENDING` or `TERMINAL`."""
+        return self._columns.next_index[: self.size]
+
+    @property
+    def decision_counts(self) -> Integers:
+        """The seat's decisions in its game so far, with this one."""
+        return self._columns.decision_counts[: self.size]
+
+    # Lists of rows.
+
+    def complete_rows(self) -> Integers:
+        """The rows to learn from: all but the pending ones."""
+        return self._rows_in_order(continued=True, pending=False)
+
+    def all_rows(self) -> Integers:
+        return self._rows_in_order(continued=True, pending=True)
+
+    def terminal_rows(self) -> Integers:
+        """The last decision of each trajectory that has ended."""
+        return self._rows_in_order(continued=False, pending=False)
+
+    def _rows_in_order(self, continued: bool, pending: bool) -> Integers:
+        blocks = self._blocks
+        count = self._block_count.item()
+        order = np.lexsort((blocks.first_tables[:count], blocks.steps[:count]))
+        rows = np.empty(self.size, np.int64)
+        listed = _list_rows(
+            blocks.starts[order], blocks.stops[order], self.next_index, continued, pending, rows
+        )
+        return rows[:listed]
+
+    def chunk_starts(self, length: int) -> Integers:
+        """Where the BPTT chunks begin, if each trajectory's complete rows are split every `length`."""
+        offsets = np.zeros(self.size, np.int64)
+        _offsets_in_chunks(self.next_index, length, offsets)
+        rows = self.complete_rows()
+        starts: Integers = rows[offsets[rows] == 0]
+        return starts
+
+    def chunks(self, length: int, starts: Integers | None = None) -> Integers:
+        """The rows of the chunks that begin at `starts`, or of all: (chunks, the longest), padded with -1."""
+        starts = self.chunk_starts(length) if starts is None else starts
+        lengths = np.empty(len(starts), np.int64)
+        _follow_chunks(self.next_index, starts, length, lengths, np.empty((len(starts), 0), np.int64))
+        rows = np.full((len(starts), lengths.max(initial=1)), NO_ROW)
+        _follow_chunks(self.next_index, starts, length, lengths, rows)
+        return rows
+
+    # What is learnt from them.
+
+    def gae(self, values: Floats, shaping: float, gamma: float, gae_lambda: float) -> Targets:
+        """Generalised advantage estimation (Schulman and others, 2016), along each seat's own trajectory.
+
+        Values, advantages and returns are in units of the fair share at that moment, which keeps all table
+        sizes on one scale. A pending row gets an advantage of 0.
+
+        :param values: the critic's, of every row: (size,)
+        :param shaping: the weight of a potential that is added to the critic: the seat's part of the lives or
+            cards. That is the same as shaping the rewards with it (Wiewiora, 2003).
+        """
+        columns = self._columns
+        advantages, returns, scratch = np.zeros((3, self.size), np.float32)
+        _gae(
+            self.next_index,
+            columns.outcomes,
+            columns.control_variates,
+            columns.fair_shares,
+            columns.standings,
+            values,
+            shaping * self._prize,
+            float(gamma),
+            float(gae_lambda),
+            scratch,
+            Targets(advantages, returns),
+        )
+        return Targets(advantages, returns)
+
+    def payoffs(self, rows: Integers, _: object = None) -> Doubles:
+        """The results of these terminal rows, as the game paid them."""
+        tables, _ = split_rows(self._columns.seat_ids[rows])
+        players = self._players[tables]
+        payoffs: Doubles = (self._columns.outcomes[rows] * players - self._prize) / (players - 1)
+        return payoffs
+
+    # From one rollout to the next.
+
+    def clear(self) -> None:
+        """Drop every row, the pending ones too."""
+        self._latest_rows.fill(NO_ROW)
+        self._truncate(0)
+
+    def keep_pending(self) -> None:
+        """Drop the complete rows."""
+        finish = self.start_keeping_pending(ThreadPool(1))
+        finish()
+
+    def start_keeping_pending(self, thread_pool: ThreadPool) -> Callable[[], None]:
+        """Let a helper thread begin `keep_pending` while the rows are in use. Call the result to end it."""
+        is_pending = self._latest_rows != NO_ROW
+        columns = self._named_columns()
+
+        def copy_pending(*_: int) -> int:
+            rows = self._latest_rows[is_pending]
+            for name, column in columns.items():
+                # With any other mode, `take` writes to a buffer first.
+                column.take(rows, axis=0, out=self._pending_copies[name][: len(rows)], mode="clip")
+            return len(rows)
+
+        def finish() -> None:
+            [count] = wait_for_copies()
+            for name, column in columns.items():
+                column[:count] = self._pending_copies[name][:count]
+            self._latest_rows[is_pending] = np.arange(count)
+            self._truncate(count)
+
+        wait_for_copies = thread_pool.start(copy_pending, 1)
+        return finish
+
+    def _truncate(self, size: int) -> None:
+        """Go on from the first so many rows, as one block that comes before every step."""
+        self._row_count[0] = size
+        self._block_count[0] = 1
+        self._blocks.steps[0] = -1
+        self._blocks.first_tables[0] = 0
+        self._blocks.starts[0] = 0
+        self._blocks.stops[0] = size
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """The rows in use, by their keys in a checkpoint. They share the buffer's memory."""
+        stored = {
+            f"buffer.{STORED_AS.get(name, name)}": column[: self.size]
+            for name, column in self._named_columns().items()
+            if name not in NOT_STORED
         }
-        self.latest = np.full((tables, players), NONE, np.int64)  # each seat's open decision
+        return stored | {"buffer.latest": self._latest_rows}
+
+    def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
+        """Go on from a `state`. A column that an earlier release did not save stays as it is."""
+        self._truncate(len(saved["buffer.actions"]))
+        for key, values in self.state().items():
+            if key in saved:
+                values[...] = saved[key]
+        self._columns.fair_shares[: self.size] = self.observations[:, FAIR_SHARE]
+        self._columns.standings[: self.size] = self.observations[:, STANDING]
+
+    def _named_columns(self) -> dict[str, NDArray[Any]]:
+        """Those that are in use, at their full length."""
+        columns = self._columns._asdict() | {"memory": self._memory}
+        return {name: column for name, column in columns.items() if column.size}
+
+    # OLD: the spellings that train/ppo still uses.
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {STORED_AS.get(name, name): column for name, column in self._named_columns().items()}
 
     def __getitem__(self, name: str) -> Any:
         return self.columns[name][: self.size]
 
-    @property
-    def size(self) -> int:
-        return int(self.arrays.used[0])
-
-    def add_luck(self, tables: slice, luck: Doubles) -> None:
-        """Book one step's luck, by table and seat, to the open decisions."""
-        credit(self.latest[tables], luck, self.columns["luck"])
-
-    def close(self, tables: slice, ended: tuple[Flags, Flags], rewards: Floats, players: Integers) -> None:
-        """End the trajectories that a step has terminated, by seat, or truncated, by table."""
-        close_rows(self.latest[tables], ended, rewards, players, self.sign, self.following, self.outcomes)
-
-    def targets(
-        self, critic: Floats, shaping: float, gamma: float, gae_lambda: float
-    ) -> tuple[Floats, Floats]:
-        """Each decision's advantage and the critic's target, in units of the fair share at that moment.
-
-        Adding a potential to the critic is the same as shaping the rewards with it (Wiewiora, 2003). The
-        potential is the seat's part of the lives or cards. The unit keeps all table sizes on one scale.
-        """
-        columns = tuple(self[name] for name in ("following", "standings", "outcomes", "luck"))
-        found = np.zeros((3, self.size), np.float32)
-        _gae(columns, critic, shaping * self.sign, float(gamma), float(gae_lambda), found)
-        return found[0], found[1]
-
-    def payoffs(self, rows: Integers, players: Integers) -> Doubles:
-        """The outcomes of these last decisions as the game paid them. `players` is each table's size."""
-        sizes = players[self["rows"][rows] >> SEAT_BITS]
-        payoffs: Doubles = (self.outcomes[rows] * sizes - self.sign) / (sizes - 1)
-        return payoffs
-
-    def complete(self) -> Integers:
-        """The rows to learn from."""
-        return self.in_order(still_open=False)
-
     def in_order(self, followed: bool = True, still_open: bool = True) -> Integers:
-        runs, rows = self.arrays.runs[: self.arrays.used[1]], np.empty(self.size, np.int64)
-        runs = runs[np.lexsort((runs[:, 1], runs[:, 0]))]
-        return rows[: _list_rows(runs, self.following, followed, still_open, rows)]
+        return self._rows_in_order(followed, still_open)
 
-    def first_rows(self, longest: int) -> Integers:
-        """Where the stretches begin, when each trajectory's complete rows are cut into ones of `longest`."""
-        following, steps = self["following"], np.zeros(self.size, np.int64)
-        _number_steps(following, longest, steps)
-        rows = self.complete()
-        firsts: Integers = rows[steps[rows] == 0]
-        return firsts
+    @property
+    def latest(self) -> Integers:
+        return self._latest_rows
 
-    def stretches(self, longest: int, firsts: Integers | None = None) -> Integers:
-        """The rows of those that begin at `firsts`, or of all: a line for each, padded with -1."""
-        firsts = self.first_rows(longest) if firsts is None else firsts
-        lengths = np.empty(len(firsts), np.int64)
-        _follow(self.following, firsts, longest, lengths, np.empty((len(firsts), 0), np.int64))
-        rows = np.full((len(firsts), lengths.max(initial=1)), NONE)
-        _follow(self.following, firsts, longest, lengths, rows)
-        return rows
+    complete = complete_rows
+    first_rows = chunk_starts
+    stretches = chunks
+    targets = gae
+    keep_open = keep_pending
+    set_open_aside = start_keeping_pending
 
-    def keep_open(self) -> None:
-        """Drop all but the open decisions."""
-        self.set_open_aside(ThreadPool(1))()
 
-    def set_open_aside(self, thread_pool: ThreadPool) -> Callable[[], None]:
-        """Let a helper begin on `keep_open` while the rows are still in use. Calling the result ends it."""
-        waiting = self.latest != NONE
+def _new_columns(capacity: int, sizes: RowSizes) -> Columns:
+    def integers() -> Integers:
+        return np.zeros(capacity, np.int64)
 
-        def set_aside(*_: int) -> int:
-            rows = self.latest[waiting]
-            for name, values in self.columns.items():
-                values.take(rows, axis=0, out=self._aside[name][: len(rows)], mode="clip")
-            return len(rows)
+    def floats(*width: int) -> Floats:
+        return np.zeros((capacity, *width), np.float32)
 
-        def keep() -> None:
-            [count] = copied()
-            for name, values in self.columns.items():
-                values[:count] = self._aside[name][:count]
-            self.latest[waiting] = np.arange(count)
-            self.hold(count)
+    return Columns(
+        observations=floats(sizes.observation),
+        masks=np.zeros((capacity, sizes.actions), np.int8),
+        probabilities=floats(sizes.actions),
+        critic_inputs=floats(sizes.critic_input),
+        actions=integers(),
+        members=integers(),
+        seat_ids=integers(),
+        games=integers(),
+        next_index=integers(),
+        decision_counts=integers(),
+        outcomes=floats(),
+        control_variates=floats(),
+        fair_shares=floats(),
+        standings=floats(),
+    )
 
-        copied = thread_pool.start(set_aside, 1)
-        return keep
 
-    def hold(self, rows: int) -> None:
-        """Go on from the first so many rows, as they stand."""
-        self.arrays.used[:], self.arrays.runs[0] = (rows, 1), (-1, 0, 0, rows)
+@kernel
+def _gae(
+    next_index: Integers,
+    outcomes: Floats,
+    control_variates: Floats,
+    fair_shares: Floats,
+    standings: Floats,
+    critic: Floats,
+    shaping: float,
+    gamma: float,
+    gae_lambda: float,
+    values: Floats,
+    targets: Targets,
+) -> None:
+    """A row's next one lies after it, so one backward sweep does. `values` is a scratch buffer.
+
+    In the sweep, values and advantages are in units of outcome:
+
+        advantage = reward + gamma * (next value + lambda * next advantage) - value
+
+    Conditions are factors here, since a branch on them would be mispredicted all the time.
+    """
+    advantages = targets.advantages
+    for row in range(len(next_index) - 1, -1, -1):
+        values[row] = (critic[row] + np.float32(shaping) * standings[row]) * fair_shares[row]
+        reward = outcomes[row] - control_variates[row]
+        has_next = next_index[row] >= 0
+        next_row = np.uint64(max(next_index[row], row))
+        future = has_next * gamma * (values[next_row] + gae_lambda * advantages[next_row])
+        advantages[row] = (next_index[row] != PENDING) * (reward + future - values[row])
+    for row in range(len(next_index)):
+        advantages[row] /= fair_shares[row]
+        targets.returns[row] = critic[row] + advantages[row]
+
+
+@kernel
+def _list_rows(
+    starts: Integers, stops: Integers, next_index: Integers, continued: bool, pending: bool, rows: Integers
+) -> int:
+    """List the terminal rows of these blocks, and as asked those that have a next one or are pending."""
+    count = 0
+    for block in range(len(starts)):
+        for row in range(np.uint64(starts[block]), np.uint64(stops[block])):
+            link = next_index[row]
+            rows[np.uint64(count)] = row  # written over if it is not wanted, which saves a branch
+            count += (link == TERMINAL) | (continued & (link >= 0)) | (pending & (link == PENDING))
+    return count
+
+
+@kernel
+def _offsets_in_chunks(next_index: Integers, length: int, offsets: Integers) -> None:
+    for row in range(len(next_index)):
+        if next_index[row] >= 0:
+            offsets[next_index[row]] = (offsets[row] + 1) % length
+
+
+@kernel
+def _follow_chunks(
+    next_index: Integers, starts: Integers, max_length: int, lengths: Integers, rows: Integers
+) -> None:
+    """Measure each chunk, and list as many of its rows as `rows` has columns."""
+    for chunk in range(len(starts)):
+        row = starts[chunk]
+        length = 0
+        while length < max_length and row >= 0 and next_index[row] != PENDING:
+            if length < rows.shape[1]:
+                rows[chunk, length] = row
+            row = next_index[row]
+            length += 1
+        lengths[chunk] = length

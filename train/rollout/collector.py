@@ -1,175 +1,236 @@
-"""Plays the tables, and files the learner's decisions along each seat's own trajectory."""
+"""Runs the play loop at the training tables, and records the learner's decisions in a buffer."""
 
-import functools
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trevite.agents.base import Agent
-from trevite.agents.loading import Named, resolve
-from trevite.agents.play.compiled import are_compiled
+from trevite.agents.loading import Named, NamedLineUp, resolve
+from trevite.agents.play.compiled import CompiledLoop, DecisionRows, can_compile
+from trevite.agents.play.loop import LoopOptions, PlayLoop, Step
 from trevite.agents.play.parts import MIN_ROWS, Parts
 from trevite.agents.play.seating import Asked, Seating, needs
 from trevite.common.compute.threads import ThreadPool
-from trevite.common.types import Integers
-from trevite.envs.engine.layout import FAIR_SHARE, STANDING
+from trevite.common.types import Floats, Integers
+from trevite.envs.spec import Spec
 from trevite.envs.tables import ENDLESS, Tables
 from trevite.train.config import Source, load_config
-from trevite.train.rollout.buffer import SeatBuffer, add_rows
-from trevite.train.rollout.opponents import AT_SELF_PLAY, Opponents
-from trevite.train.rollout.self_play import SelfPlay
+from trevite.train.rollout.buffer import RowSizes, SeatBuffer
+from trevite.train.rollout.move_log import MoveLog
+from trevite.train.rollout.opponents import Opponents
+from trevite.train.rollout.storage import HOOKS, add_decisions, add_outcomes
 
 TRAINING_GAMES = 1 << 48  # where training's games begin, far from those that an evaluation of that seed plays
-WORTH_COMPILING = 200_000  # the steps of a run
+MIN_STEPS_TO_COMPILE = 200_000  # a shorter run would spend more on compiling the loop than it saves
+COMPILED_PART_ROWS = 200  # movers in a step of one part of the compiled loop: at the least, on average
+MAX_COMPILED_PARTS = 12
+JOURNAL_COUNTS = ("table.noted", "table.heard")  # a journal is not stored: playing again refills it
 
 
 class RolloutCollector:
-    """`agent` decides in the learner's seats, among the opponents of the config."""
+    """An agent decides in the learner's seats, among the opponents of a config.
+
+    :param opponents: an agent or a line-up for each name in the config's `opponents` that is not one itself
+    """
 
     def __init__(
         self,
         config: Source,
         agent: Named,
-        opponents: Mapping[str, Any] | None = None,
+        opponents: Mapping[str, NamedLineUp] | None = None,
         *,
         allow_code: bool = False,
     ) -> None:
         self.config = config = load_config(config)
-        spec, count = config.spec, config.table_count
-        self.opponents = Opponents(config, opponents, allow_code)
-        self._given, self._allow_code = opponents, allow_code
+        self._spec = spec = config.spec
+        self._given_opponents = opponents
+        self._allow_code = allow_code
+        #: Who decides in the learner's seats.
         self.agent = resolve(agent, spec, allow_code)
-        self._seen = spec.observed(config.observation, config.slots)
-        self._state, columns = config.critic_input
-        self._state_columns = np.array(columns, np.intp)
-        needed = needs([self.agent, *self.opponents.fixed], spec)
-        needed["journal"] |= config.observation == "raw"
-        self.tables = Tables(
-            [each.observed("summary") for each in config.specs], count, config.seed, **needed
-        )
-        self.tables.begin_at(TRAINING_GAMES)
-        self.seating = Seating(self.tables, [self.agent, *self.opponents.fixed], self.opponents.line_up)
-        self.thread_pool = ThreadPool(config.threads)
-        self._parts, self._steps = Parts(self.seating, self.thread_pool), 0
-        widths = {"observations": self._seen.size, "masks": len(spec.moves)}
-        widths |= {"memory": self.agent.seat_memory} if self.agent.seat_memory else {}
-        widths |= {"states": len(columns)} if columns else {}
-        sign = 1.0 if spec.game.last_wins else -1.0
-        self.buffer = SeatBuffer(config.ppo.rollout, count, spec.players, widths, sign)
-        self._among_opponents = np.flatnonzero(self.opponents.at_table != AT_SELF_PLAY)
-        # A `Player` cannot be stored, so the moves of its games are, for it to live through them again.
-        self._moves = np.zeros((count, 0, spec.movers), np.uint8)
+        self.opponents = Opponents(config, opponents, allow_code)
+        #: How many decisions it has played so far.
+        self.steps = 0
 
-    def seat(self, agent: Agent) -> None:
-        """From now on `agent` decides, among the opponents as they now stand."""
-        self.agent = agent
-        self.seating.take([agent, *self.opponents.fixed, *self.opponents.pool])
+        self.tables = self._new_tables()
+        self.seating = Seating(self.tables, self._agents(), self.opponents.line_up)
+        self._move_log = MoveLog(self.tables)
+
+        # What the buffer keeps, which need not be what the agent observes.
+        self._observed = spec.observed(config.observation, config.slots)
+        self._critic_observed, critic_features = config.critic_input
+        self._critic_features = np.array(critic_features, np.int64)
+        sizes = RowSizes(self._observed.size, len(spec.moves), len(critic_features), self.agent.seat_memory)
+        self.buffer = SeatBuffer(config.ppo.rollout, self.tables.players, sizes, spec.game.last_wins)
+
+        self.thread_pool = ThreadPool(config.threads)
+        self._loop_options = LoopOptions(control_variate=config.ppo.less_luck)
+        self._python_parts = Parts(self.seating, self.thread_pool, self._python_loop)
+        self._compiled_parts = Parts(self.seating, self.thread_pool, self._compiled_loop)
+        self._next_step = 0  # of the play loop, which moves every table once
+
+    @property
+    def progress(self) -> float:
+        """The fraction of the config's `steps` that it has played, from 0 to 1."""
+        return min(1.0, self.steps / self.config.steps)
+
+    def seat(self, agent: Named) -> None:
+        """From now on `agent` decides, among the opponents as they now stand.
+
+        The games in progress go on. A new `Mixture` with the same weights keeps each seat's member.
+        """
+        self.agent = resolve(agent, self._spec, self._allow_code)
+        self.seating.replace_agents(self._agents())
         if self.opponents.uses_pool:
-            self.seating.seat(self._among_opponents)
+            self.seating.seat(self.opponents.occupied_tables)
 
     def play(self, decisions: int) -> int:
         """Add at least so many decisions to the buffer, or all that are left, and return how many."""
-        before, tables, compiled = self.buffer.size, self.tables, self._plays_alone()
-        while (left := before + decisions - self.buffer.size) > 0 and not tables.records["over"].all():
-            # As many as must be played anyway, so that the threads seldom meet and never go too far.
-            steps = math.ceil(min(left, self.config.ppo.rollout) / (tables.count * tables.spec.movers))
-            if compiled:
-                self.seating.seated[:] = 0
-                compiled = self._self_play.play(
-                    self.agent, (self._steps, self._steps + steps), self.thread_pool
-                )
-            else:  # which also says why compiled play has failed
-                self._parts.run(
-                    functools.partial(self._play_part, steps),
-                    tables.count * tables.spec.movers // MIN_ROWS,
-                )
-            self._steps += steps
-        return self.buffer.size - before
+        if self.seating.agents != self._agents():  # the pool has changed
+            self.seat(self.agent)
+        movers = self.seating.actions.size
+        size_before = self.buffer.size
+        played = 0
+        while played < decisions and not self.tables.records["over"].all():
+            # As many steps as must be played anyway, so that the threads seldom meet and never go too far.
+            steps = math.ceil(min(decisions - played, self.config.ppo.rollout) / movers)
+            self._play_steps(range(self._next_step, self._next_step + steps))
+            self._next_step += steps
+            played = self.buffer.size - size_before
+        self.steps += played
+        return played
 
-    def _plays_alone(self) -> bool:
-        """Whether `SelfPlay` can take the place of `_play_part`."""
-        agent, config = self.agent, self.config
-        return (
-            are_compiled([agent])
-            and not len(self._among_opponents)
-            and self.tables.games == ENDLESS
-            and self.tables.spec.observed(agent.observes, agent.slots_read) == self._seen
-            and (self._state == self._seen or not len(self._state_columns))
-            and config.steps >= WORTH_COMPILING
-        )
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Plain arrays that hold all that it needs to go on, between rollouts. Copy what you keep."""
+        return self._game_state() | self.buffer.state() | {"collector.steps": np.array([self.steps])}
 
-    @functools.cached_property
-    def _self_play(self) -> SelfPlay:
-        return SelfPlay(self.tables, self.config.ppo.less_luck, self.buffer, self._state_columns)
-
-    def _play_part(self, steps: int, seating: Seating, within: slice) -> None:
-        for step in range(self._steps, self._steps + steps):
-            seating.watch = functools.partial(self._file, seating.seats.tables, within.start, step)
-            self._step(seating, within)
-
-    def _file(self, tables: Tables, first_table: int, step: int, asked: Asked) -> None:
-        buffer, rows = self.buffer, asked.rows
-        seen = state = (
-            asked.observations if asked.spec == self._seen else self._seen.gather(tables.records, rows)[0]
-        )
-        if len(self._state_columns) and self._state != self._seen:
-            state = self._state.gather(tables.records, rows)[0]
-        own, games = (seen, asked.masks, asked.probabilities, asked.actions, rows), tables.game_indices
-        first = add_rows(
-            buffer.arrays, buffer.latest, step, first_table, games, own, state, self._state_columns
-        )
-        if "memory" in buffer.columns:
-            buffer.columns["memory"][first : first + len(rows)] = asked.memory
-
-    def _step(self, seating: Seating, within: slice) -> None:
-        tables, actions = seating.seats.tables, seating.choose()
-        if seating.reads_events:
-            self._note(actions)
-        if self.config.ppo.less_luck and tables.spec.game.add_luck:
-            luck = np.zeros(tables.rewards.shape)
-            tables.spec.game.add_luck(tables.records, actions, luck)
-            self.buffer.add_luck(within, luck)
-        tables.advance(actions)
-        self.buffer.close(within, (tables.terminated, tables.truncated), tables.rewards, tables.players)
-        # Once the learner is out, the rest of the game teaches it nothing. Between two there is no rest.
-        if len(self._among_opponents) and tables.spec.players > 2:
-            at, seats = np.divmod(np.flatnonzero(tables.terminated), tables.spec.players)
-            own = seats == self.opponents.learner_seats(at + within.start, tables.game_indices[at])
-            dropped = np.zeros(tables.count, np.bool_)
-            dropped[at[own & ~tables.done[at] & (self.opponents.at_table[within][at] != AT_SELF_PLAY)]] = True
-            tables.next_game(dropped)
-
-    def _note(self, actions: Integers) -> None:
-        steps = self.tables.records["steps"]
-        if steps.max() >= self._moves.shape[1]:
-            self._moves = np.pad(self._moves, ((0, 0), (0, 64 + self._moves.shape[1]), (0, 0)))
-        self._moves[np.arange(len(steps)), steps] = actions
-
-    def state(self) -> dict[str, Any]:
-        """Plain arrays that hold all that it needs to go on, between rollouts. They share its memory."""
-        tables, buffer = self.tables, self.buffer
-        fields = (name for name in tables.records.dtype.names or () if name != "journal")
-        return (
-            {f"table.{name}": tables.records[name] for name in fields}
-            | {f"buffer.{name}": buffer[name] for name in buffer.columns if name != "standings"}
-            | {"buffer.latest": buffer.latest, "games": tables.game_indices}
-            | {"moves": self._moves, **self.seating.seats.state}
-        )
-
-    def restore(self, saved: Mapping[str, Any]) -> None:
+    def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
         """Go on from a `state`. What an earlier release did not save stays as it is."""
-        tables, steps = self.tables, saved["table.steps"]
-        tables.game_indices[:], self._moves = saved["games"], saved.get("moves", self._moves).copy()
+        tables = self.tables
+        tables.game_indices[:] = saved["games"]
         tables.deal(tables.everywhere)
+        self.seating.use_agents(self._agents())
         self.seating.begin(np.arange(tables.count))
-        self.seating.watch = None
-        for step in range(steps.max() if self.seating.reads_events else 0):
-            self.seating.choose(steps > step)
-            tables.advance(self._moves[:, step].astype(np.int64), steps > step)
-        self.buffer.hold(len(saved["buffer.actions"]))
-        for name, values in self.state().items():
-            if name in saved and name not in ("table.noted", "table.heard"):
-                values[...] = saved[name]
-        self.buffer["standings"][:] = self.buffer["observations"][:, [FAIR_SHARE, STANDING]]
+        self._move_log.moves = saved.get("moves", self._move_log.moves).copy()
+        if self.seating.reads_events:
+            self._move_log.play_again(self.seating, saved["table.steps"])
+        for key, values in self._game_state().items():
+            if key in saved and key not in JOURNAL_COUNTS:
+                values[...] = saved[key]
+        self.buffer.restore(saved)
+        if "collector.steps" in saved:
+            self.steps = int(saved["collector.steps"][0])
+
+    def _game_state(self) -> dict[str, NDArray[Any]]:
+        """The tables and the seats, in arrays that share their memory."""
+        records = self.tables.records
+        fields = {f"table.{name}": records[name] for name in records.dtype.names or () if name != "journal"}
+        games = {"games": self.tables.game_indices, "moves": self._move_log.moves}
+        return fields | games | self.seating.seats.state
+
+    def _agents(self) -> list[Agent]:
+        """In the order that `Opponents.line_up` numbers them."""
+        return [self.agent, *self.opponents.fixed, *self.opponents.pool]
+
+    def _new_tables(self) -> Tables:
+        config = self.config
+        required = needs(self._agents(), self._spec)
+        required["journal"] |= config.observation == "raw"
+        specs = [spec.observed("summary") for spec in config.specs]
+        return Tables(specs, config.table_count, config.seed, **required).begin_at(TRAINING_GAMES)
+
+    def _play_steps(self, steps: range) -> None:
+        """Run the play loop at every table. The two loops fill the buffer with the same rows."""
+        movers = self.seating.actions.size
+        if self._can_compile():
+            count = min(max(movers // COMPILED_PART_ROWS, 1), MAX_COMPILED_PARTS)
+            self._compiled_parts.run(lambda loop: loop.play(steps), self._compiled_parts.tapered(count))
+        else:
+            slices = self._python_parts.one_for_each_thread(movers // MIN_ROWS)
+            self._python_parts.run(lambda loop: loop.play(steps), slices)
+
+    def _can_compile(self) -> bool:
+        """Whether this is a long run of self-play, in which the buffer takes just what the agent observes."""
+        agent = self.agent
+        critic_reads_the_same = self._critic_observed == self._observed or not len(self._critic_features)
+        return (
+            self.config.steps >= MIN_STEPS_TO_COMPILE
+            and self.tables.games == ENDLESS
+            and not len(self.opponents.occupied_tables)
+            and can_compile([agent])
+            and self.tables.spec.observed(agent.observes, agent.slots_read) == self._observed
+            and critic_reads_the_same
+        )
+
+    def _compiled_loop(self, seating: Seating, tables: slice) -> CompiledLoop:
+        writer = self.buffer.writer(tables, self._critic_features)
+        return CompiledLoop(seating, self._loop_options, HOOKS, writer)
+
+    def _python_loop(self, seating: Seating, tables: slice) -> PlayLoop:
+        return _Recorder(self, seating, tables).loop
+
+
+class _Recorder:
+    """The callbacks of the Python loop at one part of a collector's tables.
+
+    They do what the compiled loop's hooks do, and besides serve opponents, memories and mixtures.
+    """
+
+    def __init__(self, collector: RolloutCollector, seating: Seating, tables: slice) -> None:
+        self._collector = collector
+        self._seating = seating
+        self._tables: Tables = seating.seats.tables
+        self._first_table: int = tables.start
+        self._writer = collector.buffer.writer(tables, collector._critic_features)
+        self.loop = PlayLoop(seating, collector._loop_options, self._on_decisions, self._on_step)
+
+    def _on_decisions(self, asked: Asked) -> None:
+        collector = self._collector
+        observations = self._observe(collector._observed, asked)
+        critic_observations = observations
+        if len(collector._critic_features) and collector._critic_observed != collector._observed:
+            critic_observations = self._observe(collector._critic_observed, asked)
+        decisions = DecisionRows(
+            self.loop.step_number,
+            asked.rows,
+            observations,
+            asked.masks,
+            asked.probabilities,
+            self._seating.actions,
+            self._tables.game_indices,
+        )
+        start = add_decisions(self._writer, decisions, critic_observations)
+
+        added = slice(start, start + len(asked.rows))
+        if asked.memory is not None and collector.buffer.memory.shape[1]:
+            collector.buffer.memory[added] = asked.memory
+        members = collector.agent.members(self._seating.seats, asked.rows)
+        if members is not None:
+            collector.buffer.members[added] = members
+
+    def _observe(self, spec: Spec, asked: Asked) -> Floats:
+        if spec == asked.spec:
+            return asked.observations
+        observations, _ = spec.gather(self._tables.records, asked.rows)
+        return observations
+
+    def _on_step(self, step: Step) -> None:
+        add_outcomes(self._writer, step)
+        if self._seating.reads_events:
+            self._collector._move_log.add(step.actions)
+        if len(self._collector.opponents.occupied_tables) and self._tables.spec.players > 2:
+            self._drop_games_without_the_learner(step)
+
+    def _drop_games_without_the_learner(self, step: Step) -> None:
+        """Once the learner is out among opponents, the rest of that game would teach it nothing."""
+        tables = self._tables
+        opponents = self._collector.opponents
+        at_tables, seats = np.divmod(np.flatnonzero(step.terminated), tables.spec.players)
+        table_numbers: Integers = at_tables + self._first_table
+        is_learner = seats == opponents.learner_seats(table_numbers, tables.game_indices[at_tables])
+        goes_on = ~step.done[at_tables] & opponents.are_at(table_numbers)
+        dropped = np.zeros(tables.count, np.bool_)
+        dropped[at_tables[is_learner & goes_on]] = True
+        tables.next_game(dropped)
