@@ -1,6 +1,7 @@
 """The agents that have a name of their own. A plain name stands for its newest version."""
 
 import functools
+import pkgutil
 
 from trevite.agents import baselines
 from trevite.agents.base import Agent
@@ -17,9 +18,17 @@ def _solved(spec: Spec) -> Agent:
     return solved_agent(spec)
 
 
+def _search(spec: Spec) -> Agent:
+    """Its class is looked up by name, since that in turn opens agents by their names."""
+    search: Agent = pkgutil.resolve_name("trevite.agents.search:Search")(build("expert-v0", spec))
+    return search.for_table(spec)
+
+
 def _makers(game: Game) -> dict[str, baselines.Maker]:
     shipped = {name: functools.partial(pretrained_agent, name) for name in versions(game)}
-    return baselines.makers(game) | shipped | {"solved-v0": _solved}
+    makers = baselines.makers(game) | shipped | {"solved-v0": _solved}
+    can_search = "expert-v0" in makers and game.has_decisions and not game.simultaneous
+    return makers | ({"search-v0": _search} if can_search else {})
 
 
 def names(game: Game | None = None) -> dict[str, str]:

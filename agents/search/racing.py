@@ -1,0 +1,111 @@
+"""Choosing a move by racing: deals come in doubling stages, and an action drops out once it is surely worse.
+
+Most moves are plain after a hundred deals, which leaves the time for the close ones.
+"""
+
+import numpy as np
+
+from trevite.agents.search.opponents import policy_at
+from trevite.agents.search.rollouts import Horizon
+from trevite.agents.search.sampling import wins_on_next_deals
+from trevite.common.types import Doubles, Flags, Integers
+from trevite.envs.chance.asking import MemorylessPolicy
+from trevite.envs.chance.sampler import Chains, Positions, derived
+
+FIRST_DEALS = 64
+MAX_CHAINS = 16  # a position's chains are split in two at each stage, up to this many
+SWEEPS = 4  # of burn-in, once no move is a surprise
+DEALS_AT_ONCE = 8192
+# Standard errors behind the leader at which an action drops out. The policy's own gets more of a chance.
+DROP = 2.5
+DROP_THE_POLICYS = 3.5
+# Standard errors by which another action must lead at the end. Noise alone would otherwise choose it.
+LEAD_TO_DEVIATE = 0.5
+
+
+class _Tally:
+    """Running sums of the wins of some positions, all of which have had `deals` deals."""
+
+    def __init__(self, positions: int, actions: int) -> None:
+        self.deals = 0
+        self.sums = np.zeros((positions, actions))
+        self.products = np.zeros((positions, actions, actions))
+
+    def add(self, rows: Integers, wins: Doubles) -> None:
+        """`wins` are of shape (rows, deals, actions)."""
+        self.sums[rows] += wins.sum(axis=1)
+        self.products[rows] += wins.transpose(0, 2, 1) @ wins
+
+    def leads(self, rows: Integers, racing: Flags, allowance: float) -> tuple[Integers, Doubles]:
+        """Each row's leader among the `racing` actions, and its lead over each action in standard errors.
+
+        :param allowance: the size of an outcome that may not have come up yet, as a share of the value
+        """
+        means = self.sums[rows] / self.deals
+        leaders = np.where(racing, means, -np.inf).argmax(axis=1)
+        index = np.arange(len(rows))
+        squares = np.einsum("paa->pa", self.products[rows]) / self.deals
+        gaps = means[index, leaders, None] - means
+        squared_gaps = squares[index, leaders, None] + squares - 2 * self.products[rows, leaders] / self.deals
+        variances = np.maximum(squared_gaps - gaps**2, 0) / self.deals
+        unseen = allowance * means[index, leaders, None] / self.deals
+        return leaders, gaps / np.sqrt(variances + unseen**2 + 1e-30)
+
+
+def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Integers:
+    """The best action at each position, found on about `samples` deals at most."""
+    game = positions.spec.game
+    horizon = Horizon(guesses=game.prospects is not None, ties_played_every=0)
+    allowance = 0.0 if game.add_luck else 0.5
+    usual = policy_at(policy, positions).argmax(axis=1)
+    chosen = usual.copy()
+    racing = positions.masks > 0
+    tally = _Tally(*racing.shape)
+
+    rows = np.flatnonzero(racing.sum(axis=1) > 1)
+    chains_each = MAX_CHAINS if game.replaced else 1  # for the reason that `sample_values` has
+    chains = (
+        positions[rows.repeat(chains_each)].afresh(np.tile(np.arange(chains_each), len(rows))).chains(SWEEPS)
+    )
+    while len(rows):
+        stage = max(min(max(tally.deals, FIRST_DEALS), samples - tally.deals) // chains_each, 1)
+        _play_stage(chains, chains_each, rows, racing, stage, tally, policy, horizon)
+        tally.deals += stage * chains_each
+
+        leaders, leads = tally.leads(rows, racing[rows], allowance)
+        is_usual = np.arange(racing.shape[1]) == usual[rows, None]
+        usual_is_close = (racing[rows] & is_usual & (leads < LEAD_TO_DEVIATE)).any(axis=1)
+        chosen[rows] = np.where(usual_is_close, usual[rows], leaders)
+        racing[rows] &= leads < np.where(is_usual, DROP_THE_POLICYS, DROP)
+
+        goes_on = (racing[rows].sum(axis=1) > 1) & (tally.deals < samples)
+        rows = rows[goes_on]
+        copies = 2 if chains_each < MAX_CHAINS and tally.deals > FIRST_DEALS else 1
+        chains = chains[np.flatnonzero(goes_on.repeat(chains_each)).repeat(copies)]
+        chains = chains.with_keys(derived(chains.keys, np.arange(len(chains)) % copies))
+        chains_each *= copies
+    return chosen
+
+
+def _play_stage(
+    chains: Chains,
+    chains_each: int,
+    rows: Integers,
+    racing: Flags,
+    deals: int,
+    tally: _Tally,
+    policy: MemorylessPolicy,
+    horizon: Horizon,
+) -> None:
+    """Add so many deals of each chain to the tally, a few at a time so that they stay in the cache."""
+    block = min(deals, DEALS_AT_ONCE // chains_each)
+    at_once = DEALS_AT_ONCE // (chains_each * block)
+    for first in range(0, len(rows), at_once):
+        some = rows[first : first + at_once]
+        their_chains = chains[first * chains_each : (first + at_once) * chains_each]
+        wanted = racing[some].repeat(chains_each, axis=0)
+        for done in range(0, deals, block):
+            wins = wins_on_next_deals(
+                their_chains, policy, wanted, done, min(block, deals - done), 1, horizon
+            )
+            tally.add(some, wins.reshape(len(some), -1, racing.shape[1]))
