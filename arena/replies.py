@@ -35,16 +35,16 @@ def kept_answers(
         yield answers_in(folder, seated, spec, seed)
 
 
-def answers_in(folder: Path, seated: Sequence[Agent], spec: Spec, seed: int, **settings: object) -> Answers:
+def answers_in(folder: Path, seated: Sequence[Agent], spec: Spec, seed: int) -> Answers:
     """The answers in a reserved folder. Those of other models, or of other games, are refused."""
-    games: Json = {
+    settings: Json = {
         "agents": [agent.name for agent in seated],
         "game": spec.game.id,
         "players": spec.players,
         "rules": spec.options,
         "seed": seed,
     }
-    return Answers(folder, games | settings, [agent.model_identity() for agent in text_agents(seated)])
+    return Answers(folder, settings, [agent.model_identity() for agent in text_agents(seated)])
 
 
 def invalid_rate(answers: Answers, agents: Sequence[Agent]) -> float | None:

@@ -13,9 +13,15 @@ Names = Annotated[
 ]
 Games = Annotated[int | None, typer.Option(help="For each pairing. Default: as in eval.")]
 Exploit = Annotated[
-    bool | None, typer.Option(help="Work out exact best replies. Default: where that is quick.")
+    bool | None, typer.Option(help="Work out exact best responses. Default: where that is quick.")
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
+Resume = Annotated[
+    bool,
+    typer.Option(
+        "--resume", help="Go on in --out, or in the newest folder, and ask for no reply that is there."
+    ),
+]
 
 
 def command(
@@ -28,28 +34,31 @@ def command(
     seed: Seed = 0,
     exploit: Exploit = None,
     out: Out = None,
+    resume: Resume = False,
     workers: Workers = 1,
     scheduler: Scheduler = None,
 ) -> Report:
     """Play agents against each other and at mixed tables, and write an HTML report and a CSV."""
     from trevite.arena.tournament import run_tournament
-    from trevite.arena.tournament.report import REPORT, RESULTS, report_folder, write_report
+    from trevite.arena.tournament.report import REPORT, RESULTS
 
-    with report_folder(out) as out:
-        standings = run_tournament(
-            agents,
-            names=names or None,
-            game=game,
-            players=players,
-            rules=rules_from(rules),
-            games=games,
-            seed=seed,
-            exploit=exploit,
-            workers=workers,
-            scheduler=scheduler,
-            allow_code=True,
-            progress=True,
-        )
-        write_report(standings, out)
-    yield standings.to_json() | {"report": str(out / REPORT), "csv": str(out / RESULTS)}
-    yield f"{standings}\nReport: {out / REPORT}"
+    standings = run_tournament(
+        agents,
+        names=names or None,
+        game=game,
+        players=players,
+        rules=rules_from(rules),
+        games=games,
+        seed=seed,
+        exploit=exploit,
+        out=out or True,
+        resume=resume,
+        workers=workers,
+        scheduler=scheduler,
+        allow_code=True,
+        progress=True,
+    )
+    folder = standings.folder
+    assert folder is not None
+    yield standings.to_json() | {"report": str(folder / REPORT), "csv": str(folder / RESULTS)}
+    yield f"{standings}\nReport: {folder / REPORT}"

@@ -1,18 +1,36 @@
 """What a tournament says of each agent by itself: how far it can be exploited, and its strategy chart."""
 
+from typing import NamedTuple
+
 from trevite.agents.loading import Named, resolve
 from trevite.envs.spec import Spec
 
-Findings = tuple[float | None, bytes | None]  # as in an `Entrant`: its `gain` and `chart`
+
+class StudyJob(NamedTuple):
+    """The agent with the index `entrant`, and whether to work out its exact best response."""
+
+    entrant: int
+    agent: Named
+    spec: Spec
+    exploit: bool
 
 
-def study(spec: Spec, exploited: bool, entrant: tuple[int, Named]) -> Findings:
+class Study(NamedTuple):
+    """The fields of the same names in an `Entrant`."""
+
+    gain: float | None
+    chart: bytes | None
+
+
+def study(job: StudyJob) -> Study:
     """Neither is known for an agent that remembers, or that gives no probabilities for a position."""
     from trevite.agents.exact import exploit
     from trevite.arena.charts import chart_png, has_chart
 
-    agent = resolve(entrant[1], spec, allow_code=True)  # as in `play_job`
-    if agent.why_not_exact(spec):
-        return None, None
-    gain = float(exploit(agent, spec).gain) if exploited else None
-    return gain, chart_png(agent, spec) if has_chart(spec) else None
+    agent = resolve(job.agent, job.spec, allow_code=True)  # as in `play_job`
+    if agent.why_not_exact(job.spec):
+        return Study(gain=None, chart=None)
+    return Study(
+        gain=float(exploit(agent, job.spec).gain) if job.exploit else None,
+        chart=chart_png(agent, job.spec) if has_chart(job.spec) else None,
+    )

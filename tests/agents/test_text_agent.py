@@ -1,4 +1,6 @@
+import functools
 import json
+import os
 import re
 import shutil
 import signal
@@ -64,7 +66,27 @@ def test_replies_with_no_move_are_counted_and_play_as_random_does():
     assert result.win_rate == arena.evaluate("random", **STOP, paired=True).win_rate
     assert result.to_json()["invalid_rate"] == 1
     assert "100.0% of its replies" in str(result)
-    assert arena.evaluate(TextAgent(casual), TextAgent(lambda _: ""), **STOP, paired=True).invalid_rate == 0
+
+
+def test_an_opponents_invalid_replies_are_reported_apart_from_the_agents():
+    result = arena.evaluate(TextAgent(casual), TextAgent(lambda _: ""), **STOP, paired=True)
+    assert (result.invalid_rate, result.to_json()["opponents_invalid_rate"]) == (0, 1)
+    assert "100.0% of the opponents' replies had no legal move" in str(result)
+
+
+def test_eval_and_review_give_a_mixture_the_same_invalid_rate():
+    mixture = agents.Mixture([TextAgent(Model()), "expert"])
+    assert (
+        0 < arena.review(mixture, **STOP).invalid_rate == arena.evaluate(mixture, **STOP).invalid_rate < 0.5
+    )
+
+
+def test_where_no_result_has_a_rate_the_first_invalid_reply_is_announced(capsys):
+    env = envs.gym_env("stop", 3, opponents=TextAgent(lambda _: agents.Reply("[keep]", "length"), name="m"))
+    env.reset(seed=0)
+    env.step(0)
+    env.step(0)
+    assert capsys.readouterr().err.count("A reply of m was cut off") == 1
 
 
 def test_a_level_or_a_mixture_keeps_the_count_and_the_default_of_few_games():
@@ -124,12 +146,24 @@ def press_ctrl_c():
     time.sleep(0.1)  # these calls end after the interrupt
 
 
-@pytest.mark.parametrize(("mishap", "raised"), [(fail, envs.InputError), (press_ctrl_c, KeyboardInterrupt)])
-def test_after_a_mishap_resuming_asks_nothing_twice_and_gives_the_same_result(tmp_path, mishap, raised):
+def terminate():
+    assert callable(signal.getsignal(signal.SIGTERM)), "SIGTERM would end the process at once"
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+    time.sleep(0.1)
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+@pytest.mark.parametrize(
+    ("mishap", "raised"),
+    [(fail, envs.InputError), (press_ctrl_c, KeyboardInterrupt), (terminate, KeyboardInterrupt)],
+)
+def test_after_a_mishap_resuming_asks_nothing_twice_and_gives_the_same_result(
+    tmp_path, mishap, raised, concurrency
+):
     whole, first, second = Model(), Model(lambda calls: calls == 30 and mishap()), Model()
     expected = arena.evaluate(TextAgent(whole, name="m"), **STOP)
     with pytest.raises(raised):
-        arena.evaluate(TextAgent(first, name="m"), **STOP, out=tmp_path)
+        arena.evaluate(TextAgent(first, concurrency, name="m"), **STOP, out=tmp_path)
     with (tmp_path / "answers.jsonl").open("a") as file:
         file.write('{"agent": "TextAg')  # as a crash would leave it
     assert arena.evaluate(TextAgent(second, name="m"), **STOP, out=tmp_path, resume=True) == expected
@@ -179,6 +213,81 @@ def test_stored_answers_of_format_1_keep_opening(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("game", ["stop", "giardino_fiorito"])
+def test_a_folder_of_format_1_resumes_without_a_call(tmp_path, game):
+    def ask(prompt):
+        raise AssertionError("the reply is stored")
+
+    shutil.copytree(
+        Path(__file__).parents[1] / "fixtures" / f"answers-1-{game}", tmp_path, dirs_exist_ok=True
+    )
+    stored = json.loads((tmp_path / "evaluation.json").read_text())
+    table = {key: stored[key] for key in ("game", "players", "rules", "games", "seed")}
+    resumed = arena.evaluate(TextAgent(ask), **table, out=tmp_path, resume=True)
+    assert (resumed.win_rate, resumed.invalid_rate) == (stored["win_rate"], 0)
+
+
+def saying(reply):
+    return lambda prompt: reply
+
+
+def saying_setting(settings):
+    return lambda prompt: settings["reply"]
+
+
+def echo(reply, prompt):
+    return reply
+
+
+class Checkpoint:
+    def __init__(self, reply):
+        self.reply = reply
+
+    def ask(self, prompt):
+        return self.reply
+
+
+@pytest.mark.parametrize("name", ["", "model"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (lambda _: "[keep]", lambda _: "[swap]"),
+        (saying("[keep]"), saying("[swap]")),
+        (functools.partial(echo, "[keep]"), functools.partial(echo, "[swap]")),
+        (Checkpoint("[keep]").ask, Checkpoint("[swap]").ask),
+    ],
+)
+def test_another_function_is_given_no_stored_reply(tmp_path, first, second, name):
+    table = STOP | {"games": 1, "out": tmp_path, "resume": True}
+    arena.evaluate(TextAgent(first, name=name), **table)
+    with pytest.raises(envs.InputError, match=r"may be another model's.*another --out"):
+        arena.evaluate(TextAgent(second, name=name), **table)
+
+
+def test_without_a_name_only_a_function_whose_data_can_be_seen_resumes(tmp_path, monkeypatch):
+    def resume(ask, folder, name=""):
+        arena.evaluate(TextAgent(ask, name=name), **STOP | {"games": 1}, out=tmp_path / folder, resume=True)
+
+    def logging(prompt):
+        prompts.append(prompt)
+        return casual(prompt) + os.environ.get("CHECKPOINT", "")
+
+    prompts = []
+    for _ in range(2):
+        resume(logging, "logging")
+        resume(saying_setting({"reply": "[keep]"}), "setting")
+        resume(Model(), "named", name="step 100")
+    assert len(set(prompts)) == len(prompts) > 0
+    with pytest.raises(envs.InputError, match="they came from"):
+        resume(saying_setting({"reply": "[swap]"}), "setting")
+    monkeypatch.setenv("CHECKPOINT", "2")
+    with pytest.raises(envs.InputError, match="they came from"):
+        resume(logging, "logging")
+    resume(Model(), "object")
+    with pytest.raises(envs.InputError, match="no name="):
+        resume(Model(), "object")
+
+
 def test_a_bot_is_given_the_same_prompts_as_a_seated_agent():
     for game in "stop", "giardino_fiorito":
         seated, bot = Model(), Model()
@@ -204,6 +313,7 @@ def test_a_bot_is_given_the_same_prompts_as_a_seated_agent():
         (lambda: TextAgent("gpt"), "plain function"),
         (lambda: TextAgent(casual, 0), "concurrency"),
         (lambda: agents.load(TextAgent(casual), "manaccia"), "no turns"),
+        (lambda: arena.evaluate(TextAgent(lambda _: agents.Reply("", "abort")), **STOP), "gave no reply"),
         (lambda: arena.evaluate(TextAgent(lambda _: None), **STOP), "str, not None"),
         (lambda: arena.evaluate(TextAgent(lambda _: fail(), 1), **STOP), "ConnectionError: no route"),
     ],

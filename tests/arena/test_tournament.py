@@ -108,7 +108,7 @@ def test_in_manaccia_the_agent_that_loses_less_is_rated_higher(monkeypatch, tmp_
 
 
 def test_mixed_tables_give_each_agent_each_seat_equally_often():
-    job = jobs.Job("mixed", (0, 1, 2), ("random",) * 3, Spec.of("stop", 6), 0, range(200))
+    job = jobs.Job(jobs.Matchup("mixed", (0, 1, 2)), ("random",) * 3, Spec.of("stop", 6), 0, range(200))
     tally = jobs.play_job(job)
     assert (tally.seats == 2 * 6 * 200 // jobs.GROUPS).all()
 
@@ -120,7 +120,7 @@ def test_mixed_tables_give_each_agent_each_seat_equally_often():
         (["expert", "casul"], {}, "did you mean 'casual'"),
         (["expert", "py:os:getcwd"], {}, "run code"),
         (["expert", "casual"], {"names": ["one"]}, "one for each"),
-        (["expert", "casual"], {"players": 30, "exploit": True}, "no exact best reply"),
+        (["expert", "casual"], {"players": 30, "exploit": True}, "no exact best response"),
     ],
 )
 def test_a_bad_tournament_is_refused(agents, options, message):
@@ -208,3 +208,35 @@ def test_players_mixtures_and_agents_that_remember_play_alike_here_and_on_worker
     page = Page((tmp_path / "report.html").read_text("utf-8"))
     assert [value for name, value in page.attributes if name == "alt"] == ["Strategy chart of casual-v0"]
     assert "Exploitability, points" in page.texts
+
+
+def test_a_language_models_replies_are_counted_kept_and_resumed(tmp_path, monkeypatch):
+    def tournament(fails_after=None, **options):
+        prompts = []
+
+        def ask(prompt):
+            if len(prompts) == fails_after:
+                raise ConnectionError
+            prompts.append(prompt)
+            return "[swap]" if "Asso" in prompt.rpartition("You hold")[2] else "No idea."
+
+        entrants = [agents.TextAgent(ask, 1, "model"), "casual"]
+        return quick(entrants, "stop", 3, monkeypatch, games=30, rules={"lives": 1}, **options), prompts
+
+    expected, prompts = tournament()
+    with pytest.raises(InputError, match="add --resume"):
+        tournament(fails_after=50, out=tmp_path)
+    with pytest.raises(InputError, match="holds a model's replies"):
+        tournament(out=tmp_path)
+    with threaded_cluster(1) as cluster:
+        resumed, later_prompts = tournament(out=tmp_path, resume=True, scheduler=cluster.scheduler_address)
+    assert resumed == expected
+    assert later_prompts == prompts[50:]
+
+    rate = np.mean(["Asso" not in prompt.rpartition("You hold")[2] for prompt in prompts])
+    rates = {entrant["name"]: entrant["invalid_rate"] for entrant in resumed.to_json()["agents"]}
+    assert rates == {"model": pytest.approx(rate), "casual-v0": None}
+    sentence = f"model: {rate:.1%} of its replies had no legal move, and got a random one."
+    assert sentence in str(resumed)
+    assert sentence in Page((tmp_path / "report.html").read_text("utf-8")).texts
+    assert "model,invalid_rate" in (tmp_path / "results.csv").read_text("utf-8")

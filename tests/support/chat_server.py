@@ -10,15 +10,28 @@ import pytest
 KEY = "sk-made-up-for-this-test"
 
 
-def says(content):
-    return 200, {"choices": [{"index": 0, "message": {"role": "assistant", "content": content}}]}
+def says(content, finish_reason="stop", model="served"):
+    message = {"role": "assistant", "content": content}
+    return 200, {
+        "model": model,
+        "choices": [{"index": 0, "finish_reason": finish_reason, "message": message}],
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1
+
+    def do_GET(self):
+        self.send(200, {"data": self.server.models})
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"path": self.path, "key": self.headers["Authorization"]})
-        status, body = self.server.answer(len(self.server.requests))
+        self.server.peers.append(self.client_address)
+        self.send(*self.server.answer(len(self.server.requests)))
+
+    def send(self, status, body):
         content = json.dumps(body).encode()
         with contextlib.suppress(ConnectionError):  # the client has given up
             self.send_response(status)
@@ -28,19 +41,31 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Location", "/elsewhere")
             self.end_headers()
             self.wfile.write(content)
+            self.wfile.flush()
 
     def log_message(self, *_):
         pass
 
 
-@pytest.fixture
-def server(monkeypatch):
+@contextlib.contextmanager
+def serving():
     """Its `answer` is given the number of the request, from 1, and returns a status and a body."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.requests, running.answer = [], lambda _: says("[keep]")
+        running.address = f"http://127.0.0.1:{running.server_port}/v1"
+        running.requests = []
+        running.peers = []
+        running.models = []
+        running.answer = lambda _: says("[keep]")
+        running.handle_error = lambda *_: None
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{running.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield running
         running.shutdown()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The server that the environment names."""
+    with serving() as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", running.address)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield running

@@ -76,9 +76,22 @@ def test_a_long_game_is_told_from_its_latest_events():
         ("sotto 1", None),
         ("[sotto 12] [sotto] [dispari 1]", None),
         ("", None),
+        ("<think>If I were to [sopra 1] I would", None),
+        ("<think>[sopra 1] is best.</think> I cannot say.", None),
+        ("[sopra 1] is best.</think> I cannot say.", None),
+        ("<think>[sopra 1]?</think>[sotto 2]<THINKING>or [sopra 2]</THINKING>", 1),
+        ("[THINK]Perhaps [sopra 1][/THINK]", None),
+        ("<|channel|>analysis<|message|>[sopra 1]<|end|><|channel|>final<|message|>[sotto 2]", 1),
+        ("Legal moves: [sotto 1] [sotto 2] [sopra 1] [sopra 2]", None),
+        ("Legal moves: [sotto 1] [sotto 2] [sop", None),
+        ("1. [sotto 1]\n2. [sopra 1]", None),
+        ("Either **[sotto 1]** or **[sopra 1]**.", None),
+        ("Legal moves: [sotto 1] [sotto 2] [sopra 1] [sopra 2]\n[sotto 2]", 1),
+        ("I play [sotto 2]. Legal moves: [sotto 1], [sotto 2], [sopra 1], [sopra 2]", 1),
+        ("Surely not [sotto 1]\n\n[sopra 1]", 3),
     ],
 )
-def test_the_move_is_the_last_one_in_square_brackets(reply, action):
+def test_the_move_is_the_last_in_square_brackets_outside_thinking_and_lists(reply, action):
     assert prompt_at("giardino_fiorito", 2, rules={"lives": 2}).read(reply) == action
 
 
