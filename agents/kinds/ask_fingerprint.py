@@ -1,9 +1,11 @@
 """Tells whether the function of a `TextAgent` is the one that gave some stored replies, in any process."""
 
 import contextlib
+import dis
 import functools
 import hashlib
 import inspect
+import itertools
 import os
 import re
 import sys
@@ -57,8 +59,7 @@ def _describe(value: object, visited: set[int]) -> object:
         code, inputs = _code_and_inputs(value)
         if code is None or READS_OUTSIDE.intersection(_names(code)):
             raise _OpaqueError
-        if "append" in _names(code):  # a list that it adds to is a log of its calls
-            inputs = {name: item for name, item in inputs.items() if not isinstance(item, list)}
+        inputs = {name: item for name, item in inputs.items() if name not in _logs(code)}
         return _describe_code(code), [(name, _describe(item, visited)) for name, item in inputs.items()]
     raise _OpaqueError
 
@@ -121,6 +122,12 @@ def _blocks(code: CodeType) -> Iterator[CodeType]:
 
 def _names(code: CodeType) -> list[str]:
     return [name for block in _blocks(code) for name in block.co_names]
+
+
+def _logs(code: CodeType) -> set[object]:
+    """The variables that `code` appends to. They are records of its calls, and no part of the model."""
+    steps = itertools.pairwise(dis.get_instructions(code))
+    return {variable.argval for variable, attribute in steps if attribute.argval == "append"}
 
 
 def _constants(code: CodeType) -> list[object]:

@@ -239,4 +239,4 @@ def test_a_language_models_replies_are_counted_kept_and_resumed(tmp_path, monkey
     sentence = f"model: {rate:.1%} of its replies had no legal move, and got a random one."
     assert sentence in str(resumed)
     assert sentence in Page((tmp_path / "report.html").read_text("utf-8")).texts
-    assert "model,invalid_rate" in (tmp_path / "results.csv").read_text("utf-8")
+    assert '"model","invalid_rate"' in (tmp_path / "results.csv").read_text("utf-8")
