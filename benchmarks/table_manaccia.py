@@ -35,7 +35,8 @@ def play(client: TestClient, rng: random.Random, false_slaps: float, order: Json
         ms += watched
         if update["over"]:
             client.post(f"{table}/leave")
-            return Played(update["scenes"][-1]["text"] == "You lose the game.", ms / 60_000, ms_in / 60_000)
+            lost = update["scenes"][-1]["text"].endswith("You lose the game.")
+            return Played(lost, ms / 60_000, ms_in / 60_000)
         if not update["prompt"]:
             update = client.post(f"{table}/advance").json()
             continue

@@ -22,17 +22,21 @@ SUITS = {"D": "denari", "C": "coppe", "S": "spade", "B": "bastoni"}
 FRENCH = {"Asso": "Ace", "Fante": "Jack", "Cavallo": "Queen", "Re": "King", "di": "of"}
 FRENCH |= {"denari": "diamonds", "coppe": "hearts", "spade": "spades", "bastoni": "clubs"}
 IRREGULAR = {"is": "are", "has": "have", "was": "were"}
+THIRD_PERSON_ENDING = re.compile(r"(?:(?<=ss|sh|ch)|(?<=[ox]))es$|s$")  # of "passes", "goes" and "pays"
 
 
 def lives(count: int) -> str:
+    """Such as "1 life"."""
     return counted(count, "life", "lives")
 
 
 def cards(count: int) -> str:
-    return counted(count, "card", "cards")
+    """Such as "3 cards"."""
+    return counted(count, "card")
 
 
 def listed(names: Iterable[str]) -> str:
+    """Such as "Ada, Ugo and Nina"."""
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
 
@@ -51,6 +55,7 @@ SHARED: Phrases = {
 
 
 def tell(event: Json, phrases: Phrases) -> str:
+    """An event as a sentence. One that has no phrase is told as its type and fields."""
     phrase = phrases.get(event["type"]) or SHARED.get(event["type"])
     if phrase is None:
         fields = ", ".join(f"{name} {value}" for name, value in event.items() if name != "type")
@@ -74,8 +79,9 @@ def result_of(live: LiveTable) -> str:
 
 
 def seat_name(seat: int) -> str:
-    lap, place = divmod(seat, len(NAMES))
-    return f"{NAMES[place]} {lap + 1}" if lap else NAMES[place]
+    """What a bot in that seat is called. Beyond the list, the names begin again with a number."""
+    lap, index = divmod(seat, len(NAMES))
+    return f"{NAMES[index]} {lap + 1}" if lap else NAMES[index]
 
 
 def king_rank(spec: Spec) -> int:
@@ -84,11 +90,14 @@ def king_rank(spec: Spec) -> int:
 
 
 def rank_of(card: str) -> int:
+    """The rank in a code such as "10D"."""
     return int(card[:-1])
 
 
 def card_name(card: str, spec: Spec) -> str:
-    rank, king = rank_of(card), king_rank(spec)
+    """Such as "Re di denari", or with French faces "King of diamonds"."""
+    rank = rank_of(card)
+    king = king_rank(spec)
     courts = {1: "Asso", king - 2: "Fante", king - 1: "Cavallo", king: "Re"}
     return _in_faces(f"{courts.get(rank, rank)} di {SUITS[card[-1]]}", spec)
 
@@ -99,26 +108,32 @@ def _in_faces(text: str, spec: Spec) -> str:
     return re.sub(r"\w+", lambda word: FRENCH.get(word[0], word[0]), text)
 
 
+def _second_person_verb(verb: re.Match[str]) -> str:
+    if verb[0] in IRREGULAR:
+        return IRREGULAR[verb[0]]
+    return THIRD_PERSON_ENDING.sub("", verb[0])
+
+
 def _second_person(sentence: re.Match[str]) -> str:
-    """The verbs of "Seat 0 finds 10D, and keeps his card", as they follow "You"."""
-
-    def verb(found: re.Match[str]) -> str:
-        return IRREGULAR.get(found[0]) or re.sub(r"(?:(?<=ss|sh|ch)|(?<=[ox]))es$|s$", "", found[0])
-
-    return "You " + re.sub(r"(?:^|(?<=, and ))\w+", verb, sentence[1]).replace(" his ", " your ")
+    """Turn "Seat 0 finds 10D, and keeps their card" into "You find 10D, and keep your card"."""
+    predicate = re.sub(r"(?:^|(?<=, and ))\w+", _second_person_verb, sentence["predicate"])
+    return "You " + re.sub(r" (?:his|their) ", " your ", predicate)
 
 
-def _named(seats: list[str], person: int | None) -> str:
-    """To open a sentence."""
-    return listed(
-        ["You"] * (str(person) in seats) + [f"seat {seat}" for seat in seats if seat != str(person)]
-    )
+def _person_first(seats: list[str], person: int | None) -> str:
+    """A list of seats that opens a sentence."""
+    others = [f"seat {seat}" for seat in seats if seat != str(person)]
+    return listed(["You", *others] if str(person) in seats else others)
 
 
 def retell(text: str, spec: Spec, person: int | None) -> str:
-    """ "Seat 0 pays seat 1 for 10D" becomes "You pay Ada for the Re di denari", if seat 0 is the `person`."""
-    text = re.sub(rf"\bSeat {person} ([^.!?]*)", _second_person, _in_faces(text, spec))
-    text = re.sub(r"\bSeats (\d+(?:, \d+)+)", lambda seats: _named(seats[1].split(", "), person), text)
+    """A sentence about seats and card codes, in the words of the people at the table.
+
+    "Seat 0 pays seat 1 for 10D" becomes "You pay Ada for the Re di denari", if seat 0 is the `person`.
+    """
+    text = _in_faces(text, spec)
+    text = re.sub(rf"\bSeat {person} (?P<predicate>[^.!?]*)", _second_person, text)
+    text = re.sub(r"\bSeats (\d+(?:, \d+)+)", lambda seats: _person_first(seats[1].split(", "), person), text)
     text = re.sub(rf"\bseat {person}\b", "you", text)
     text = re.sub(r"\b[Ss]eat (\d+)", lambda seat: seat_name(int(seat[1])), text)
     return re.sub(r"\b(?:card )?(\d\d?[DCSB])\b", lambda card: f"the {card_name(card[1], spec)}", text)

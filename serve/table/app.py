@@ -96,6 +96,7 @@ def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = No
     @app.get("/api/tables/{key}")
     def come_back(key: str, tab: Tab = "") -> Json:
         with tables.visit(key, tab) as session:
+            session.check_alive()
             return {"key": key, **_describe(session), "log": list(session.log), "update": session.last}
 
     @app.post("/api/tables/{key}/advance")
@@ -186,6 +187,8 @@ def _describe(session: Session) -> Json:
         "title": spec.game.title,
         "rules": [f"Your coins are your lives. {aim}" if stage.unit == "lives" else aim, *rules],
         "has_decisions": spec.game.has_decisions,
+        "real_time": spec.game.simultaneous,
+        "notice": session.notice if isinstance(session, Match) else "",
         "clockwise": stage.clockwise,
         "faces": spec.rules.faces,
         "king": king_rank(spec),

@@ -70,6 +70,6 @@ def _told(rerun: Rerun, mistake: Decision) -> Json:
     best, own = (f"{values[each]:.{digits}%}" for each in (mistake.best_action, mistake.action))
     verdict = (
         f"You chose {label[mistake.action]}. {label[mistake.best_action]} was better: "
-        f"a {best} chance to win, instead of {own}."
+        f"{best} chance to win, instead of {own}."
     )
     return {"at": at, "scene": asked.scene, "verdict": verdict}

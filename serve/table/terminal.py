@@ -26,7 +26,13 @@ def play_in_terminal(menu: Menu, seconds_a_beat: float) -> Match:
         match = menu.deal(menu.first)
         update = match.advance()
     console.print(f"{match.live.spec}.", *rules_of(match.live.spec), style="italic")
+    if match.notice:
+        console.print(match.notice, style="red")
+    warned = ""
     while True:
+        if update.warning != warned:
+            warned = update.warning
+            console.print(warned, style="red")
         for scene in update.scenes:
             console.print(scene.text)
             if seconds_a_beat > 0 and scene.places[PERSON].playing:

@@ -97,3 +97,14 @@ def test_the_demo_ends_at_the_limit_of_steps(browser, tmp_path):
     page = play_to_the_end(browser, open_agent("pretrained"), Spec.of("stop", 4, {"max_steps": 2}), tmp_path)
     assert "limit of steps" in page.inner_text("#prompt")
     assert page.locator("#log li").count() == 2
+
+
+def test_the_demo_says_that_space_slaps_and_counts_a_pile_as_soon_as_it_is_taken(browser, tmp_path):
+    page = manaccia(browser, tmp_path, spoken_count=True)
+    expect(page.locator("#keys")).to_contain_text("Space to slap")
+    page.evaluate("window.setTimeout = (go, ms) => ms < 1000 && go()")  # so it stays at the first pile taken
+    page.get_by_role("button", name="say 2").click()
+    expect(page.locator("#log")).to_contain_text("goes to: You")
+    assert page.locator("#seats li").all_inner_texts() == [
+        f"{name}: 13 cards" for name in ("You", "Bot 1", "Bot 2")
+    ]

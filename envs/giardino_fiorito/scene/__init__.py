@@ -12,7 +12,7 @@ from trevite.envs.giardino_fiorito import table
 from trevite.envs.giardino_fiorito.table import FLOWERS, MOST_STAKE, POT_CARDS, SIDE_CARDS, SIDE_NAMES
 
 STAKES = range(1, MOST_STAKE + 1)
-SIDES = re.compile(r"side (\d)( is [^,.]+)?")  # which people know by name
+SIDES = re.compile(r"side (?P<side>\d)(?P<definition> is [^,.]+)?")  # which people know by name
 FRENCH = {"spastoni": "black", "copporo": "red", "con l'asso": "ace group", "col re": "king group"}
 MEANINGS = (
     ("1 to 5", "6 to 10"),
@@ -45,7 +45,8 @@ class GiardinoStage(Stage):
         "A flower is one pass through the pack, with its own two sides: five cards are set aside unseen, and "
         "the other 35 are turned one by one. The four flowers follow each other, and then begin again:"
     )
-    emblem, recalls = "7D", "bet"
+    emblem = "7D"
+    recalls = "bet"
 
     def explain(self) -> str:
         flowers = [
@@ -56,7 +57,8 @@ class GiardinoStage(Stage):
 
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
-        self.flower, self.turned = FLOWERS.index(view["flower"]), list(view["turned"])
+        self.flower = FLOWERS.index(view["flower"])
+        self.turned = list(view["turned"])
         self._count()
 
     def _unseen(self) -> list[int]:
@@ -65,12 +67,15 @@ class GiardinoStage(Stage):
         return [cards - sides.count(side) for side, cards in enumerate((SIDE_CARDS, SIDE_CARDS, POT_CARDS))]
 
     def _count(self) -> None:
-        names = [*(f"side {side} ({means})" for side, means in enumerate(MEANINGS[self.flower])), "pot cards"]
-        self.middle.note = "\n".join(map("{}: {} unseen".format, names, self._unseen()))
+        """Show the flower, the stock and the unseen cards in the middle of the table."""
+        sides = [f"side {side} ({meaning})" for side, meaning in enumerate(MEANINGS[self.flower])]
+        counts = zip([*sides, "pot cards"], self._unseen(), strict=True)
+        self.middle.note = "\n".join(f"{name}: {count} unseen" for name, count in counts)
         self.middle.heading = FLOWERS[self.flower].capitalize()
         self.middle.stock = PACK - table.SET_ASIDE - len(self.turned)
 
     def _call(self, side: int, flower: int | None = None) -> str:
+        """What a player says to bet on `side`, by default in the present flower."""
         names = SIDE_NAMES[self.flower if flower is None else flower]
         call = names[side].removeprefix("cinque ")  # short enough for a button
         return FRENCH.get(call, call) if self.spec.rules.faces == "french" else call
@@ -79,22 +84,33 @@ class GiardinoStage(Stage):
         return f"{self._call(side, flower)} is {MEANINGS[flower][side]}"
 
     def retell(self, text: str) -> str:
-        def named(side: re.Match[str]) -> str:
-            return (self._meaning if side[2] else self._call)(int(side[1]), self.flower)
+        def named(mention: re.Match[str]) -> str:
+            side = int(mention["side"])
+            return self._meaning(side, self.flower) if mention["definition"] else self._call(side)
 
         return super().retell(SIDES.sub(named, text))
 
     def compose(self, scene: Scene, sight: Sight) -> None:
-        unseen = ", ".join(map("{} {}".format, [*SIDE_NAMES[self.flower], "pot cards"], self._unseen()))
+        counts = zip([*SIDE_NAMES[self.flower], "pot cards"], self._unseen(), strict=True)
+        unseen = ", ".join(f"{name} {count}" for name, count in counts)
         scene.spreads.append(Spread(f"Stock ({self.middle.stock})", [Card(BACK)], large=True))
         scene.spreads.append(Spread("Turned", [Card(name) for name in self.turned]))
         scene.lines += ["Flower: {flower}. Pot: {pot}".format_map(sight.view), f"Unseen: {unseen}"]
         if events := sight.since_last("bet"):
-            bet, card, payment = events[:3]
-            # The bet belongs to the flower before, if a new one has begun since.
-            side = SIDE_NAMES[self.flower - any(event["type"] == "flower" for event in events)][bet["side"]]
-            scene.spreads.append(Spread("Last card", [Card(card["card"], "", card["side"] is None)], True))
-            scene.lines.append(f"Seat {bet['seat']} staked {bet['stake']} on {side}. {self.told(payment)}")
+            self._compose_last_bet(scene, events)
+
+    def _compose_last_bet(self, scene: Scene, events: list[Json]) -> None:
+        """`events` are the bet and all that has followed it."""
+        bet = events[0]
+        has_new_flower = any(event["type"] == "flower" for event in events)
+        side = SIDE_NAMES[self.flower - 1 if has_new_flower else self.flower][bet["side"]]
+        cards = [
+            Card(event["card"], marked=event["side"] is None) for event in events if event["type"] == "card"
+        ]
+        payments = [event for event in events if event["type"] == "lives"]
+        scene.spreads.append(Spread("Last card", cards, large=True))
+        staked = f"Last bet: Seat {bet['seat']} staked {bet['stake']} on {side}."
+        scene.lines.append(f"{staked} {self.told(*payments)}".rstrip())
 
     def ask(self, seat: int) -> Prompt:
         self.hush()
@@ -106,13 +122,17 @@ class GiardinoStage(Stage):
 
     def on_shuffle(self, event: Json) -> None:
         self.hush()
-        self.dealer, self.active, self.middle.card, self.turned = event["dealer"], None, None, []
+        self.dealer = event["dealer"]
+        self.active = None
+        self.middle.card = None
+        self.turned = []
         self._count()
         self.show(self.told({"type": "flower", "flower": FLOWERS[self.flower]}, event), 2)
 
     def on_bet(self, event: Json) -> None:
         self.hush()
-        self.active, self.middle.card = event["seat"], None
+        self.active = event["seat"]
+        self.middle.card = None
         self.say(event["seat"], f"{self._call(event['side'])} {event['stake']}", "bold")
         self.show(f"{self.told(event).removesuffix('.')} against seat {self.neighbour(event['seat'])}.")
 

@@ -1,7 +1,8 @@
 """Manaccia, told and drawn. Bots get glimpses; a person sees the open card, and is timed."""
 
 import math
-from typing import ClassVar, cast
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, cast
 
 from trevite.common.errors import FieldError
 from trevite.common.types import Json
@@ -9,10 +10,21 @@ from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight,
 from trevite.envs.drawing.stage import Advise, Stage
 from trevite.envs.drawing.words import Phrases, cards, listed
 from trevite.envs.engine.cards import NAMES
+from trevite.envs.live import LiveTable
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SAY_ONE, SLAP, TICK_MS, WAIT, Table
 
-CARDS_SHOWN, HANDS_TOLD = 10, 3
+CARDS_SHOWN = 10  # of the pile, in a still
+CARDS_IN_FLIGHT = 5  # stand for a whole pile
+HANDS_TOLD = 3  # more are only counted
 WHY = {"slowest": "the slowest", "false_slap": "a false slap", "wrong_number": "a wrong number"}
+
+
+class Take(NamedTuple):
+    """A pile that was taken."""
+
+    event: Json
+    card: Card  # its top one
+    slaps: Sequence[Json]  # on that card
 
 
 def step_of(slap_ms: float) -> int:
@@ -21,6 +33,7 @@ def step_of(slap_ms: float) -> int:
 
 
 def delay_of(step: int) -> int:
+    """The milliseconds after the card that a step of its window stands for."""
     return FIRST_SLAP_MS + TICK_MS * step
 
 
@@ -31,6 +44,10 @@ def _delay(slap: Json) -> float:
 
 def _slapped(seat: int, ms: float) -> str:
     return f"Seat {seat} slapped at {ms:.0f} ms"
+
+
+def _number_due(last_said: int) -> str:
+    return f"the number after {last_said}" if last_said else "the first number of a new pile"
 
 
 class ManacciaStage(Stage):
@@ -55,12 +72,18 @@ class ManacciaStage(Stage):
         "stay_in": ("Slap on with no cards", "With yes, you are safe only when another takes a pile."),
         "spoken_count": ("Say the count", "With yes, say your card's number first, or take the pile."),
     }
-    emblem, recalls, clockwise = "1C", "take", True
+    emblem = "1C"
+    recalls = "take"
+    clockwise = True
     usual_level = 2
     together = ("slap", "out")
-    seen: tuple[Card, ...] = ()  # in this pile
-    slaps: tuple[Json, ...] = ()  # on the last card
-    taken: tuple[Json, Card, tuple[Json, ...]] | None = None  # the last take, its card and its slaps
+
+    def __init__(self, live: LiveTable, viewer: int | None) -> None:
+        self._pile_cards: list[Card] = []  # the latest that were seen in this pile
+        self._last_card = Card(BACK)
+        self._last_slaps: Sequence[Json] = ()  # on that card
+        self._last_take: Take | None = None
+        super().__init__(live, viewer)
 
     @property
     def table(self) -> Table:
@@ -72,41 +95,61 @@ class ManacciaStage(Stage):
         return {"decks": math.ceil(players / 8), "stay_in": True, "noise": 1.05}
 
     def explain(self) -> str:
-        table, wrong = self.table, "A slap on any other card costs nothing."
-        if table.false_slap_penalty:
-            wrong = "The first to slap any other card takes the pile."
-        if table.spoken_count:
-            wrong += " Before you turn a card, say its number in the count: a wrong one takes the pile."
-        safe = "slap on, and are safe once another takes a pile" if table.stay_in else "are safe"
+        table = self.table
         play = self.how_to_play.replace("1 to 10", f"1 to {table.ranks}")
-        return f"{play}\n{wrong} With no cards left, you {safe}."
+        if table.false_slap_penalty:
+            details = ["The first to slap any other card takes the pile."]
+        else:
+            details = ["A slap on any other card costs nothing."]
+        if table.spoken_count:
+            details.append("Before you turn a card, say its number in the count: a wrong one takes the pile.")
+        if table.stay_in:
+            details.append("With no cards left, you slap on, and are safe once another takes a pile.")
+            details.append("If all the cards run out first, whoever turned the last one loses.")
+        else:
+            details.append("With no cards left, you are safe.")
+        return f"{play}\n{' '.join(details)}"
+
+    def why_it_ended(self) -> str:
+        if not self._cards_ran_out():
+            return ""
+        loser = self.live.playing()[0]
+        return f"Nobody has a card left, so the last to turn one loses. Seat {loser} turned the last card."
+
+    def _cards_ran_out(self) -> bool:
+        """Whether the game has ended with every card on the pile, as it can under `stay_in`."""
+        return self.live.over and len(self.live.playing()) == 1 and not self.table.stack.any()
 
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
-        self.unit, self.active = "cards", None if view["over"] else view["turner"]
-        self.middle.pile, self.middle.heading = view["pile"], str(view["count"] or "")
+        self.unit = "cards"
+        self.active = None if view["over"] else view["turner"]
+        self.middle.pile = view["pile"]
+        self.middle.heading = str(view["count"] or "")
 
     def compose(self, scene: Scene, sight: Sight) -> None:
-        view, table = sight.view, sight.table
+        """Add the open card, the pile so far and the last pile taken. Only a spectator sees the card."""
+        view = sight.view
+        table = sight.table
         is_open = not (view["over"] or view["speaking"])
         for seat, place in enumerate(scene.places):
             slapped = table.slapped[seat] if table is not None else seat == sight.seat and view["slapped"]
-            place.card, place.note = BACK if place.holding else None, "slap!" if is_open and slapped else ""
+            place.card = BACK if place.holding else None
+            place.note = "slap!" if is_open and slapped else ""
         scene.lines.append(f"Pile: {cards(view['pile'])}")
         if is_open:
             name = BACK if table is None else NAMES[table.deck[table.pile_last]]
             scene.spreads.append(Spread(f"Count {view['count']}", [Card(name)], large=True))
         elif not view["over"]:
-            scene.lines.append(f"Seat {view['turner']} must say the number after {view['count']}.")
+            scene.lines.append(f"Seat {view['turner']} must say {_number_due(view['count'])}.")
         if table is None and view["glimpses"]:
             scene.lines.append(f"Glimpses: {', '.join(f'{glimpse:+.1f}' for glimpse in view['glimpses'])}")
-        scene.spreads.append(Spread("Seen in this pile, by count", list(self.seen)))
-        if self.taken:
-            take, card, slaps = self.taken
-            scene.spreads.append(Spread("Last taken", [Card(card.name, "", card.marked)], large=True))
-            scene.lines.append(f"Last pile: {self.told(take)}")
-            scene.places[take["seat"]].marked = True
-            for slap in slaps:
+        scene.spreads.append(Spread("Seen in this pile, by count", self._pile_cards))
+        if take := self._last_take:
+            scene.spreads.append(Spread("Last taken", [take.card], large=True))
+            scene.lines.append(f"Last pile: {self.told(take.event)}")
+            scene.places[take.event["seat"]].marked = True
+            for slap in take.slaps:
                 place = scene.places[slap["seat"]]
                 place.note = place.note or f"{_delay(slap):.0f} ms"
 
@@ -121,8 +164,7 @@ class ManacciaStage(Stage):
         if table.speaking:
             numbers = {SAY_ONE + number: str(number + 1) for number in range(table.ranks)}
             self.middle.heading = "?"  # the number before would be taken for the one to say
-            due = f"the number after {table.count}" if table.count else "the first number of a new pile"
-            return self.offer(seat, f"Your card: say {due}.", numbers)
+            return self.offer(seat, f"Your card: say {_number_due(table.count)}.", numbers)
         scene = self.scene(self._turning())
         scene.middle.card = NAMES[int(table.deck[table.pile_last])]
         return Prompt(scene, window_ms=delay_of(int(table.ticks)) - TICK_MS // 2)
@@ -131,21 +173,23 @@ class ManacciaStage(Stage):
         """Play the window ahead with nobody slapping, short of its close, and then take those steps back."""
         if prompt.choices:
             return super().hint(prompt, advise)
-        live, ticks = self.live, int(self.table.ticks)
-        records, steps = live.records.copy(), len(live.history)
+        live = self.live
+        saved_records = live.records.copy()
+        saved_length = len(live.history)
         try:
-            for step in range(ticks):
+            for step in range(int(self.table.ticks)):
                 if step:
                     live.actions[:] = WAIT
                     live.step()
-                if advise()[0] == SLAP:
+                action, _ = advise()
+                if action == SLAP:
                     return f"Slap after {delay_of(step)} ms"
                 if int(self.table.steps) + 1 >= self.spec.rules.max_steps:
                     break
             return "No slap"
         finally:
-            live.records[:] = records
-            del live.history[steps:]
+            live.records[:] = saved_records
+            del live.history[saved_length:]
 
     def plan(self, seat: int, action: int | None, slap_ms: float | None) -> list[int]:
         if self.table.speaking:
@@ -164,7 +208,9 @@ class ManacciaStage(Stage):
     def on_shuffle(self, event: Json) -> None:
         if self.comes("turn"):  # the view was from after that card
             self._to_pile(self.ahead[0]["seat"], -1)
-        self.dealer, self.active, self.middle.heading = event["dealer"], None, ""
+        self.dealer = event["dealer"]
+        self.active = None
+        self.middle.heading = ""
         self.show(self.told(event), 1.5, (Flight("card", "pile", seat) for seat in range(self.spec.players)))
 
     def on_say(self, event: Json) -> None:
@@ -175,55 +221,68 @@ class ManacciaStage(Stage):
 
     def on_turn(self, event: Json) -> None:
         self.hush()
-        self.active, self.middle.heading, self.middle.card = event["seat"], str(event["count"]), None
+        self.active = event["seat"]
+        self.middle.heading = str(event["count"])
+        self.middle.card = None
         self._to_pile(event["seat"], 1)
 
     def on_card(self, event: Json) -> None:
-        self.middle.card, self.slaps = event["card"], ()
-        self.seen = (*self.seen, Card(event["card"], self.middle.heading))[-CARDS_SHOWN:]
-        self.last_card = Card(event["card"], marked=event["match"])
+        self.middle.card = event["card"]
+        self._pile_cards = [*self._pile_cards, Card(event["card"], self.middle.heading)][-CARDS_SHOWN:]
+        self._last_card = Card(event["card"], marked=event["match"])
+        self._last_slaps = ()
         self.show(f"{self._turning()} {self.told(event)}", 0.9)
         self._show_hands(self.ahead if self.comes("slap") else [], event.get("slap_ms", {}))
 
     def on_slap(self, *events: Json) -> None:
         """Shown with the card."""
-        self.slaps = events
+        self._last_slaps = events
 
-    def _show_hands(self, slaps: list[Json], people: dict[int, float]) -> None:
+    def _show_hands(self, slaps: list[Json], people_ms: dict[int, float]) -> None:
         """A person's hand is shown with its true time, even where it came too late to count."""
-        counted = {slap["seat"]: _delay(slap) for slap in slaps}
-        times = counted | people
+        in_time = {slap["seat"]: _delay(slap) for slap in slaps}
+        times = in_time | people_ms
         order = sorted(times, key=times.__getitem__)
+        if not order:
+            return
         for seat in order:
             self.say(seat, f"{times[seat]:.0f} ms")
-        told = [f"{len(order)} hands slap the pile."] if order[HANDS_TOLD:] else []
-        for seat in [seat for seat in order if not told or seat == self.you]:
-            told.append(_slapped(seat, times[seat]) + ("." if seat in counted else ", too late."))
-        if order:
-            self.show(" ".join(told), 1.8, (Flight("hand", seat, "pile") for seat in order))
+        is_crowd = len(order) > HANDS_TOLD
+        sentences = [f"{len(order)} hands slap the pile."] if is_crowd else []
+        for seat in order:
+            if seat == self.you or not is_crowd:
+                sentences.append(_slapped(seat, times[seat]) + ("." if seat in in_time else ", too late."))
+        self.show(" ".join(sentences), 1.8, (Flight("hand", seat, "pile") for seat in order))
 
     def _tied(self, reason: str) -> list[int]:
         """Those among whom the pile's taker was drawn."""
-        steps = {slap["seat"]: slap["step"] for slap in self.slaps}
+        steps = {slap["seat"]: slap["step"] for slap in self._last_slaps}
         if reason != "slowest":
             return list(steps)
-        still = [seat for seat, place in enumerate(self.seats) if place.playing and seat not in steps]
-        return still or [seat for seat, step in steps.items() if step == max(steps.values())]
+        no_slap = [seat for seat, place in enumerate(self.seats) if place.playing and seat not in steps]
+        return no_slap or [seat for seat, step in steps.items() if step == max(steps.values())]
 
     def on_take(self, event: Json) -> None:
-        self.active = seat = event["seat"]
-        self._to_pile(seat, -event["cards"])
-        self.taken = (event, self.last_card, self.slaps) if self.seen else None
-        self.middle.heading, self.middle.card, self.seen = "", None, ()
-        self.say(seat, event["reason"].replace("_", " "), "bad")
-        text, tied = self.told(event), self._tied(event["reason"])
-        if tied[1:]:
-            who = f"{len(tied)} players" if tied[HANDS_TOLD:] else listed(f"seat {seat}" for seat in tied)
-            text += f" A tie between {who} was drawn by lot."
-        self.show(text, 2.5, [Flight("card", "pile", seat)] * min(event["cards"], 5))
+        """Move the pile to its taker, and say so if that was decided by lot."""
+        taker = event["seat"]
+        self.active = taker
+        self._to_pile(taker, -event["cards"])
+        self._last_take = Take(event, self._last_card, self._last_slaps) if self._pile_cards else None
+        self._pile_cards = []
+        self.middle.heading = ""
+        self.middle.card = None
+        self.say(taker, event["reason"].replace("_", " "), "bad")
+        text = self.told(event)
+        tied = self._tied(event["reason"])
+        if len(tied) > HANDS_TOLD:
+            text += f" A tie between {len(tied)} players was drawn by lot."
+        elif len(tied) > 1:
+            text += f" A tie between {listed(f'seat {seat}' for seat in tied)} was drawn by lot."
+        self.show(text, 2.5, [Flight("card", "pile", taker)] * min(event["cards"], CARDS_IN_FLIGHT))
 
     def on_out(self, *events: Json) -> None:
         for event in events:
             self.say(event["seat"], "safe", "good")
             self.seats[event["seat"]].playing = False
-        self.show(" ".join(f"Seat {event['seat']} has no cards left: safe." for event in events), 1.3)
+        if not self._cards_ran_out():  # then the loser has no cards either, and the finale explains
+            self.show(" ".join(f"Seat {event['seat']} has no cards left: safe." for event in events), 1.3)

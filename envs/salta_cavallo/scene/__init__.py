@@ -17,7 +17,8 @@ class SaltaStage(Stage):
         "Any other card does nothing.\n"
         "A player with no lives is dead and gets no card, until a life passed to that seat revives them."
     )
-    emblem, recalls = "9B", "card"
+    emblem = "9B"
+    recalls = "card"
 
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
@@ -28,10 +29,15 @@ class SaltaStage(Stage):
         scene.spreads.append(Spread("Turned", [Card(name) for name in sight.view["turned"]]))
         scene.lines.append(f"Pot: {self.middle.pot}")
         for place in scene.places:
-            place.note = place.note or "dead" * (place.playing and not place.holding)
-        if last := [event for event in sight.since_last("card") if event["type"] in ("card", "lives")]:
-            scene.spreads.append(Spread("Last card", [Card(last[0]["card"], "", bool(last[1:]))], large=True))
-            scene.lines.append(self.told(*last))
+            if place.playing and not place.holding and not place.note:
+                place.note = "dead"
+        if events := sight.since_last("card"):
+            turned = events[0]
+            payments = [event for event in events if event["type"] == "lives"]
+            scene.spreads.append(
+                Spread("Last card", [Card(turned["card"], marked=bool(payments))], large=True)
+            )
+            scene.lines.append(self.told(turned, *payments))
 
     def ask(self, seat: int) -> Prompt:
         return self.offer(seat, "The dealer calls you.", {0: "Turn the card"}, "t")
@@ -43,17 +49,23 @@ class SaltaStage(Stage):
 
     def on_shuffle(self, event: Json) -> None:
         self._clear()
-        self.dealer, self.active, self.middle.stock, self.middle.card = event["dealer"], None, PACK, None
+        self.dealer = event["dealer"]
+        self.active = None
+        self.middle.stock = PACK
+        self.middle.card = None
         self.show(self.told(event), 1.5)
 
     def on_card(self, event: Json) -> None:
         self._clear()
-        self.active = seat = event["seat"]
-        self.seats[seat].card = self.middle.card = event["card"]
+        seat = event["seat"]
+        self.active = seat
+        self.seats[seat].card = event["card"]
+        self.middle.card = event["card"]
         self.middle.stock = (self.middle.stock or 0) - 1
         self.show(self.told(event), 1, [Flight("card", "stock", seat)])
 
     def on_lives(self, *events: Json) -> None:
+        """Tell the payment, and then any death or revival that it brings."""
         lived = [bool(place.holding) for place in self.seats]
         super().on_lives(*events)
         changes = [

@@ -1,13 +1,20 @@
 """Stop, told and drawn: hands, calls, the stock and the last showdown."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import ClassVar, cast
 
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import BACK, Card, Flight, Prompt, Scene, Sight, Spot, Spread
 from trevite.envs.drawing.stage import Stage
-from trevite.envs.drawing.words import Phrases, listed, rank_of
+from trevite.envs.drawing.words import Phrases, listed, lives, rank_of
 from trevite.envs.engine.cards import NAMES
+from trevite.envs.live import LiveTable
 from trevite.envs.stop.table import KEEP, SWAP, Table
+
+
+def _seats(seats: Iterable[int]) -> str:
+    return listed(f"seat {seat}" for seat in seats)
 
 
 class StopStage(Stage):
@@ -15,7 +22,7 @@ class StopStage(Stage):
         "deal": "Seat {seat} gets {card}.",
         "call": "Seat {seat} says {call}.",
         "stop": "Seat {seat} shows {card}: stop!",
-        "stock_king": "Seat {seat} finds {card} on the stock, and keeps his card.",
+        "stock_king": "Seat {seat} finds {card} on the stock, so there is no swap.",
         "exchange": "Seat {seat} gives {gave} for {got}.",
         "showdown": "Seat {seat} shows {card}.",
     }
@@ -31,11 +38,15 @@ class StopStage(Stage):
     }
     emblem = "10S"
     together = ("deal", "exchange", "showdown", "lives", "out")
-    gave: tuple[str, ...] = ()  # by the viewer, in this round
-    shown: tuple[tuple[int, str], ...] = ()  # the seats and cards of the last showdown
-    losers: tuple[int, ...] = ()
-    lost = 0  # lives, in the last showdown; a house rule may take more than one from a loser
-    king = last_word = ""  # the King that stopped the last call, and the one that ended the last round
+
+    def __init__(self, live: LiveTable, viewer: int | None) -> None:
+        self._given_away: list[str] = []  # by the viewer, in this round
+        self._king_told = ""  # of the King that stopped the latest call
+        # The last round: the cards shown and the lives lost, by seat, and any King that ended it.
+        self._last_shown: dict[int, str] = {}
+        self._last_losses: Counter[int] = Counter()
+        self._last_king_told = ""
+        super().__init__(live, viewer)
 
     def explain(self) -> str:
         first_loses = cast(Table, self.live.table).first_loses
@@ -48,43 +59,53 @@ class StopStage(Stage):
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
         for place, call in zip(self.seats, view["calls"], strict=True):
-            place.card, place.note = place.card or (BACK if place.playing else None), call or ""
+            if place.playing and not place.card:
+                place.card = BACK
+            place.note = call or ""
 
     def compose(self, scene: Scene, sight: Sight) -> None:
-        stock = NAMES.get(sight.table.stock, BACK) if sight.table is not None else BACK
-        shown = [Card(card, str(seat), seat in self.losers) for seat, card in self.shown]
+        stock = BACK if sight.table is None else NAMES.get(sight.table.stock, BACK)
         scene.spreads.append(Spread("Stock", [Card(stock)], large=True))
-        scene.spreads += [Spread("Given away", [Card(card)], large=True) for card in self.gave]
-        scene.spreads += [Spread("Last showdown", shown)] if shown else []
-        scene.lines += filter(None, [f"Pot: {self.middle.pot}", self.last_word])
+        scene.spreads += [Spread("Given away", [Card(card)], large=True) for card in self._given_away]
+        scene.lines.append(f"Pot: {self.middle.pot}")
         for seat, place in enumerate(scene.places):
-            place.marked = seat in self.losers
-        if self.lost > len(self.losers):
-            scene.lines.append(f"Lives lost: {self.lost}, by {listed(f'seat {s}' for s in self.losers)}.")
-        elif self.losers[1:]:
-            scene.lines.append(f"Seats {', '.join(map(str, sorted(self.losers)))} each lost a life.")
-        elif shown:
-            nobody = "Nobody" if self.spec.game.replaced else "All tied, so nobody"
-            scene.lines.append(f"{f'Seat {self.losers[0]}' if self.losers else nobody} lost a life.")
+            place.marked = seat in self._last_losses
+        if self._last_king_told:
+            scene.lines.append(f"Last round: {self._last_king_told}")
+        if self._last_shown:
+            shown = self._last_shown.items()
+            cards = [Card(card, str(seat), marked=seat in self._last_losses) for seat, card in shown]
+            scene.spreads.append(Spread("Last showdown", cards))
+            scene.lines.append(f"In the last round, {self._losses_in_words()}.")
+
+    def _losses_in_words(self) -> str:
+        losses = self._last_losses
+        if not losses:
+            return "nobody lost a life" if self.spec.game.replaced else "all tied, so nobody lost a life"
+        if max(losses.values()) > 1:  # under a house rule
+            return listed(f"seat {seat} lost {lives(amount)}" for seat, amount in losses.items())
+        return f"{_seats(sorted(losses))} {'each lost' if len(losses) > 1 else 'lost'} a life"
 
     def ask(self, seat: int) -> Prompt:
         partner = "the stock" if seat == self.dealer else f"seat {self.neighbour(seat)}"
         card = self.seats[seat].card
         if card == BACK:  # the seat was told no events, and its view has ranks alone
-            *gave, held = self.live.view(seat)["held"]
-            card = f"a card of rank {held}" + "".join(
-                f", for which you gave one of rank {each}" for each in gave
-            )
+            *given_ranks, held_rank = self.live.view(seat)["held"]
+            card = f"a card of rank {held_rank}"
+            card += "".join(f", for which you gave one of rank {rank}" for rank in given_ranks)
         text = f"You hold {card}. Keep it, or swap with {partner}?"
         return self.offer(seat, text, {KEEP: "Keep", SWAP: "Swap"}, "ks")
 
     def on_shuffle(self, event: Json) -> None:
         self.hush()
-        self.dealer, self.active, self.gave = event["dealer"], None, ()
+        self.dealer = event["dealer"]
+        self.active = None
+        self._given_away = []
         dealt = [seat for seat, place in enumerate(self.seats) if place.playing]
         for place in self.seats:
             place.card = BACK if place.playing else None
-        self.middle.card, self.middle.stock = None, int(self.live.table.cards) - len(dealt)
+        self.middle.card = None
+        self.middle.stock = int(self.live.table.cards) - len(dealt)
         self.show(self.told(event), 1, (Flight("card", "stock", seat) for seat in dealt))
 
     def on_deal(self, *events: Json) -> None:
@@ -93,59 +114,72 @@ class StopStage(Stage):
         self.show("The cards are dealt." if self.viewer is None else self.told(*events))
 
     def on_call(self, event: Json) -> None:
-        self.active = seat = event["seat"]
-        self.king = ""
+        """Tell a call. A swap that goes through is told with what the viewer saw of it."""
+        seat = event["seat"]
+        self.active = seat
+        self._king_told = ""
         self.say(seat, event["call"], "bold" if event["call"] == "swap" else "plain")
         if event["call"] == "keep" or self.comes("stop", "stock_king"):
             self.show(self.told(event), 0.8)
             return
-        seen = self.ahead if self.comes("exchange") else []
-        for exchange in seen:
+        exchanges = self.ahead if self.comes("exchange") else []
+        for exchange in exchanges:
             self.seats[exchange["seat"]].card = exchange["got"]
-            self.gave += (exchange["gave"],) * (self.viewer is not None)
-        other: Spot = "stock" if seat == self.dealer else self.neighbour(seat)
-        flights = Flight("card", seat, other), Flight("card", other, seat)
-        self.show(self.told(event, *seen[:1]), 1.8 if seen else 1, flights)
+            if self.viewer is not None:
+                self._given_away.append(exchange["gave"])
+        partner: Spot = "stock" if seat == self.dealer else self.neighbour(seat)
+        flights = [Flight("card", seat, partner), Flight("card", partner, seat)]
+        self.show(self.told(event, *exchanges[:1]), 1.8 if exchanges else 1, flights)
 
     def on_exchange(self, *events: Json) -> None:
         """Told with the call that caused it."""
 
     def on_stop(self, event: Json) -> None:
-        self.active = seat = event["seat"]
+        seat = event["seat"]
+        self.active = seat
         self.seats[seat].card = event["card"]
         self.say(seat, "stop", "good")
-        self.king = self.told(event)
-        self.show(self.king, 1.5)
+        self._king_told = self.told(event)
+        self.show(self._king_told, 1.5)
 
     def on_stock_king(self, event: Json) -> None:
-        self.middle.card, self.king = event["card"], self.told(event)
-        self.show(self.king, 1.5)
+        self.middle.card = event["card"]
+        self._king_told = self.told(event)
+        self.show(self._king_told, 1.5)
 
     def on_showdown(self, *events: Json) -> None:
+        """Turn up the cards, and say who is spared, which the payments of the rest of the round decide."""
         self.hush()
-        self.last_word = self.king and f"Last round: {self.king}"
-        self.active, self.losers, self.lost = None, (), 0
-        self.shown = tuple((event["seat"], event["card"]) for event in events)
-        lowest = min(rank_of(card) for _, card in self.shown)
-        holders = [seat for seat, card in self.shown if rank_of(card) == lowest]
-        for seat, card in self.shown:
+        self.active = None
+        self._last_king_told = self._king_told
+        self._last_shown = {event["seat"]: event["card"] for event in events}
+        self._last_losses = Counter()
+        for seat, card in self._last_shown.items():
             self.seats[seat].card = card
-            if seat in holders:
-                self.say(seat, "lowest", "bad")
-        text = f"Showdown: the lowest rank is {lowest}, held by {listed(f'seat {seat}' for seat in holders)}."
-        if not self.comes("lives"):
-            text += (
-                " Nobody pays."
-                if self.spec.game.replaced
-                else " That would put everyone out, so nobody pays."
-            )
-        elif holders[1:] and [payment["seat"] for payment in self.ahead] == holders[:1]:
-            text += f" Only the first pays, which spares {listed(f'seat {seat}' for seat in holders[1:])}."
-            for seat in holders[1:]:
+
+        lowest = min(map(rank_of, self._last_shown.values()))
+        holders = [seat for seat, card in self._last_shown.items() if rank_of(card) == lowest]
+        # A player who goes out does so between two payments, so they are not all in `ahead`.
+        payments = [event for event in self.coming_before("shuffle") if event["type"] == "lives"]
+        payers = [payment["seat"] for payment in payments if payment["amount"]]
+        spared = holders[1:] if payers == holders[:1] else []
+        for seat in holders:
+            if seat in spared:
                 self.say(seat, "spared", "good")
+            else:
+                self.say(seat, "lowest", "bad")
+
+        text = f"Showdown: the lowest rank is {lowest}, held by {_seats(holders)}."
+        if spared:
+            text += f" Only the first pays, which spares {_seats(spared)}."
+        elif not payers and self.spec.game.replaced:
+            text += " Nobody pays."
+        elif not payers:
+            text += " That would put everyone out, so nobody pays."
         self.show(text, 2.5)
 
     def on_lives(self, *events: Json) -> None:
-        self.losers += tuple(event["seat"] for event in events if event["seat"] not in self.losers)
-        self.lost += sum(event["amount"] for event in events)
+        for event in events:
+            if event["amount"]:
+                self._last_losses[event["seat"]] += event["amount"]
         super().on_lives(*events)

@@ -10,19 +10,24 @@ const say = (text, ...more) => byId("coach").replaceChildren(element("p", {}, te
 
 export const clearCoach = () => byId("coach").replaceChildren();
 
+function moveButton(move, key, show) {
+  const question = element("small", {}, move.scene.text);
+  const action = element("span", { className: "opens" }, element("kbd", {}, key), " Show it in the replay");
+  const made = element("button", { onclick: () => show(move) }, question, move.verdict, action);
+  made.dataset.key = key;
+  return made;
+}
+
 function showAdvice({ summary, moves }, show) {
-  const choices = moves.map((move, number) => {
-    const choice = element("button", { onclick: () => show(move) }, element("small", {}, move.scene.text), move.verdict);
-    choice.dataset.key = number + 1;
-    return choice;
-  });
-  say(summary, box("moves", ...choices));
+  say(summary, box("moves", ...moves.map((move, index) => moveButton(move, `${index + 1}`, show))));
   return moves;
 }
 
 /** Marks the move that the table shows, if any. */
 export function markAdvice(shown) {
-  byId("coach").querySelectorAll(".moves button").forEach((each, number) => (each.ariaPressed = number === shown));
+  for (const [index, move] of byId("coach").querySelectorAll(".moves button").entries()) {
+    move.ariaPressed = index === shown;
+  }
 }
 
 /** Fills the panel, at a table that has a coach. `show` is called with the move chosen, and `heard` with all. */

@@ -46,6 +46,11 @@ export function showNotice(text) {
   byId("notice").textContent = text;
 }
 
+/** Unlike a notice, it stays after a move. */
+export function showWarning(text) {
+  byId("warning").textContent = text;
+}
+
 /** `key` is as in KeyboardEvent.key, and `keyName` is what the button shows for it. */
 export function button(label, key, onclick, { keyName = key.toUpperCase(), ...properties } = {}) {
   const made = element("button", { onclick, ...properties }, `${label} `, key && element("kbd", {}, keyName));
@@ -69,13 +74,19 @@ export async function offer(...buttons) {
   actions.inert = false;
 }
 
+/** In a game of slaps, Space is pressed at any moment. It must never press the button that has the focus. */
+function guardSpace(event) {
+  const isSlapping = document.body.classList.contains("real-time") && !byId("setup").open;
+  if (event.key === " " && isSlapping) event.preventDefault();
+}
+
 function press(event) {
   if (byId("setup").open || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   if (key.startsWith("arrow") && event.target.type === "range") return;
   if (key === "+" || key === "=") byId("pace").stepUp();
   if (key === "-") byId("pace").stepDown();
-  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+  const target = [...document.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === key);
   if (!target?.checkVisibility()) return;
   event.preventDefault();
   if (!target.closest("[inert]") && (!event.repeat || key.startsWith("arrow"))) target.click();
@@ -86,12 +97,16 @@ function keepSettings() {
   const { pace, hints } = JSON.parse(localStorage.getItem("settings")) ?? {};
   byId("pace").value = pace ?? byId("pace").value;
   if (hints) byId("hint-switch").click();
-  const keep = () => localStorage.setItem("settings", JSON.stringify({ pace: byId("pace").value, hints: isOn("hint-switch") }));
+  const keep = () => {
+    const settings = { pace: byId("pace").value, hints: isOn("hint-switch") };
+    localStorage.setItem("settings", JSON.stringify(settings));
+  };
   for (const event of ["pagehide", "visibilitychange"]) addEventListener(event, keep);
 }
 
 export function wireControls() {
   addEventListener("keydown", press);
+  for (const event of ["keydown", "keyup"]) addEventListener(event, guardSpace); // browsers differ in which clicks
   for (const id of ["pause", "notes-switch"]) byId(id).onclick = () => setSwitch(id, !isOn(id));
   new MutationObserver(() => setPaused(isOn("pause"))).observe(byId("setup"), { attributeFilter: ["open"] });
   addEventListener("resize", () => byId("notes-switch").checkVisibility() || setSwitch("notes-switch", false));

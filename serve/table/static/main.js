@@ -1,115 +1,155 @@
 // Opens tables, one at a time, and hands each to a match or a rerun. The tab remembers its table.
 
-import { download, get, leave, post } from "./api.js";
+import { download, get, leave, openTable } from "./api.js";
 import { clearCoach, consult } from "./coach.js";
-import { button, notePress, offer, setPaused, showHint, showNotice, wireControls } from "./controls.js";
+import { button, notePress, offer, setPaused, showHint, showNotice, showWarning, wireControls } from "./controls.js";
 import { byId, element } from "./dom.js";
 import { Felt } from "./felt.js";
 import { Match } from "./match.js";
 import { Rerun } from "./rerun.js";
-import { buildSetup, fillSetup, readSetup, showSetup } from "./setup.js";
+import { buildSetup, keepSetup, readSetup, restoreSetup, showSetup } from "./setup.js";
 
 const OUTDATED = 409;
 
 const felt = new Felt();
-let place = JSON.parse(sessionStorage.getItem("table")); // its key, the request that dealt it, and a replay's scene
-let stop = new AbortController();
-let opening = false;
+let visit = JSON.parse(sessionStorage.getItem("table")); // the table's key, the request that dealt it, a replay's scene
+let game = null; // the Match or Rerun on show
+let running = new AbortController(); // aborts once that game must leave the page alone
+let opening = null; // while a table is being opened, aborts when that is cancelled
 
-const remember = () => sessionStorage.setItem("table", JSON.stringify(place));
+const remember = () => sessionStorage.setItem("table", JSON.stringify(visit));
+
+function stopGame() {
+  running.abort();
+  running = new AbortController();
+  game = null;
+}
+
+const askForGame = (refusal) => showSetup(refusal, game?.inProgress);
+
+const newGameButton = () => button("New game", "", () => askForGame());
 
 /** The game cannot go on, and the page must not look as if it could. */
-function lose(error) {
+function breakOff(error) {
   if (error.name === "AbortError") return;
-  stop.abort();
+  stopGame();
   if (error.status === OUTDATED) return catchUp(error);
   byId("caption").textContent = "This game cannot go on.";
-  offer(newGame());
-  showSetup(error);
+  showHint("");
+  offer(newGameButton());
+  askForGame(error);
 }
 
 /** Another tab has played on at this table. */
 async function catchUp({ unplayed }) {
-  stop = new AbortController();
   await comeBack();
-  showNotice(`This game has gone on in another tab${unplayed ? ", so your move was not played" : ""}. Here is where it stands.`);
+  const lostMove = unplayed ? ", so your move was not played" : "";
+  showNotice(`This game has gone on in another tab${lostMove}. Here is where it stands.`);
 }
 
-const newGame = () => button("New game", "", () => showSetup());
+/** The replay is kept as it comes: JSON.parse would round a seed above 2 ** 53. */
+async function saveReplay(table) {
+  const href = URL.createObjectURL(await download(`tables/${table.key}/replay`, running.signal));
+  element("a", { href, download: `${table.game}-replay.json` }).click();
+  URL.revokeObjectURL(href);
+}
 
 /** The buttons for a game that is over, and for its replay. The coach speaks as the game ends. */
-function endings({ key, game, length }) {
-  const { request } = place;
-  // Kept as it comes: JSON.parse would round a seed above 2 ** 53.
-  const save = (replay) => {
-    const href = URL.createObjectURL(replay);
-    element("a", { href, download: `${game}-replay.json` }).click();
-    URL.revokeObjectURL(href);
-  };
-  const watch = (move) => open(`tables/${key}/watch`, {}, request, move?.at);
-  if (!length) consult(key, stop.signal, watch);
-  const again = button("Play again", "a", () => open("tables", request, request), { className: length ? "" : "primary" });
-  return [
-    ...(request ? [again] : []),
-    ...(length ? [] : [button("Watch replay", "w", () => watch())]),
-    button("Save replay", "v", () => download(`tables/${key}/replay`, stop.signal).then(save, lose)),
-  ];
+function endings(table) {
+  const { request } = visit;
+  const isReplay = table.length !== null;
+  const buttons = [];
+  if (request) {
+    buttons.push(button("Play again", "a", () => open("tables", request, request), { className: isReplay ? "" : "primary" }));
+  }
+  if (!isReplay) {
+    const watch = (move) => open(`tables/${table.key}/watch`, {}, request, move?.at);
+    buttons.push(button("Watch replay", "w", () => watch()));
+    consult(table.key, running.signal, watch);
+  }
+  buttons.push(button("Save replay", "v", () => saveReplay(table).catch(breakOff)));
+  return buttons;
 }
 
 function sit(table) {
-  stop.abort();
-  stop = new AbortController();
+  stopGame();
   remember();
+  keepSetup(visit.request);
   byId("setup").close();
-  if (place.request) fillSetup(place.request);
   byId("title").textContent = table.title;
   byId("rules").replaceChildren(...table.rules.map((text) => element("p", {}, text)));
   byId("log").replaceChildren();
   document.body.classList.toggle("rerun", table.length !== null);
+  document.body.classList.toggle("real-time", table.real_time);
   offer();
   showHint("");
-  showNotice("");
+  showNotice(table.notice);
+  showWarning("");
   clearCoach();
   setPaused(false);
   felt.seat(table);
-  const game = new (table.length ? Rerun : Match)(table, felt, stop.signal, () => endings(table), lose, place);
-  game.run().catch(lose);
+  const Kind = table.length === null ? Match : Rerun;
+  game = new Kind({ table, felt, visit, signal: running.signal, endings: () => endings(table), fail: breakOff });
+  game.run().catch(breakOff);
 }
 
-/** The table in use is left only once the new one is open. */
-async function open(path, data, request, at = 0) {
+/** The table in use is left only once the new one is open, and not at all if that is cancelled. */
+async function open(path, data = {}, request = undefined, at = 0) {
   if (opening) return;
-  opening = byId("deal").disabled = true;
+  opening = new AbortController();
+  const { signal } = opening;
+  byId("deal").disabled = true;
   try {
-    const table = await post(path, data);
-    if (place) leave(place.key);
-    place = { key: table.key, request, at };
+    const table = await openTable(path, data, signal);
+    if (signal.aborted) return leave(table.key);
+    endOpening();
+    if (visit) leave(visit.key);
+    visit = { key: table.key, request, at };
     notePress();
     sit(table);
   } catch (error) {
-    showSetup(error);
-  } finally {
-    opening = byId("deal").disabled = false;
+    if (signal.aborted) return;
+    endOpening();
+    askForGame(error);
   }
 }
 
-const comeBack = (otherwise = lose) => get(`tables/${place.key}`, stop.signal).then(sit, otherwise);
+function endOpening() {
+  opening = null;
+  byId("deal").disabled = false;
+}
+
+/** By Cancel or Escape. It takes back a Deal that is still waiting for the server. */
+function cancelSetup() {
+  opening?.abort();
+  endOpening();
+  restoreSetup();
+  byId("setup").close();
+}
+
+const comeBack = (otherwise = breakOff) => get(`tables/${visit.key}`, running.signal).then(sit, otherwise);
+
+function start(menu) {
+  buildSetup(menu);
+  const begin = (error) => (menu.has_replay ? open("replays/given") : askForGame(error));
+  if (visit) comeBack(begin);
+  else begin();
+}
 
 wireControls();
 addEventListener("pagehide", () => {
   remember();
-  stop.abort();
-  stop = new AbortController();
-  if (place) leave(place.key);
+  stopGame();
+  if (visit) leave(visit.key);
 });
 addEventListener("pageshow", ({ persisted }) => {
-  if (!persisted || !place) return;
+  if (!persisted || !visit) return;
   offer();
   comeBack();
 });
-byId("new").onclick = () => showSetup();
-byId("cancel").onclick = () => byId("setup").close();
-byId("setup").onclose = () => place?.request && fillSetup(place.request);
+byId("new").onclick = () => askForGame();
+byId("cancel").onclick = cancelSetup;
+byId("setup").oncancel = (event) => event.target === byId("setup") && cancelSetup(); // a file chooser's bubbles
 byId("open-replay").onclick = () => byId("replay-file").click();
 byId("replay-file").onchange = ({ target }) => {
   open("replays", target.files[0]);
@@ -117,12 +157,8 @@ byId("replay-file").onchange = ({ target }) => {
 };
 byId("setup").onsubmit = (event) => {
   event.preventDefault();
-  open("tables", readSetup(), readSetup());
+  const request = readSetup();
+  open("tables", request, request);
 };
-offer(newGame());
-get("menu", stop.signal).then((menu) => {
-  buildSetup(menu);
-  const begin = (error) => (menu.has_replay ? open("replays/given") : showSetup(error));
-  if (place) comeBack(begin);
-  else begin();
-}, lose);
+offer(newGameButton());
+get("menu", running.signal).then(start, breakOff);

@@ -107,8 +107,8 @@ def test_stop_shows_the_own_card_the_card_given_away_and_the_last_showdown():
     assert text(play(env, 0, 1), 1).splitlines()[-4:] == [
         "Last showdown: 0=3C! 1=5D 2=7S",
         "Pot: 1",
-        "Last round: Seat 2 finds 10D on the stock, and keeps his card.",
-        "Seat 0 lost a life.",
+        "Last round: Seat 2 finds 10D on the stock, so there is no swap.",
+        "In the last round, seat 0 lost a life.",
     ]
 
 

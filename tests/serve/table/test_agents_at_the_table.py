@@ -1,5 +1,6 @@
 """Every kind of agent plays the bots and gives hints, at any level."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -9,7 +10,10 @@ from browser_table import table_client, updates_of
 
 from trevite import agents
 from trevite.agents.play.seating import Seating
+from trevite.common.errors import InputError
+from trevite.envs.drawing.rulebook import options_of
 from trevite.envs.manaccia.observation import GLIMPSE, TICK, TICKS_UNIT
+from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 from trevite.serve.table.menu import Menu, NewGame
@@ -182,3 +186,42 @@ def test_the_benchmark_plays_whole_games_through_the_routes():
     (game,) = runpy.run_path(str(BENCHMARK))["measure"](1, false_slaps=1)
     assert game.lost
     assert 0 < game.minutes_in <= game.minutes
+
+
+REFUSED = [
+    {"game": "salta_cavallo"},
+    {"game": "stop", "rules": {"ranks": 13}},
+    {"game": "manaccia", "rules": {"ranks": 5}},
+    {"game": "manaccia", "rules": {"ticks": 3, "spoken_count": True}},
+]
+
+
+@pytest.mark.parametrize("order", REFUSED)
+@pytest.mark.parametrize("fields", [["bots"], ["adviser"], ["bots", "adviser"]])
+def test_a_refusal_blames_a_rule_that_was_set_and_its_advice_works(order, fields):
+    menu = Menu(seed=0)
+    with pytest.raises(InputError) as refusal:
+        menu.deal(NewGame(**order, **dict.fromkeys(fields, "pretrained")))
+    problem, advised, roles = re.fullmatch(r"(.*)\. Choose (.*) for (.*)\.", str(refusal.value)).groups()
+    labels = {option["label"]: option["name"] for option in options_of(find(order["game"]))}
+    assert {labels[label] for label in re.findall('"([^:"]+):', problem)} <= set(order.get("rules", ()))
+    assert roles == " and ".join({"bots": "the bots", "adviser": "the hints"}[field] for field in fields)
+    for name in re.split(", | or ", advised):
+        menu.deal(NewGame(**order, **dict.fromkeys(fields, name)))
+
+
+def test_the_short_game_is_kept_with_a_level_in_the_name_or_hints_of_ones_own(own):
+    for menu in Menu(["expert@4"], game="manaccia"), Menu(adviser=own("Swaps"), game="manaccia"):
+        match = menu.deal(menu.first)
+        assert (match.live.spec.rules.decks, match.notice) == (1, "")
+
+
+def test_no_move_is_taken_after_a_failure_in_the_middle_of_an_update(monkeypatch):
+    match = Menu(seed=0).deal(NewGame(game="stop"))
+    match.advance()
+    with monkeypatch.context() as patch:
+        patch.setattr(match.stage, "ask", lambda seat: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            match.update_after(1, "tab", lambda: match.answer(0))
+    with pytest.raises(InputError, match="broken off"):
+        match.update_after(1, "tab", lambda: match.answer(0))

@@ -13,11 +13,12 @@ from chromium import chromium  # noqa: F401
 from PIL import Image
 from playwright.sync_api import expect
 
-from trevite import envs
+from trevite import agents, envs
 from trevite.envs import registry
 from trevite.envs.drawing.artists import Plain
 from trevite.envs.drawing.cards import BACK, card_sprite
 from trevite.envs.drawing.story import story
+from trevite.envs.live import LiveTable
 from trevite.envs.replay import read_replay
 from trevite.serve import web
 from trevite.serve.table import coach
@@ -39,7 +40,8 @@ def page(browser, request, monkeypatch):
         monkeypatch.setattr(coach, "why_not", lambda *_: "not now")
     with web.listen(web.LOOPBACK, 0) as listener:
         lobby = Lobby()
-        url, server = web.url_of(listener), web.server_for(table_app(Menu(seed=1), lobby=lobby))
+        menu = Menu(**{"seed": 1} | getattr(request, "param", {}))
+        url, server = web.url_of(listener), web.server_for(table_app(menu, lobby=lobby))
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         page, faults = browser.new_context(viewport=DESK).new_page(), []
@@ -585,10 +587,15 @@ def test_the_coach_shows_the_costliest_moves_and_steps_to_each_on_a_phone(page):
     sit(page, "stop", 2, lives=5)
     play_to_the_end(page, "s")
     moves = page.locator("#coach button")
-    expect(moves.first).to_contain_text(re.compile(r"You chose Swap\. Keep was better: .*% chance to win"))
+    expect(moves.first).to_contain_text(
+        re.compile(r"You chose Swap\. Keep was better: [\d.]+% chance to win")
+    )
     assert moves.count() > 1
     for number in reversed(range(moves.count())):
         expect(moves.nth(number)).to_be_in_viewport(ratio=1)
+        expect(moves.nth(number).locator("kbd")).to_be_visible()
+        expect(moves.nth(number)).to_contain_text(f"{number + 1} Show it in the replay")
+        assert moves.nth(number).locator("small").evaluate("text => text.scrollWidth <= text.clientWidth")
         question = moves.nth(number).locator("small").inner_text()
         moves.nth(number).click()
         expect(moves.nth(number)).to_have_attribute("aria-pressed", "true")
@@ -630,3 +637,158 @@ def test_a_card_on_the_page_looks_like_that_card_and_no_other(page, width, small
     ]
     nearest = [int(np.argmin([np.abs(one - other).mean() for other in drawn])) for one in shown]
     assert nearest == list(range(len(names)))
+
+
+def with_menu(**arguments):
+    return pytest.mark.parametrize("page", [arguments], indirect=True, ids=["menu"])
+
+
+class Fails(agents.Agent):
+    def probabilities(self, observations, masks):
+        raise KeyError("oops")
+
+
+MUTE = agents.TextAgent(lambda prompt: "I would rather not say.", name="mute")
+FAILS_NAME, MUTE_NAME = f"py:{__name__}:Fails", f"py:{__name__}:MUTE"
+
+
+def table_key(page):
+    return page.evaluate("JSON.parse(sessionStorage.table).key")
+
+
+@with_menu(adviser=FAILS_NAME)
+def test_hints_that_raise_leave_the_game_to_be_played_to_its_end(page):
+    sit(page, "stop", 3, lives=1)
+    press(page, "h")
+    expect(page.locator("#hint")).to_contain_text("No more hints: Fails raised KeyError: 'oops'")
+    play_to_the_end(page, "k")
+
+
+@with_menu(names=[FAILS_NAME], adviser="expert")
+def test_a_game_whose_bot_raised_offers_no_move_after_a_reload(page):
+    sit(page, "stop", 2, lives=9)
+    run_until(page, "#actions:not([inert]) .choice, #problem:not(:empty)", 200)
+    page.keyboard.press("k")
+    for _ in range(2):
+        expect(page.locator("#problem")).to_contain_text("Fails raised KeyError: 'oops'")
+        assert page.locator(".choice").count() == 0
+        assert "422" in page.faults.pop()
+        page.reload()
+    expect(page.locator("#problem")).to_contain_text("oops")
+    page.faults.clear()
+
+
+@with_menu(names=[MUTE_NAME])
+def test_a_language_model_that_names_no_move_gives_no_hint_and_is_reported_as_a_bot(page):
+    sit(page, "stop", 3)
+    press(page, "k")
+    press(page, "h")
+    expect(page.locator("#hint")).to_have_text("mute: No hint: its reply named no legal move.")
+    expect(page.locator("#warning")).to_contain_text(
+        re.compile(r"mute named no legal move for (\d) of .* \1 ")
+    )
+
+
+def test_space_never_presses_new_during_manaccia(page):
+    sit(page, "manaccia", 3, noise=0, spoken_count="yes")
+    press(page, " ")
+    run_until(page, "#actions .choice", 200)  # so no button takes Space
+    page.focus("#new")
+    for _ in range(2):
+        page.keyboard.press(" ")
+        assert not page.evaluate("setup.open")
+
+
+@pytest.mark.parametrize("key", [" ", "Enter"])
+def test_a_stray_key_in_the_set_up_goes_back_to_the_game_in_progress(page, key):
+    assert not page.is_visible("#in-progress")
+    sit(page, "stop", 3)
+    press(page, "n")
+    before = table_key(page)
+    expect(page.locator("#in-progress")).to_be_visible()
+    page.keyboard.press(key)
+    expect(page.locator("#setup")).to_be_hidden()
+    assert table_key(page) == before
+
+
+@pytest.mark.parametrize("way", ["Cancel", "Escape"])
+def test_cancel_takes_back_a_deal_that_is_still_waiting(page, way):
+    sit(page, "stop", 3)
+    press(page, "n")
+    before, held = (table_key(page), on_show(page)), []
+    page.route("**/api/tables", held.append)
+    sit(page, "salta_cavallo", 5)
+    run_until(page, "#waiting >> text=first time", 500)
+    page.click("#cancel") if way == "Cancel" else page.keyboard.press("Escape")
+    expect(page.locator("#waiting")).to_be_hidden()
+    with page.expect_response("**/leave") as left:
+        held[0].continue_()
+    assert before[0] not in left.value.url
+    assert (table_key(page), on_show(page)) == before
+
+
+@with_menu(names=["expert@2"])
+def test_the_level_shown_is_the_level_played(page, tmp_path):
+    expect(page.locator("[name=level]")).to_have_value("2")
+    assert page.input_value("[name=adviser]") == "expert"
+    page.select_option("[name=bots]", "casual")
+    assert page.input_value("[name=level]") == "5"
+    page.select_option("[name=bots]", "expert@2")
+    sit(page, "stop", 2, level=5, max_steps=1)
+    play_to_the_end(page, "k")
+    assert saved_replay(page, tmp_path).agents == ["person", "expert-v0"]
+
+
+def test_the_page_says_when_the_bots_cannot_play_the_short_game(page):
+    page.set_viewport_size(TALL_PHONE)
+    page.select_option("[name=bots]", "pretrained")
+    sit(page, "manaccia", 4, false_slap_penalty="no")
+    offered(page)
+    expect(page.locator("#notice")).to_contain_text(re.compile('"Packs: 2".* much longer'))
+    assert is_in_sight(page, "#notice")
+
+
+def test_a_games_own_rule_stays_with_that_game(page):
+    page.click("summary")
+    page.select_option("[name=rule-ranks]", "13")
+    page.click("label:has([value=manaccia])")
+    assert page.input_value("[name=rule-ranks]") == "10"
+    page.fill("[name=rule-ranks]", "4")
+    page.click("label:has([value=stop])")
+    assert page.input_value("[name=rule-ranks]") == "13"
+
+
+def test_a_cancelled_rule_is_forgotten_and_a_changed_one_is_never_folded_away(page):
+    sit(page, "stop", 3, faces="French")
+    press(page, "n")
+    page.fill("[name=rule-lives]", "7")
+    page.click("summary")
+    page.click("#cancel")
+    page.click("#new")
+    page.click("label:has([value=giardino_fiorito])")
+    assert page.input_value("[name=rule-lives]") == "3"
+    expect(page.locator("[name=rule-faces]")).to_be_visible()
+    assert page.inner_text("summary") == "House rules (1 changed)"
+
+
+def test_a_tied_showdown_spares_nobody_who_then_pays(page):
+    sit(page, "stop", 4)
+    play_to_the_end(page, "k")
+    log = page.inner_text("#log")
+    assert re.search(r"held by \w+ and \w+\.", log)
+    assert "spares" not in log
+
+
+def test_a_loss_with_no_cards_left_is_explained(page, monkeypatch):
+    no_match = {"dealer": 0, "deck": ["2D", "1D", "2C", "1C", "2S", "1S", "2B", "1B"]}
+    reset = LiveTable.reset
+    monkeypatch.setattr(
+        LiveTable,
+        "reset",
+        lambda live, seed, game=None: reset(live, seed, None if game is None else no_match),
+    )
+    sit(page, "manaccia", 2, noise=0, ranks=2)
+    press(page, " ")
+    run_until(page, "text=Play again", 300)
+    assert page.inner_text("#caption").endswith("You turned the last card. You lose the game.")
+    assert "whoever turned the last one loses" in page.inner_text("#rules")

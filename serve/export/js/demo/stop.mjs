@@ -38,6 +38,7 @@ export async function play(table) {
         if (seat !== dealer) exchange(next, cards[seat].at(-1));
         exchange(seat, wanted);
       }
+      show();
       await table.tell(`${table.name(seat)}: ${calls[seat]}${stopped ? ", stopped by a King" : ""}.`);
     }
     for (const seat of round) table.note({ type: "showdown", seat, card: cards[seat].at(-1) });

@@ -54,6 +54,11 @@ class Table {
     return answer;
   }
 
+  /** Says which keys the game takes. */
+  explainKeys(text) {
+    part("keys").textContent = text;
+  }
+
   show(describe) {
     part("seats").replaceChildren(
       ...this.seats.map((seat) => element("li", `${this.name(seat)}: ${describe(seat)}`)),
