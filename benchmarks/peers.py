@@ -177,14 +177,19 @@ def trevite_training(game, threads):
 
 
 def trevite_recurrent():
-    from trevite.train.config import load_config
-    from trevite.train.ppo.algorithm import SelfPlayPPO
+    from trevite.train import train
 
     config = {"game": "manaccia", "players": 2, "observation": "raw", "opponents": "expert", "tables": 256}
     config |= {"network": {"memory": 64, "hidden": [32]}}
     config |= {"ppo": {"rollout": 65_536, "batch_size": 4096, "unroll": 64, "gae_lambda": 0.7}}
-    model = SelfPlayPPO(load_config(config | {"threads": 1}))
-    return cpu_timed(lambda: model.learn(model.num_timesteps + 131_072), 131_072)
+    config |= {"steps": 262_144, "threads": 1, "evaluation": {"against": [], "points": 0}}
+
+    def play():
+        with tempfile.TemporaryDirectory() as folder:
+            run = train(config, folder, progress=False)
+        return Timed(run.steps, run.steps / run.steps_per_second)
+
+    return play
 
 
 def trevite_evaluation(game, threads, agent="pretrained"):

@@ -46,7 +46,17 @@ PROMISED = {
     "trevite.envs.spec": ["Spec"],
     "trevite.serve": [],
     "trevite.testing": ["check_game"],
-    "trevite.train": ["Collector", "Decisions", "Run", "Trajectories", "learn_best_reply", "train"],
+    "trevite.train": [
+        "Algorithm",
+        "Collector",
+        "Decisions",
+        "Run",
+        "RunContext",
+        "SelfPlayPPO",
+        "Trajectories",
+        "learn_best_reply",
+        "train",
+    ],
     "trevite.train.sweep": ["Summary", "run_sweep"],
 }
 

@@ -1,7 +1,34 @@
 """Training by self-play, from a config."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from trevite.train.best_reply import learn_best_reply
 from trevite.train.dataset import Collector, Decisions, Trajectories
 from trevite.train.runs.run import Run, train
 
-__all__ = ["Collector", "Decisions", "Run", "Trajectories", "learn_best_reply", "train"]
+if TYPE_CHECKING:
+    from trevite.train.algorithm import Algorithm, RunContext
+    from trevite.train.ppo.algorithm import SelfPlayPPO
+
+__all__ = [
+    "Algorithm",
+    "Collector",
+    "Decisions",
+    "Run",
+    "RunContext",
+    "SelfPlayPPO",
+    "Trajectories",
+    "learn_best_reply",
+    "train",
+]
+
+# These import torch, which takes seconds, so they load when they are first used.
+_MODULES = {"Algorithm": "algorithm", "RunContext": "algorithm", "SelfPlayPPO": "ppo.algorithm"}
+
+
+def __getattr__(name: str) -> type:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    loaded: type = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return loaded

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 from trevite.train.config import load_config
+
+if TYPE_CHECKING:
+    from trevite.train.learner import Learner
 
 KNOWN = ("planner", "pretrained", "pretrained-v0", "expert", "sharp", "solved")
 SOLVE_SECONDS = 5
@@ -108,10 +112,8 @@ def _known(spec: Spec) -> list[Agent]:
 
 
 def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, progress: bool) -> Agent:
+    from trevite.train.learner import Learner
     from trevite.train.networks.weights import shape_of
-    from trevite.train.ppo.algorithm import SelfPlayPPO
-    from trevite.train.ppo.imitation import imitate
-    from trevite.train.runs.machine import using_threads
 
     shape: Json = {"network.hidden": [32, 32], "network.slots": MAX_SLOTS}
     if isinstance(start, Network):
@@ -122,15 +124,27 @@ def _trained(target: Agent, start: Agent, spec: Spec, steps: int, seed: int, pro
     settings = {"seed": seed, "steps": steps, "tables": rollout // 16 // spec.movers, "ppo": ppo}
     config = load_config(spec.keywords | settings, shape).model_copy(update={"opponents": {"target": 1.0}})
     name = f"a reply trained from {start.name}"
-    with using_threads(1), counting(name, steps, progress, "decisions") as count:
-        model = SelfPlayPPO(config, {"target": target})
+    with counting(name, steps, progress, "decisions") as count:
+        learner = Learner(config, opponents={"target": target})
         if isinstance(start, Network):
-            model.start_from(start)
+            learner.start_from(start)
         else:
-            imitate(model, start, min(steps, 400_000))
-        reply = model.learn(steps, count=count).snapshot()
+            _clone(learner, start, min(steps, 400_000))
+        reply = learner.learn(steps, count=count).algorithm.frozen_agent()
     reply.name = name
     return reply
+
+
+def _clone(learner: "Learner", teacher: Agent, decisions: int) -> None:
+    from trevite.train.networks.process_state import training_limits
+    from trevite.train.ppo.algorithm import SelfPlayPPO
+    from trevite.train.ppo.imitation import Cloning, imitate
+
+    assert isinstance(learner.algorithm, SelfPlayPPO)
+    learner.collector.seat(teacher)
+    with training_limits():
+        imitate(learner.algorithm.policy, learner.collector, Cloning(decisions))
+    learner.collector.steps = 0
 
 
 def _wins(candidate: Agent, target: Agent, spec: Spec, games: int, seed: int, progress: bool) -> Doubles:

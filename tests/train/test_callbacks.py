@@ -3,6 +3,7 @@
 import copy
 import csv
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +16,10 @@ from training import tiny, weights_hash
 
 from trevite import agents, arena, envs
 from trevite.train import Collector, train
-from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.learner import Learner
 from trevite.train.runs.run import Interrupted
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 class Does(sb3.BaseCallback):
@@ -55,33 +58,67 @@ def ctrl_c(_):
 
 
 def learned(callback=None, **changes):
-    return weights_hash(SelfPlayPPO(tiny(**changes)).learn(3000, callback).snapshot())
+    return weights_hash(Learner(tiny(**changes), callbacks=callback).learn(3000).algorithm.frozen_agent())
 
 
-@pytest.mark.parametrize(
-    ("setting", "value"),
-    [
-        ("ent_coef", 0.5),
-        ("clip_range", 0.001),
-        ("batch_size", 100),
-        ("n_epochs", 2),
-        ("learning_rate", 0.01),
-        ("gamma", 0.5),
-        ("gae_lambda", 1.0),
-        ("vf_coef", 3.0),
-        ("max_grad_norm", 0.01),
-        ("normalize_advantage", False),
-    ],
-)
-def test_a_setting_that_a_callback_assigns_acts_as_the_same_in_a_config(setting, value):
-    assigned = learned(Does(lambda model: setattr(model, setting, value)))
-    assert assigned == learned(**{f"ppo__{setting}": value}) != learned()
+def assigns(name, value):
+    return Does(lambda model: setattr(model, name, value))
+
+
+ASSIGNED = {
+    "ppo.ent_coef": (0.5, {}),
+    "ppo.barrier_coef": (0.5, {}),
+    "ppo.clip_range": (0.001, {}),
+    "ppo.batch_size": (100, {}),
+    "ppo.n_epochs": (2, {}),
+    "ppo.learning_rate": (0.01, {}),
+    "ppo.gamma": (0.5, {}),
+    "ppo.gae_lambda": (1.0, {}),
+    "ppo.vf_coef": (3.0, {}),
+    "ppo.max_grad_norm": (0.01, {}),
+    "ppo.normalize_advantage": (False, {}),
+    "ppo.unroll": (2, {"network.memory": 3}),
+    "ppo.predict_coef": (0.1, {"ppo.predict": ["card"]}),
+    "shaping": (0.0, {}),
+    "mmd.magnet_coef": (2.0, {"algorithm": "mmd"}),
+    "mmd.proximal_coef": (2.0, {"algorithm": "mmd"}),
+    "mmd.magnet_rate": (1.0, {"algorithm": "mmd"}),
+}
+
+
+@pytest.mark.parametrize("key", ASSIGNED)
+def test_a_setting_that_a_callback_assigns_acts_as_the_same_in_a_config(key):
+    value, changes = ASSIGNED[key]
+    assigned = learned(assigns(key.split(".")[-1], value), **changes)
+    assert assigned == learned(**changes, **{key: value}) != learned(**changes)
+
+
+def test_every_other_key_of_a_config_is_refused_to_a_callback():
+    config = tiny()
+    model = Learner(config).algorithm.sb3_model
+    keys = {key for section in (config, config.ppo, config.mmd, config.network) for key, _ in section}
+    acting = {key.split(".")[-1] for key, (_, changes) in ASSIGNED.items() if not changes}
+    for key in keys - acting:
+        with pytest.raises(envs.InputError, match=key):
+            setattr(model, key, 1)
+    model.best_score = 3  # a callback's own attribute
+
+
+def test_a_callback_reads_the_settings_of_the_current_update():
+    seen = []
+    config = tiny(steps=2000, ppo__barrier_coef={"start": 0.2, "end": 0})
+    Learner(config, callbacks=lambda names, _: seen.append(names["self"].barrier_coef)).learn()
+    assert seen == pytest.approx([0.2, 0.1], abs=0.01)
+
+
+def test_a_learning_rate_written_into_the_optimiser_acts():
+    written = learned(Does(lambda model: model.policy.optimizer.param_groups[0].update(lr=0.01)))
+    assert written == learned(ppo__learning_rate=0.01)
 
 
 def test_target_kl_ends_an_update_early():
-    model = SelfPlayPPO(tiny(ppo__n_epochs=10))
-    model.learn(3000, Does(lambda model: setattr(model, "target_kl", 1e-9)))
-    assert model._n_updates == 3
+    learner = Learner(tiny(ppo__n_epochs=10), callbacks=assigns("target_kl", 1e-9)).learn(3000)
+    assert learner.logger.name_to_value["train/n_updates"] == 3
 
 
 @pytest.mark.parametrize(
@@ -92,7 +129,11 @@ def test_target_kl_ends_an_update_early():
             Does(lambda model: setattr(model.policy, "action_net", copy.deepcopy(model.policy.action_net))),
             "replaced",
         ),
-        (Does(lambda model: setattr(model, "n_steps", 64)), "ppo.rollout"),
+        (assigns("n_steps", 64), "ppo.rollout"),
+        (assigns("entropy_coef", 0.1), "did you mean ent_coef"),
+        (assigns("barier_coef", 0.1), "did you mean barrier_coef"),
+        (assigns("n_epochs", 0), "n_epochs must be a number from 1 up"),
+        (assigns("ent_coef", "auto"), "ent_coef must be a number"),
         (Does(lambda model: model.get_env().env_method("reset")), "training_env"),
         (Does(lambda model: model.rollout_buffer.rewards), "rollout_buffer"),
         (Does(lambda model: setattr(model, "rollout_buffer", None)), "rollout_buffer"),
@@ -187,7 +228,7 @@ def test_the_zip_that_a_callback_saves_plays_as_the_runs_agent(changes, tmp_path
     ],
 )
 def test_any_false_stops_the_run_and_no_answer_overrules_it(callback):
-    assert SelfPlayPPO(tiny()).learn(3000, callback).num_timesteps < 2000
+    assert Learner(tiny(), callbacks=callback).learn(3000).steps < 2000
 
 
 def change_everything(model):
@@ -260,10 +301,26 @@ def test_any_key_can_be_read_and_sb3s_own_are_there_even_after_a_dump(tmp_path):
 
 
 def test_the_logged_payoff_and_length_are_those_of_whole_games():
-    config = tiny(opponents="expert", ppo__learning_rate=0, ppo__rollout=20_000)
-    model = SelfPlayPPO(config).learn(40_000)
-    played, figures = Collector(config, model.agent()).collect_games(3000), model.logger.name_to_value
+    config = tiny(opponents="expert", steps=40_000, ppo__learning_rate=0, ppo__rollout=20_000)
+    model = Learner(config).learn(40_000)
+    played, figures = (
+        Collector(config, model.evaluated_agent()).collect_games(3000),
+        model.logger.name_to_value,
+    )
     assert figures["rollout/ep_rew_mean"] == pytest.approx(played.returns[played.dones].mean(), abs=0.05)
     assert figures["rollout/ep_rew_mean"] < -0.1
     assert figures["rollout/ep_len_mean"] == pytest.approx(1 / played.dones.mean(), rel=0.05)
-    assert {round(episode["r"], 5) for episode in model.ep_info_buffer} == {1, -0.5}
+    assert {round(episode["r"], 5) for episode in model.algorithm.sb3_model.ep_info_buffer} == {1, -0.5}
+
+
+@pytest.mark.parametrize("name", ["perceptron", "tape"])
+def test_a_zip_that_an_earlier_release_saved_opens_and_plays_as_it_did(name):
+    path = FIXTURES / "callback-zips" / f"{name}.zip"
+    recorded = np.load(path.with_suffix(".npz"))
+    agent = agents.load(f"sb3:{path}", allow_code=True)
+    memory = np.zeros((recorded["masks"].shape[1], agent.seat_memory), np.float32)
+    steps = zip(recorded["observations"], recorded["masks"], recorded["probabilities"], strict=True)
+    for observations, masks, expected in steps:
+        played = agent.probabilities(observations, masks, *[memory] * bool(agent.seat_memory))
+        assert played == pytest.approx(expected, abs=1e-4)
+    assert MaskablePPO.load(path).num_timesteps >= 2000

@@ -1,176 +1,213 @@
-"""The hand-made gradients, against the formula differentiated by torch."""
+"""The torch loss drives training, and the fused backend follows its gradient."""
 
-import copy
+import json
 import math
 
 import numpy as np
 import pytest
 import torch
-from torch.distributions import Categorical, kl_divergence
-from training import tiny
+from training import tiny, weights_hash
 
+from trevite import envs
+from trevite.train import SelfPlayPPO, train
+from trevite.train.learner import Learner
+from trevite.train.networks.policy import PolicyOutputs
 from trevite.train.ppo import algorithm
-from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.fused import by_hand
-from trevite.train.ppo.loss import STATISTICS, Coefficients, Rollout, differentiate, log, loss
-from trevite.train.ppo.passes import Passes
-
-ROWS, ACTIONS = 200, 5
+from trevite.train.ppo.batches import Minibatch
+from trevite.train.ppo.fused.adam import FlatAdam
+from trevite.train.ppo.hyperparameters import configured, hyperparameters_at
+from trevite.train.ppo.loss import kl_divergence, ppo_loss
 
 
-def policy(logits, masks):
-    return Categorical(logits=torch.as_tensor(logits).double().masked_fill(torch.tensor(masks) == 0, -1e9))
-
-
-def statistics_of(logits, values, rollout, weights):
-    """`STATISTICS`: the loss's terms, taken apart by their weights, and then two figures of the ratio."""
-
-    def mean(**changes):
-        return loss(rollout, weights._replace(**changes), logits, values).mean().item()
-
-    actions, plain = torch.tensor(rollout.actions), mean(ent_coef=0, vf_coef=0)
-    now = policy(logits.detach(), rollout.masks)
-    ratio = (now.log_prob(actions) - Categorical(torch.tensor(rollout.played)).log_prob(actions)).exp()
-    rest = now.entropy(), ratio - 1 - ratio.log(), (ratio - 1).abs() > weights.clip_range
-    return [plain, mean(ent_coef=0, vf_coef=1) - plain, *(part.double().mean().item() for part in rest)]
-
-
-@pytest.mark.parametrize("mirror", [False, True])
-@pytest.mark.parametrize("clip_range_vf", [math.inf, 0.4])
-def test_the_gradients_and_statistics_are_those_of_the_formula(mirror, clip_range_vf):
-    rng = np.random.default_rng(0)
-    masks, actions = (rng.random((ROWS, ACTIONS)) < 0.6).astype(np.int8), rng.integers(ACTIONS, size=ROWS)
-    masks[np.arange(ROWS), actions] = 1
-    logits, old, far = rng.normal(size=(3, ROWS, ACTIONS)).astype(np.float32)
-    played, magnet = (policy(each, masks).probs.float().numpy() for each in (logits + 0.4 * old, far))
-    advantages, before, values, returns = rng.normal(size=(4, ROWS)).astype(np.float32)
-    rollout = Rollout(
-        masks, actions, played, advantages, before, returns, log(magnet[: ROWS * mirror]), log(played)
+def small_case(magnet=None, **assigned):
+    """Two decisions with a ratio of 0.5 / 0.25 = 2, and advantages of 1 and -1."""
+    logits = torch.zeros(2, 2, requires_grad=True)
+    values = torch.ones(2, requires_grad=True)
+    batch = Minibatch(
+        observations=torch.zeros(2, 1),
+        masks=torch.ones(2, 2, dtype=torch.bool),
+        actions=torch.zeros(2, dtype=torch.int64),
+        old_log_probs=torch.tensor([[0.25, 0.75]] * 2).log(),
+        advantages=torch.tensor([1.0, -1.0]),
+        old_values=torch.zeros(2),
+        returns=torch.full((2,), 3.0),
+        magnet_log_probs=torch.tensor([magnet] * 2).log() if magnet else None,
+        prediction_targets=None,
     )
-    weights = Coefficients(0.2, clip_range_vf, 0.3, 0.7, 0.5, 0.9, 0.1, 0.2)
-
-    leaves = [torch.tensor(each, requires_grad=True) for each in (logits, values)]
-    statistics = statistics_of(*leaves, rollout, weights)
-    loss(rollout, weights, *leaves).mean().backward()
-    order, sums = rng.permutation(ROWS), np.zeros(len(STATISTICS))
-    own = logits[order], values[order, None]
-    differentiate(rollout, weights, 1 / ROWS, sums, *own, order, np.empty(logits.size, np.float32))
-
-    assert 0.2 < statistics[-1] < 0.8  # many ratios are clipped, and many are not
-    assert sums == pytest.approx(statistics, rel=1e-4)
-    for found, leaf in zip(own, leaves, strict=True):
-        assert found.squeeze() == pytest.approx(leaf.grad.numpy()[order], abs=1e-7)
+    outputs = PolicyOutputs(logits, logits.log_softmax(1), values, None)
+    settings = hyperparameters_at(configured(tiny()) | {"ent_coef": 0.1} | assigned, remaining=1)
+    terms = {}
+    ppo_loss(batch, outputs, settings, lambda name, value: terms.update({name: value.item()})).backward()
+    return terms, logits.grad.tolist(), values.grad.tolist()
 
 
-def test_a_small_case_worked_out_by_hand():
-    """The ratio is 0.5 / 0.25 = 2. A gain is clipped at 1.2 and has no slope; a loss counts in full."""
-    played = np.array([[0.25, 0.75]] * 2, np.float32)
-    advantages, zeros = np.array([1, -1], np.float32), np.zeros(2, np.float32)
-    masks, actions = np.ones((2, 2), np.int8), np.zeros(2, np.int64)
-    rollout = Rollout(masks, actions, played, advantages, zeros, zeros + 3, played[:0], played[:0])
-    logits, values, sums = (
-        np.zeros((2, 2), np.float32),
-        np.ones((2, 1), np.float32),
-        np.zeros(len(STATISTICS)),
+def test_a_gain_is_clipped_and_has_no_gradient_while_a_loss_counts_in_full():
+    terms, at_logits, at_values = small_case(barrier_coef=0.01)
+    assert terms == pytest.approx(
+        {
+            "policy_loss": (-1.2 + 2) / 2,
+            "value_loss": 4,
+            "entropy": math.log(2),
+            "barrier": math.log(2),
+            "approx_kl": 1 - math.log(2),
+            "clip_fraction": 1,
+            "ppo_loss": 0.4 + 0.5 * 4 + (0.01 - 0.1) * math.log(2),
+        }
     )
-    weights = Coefficients(0.2, math.inf, 0.0, 0.5, 0.0, 0.0)
-    differentiate(rollout, weights, 0.5, sums, logits, values, np.arange(2), np.empty(4, np.float32))
-    assert sums == pytest.approx([(-1.2 + 2) / 2, 4, math.log(2), 1 - math.log(2), 1])
-    assert logits.tolist() == [[0, 0], [0.5, -0.5]]
-    assert values.tolist() == [[-1], [-1]]
+    assert np.allclose(at_logits, [[0, 0], [0.5, -0.5]], atol=1e-6)
+    assert at_values == [-1, -1]
+
+
+def test_mirror_descent_does_not_clip_and_pays_for_both_divergences():
+    terms, _, at_values = small_case(
+        [0.1, 0.9], proximal_coef=2, magnet_coef=3, ent_coef=0, clip_range_vf=0.5
+    )
+    to_old = 0.5 * math.log(0.25 / (0.25 * 0.75))
+    to_magnet = 0.5 * math.log(0.25 / (0.1 * 0.9))
+    assert terms["ppo_loss"] == pytest.approx(2 * to_old + 3 * to_magnet + 0.5 * 2.5**2)
+    assert at_values == [0, 0]
+
+
+NETWORKS = [
+    {},
+    {"activation": "tanh", "hidden": [32, 8]},
+    {"hidden": []},
+    {"critic": "state"},
+    {"memory": 5},
+    {"memory": 32, "critic": "state", "hidden": []},
+]
 
 
 @pytest.mark.parametrize("name", ["ppo", "mmd"])
-@pytest.mark.parametrize(
-    "network",
-    [{}, {"activation": "tanh", "hidden": [32, 8]}, {"hidden": []}, {"critic": "state"}, {"memory": 4}],
-    ids=str,
-)
-def test_an_update_follows_the_gradient_of_the_loss_that_the_config_asks_for(name, network, monkeypatch):
-    settings = {
-        "learning_rate": 0.02,
-        "barrier_coef": 0.1,
-        "ent_coef": 0.3,
-        "clip_range": 0.01,
-        "vf_coef": 0.7,
-        "max_grad_norm": 1e9,
-        "unroll": 1,
-    }
-    changes = {f"ppo__{key}": value for key, value in settings.items()} | {
-        f"network__{k}": v for k, v in network.items()
-    }
-    mmd = {"magnet_coef": 0.5, "proximal_coef": 0.9}
-    model = SelfPlayPPO(
-        tiny(game="giardino_fiorito", algorithm=name, mmd=mmd, ppo__batch_size=5000, **changes)
+@pytest.mark.parametrize("network", NETWORKS, ids=str)
+def test_both_backends_give_the_same_figures_and_the_same_clipped_gradient(name, network):
+    """The gradient is that of the last of four minibatches, by when the policy has moved."""
+    ppo = {"rollout": 3000, "batch_size": 1500, "n_epochs": 2, "learning_rate": 0.01, "max_grad_norm": 0.01}
+    ppo |= {"barrier_coef": 0.1, "ent_coef": 0.3, "vf_coef": 0.7}
+    ppo |= {"clip_range": 0.01} if name == "ppo" else {}
+    changes = {f"network__{key}": value for key, value in network.items()}
+    fused, autograd = (
+        Learner(
+            tiny(game="giardino_fiorito", algorithm=name, ppo=ppo | {"backend": backend}, **changes)
+        ).learn(1)
+        for backend in ("fused", "autograd")
     )
-    first = model.snapshot()
-    model.learn(2000).collector.play(1000)  # with the weights of before the last update
-    buffer, net, seen = model.collector.buffer, model.policy, []
-    rows, columns = buffer.complete(), {name: buffer[name].copy() for name in buffer.columns}
-    memory = [columns["memory"].copy()] if net.memory else []
-    magnet = model.magnet.probabilities(columns["observations"], columns["masks"], *memory)[rows]
-    monkeypatch.setattr(
-        algorithm, "Rollout", lambda *given: seen.append(copy.deepcopy(given)) or Rollout(*given)
-    )
-    monkeypatch.setattr(net.optimizer, "step", lambda: None)
-    model.train()
-    found = [parameter.grad.clone() for parameter in net.parameters()]
-
-    rollout = Rollout(*(column[rows] if len(column) else column for column in seen[0]))
-    inputs = [
-        torch.tensor(columns[key][rows]) if key in columns else None
-        for key in ("observations", "states", "memory")
+    assert (fused.algorithm.backend.name, autograd.algorithm.backend.name) == ("fused", "autograd")
+    gradients = [[tensor.grad for tensor in learner.algorithm.parameters()] for learner in (fused, autograd)]
+    for gradient, expected in zip(*gradients, strict=True):
+        assert gradient.numpy() == pytest.approx(expected.numpy(), abs=2e-3 * expected.abs().max().item())
+    assert torch.cat([gradient.ravel() for gradient in gradients[0]]).norm() == pytest.approx(0.01, rel=1e-3)
+    figures = [
+        {key: value for key, value in learner.logger.name_to_value.items() if key.startswith("train/")}
+        for learner in (fused, autograd)
     ]
-    logits, values, _ = net.outputs(*inputs, [len(rows)])
-    weights = Coefficients(0.01, math.inf, 0.3, 0.7, 0.5, 0.9, 0.1)
-    rollout = rollout._replace(log_magnet=log(magnet if name == "mmd" else magnet[:0]))
-    total = loss(rollout, weights, logits, values[:, 0]).mean()
-    assert statistics_of(logits, values[:, 0], rollout, weights)[-1] > 0
-    assert (
-        kl_divergence(Categorical(torch.tensor(magnet)), Categorical(torch.tensor(rollout.played))).max() > 0
-    )
-    assert (rollout.advantages.mean(), rollout.advantages.std()) == pytest.approx((0, 1), abs=1e-4)
-    assert not np.array_equal(first.layers[-1][0], model.snapshot().layers[-1][0])
-    for own, expected in zip(found, torch.autograd.grad(total, list(net.parameters())), strict=True):
-        assert own.numpy() == pytest.approx(expected.numpy(), abs=2e-5)
+    assert figures[0] == pytest.approx(figures[1], abs=1e-3)
+    assert figures[0]["train/clip_fraction" if name == "ppo" else "train/magnet_kl"] > 0
 
 
 def test_the_magnet_moves_towards_the_policy_at_its_rate():
-    model = SelfPlayPPO(tiny(algorithm="mmd", mmd__magnet_rate=0.25))
-    before = model.snapshot().layers[0][0]
-    after = model.learn(1000).snapshot().layers[0][0]
-    assert model.magnet.layers[0][0] == pytest.approx(0.75 * before + 0.25 * after, abs=1e-7)
+    learner = Learner(tiny(algorithm="mmd", mmd__magnet_rate=0.25))
+    before = learner.algorithm.frozen_agent().layers[0][0]
+    after = learner.learn(1000).algorithm.frozen_agent().layers[0][0]
+    assert learner.algorithm.magnet.layers[0][0] == pytest.approx(0.75 * before + 0.25 * after, abs=1e-7)
     assert not np.array_equal(before, after)
-
-
-@pytest.mark.parametrize(
-    "network", [{}, {"memory": 5}, {"memory": 32, "critic": "state", "hidden": []}], ids=str
-)
-def test_the_passes_by_hand_and_by_torch_give_the_same_clipped_gradient(network, monkeypatch):
-    changes = {f"network__{key}": value for key, value in network.items()}
-    changes |= {"ppo__max_grad_norm": 0.01, "ppo__rollout": 3000, "ppo__batch_size": 1500}
-    own = SelfPlayPPO(tiny(**changes)).learn(3000)
-    assert type(own.passes()) is not Passes
-    monkeypatch.setattr(algorithm, "goes_by_hand", lambda _: False)
-    by_torch = SelfPlayPPO(tiny(**changes)).learn(3000)
-    for found, expected in zip(own.policy.parameters(), by_torch.policy.parameters(), strict=True):
-        assert found.grad.numpy() == pytest.approx(
-            expected.grad.numpy(), abs=1e-3 * expected.grad.abs().max().item()
-        )
-    assert torch.cat([each.grad.ravel() for each in own.policy.parameters()]).norm() == pytest.approx(
-        0.01, rel=1e-3
-    )
 
 
 @pytest.mark.parametrize("options", [{"betas": (0.8, 0.9), "eps": 1e-3}, {"weight_decay": 1.0}], ids=str)
 def test_the_steps_are_those_of_torchs_adam(options, monkeypatch):
     def trained():
-        model = SelfPlayPPO(tiny(network__memory=3), None, {"optimizer_kwargs": options}).learn(2000)
-        parameters, state = list(model.policy.parameters()), model.policy.optimizer.state
-        kept = (state[each][key] for each in parameters for key in ("step", "exp_avg", "exp_avg_sq"))
-        return [each.detach().numpy() for each in (*parameters, *kept)]
+        learner = Learner(tiny(network__memory=3), policy_kwargs={"optimizer_kwargs": options}).learn(2000)
+        parameters = list(learner.algorithm.policy.parameters())
+        state = learner.algorithm.policy.optimizer.state
+        kept = (state[tensor][key] for tensor in parameters for key in ("step", "exp_avg", "exp_avg_sq"))
+        return [tensor.detach().numpy() for tensor in (*parameters, *kept)]
 
-    found = trained()
-    monkeypatch.setattr(by_hand, "is_plain_adam", lambda *_: False)
-    for own, expected in zip(found, trained(), strict=True):
-        assert own == pytest.approx(expected, abs=1e-4 * np.abs(expected).max().item())
+    fused = trained()
+    monkeypatch.setattr(FlatAdam, "stands_for_optimizer", lambda _: False)
+    for array, expected in zip(fused, trained(), strict=True):
+        assert array == pytest.approx(expected, abs=1e-4 * np.abs(expected).max().item())
+
+
+EDITS = {
+    "a small KL term": lambda batch, outputs, *_: (
+        1e-3 * kl_divergence(outputs.log_probs, batch.old_log_probs)
+    ),
+    "a penalty on values": lambda _, outputs, *__: 0.01 * outputs.values.square().mean(),
+    "a gradient alone": lambda _, outputs, *__: (outputs.logits - outputs.logits.detach())[:, 0].mean(),
+    "a term that begins late": lambda _, outputs, settings, __: (
+        outputs.logits.square().mean() * (settings.learning_rate < 0.0015)
+    ),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_of_the_built_in_loss_acts_under_default_settings_and_is_reported(edit, monkeypatch, capsys):
+    def learned(**changes):
+        return Learner(tiny(**changes)).learn().algorithm.frozen_agent().layers[0][0]
+
+    plain = learned(ppo__backend="autograd")
+    monkeypatch.setattr(algorithm, "ppo_loss", lambda *given: ppo_loss(*given) + EDITS[edit](*given))
+    by_default = learned()
+    assert "the loss is no longer the one" in capsys.readouterr().err
+    by_autograd = learned(ppo__backend="autograd")
+    assert np.abs(by_default - by_autograd).max() < 0.1 * np.abs(by_autograd - plain).max()
+    with pytest.raises(envs.InputError, match="cannot be fused, since the loss"):
+        learned(ppo__backend="fused")
+
+
+@pytest.mark.parametrize(
+    ("changes", "backend"),
+    [({}, "fused"), ({"ppo__backend": "autograd"}, "autograd"), ({"ppo__predict": ["card"]}, "autograd")],
+)
+def test_a_run_records_its_backend(changes, backend, tmp_path, capsys):
+    train(tiny(steps=1000, evaluation__against=[], **changes), tmp_path, progress=False)
+    assert json.loads((tmp_path / "run.json").read_text())["backend"] == backend
+    assert not capsys.readouterr().err
+
+
+OWN_LOSS = """
+import torch
+from trevite.train import SelfPlayPPO
+
+class MyLoss(SelfPlayPPO):
+    def __init__(self, spec, weight):
+        super().__init__(spec)
+        self.weight, self.calls = weight, 0
+        self.target = torch.nn.Parameter(torch.ones(()))
+
+    def loss(self, batch, outputs):
+        self.calls += 1
+        penalty = (outputs.logits - self.target).square().mean() * (1 + 1 / self.calls)
+        self.log("penalty", penalty)
+        return super().loss(batch, outputs) + self.weight * penalty
+"""
+
+
+def test_an_own_loss_acts_logs_its_terms_and_resumes_with_its_own_state(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_LOSS)
+    config = tiny(algorithm=f"py:{tmp_path / 'mine.py'}:MyLoss", algorithm_kwargs={"weight": 0.5}, steps=4000)
+    learner = Learner(config, allow_code=True).learn()
+    figures = learner.logger.name_to_value
+    assert figures["train/added_loss"] == pytest.approx(0.5 * figures["train/penalty"], rel=1e-4) != 0
+    assert learner.algorithm.target < 1
+    whole = weights_hash(learner.evaluated_agent())
+    assert whole != weights_hash(Learner(tiny(steps=4000, ppo__backend="autograd")).learn().evaluated_agent())
+
+    options = {"progress": False, "allow_code": True}
+    train(config, tmp_path / "run", callback=lambda names, _: names["iteration"] < 2, **options)
+    assert weights_hash(train(tmp_path / "run", resume=True, **options).agent) == whole
+    assert "train/penalty" in (tmp_path / "run" / "progress.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("methods", "named"),
+    [
+        ({"loss": lambda *_: 1.0}, "must return a torch tensor"),
+        ({"loss": lambda *_: torch.zeros(())}, "no gradient"),
+        ({"loss": lambda *given: SelfPlayPPO.loss(*given) / 0}, "diverged"),
+        ({"forward": lambda _, observations: observations}, "Mine.forward would not be used"),
+    ],
+)
+def test_a_faulty_subclass_is_refused(methods, named):
+    with pytest.raises(envs.InputError, match=named):
+        Learner(tiny(), algorithm_class=type("Mine", (SelfPlayPPO,), methods)).learn(1000)

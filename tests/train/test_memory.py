@@ -10,7 +10,7 @@ from training import tiny, weights_hash
 from trevite import agents, arena, envs
 from trevite.agents import exact
 from trevite.train import train
-from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.learner import Learner
 from trevite.train.runs.run import Interrupted
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -27,21 +27,19 @@ class Grudge(Player):
 
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
 def test_torch_replays_the_probabilities_that_numpy_played_along_each_trajectory(game):
-    model = SelfPlayPPO(tiny(game=game, tables=4, **RECURRENT)).learn(2000)
-    model.collector.seat(model.snapshot())
-    first = model.collector.buffer.size
-    model.collector.play(500)
-    buffer, stretches = model.collector.buffer, model.collector.buffer.stretches(6)
-    whole = stretches[(stretches >= first).all(axis=1)].T
-    inputs = (
-        torch.tensor(buffer["observations"][whole.ravel()]),
-        None,
-        torch.tensor(buffer["memory"][whole[0]]),
-    )
-    logits = model.policy.outputs(*inputs, [whole.shape[1]] * 6).logits
-    replayed = logits.masked_fill(torch.tensor(buffer["masks"][whole.ravel()]) == 0, -1e9).softmax(1)
+    learner = Learner(tiny(game=game, tables=4, **RECURRENT)).learn(2000)
+    learner.collector.seat(learner.algorithm.frozen_agent())
+    first = learner.collector.buffer.size
+    learner.collector.play(500)
+    buffer, chunks = learner.collector.buffer, learner.collector.buffer.chunks(6)
+    whole = chunks[(chunks >= first).all(axis=1)].T
+    observations = torch.tensor(buffer.observations[whole.ravel()])
+    masks = torch.tensor(buffer.masks[whole.ravel()] != 0)
+    memory = torch.tensor(buffer.memory[whole[0]])
+    outputs = learner.algorithm.policy.outputs(observations, masks, None, memory, [whole.shape[1]] * 6)
+    replayed = outputs.log_probs.exp()
     assert whole.size
-    assert replayed.detach().numpy() == pytest.approx(buffer["probabilities"][whole.ravel()], abs=1e-6)
+    assert replayed.detach().numpy() == pytest.approx(buffer.probabilities[whole.ravel()], abs=1e-6)
 
 
 @pytest.mark.parametrize(

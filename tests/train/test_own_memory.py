@@ -15,8 +15,8 @@ from training import tiny
 from trevite import agents, arena, envs
 from trevite.train import train
 from trevite.train.config.document import dump_yaml
-from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.passes import packed
+from trevite.train.learner import Learner
+from trevite.train.ppo.batches import PackedRows
 from trevite.train.runs.checkpoint import load_checkpoint, save_checkpoint
 
 EXAMPLES = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "memories.py"))
@@ -32,28 +32,32 @@ MEMORIES = {
 }
 
 
-def model_with(memory, **changes):
+def learner_with(memory, **changes):
     settings, options = MEMORIES[memory]
-    return SelfPlayPPO(tiny(**COUNTING | settings | changes), policy_kwargs=options)
+    return Learner(tiny(**COUNTING | settings | changes), policy_kwargs=options)
 
 
 @pytest.mark.parametrize("memory", MEMORIES)
 def test_an_update_sees_the_probabilities_and_values_that_each_step_had_in_play(memory):
-    model = model_with(memory, tables=4).learn(2000)
-    model.collector.seat(model.snapshot())
-    model.collector.buffer.latest.fill(-1)
-    model.collector.buffer.keep_open()
-    model.collector.play(500)
-    buffer, values = model.collector.buffer, model.passes().values()
-    model.policy.set_training_mode(False)
-    for stretches in buffer.stretches(6), np.arange(buffer.size):
-        rows, counts = packed(stretches)
-        start = torch.tensor(buffer["memory"][rows[: counts[0]]])
-        outputs = model.policy.outputs(torch.tensor(buffer["observations"][rows]), None, start, counts)
-        replayed = outputs.logits.masked_fill(torch.tensor(buffer["masks"][rows]) == 0, -1e9).softmax(1)
-        assert replayed.detach().numpy() == pytest.approx(buffer["probabilities"][rows], abs=1e-5)
-        assert outputs.values.detach().numpy()[:, 0] == pytest.approx(values[rows], abs=1e-5)
-    assert buffer["memory"].any() and values.any() and not buffer["masks"].all()
+    learner = learner_with(memory, tables=4).learn(2000)
+    learner.collector.seat(learner.algorithm.frozen_agent())
+    buffer = learner.collector.buffer
+    buffer.clear()
+    learner.collector.play(500)
+    algorithm = learner.algorithm
+    with algorithm.backend.updating(algorithm.settings, learner.collector.thread_pool):
+        values = algorithm.backend.values(buffer)
+    algorithm.policy.set_training_mode(False)
+    for packed in PackedRows.of_chunks(buffer.chunks(6)), PackedRows.of_rows(np.arange(buffer.size)):
+        rows = packed.rows
+        observations = torch.tensor(buffer.observations[rows])
+        masks = torch.tensor(buffer.masks[rows] != 0)
+        memory = torch.tensor(buffer.memory[packed.first_rows])
+        outputs = algorithm.policy.outputs(observations, masks, None, memory, packed.batch_sizes)
+        replayed = outputs.log_probs.exp()
+        assert replayed.detach().numpy() == pytest.approx(buffer.probabilities[rows], abs=1e-5)
+        assert outputs.values.detach().numpy() == pytest.approx(values[rows], abs=1e-5)
+    assert buffer.memory.any() and values.any() and not buffer.masks.all()
 
 
 @pytest.mark.parametrize("memory", MEMORIES)
@@ -65,14 +69,14 @@ def test_a_memory_learns_with_every_aid_and_resumes_exactly(memory, tmp_path):
         "algorithm": "mmd",
     }
     whole, resumed = (
-        model_with(memory, opponents=["self", "pool"], pool__every=900, **aids) for _ in range(2)
+        learner_with(memory, opponents=["self", "pool"], pool__every=900, **aids) for _ in range(2)
     )
-    first = [each.clone() for each in whole.policy.recurrent.parameters()]
+    first = [each.clone() for each in whole.algorithm.policy.recurrent.parameters()]
     save_checkpoint(whole.learn(1000), tmp_path, {})
     load_checkpoint(resumed, tmp_path)
-    weights = (model.learn(2500).policy.state_dict().values() for model in (whole, resumed))
+    weights = (learner.learn(2500).algorithm.policy.state_dict().values() for learner in (whole, resumed))
     assert all(map(torch.equal, *weights))
-    assert not any(map(torch.equal, first, whole.policy.recurrent.parameters()))
+    assert not any(map(torch.equal, first, whole.algorithm.policy.recurrent.parameters()))
 
 
 FRESH = """
@@ -114,8 +118,11 @@ def test_a_config_names_a_memory_with_allow_code_and_its_agent_needs_neither_the
 
 @pytest.mark.parametrize("memory", ["gru after an extractor", "tape", "attention"])
 def test_the_stored_agent_plays_the_games_that_torch_plays(memory):
-    model = model_with(memory).learn(1000)
-    stored, by_torch = (arena.evaluate(each, "casual", games=100) for each in (model.stored(), model.agent()))
+    learner = learner_with(memory).learn(1000)
+    stored, by_torch = (
+        arena.evaluate(each, "casual", games=100)
+        for each in (learner.stored_agent(), learner.evaluated_agent())
+    )
     assert stored.win_rate == by_torch.win_rate
 
 
@@ -129,6 +136,32 @@ def faulty(change=lambda *results: results, **sizes):
             return change(*super().forward(inputs, state))
 
     return {"memory_class": Faulty}
+
+
+def in_training(change):
+    """A memory whose outputs are changed in training mode alone."""
+
+    class TwoFaced(Sums):
+        def forward(self, inputs, state):
+            outputs, state = super().forward(inputs, state)
+            return change(outputs) if self.training else outputs, state
+
+    return {"memory_class": TwoFaced}
+
+
+class Normalised(Sums):
+    def __init__(self, input_size):
+        super().__init__(input_size)
+        self.norm = torch.nn.BatchNorm1d(input_size)
+        self.gain = torch.nn.Parameter(torch.zeros(input_size))  # which hides it at first
+
+    def forward(self, inputs, state):
+        return super().forward(inputs + self.gain * self.norm(inputs.flatten(0, 1)).view_as(inputs), state)
+
+
+def test_dropout_in_a_memory_is_no_fault():
+    options = in_training(torch.nn.Dropout(0.5))
+    assert Learner(tiny(**COUNTING), policy_kwargs=options).learn(1000).steps >= 1000
 
 
 @pytest.mark.parametrize(
@@ -145,6 +178,8 @@ def faulty(change=lambda *results: results, **sizes):
         (faulty(lambda outputs, state: (outputs.flip(0), state)), "Faulty gives other outputs one step at a"),
         (faulty(lambda outputs, state: (outputs, state * 0)), "Faulty gives other outputs one step at a"),
         (faulty(lambda outputs, state: (outputs - outputs.mean(1, True), state)), "Faulty mixes seats"),
+        ({"memory_class": Normalised}, "Normalised mixes seats in training mode"),
+        (in_training(lambda outputs: outputs - outputs.mean(0)), "TwoFaced looks ahead"),
         ({"memory_class": Sums, "memory_kwargs": {"depth": 2}}, "Sums.*depth"),
         ({"memory_class": torch.nn.GRU}, "GRU.*hidden_size"),
         ({"memory_class": Sums(4)}, "memory_class must be a subclass"),
@@ -160,12 +195,12 @@ def test_a_faulty_memory_is_refused_by_name_before_any_play(options, named, tmp_
 def test_a_state_too_large_for_the_rollout_is_refused():
     options = {"memory_class": Sums, "memory_kwargs": {"size": 5000}}
     with pytest.raises(envs.InputError, match=r"ppo\.rollout: with a state of 5,000 floats"):
-        SelfPlayPPO(tiny(ppo__rollout=10**6), policy_kwargs=options)
+        Learner(tiny(ppo__rollout=10**6), policy_kwargs=options)
 
 
 def test_the_zip_of_a_model_with_an_own_memory_plays_as_its_agent(tmp_path):
-    model = model_with("in the gru's place", ppo__predict=["turned"]).learn(1000)
-    model.save(tmp_path / "model.zip")
-    named = f"sb3:{tmp_path / 'model.zip'}", model.agent()
+    learner = learner_with("in the gru's place", ppo__predict=["turned"]).learn(1000)
+    learner.algorithm.sb3_model.save(tmp_path / "model.zip")
+    named = f"sb3:{tmp_path / 'model.zip'}", learner.evaluated_agent()
     saved, own = (arena.evaluate(each, "casual", games=100, allow_code=True) for each in named)
     assert saved.win_rate == own.win_rate

@@ -16,7 +16,7 @@ from trevite import envs
 from trevite.agents import exact
 from trevite.train import train
 from trevite.train.config.document import dump_yaml
-from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.learner import Learner
 from trevite.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from trevite.train.runs.run import Interrupted
 
@@ -121,22 +121,22 @@ def test_pretrained_weights_are_where_training_starts_and_the_callers_module_is_
     backbone = torch.nn.Sequential(torch.nn.Linear(49, 8).requires_grad_(False), torch.nn.Linear(8, 8))
     before = copy.deepcopy(backbone)
     options = {"features_extractor_class": own_networks.Wrapping, "share_features_extractor": shared}
-    model = SelfPlayPPO(tiny(), policy_kwargs=options | {"features_extractor_kwargs": {"backbone": backbone}})
+    learner = Learner(tiny(), policy_kwargs=options | {"features_extractor_kwargs": {"backbone": backbone}})
 
     def unchanged(layers):
         return [torch.equal(layer.weight, old.weight) for layer, old in zip(layers, before, strict=True)]
 
-    assert unchanged(model.policy.vf_features_extractor.backbone) == [True, True]
-    assert unchanged(model.learn(1000).policy.pi_features_extractor.backbone) == [True, False]
+    assert unchanged(learner.algorithm.policy.vf_features_extractor.backbone) == [True, True]
+    assert unchanged(learner.learn(1000).algorithm.policy.pi_features_extractor.backbone) == [True, False]
     assert unchanged(backbone) == [True, True]
 
 
 @pytest.mark.filterwarnings("ignore:.*weight_norm. is deprecated")
 def test_parametrized_weights_and_odd_buffers_train_resume_and_are_stored(tmp_path):
     options = {"features_extractor_class": own_networks.Parametrized}
-    whole, resumed = (SelfPlayPPO(tiny(**EVERYTHING), policy_kwargs=options) for _ in range(2))
+    whole, resumed = (Learner(tiny(**EVERYTHING), policy_kwargs=options) for _ in range(2))
     save_checkpoint(whole.learn(2000), tmp_path, {})
     load_checkpoint(resumed, tmp_path)
-    played = whole.learn(4000).agent().move(VIEW)["probabilities"]
-    assert resumed.learn(4000).agent().move(VIEW)["probabilities"] == played
-    assert resumed.stored().move(VIEW)["probabilities"] == pytest.approx(played, abs=1e-5)
+    played = whole.learn(4000).evaluated_agent().move(VIEW)["probabilities"]
+    assert resumed.learn(4000).evaluated_agent().move(VIEW)["probabilities"] == played
+    assert resumed.stored_agent().move(VIEW)["probabilities"] == pytest.approx(played, abs=1e-5)

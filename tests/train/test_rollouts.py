@@ -10,7 +10,7 @@ from trevite.agents.play.compiled import DecisionRows
 from trevite.agents.play.loop import Step
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING, players_in
 from trevite.train import Collector
-from trevite.train.ppo.algorithm import SelfPlayPPO
+from trevite.train.learner import Learner
 from trevite.train.rollout.buffer import PENDING, TERMINAL, RowSizes, SeatBuffer
 from trevite.train.rollout.storage import add_decisions, add_outcomes
 
@@ -162,9 +162,9 @@ def test_decisions_link_up_into_trajectories_that_end_in_a_payoff(game, payoffs)
 
 
 def test_a_long_unroll_takes_no_more_memory_than_the_trajectories():
-    model = SelfPlayPPO(tiny(network__memory=4, ppo__unroll=4096)).learn(1000)
+    learner = Learner(tiny(network__memory=4, ppo__unroll=4096)).learn(1000)
     tracemalloc.start()
-    model.learn(2000)
+    learner.learn(2000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000_000  # 4,096 rows for each trajectory would be 17 MB
@@ -248,13 +248,13 @@ def test_a_line_up_sits_in_playing_order_after_the_learner():
 
 
 def test_a_past_self_is_unchanged_by_further_training():
-    model = SelfPlayPPO(tiny(opponents=["self", "pool"], pool__every=1000, pool__size=4)).learn(2000)
-    past = model.collector.opponents.pool[-1]
+    learner = Learner(tiny(opponents=["self", "pool"], pool__every=1000, pool__size=4)).learn(2000)
+    past = learner.collector.opponents.pool[-1]
     before = weights_hash(past)
-    model.learn(4000)
-    assert past in model.collector.opponents.pool
-    assert len(model.collector.opponents.pool) == 4
-    assert weights_hash(past) == before != weights_hash(model.snapshot())
+    learner.learn(4000)
+    assert past in learner.collector.opponents.pool
+    assert len(learner.collector.opponents.pool) == 4
+    assert weights_hash(past) == before != weights_hash(learner.algorithm.frozen_agent())
 
 
 class Always(Agent):

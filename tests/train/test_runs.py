@@ -292,7 +292,7 @@ def test_only_the_newest_checkpoints_are_kept_where_a_config_says_so(tmp_path, l
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_the_final_evaluation_says_how_to_go_on(tmp_path, config_file, monkeypatch, number):
-    monkeypatch.setattr(Recorder, "play", lambda *_: signal.raise_signal(number))
+    monkeypatch.setattr(Recorder, "evaluate", lambda *_: signal.raise_signal(number))
     outcome = trevite("train", config_file, "--out", tmp_path / "run", "--set", "steps=100")
     assert outcome.status == 130
     assert "config.yaml --resume" in outcome.err
@@ -300,10 +300,10 @@ def test_a_signal_during_the_final_evaluation_says_how_to_go_on(tmp_path, config
 
 FLUSHED_AFTER_TRAINING = """
 import torch
-from trevite.train.runs.machine import using_threads
+from trevite.train.networks.process_state import torch_turn, training_limits
 def flushed():
     return int((torch.full((1 << 18,), 1e-30) * 1e-10).view(torch.int32).eq(0).sum())
-with using_threads(2):
+with training_limits(), torch_turn(0, threads=2):
     during = flushed()
 torch.set_num_threads(2)
 print(during, flushed())

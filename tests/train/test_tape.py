@@ -4,32 +4,51 @@ import torch
 from own_networks import Noisy
 from training import tiny
 
-from trevite import envs
+from trevite import arena, envs
 from trevite.train.config import load_config
-from trevite.train.networks.rings import plain_scan, scan
-from trevite.train.networks.tape import Tape
-from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.prediction import upcoming
+from trevite.train.learner import Learner
+from trevite.train.networks.tape import Access, Tape, write_and_read
+from trevite.train.ppo.prediction import prediction_targets
 
 
-@pytest.mark.parametrize("count", [5, 40])
-def test_the_compiled_scan_and_its_gradients_are_those_of_the_formula(count):
-    luck = {"generator": torch.Generator().manual_seed(count)}
-    centres, gates = torch.rand(2, 9, 4, 2, 3, **luck)
-    items = torch.randn(9, 4, 6, **luck) * (torch.rand(9, 4, 1, **luck) < 0.6)
-    cells, at_cells = torch.randn(2, 4, 3, 6, count, **luck)
-    leaves = [
-        each.clone().requires_grad_()
-        for each in (150 * centres - 50, gates, torch.tensor([0.1, 1, 3]), cells)
-    ]
-    at_results = torch.randn(9, 4, 6, **luck), at_cells
-    fast, plain = (
-        [*results, *torch.autograd.grad(results, leaves, at_results)]
-        for results in (each(*leaves[:3], items, leaves[3]) for each in (scan, plain_scan))
-    )
-    for found, expected in zip(fast, plain, strict=True):
-        assert expected.abs().max() > 0.1
-        torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+@pytest.mark.parametrize("focus", [0.2, 50])
+def test_a_block_of_steps_at_once_is_the_recurrence(focus):
+    """With a sharp focus, every step writes over the same cell in full, and nothing of its start is kept."""
+    generator = torch.Generator().manual_seed(0)
+    addresses = torch.randint(-20, 20, (2, 64, 3, 2), generator=generator) * (0.37 if focus < 1 else 5.0)
+    gates = torch.rand(2, 64, 3, 2, generator=generator) if focus < 1 else torch.ones(2, 64, 3, 2)
+    items = torch.randn(64, 3, 4, generator=generator)
+    cells = torch.randn(3, 2, 4, 5, generator=generator)
+    leaves = addresses.requires_grad_(), gates.requires_grad_()
+    access = Access(addresses[0], gates[0], addresses[1], gates[1])
+    at_once, last_cells = write_and_read(access, torch.tensor([focus, focus]), items, cells)
+
+    distances = (torch.arange(5) - addresses[..., None] + 2.5) % 5 - 2.5
+    bumps = (1 + (focus * distances) ** 2) ** -2
+    writes, reads = (gates[..., None] * bumps / bumps.sum(-1, keepdim=True))[..., None, :]
+    outputs = []
+    for write, read, item in zip(writes, reads, items[:, :, None, :, None], strict=True):
+        cells = (1 - write) * cells + write * item
+        outputs.append((read * cells).sum((1, 3)))
+    stepwise = torch.stack(outputs)
+
+    close = {"atol": 3e-3, "rtol": 3e-3}
+    torch.testing.assert_close((at_once, last_cells), (stepwise, cells), **close)
+    gradients = (torch.autograd.grad(result.square().sum(), leaves) for result in (at_once, stepwise))
+    torch.testing.assert_close(*gradients, atol=0.03, rtol=3e-3)
+
+
+def test_a_long_chunk_gives_what_its_steps_give_one_at_a_time():
+    tape = Tape(4, stores=[1, 2], cells=6).eval()
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.rand(150, 3, 4, generator=generator)
+    inputs[..., 1:3] *= torch.rand(150, 3, 1, generator=generator) < torch.tensor([[0.9], [0.0], [0.3]])
+    state = zeros = torch.zeros(3, tape.state_size)
+    whole, last_state = tape(inputs, zeros)
+    for step, expected in zip(inputs.split(1), whole.split(1), strict=True):
+        outputs, state = tape(step, state)
+        torch.testing.assert_close(outputs, expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(state, last_state, atol=1e-3, rtol=0)
 
 
 def test_the_tape_steps_once_for_an_item_and_holds_its_output_between():
@@ -46,38 +65,33 @@ def test_the_tape_steps_once_for_an_item_and_holds_its_output_between():
 
 def test_the_targets_are_the_next_card_that_the_same_seat_is_shown():
     config = tiny(game="manaccia", observation="raw", tables=3)
-    collector = SelfPlayPPO(config).collector
+    collector = Learner(config).collector
     collector.play(600)
     buffer, columns = collector.buffer, config.columns(["last_card"])
-    targets = upcoming(buffer, columns)
-    for rows in buffer["rows"] == np.unique(buffer["rows"])[:, None]:
-        cards = buffer["observations"][rows][:, columns]
+    targets = prediction_targets(buffer, columns)
+    trajectories = 100 * buffer.games + buffer.seats
+    for rows in trajectories == np.unique(trajectories)[:, None]:
+        cards = buffer.observations[rows][:, columns]
         later = [[card for card in cards[place + 1 :] if card.any()] for place in range(len(cards))]
-        assert len(set(buffer["games"][rows])) == 1
         assert np.array_equal(targets[rows], [each[0] if each else np.zeros(10) for each in later])
     assert 0.5 < targets.any(axis=1).mean() < 1
 
 
-def test_the_tape_learns_from_play_which_card_comes_next():
-    """The network alone, which has the glimpses and the count, stays far behind."""
-    changes = {"tables": 128, "ppo.rollout": 8192, "ppo.batch_size": 512, "ppo.learning_rate": 0.008}
-    changes["ppo.predict_after"] = 0
-
-    def error(cells):
-        model = SelfPlayPPO(load_config("manaccia_memory_easy", changes | {"network.memory": cells}))
-        return model.learn(200_000).logger.name_to_value["train/prediction_loss"]
-
-    assert error(12) < 0.85 * error(0)
+def test_the_tape_learns_to_win_by_remembering_the_cards():
+    """With no memory, the best win rate here is about 0.54."""
+    changes = {"steps": 400_000, "ppo.rollout": 8192, "ppo.batch_size": 512, "ppo.predict_after": 0}
+    learner = Learner(load_config("manaccia_memory_easy", changes)).learn()
+    assert arena.evaluate(learner.evaluated_agent(), "expert", games=1000).ci95[0] > 0.58
 
 
 def test_the_prediction_loss_begins_after_its_share_of_the_run():
-    model = SelfPlayPPO(
+    learner = Learner(
         tiny(
             game="manaccia", observation="raw", steps=4000, ppo__predict=["last_card"], ppo__predict_after=0.5
         )
     )
-    assert "train/prediction_loss" not in model.learn(1000).logger.name_to_value
-    assert model.learn(3000).logger.name_to_value["train/prediction_loss"] > 0
+    assert "train/prediction_loss" not in learner.learn(1000).logger.name_to_value
+    assert learner.learn(3000).logger.name_to_value["train/prediction_loss"] > 0
 
 
 @pytest.mark.parametrize(
@@ -90,4 +104,4 @@ def test_the_prediction_loss_begins_after_its_share_of_the_run():
 )
 def test_a_tape_or_a_prediction_without_its_feature_is_refused(changes, options, named):
     with pytest.raises(envs.InputError, match=named):
-        SelfPlayPPO(load_config("manaccia_memory_easy", changes), policy_kwargs=options)
+        Learner(load_config("manaccia_memory_easy", changes), policy_kwargs=options)

@@ -1,13 +1,20 @@
 """Training on several threads."""
 
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import torch
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from training import tiny, weights_hash
 
 from trevite.train import Collector, train
-from trevite.train.ppo.algorithm import SelfPlayPPO
-from trevite.train.ppo.fused import by_hand
-from trevite.train.ppo.minibatches import minibatches
+from trevite.train.learner import Learner
+from trevite.train.ppo.batches import random_groups
+from trevite.train.ppo.fused import backend
 from trevite.train.rollout import collector
 
 MIXED = {"players": [2, 3], "opponents": ["self", "pool", "threshold"], "pool__every": 1000}
@@ -16,9 +23,13 @@ MIXED = {"players": [2, 3], "opponents": ["self", "pool", "threshold"], "pool__e
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(collector, "MIN_ROWS", 8)
-    for kind in by_hand.ByHand, by_hand.ByHandWithGru:
-        monkeypatch.setattr(kind, "part_rows", 40)
-    monkeypatch.setattr(by_hand, "VALUES_A_PART", 200)
+    monkeypatch.setattr(backend, "PART_ROWS", 40)
+    monkeypatch.setattr(backend, "RECURRENT_PART_ROWS", 40)
+    monkeypatch.setattr(backend, "VALUE_PART_ROWS", 200)
+
+
+def payoffs(learner):
+    return [episode["r"] for episode in learner.algorithm.sb3_model.ep_info_buffer]
 
 
 @pytest.mark.parametrize(
@@ -31,11 +42,11 @@ def small_parts(monkeypatch):
     ids=str,
 )
 def test_the_weights_are_the_same_on_any_number_of_threads(changes):
-    one, *more = (SelfPlayPPO(tiny(threads=threads, **changes)).learn(3000) for threads in (1, 2, 3))
-    for model in more:
-        assert len(model.collector._python_parts._parts) == model.config.threads
-        assert weights_hash(model.snapshot()) == weights_hash(one.snapshot())
-        assert [each["r"] for each in model.ep_info_buffer] == [each["r"] for each in one.ep_info_buffer]
+    one, *more = (Learner(tiny(threads=threads, **changes)).learn(3000) for threads in (1, 2, 3))
+    for learner in more:
+        assert len(learner.collector._python_parts._parts) == learner.config.threads
+        assert weights_hash(learner.algorithm.frozen_agent()) == weights_hash(one.algorithm.frozen_agent())
+        assert payoffs(learner) == payoffs(one)
 
 
 @pytest.mark.parametrize(
@@ -47,12 +58,12 @@ def test_the_weights_are_the_same_on_any_number_of_threads(changes):
     ids=str,
 )
 def test_compiled_self_play_gives_the_weights_of_the_one_play_loop(changes, monkeypatch):
-    plain = SelfPlayPPO(tiny(threads=1, **changes)).learn(3000)
+    plain = Learner(tiny(threads=1, **changes)).learn(3000)
     monkeypatch.setattr(collector, "MIN_STEPS_TO_COMPILE", 0)
     monkeypatch.setattr(collector, "COMPILED_PART_ROWS", 6)
     monkeypatch.setattr(collector, "PlayLoop", None)
-    compiled = SelfPlayPPO(tiny(threads=3, **changes)).learn(3000)
-    assert weights_hash(compiled.snapshot()) == weights_hash(plain.snapshot())
+    compiled = Learner(tiny(threads=3, **changes)).learn(3000)
+    assert weights_hash(compiled.algorithm.frozen_agent()) == weights_hash(plain.algorithm.frozen_agent())
     for name, values in plain.collector.state().items():
         assert np.array_equal(compiled.collector.state()[name], values), name
 
@@ -74,5 +85,61 @@ def test_a_dataset_is_the_same_on_any_number_of_threads():
 def test_minibatches_are_the_pieces_of_a_permutation_in_the_order_of_the_rows():
     rows = np.arange(111, 100, -1)
     expected = np.array_split(np.random.default_rng(0).permutation(rows), 4)
-    found = minibatches(rows, 4, np.random.default_rng(0))
+    found = random_groups(rows, 4, np.random.default_rng(0))
     assert [list(each) for each in found] == [sorted(each, reverse=True) for each in expected]
+
+
+class Drawing(BaseFeaturesExtractor):
+    """It draws from every global generator, and lets other threads in between its draws."""
+
+    def __init__(self, observation_space):
+        super().__init__(observation_space, features_dim=8)
+        time.sleep(0.01)
+        self.weight = torch.nn.Parameter(torch.randn(observation_space.shape[0], 8))
+
+    def forward(self, observations):
+        features = observations @ self.weight
+        if self.training:
+            time.sleep(0.002)
+            features = torch.nn.functional.dropout(features) + np.random.random() + random.random()
+        return features
+
+
+def test_runs_side_by_side_end_as_they_do_alone_and_give_the_process_back():
+    def weights(seed):
+        learner = Learner(tiny(seed=seed), policy_kwargs={"features_extractor_class": Drawing}).learn(2000)
+        return torch.cat([tensor.flatten() for tensor in learner.algorithm.policy.parameters()]).tolist()
+
+    def process_state():
+        with ThreadPoolExecutor(1) as new_thread:
+            threads = new_thread.submit(torch.get_num_threads).result()
+        return threads, torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        before = process_state()
+        with ThreadPoolExecutor(2) as pool:
+            side_by_side = list(pool.map(weights, (0, 1)))
+        assert process_state() == before
+    finally:
+        torch.set_num_threads(threads_before)
+    assert side_by_side == [weights(0), weights(1)]
+
+
+def test_another_threads_draws_do_not_change_the_built_in_network():
+    def weights():
+        return weights_hash(Learner(tiny(network__hidden=[256] * 4)).algorithm.frozen_agent())
+
+    def draw():
+        while not finished.wait(0.0001):
+            torch.rand(3)
+
+    alone = weights()
+    finished = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(draw)
+        try:
+            assert weights() == alone
+        finally:
+            finished.set()

@@ -95,7 +95,18 @@ def anchored(config: Config, folder: Path, skip: set[str]) -> Config:
         except (OSError, ValueError):
             raise FieldError(key, f"{brief(name)} cannot be a path") from None
 
-    return renamed(config, anchor, folder)
+    config = renamed(config, anchor, folder)
+    if (file := code_file(config.algorithm)) is None:
+        return config
+    beside = (Path() if "algorithm" in skip else folder) / home_path(file)
+    path = beside if os.path.exists(beside) or not os.path.exists(file) else file  # noqa: PTH110
+    return config.model_copy(update={"algorithm": f"py:{os.path.abspath(path)}:{config.algorithm_label}"})  # noqa: PTH100
+
+
+def code_file(name: str) -> Path | None:
+    """The file in a name such as `py:mine.py:Mine`. None for any other name, a module's included."""
+    where = name.removeprefix("py:").rpartition(":")[0]
+    return Path(where) if name.startswith("py:") and where.endswith(".py") else None
 
 
 def _checked(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:
@@ -122,7 +133,7 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
         if any(where.startswith(f"{key}.") or f"{key}.".startswith(where) for key in overrides):
             raise
         raise document.explain(error) from None
-    paths = ("opponents", "start_from", "evaluation.against")
+    paths = ("algorithm", "opponents", "start_from", "evaluation.against")
     return anchored(
         config,
         document.path.absolute().parent,

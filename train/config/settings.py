@@ -19,6 +19,7 @@ SELF, POOL = "self", "pool"
 MAX_STEPS = 10**13
 MAX_WEIGHTS = 20_000_000
 MAX_BYTES = 4 << 30
+NEEDS_ALLOW_CODE = "runs code, which needs --allow-code, or allow_code=True in Python"
 
 AnyCase = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)  # "PPO", "ReLU"
 Fraction = Annotated[Real, Field(ge=0, le=1)]
@@ -27,6 +28,10 @@ Games = Annotated[Whole, Field(ge=1, le=10**10)]
 Features = Annotated[list[str], Field(min_length=1)]
 Critic = Annotated[
     Literal["observation", "state"] | Features, must_be("observation, state or a list of features")
+]
+AlgorithmName = Annotated[
+    Annotated[Literal["ppo", "mmd"], AnyCase] | Annotated[str, Field(pattern=r"^py:.+:\w+$")],
+    must_be("ppo, mmd, or a class of your own as py:file.py:Class"),
 ]
 
 
@@ -171,9 +176,12 @@ class Config(StrictModel):
         None, description="[CPU threads](speed.md#threads). Default: the machine's cores."
     )
     device: str = Field("cpu", description="Where updates run: `cpu`, `cuda`, `cuda:1`, `mps` or `auto`.")
-    algorithm: Annotated[Literal["ppo", "mmd"], AnyCase] = Field(
-        "ppo", description="PPO, or magnetic mirror descent."
+    algorithm: AlgorithmName = Field(
+        "ppo",
+        description="`ppo`, `mmd` (magnetic mirror descent), or [a class of your own](extending.md) as "
+        "`py:file.py:Class`, which needs `--allow-code`.",
     )
+    algorithm_kwargs: dict[str, Any] = Field({}, description="That class's arguments after `spec`.")
     opponents: Annotated[
         Weights, BeforeValidator(as_shares, json_schema_input_type=Weights | list[str] | str)
     ] = Field(
@@ -271,6 +279,25 @@ class Config(StrictModel):
             if rows * (widths[0] + state + 16) * 8 > MAX_BYTES:
                 raise FieldError(field, "at this table size, it passes the limit of 4 GB")
         return self
+
+    @property
+    def has_own_algorithm(self) -> bool:
+        return self.algorithm.startswith("py:")
+
+    @property
+    def algorithm_label(self) -> str:
+        """`ppo`, `mmd`, or the bare name of the user's class."""
+        return self.algorithm.rpartition(":")[2]
+
+    @property
+    def final_games(self) -> int:
+        """Against each opponent of the final evaluation."""
+        return self.evaluation.games or (1000 if self.spec.game.simultaneous else 200_000)
+
+    @property
+    def curve_games(self) -> int:
+        """In each evaluation for the learning curve."""
+        return self.evaluation.point_games or max(1, self.final_games // 10)
 
     @property
     def specs(self) -> list[Spec]:

@@ -1,6 +1,6 @@
 """A user's extractor and memory are tried on real observations, so that a fault is named before any play."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +11,19 @@ from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Floats, Masks
 from trevite.envs.spec import Spec
 from trevite.train.config.settings import MAX_BYTES, Config
+from trevite.train.networks.hooks import copy_without_hooks
 from trevite.train.networks.policy import SeatPolicy
+from trevite.train.networks.process_state import torch_turn
 
-STEPS, SEATS = 5, 7  # unlike each other, so that swapped axes show
+# Unlike each other, so that swapped axes show.
+STEPS = 5
+SEATS = 7
+TOLERANCE = 1e-3
+
+
+class _MemoryResult(NamedTuple):
+    outputs: Tensor  # (steps, seats, output_size)
+    state: Tensor  # (seats, state_size)
 
 
 def trial_steps(spec: Spec, inputs: int) -> tuple[Floats, Masks]:
@@ -26,66 +36,104 @@ def trial_steps(spec: Spec, inputs: int) -> tuple[Floats, Masks]:
 
 @torch.no_grad()
 def check_own_parts(policy: SeatPolicy, config: Config) -> None:
+    """Raise an `InputError` that names the class and its fault, if there is one."""
     policy.set_training_mode(False)
-    observations = torch.tensor(trial_steps(config.spec, config.input_size)[0], device=policy.device).flatten(
-        0, 1
-    )
+    steps, _ = trial_steps(config.spec, config.input_size)
+    observations = torch.tensor(steps, device=policy.device).flatten(0, 1)
+    shape = len(observations), policy.features_dim
     for extractor in policy.vf_features_extractor, policy.pi_features_extractor:
-        features = _called(extractor, observations)
-        _check_shape(
-            extractor, "features", features, "features_dim", (len(observations), policy.features_dim)
-        )
+        features = _checked(extractor, _call(extractor, observations), "features", "features_dim", shape)
     if policy.memory_class:
-        _check_memory(policy.own_memory, features.unflatten(0, (STEPS, SEATS)))
-        if (
-            config.ppo.rollout + 3 * config.table_count * config.spec.players
-        ) * policy.memory * 4 > MAX_BYTES:
+        inputs = features.unflatten(0, (STEPS, SEATS))
+        _check_memory_as_it_plays(policy, inputs)
+        _check_memory_as_it_learns(policy, inputs)
+        rows = config.ppo.rollout + 3 * config.table_count * config.spec.players
+        if rows * policy.memory * 4 > MAX_BYTES:
             problem = (
                 f"with a state of {policy.memory:,} floats for each decision, it passes the limit of 4 GB"
             )
             raise FieldError(("ppo", "rollout"), problem)
 
 
-def _check_memory(memory: Any, inputs: Tensor) -> None:
-    name, zeros = type(memory).__name__, inputs.new_zeros(SEATS, memory.state_size)
-
-    def run(inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        given = _called(memory, inputs.clone(), state.clone())
-        if not (isinstance(given, tuple | list) and len(given) == 2):
-            raise InputError(f"{name} must return a pair, the outputs and the state, not {_described(given)}")
-        _check_shape(memory, "outputs", given[0], "output_size", (*inputs.shape[:2], memory.output_size))
-        _check_shape(memory, "a state", given[1], "state_size", tuple(state.shape))
-        return given[0], given[1]
-
-    whole, state = run(inputs, zeros)[0], zeros
-    for step, wanted in zip(inputs.split(1), whole.split(1), strict=True):
-        outputs, state = run(step, state)
-        if not torch.allclose(outputs, wanted, atol=1e-3):
+def _check_memory_as_it_plays(policy: SeatPolicy, inputs: Tensor) -> None:
+    """In evaluation mode: one step at a time, and one seat alone, must give what the whole batch gives."""
+    memory = policy.own_memory
+    name = type(memory).__name__
+    state = zeros = inputs.new_zeros(SEATS, policy.memory)
+    whole = _run_memory(memory, inputs, zeros).outputs
+    for step, expected in zip(inputs.split(1), whole.split(1), strict=True):
+        outputs, state = _run_memory(memory, step, state)
+        if not torch.allclose(outputs, expected, atol=TOLERANCE):
             raise InputError(
                 f"{name} gives other outputs one step at a time, as it plays, than for all at once, as it "
                 "learns: a step's output must depend on the state and the inputs so far alone"
             )
-    if not torch.allclose(run(inputs[:, 1:2], zeros[1:2])[0], whole[:, 1:2], atol=1e-3):
+    one_seat = _run_memory(memory, inputs[:, 1:2], zeros[1:2]).outputs
+    if not torch.allclose(one_seat, whole[:, 1:2], atol=TOLERANCE):
         raise InputError(f"{name} mixes seats: each seat's output must depend on that seat alone")
 
 
-def _called(module: nn.Module, *arguments: Tensor) -> Any:
+def _check_memory_as_it_learns(policy: SeatPolicy, inputs: Tensor) -> None:
+    """In training mode: a change to the other seats, or to the last step, must leave the rest as it was."""
+    name = type(policy.own_memory).__name__
+    advice = "as batch normalisation does. Use LayerNorm, or statistics of earlier calls"
+
+    def outputs_in_training(inputs: Tensor) -> Tensor:
+        # A fresh copy and one seed give every call the same running statistics and the same dropout.
+        memory = copy_without_hooks(policy.own_memory, policy).train()
+        with torch_turn(seed=0, device=inputs.device):
+            for parameter in memory.parameters():
+                if (
+                    parameter.is_floating_point()
+                ):  # a layer that starts at zero would hide what comes before it
+                    parameter.add_(0.05 * torch.randn_like(parameter))
+            return _run_memory(memory, inputs, inputs.new_zeros(SEATS, policy.memory)).outputs
+
+    whole = outputs_in_training(inputs)
+    changed = 2 * inputs.flip(0, 1) + 0.5
+    with_other_seats = outputs_in_training(torch.cat([inputs[:, :1], changed[:, 1:]], dim=1))
+    if not torch.allclose(with_other_seats[:, 0], whole[:, 0], atol=TOLERANCE):
+        raise InputError(f"{name} mixes seats in training mode, {advice}")
+    with_other_end = outputs_in_training(torch.cat([inputs[:-1], changed[-1:]]))
+    if not torch.allclose(with_other_end[:-1], whole[:-1], atol=TOLERANCE):
+        raise InputError(f"{name} looks ahead to later steps in training mode, {advice}")
+
+
+def _run_memory(memory: nn.Module, inputs: Tensor, state: Tensor) -> _MemoryResult:
+    result = _call(memory, inputs.clone(), state.clone())
+    if not (isinstance(result, tuple | list) and len(result) == 2):
+        name = type(memory).__name__
+        raise InputError(f"{name} must return a pair, the outputs and the state, not {_described(result)}")
+    outputs, next_state = result
+    return _MemoryResult(
+        _checked(memory, outputs, "outputs", "output_size", (*inputs.shape[:2], memory.output_size)),
+        _checked(memory, next_state, "a state", "state_size", tuple(state.shape)),
+    )
+
+
+def _call(module: nn.Module, *arguments: Tensor) -> object:
     try:
         return module(*arguments)
     except Exception as error:  # the user's code
-        shapes = " and ".join(str(tuple(each.shape)) for each in arguments)
+        shapes = " and ".join(str(tuple(argument.shape)) for argument in arguments)
         raise InputError(f"{type(module).__name__} fails on inputs of shape {shapes}: {error!r}") from error
 
 
-def _check_shape(module: nn.Module, what: str, given: Any, size: str, wanted: tuple[int, ...]) -> None:
+def _checked(
+    module: nn.Module, result: object, what: str, size_name: str, shape: tuple[object, ...]
+) -> Tensor:
+    """`result`, if it is a finite float32 tensor of the `shape` that the attribute `size_name` promises."""
     name = type(module).__name__
-    if not isinstance(given, Tensor) or given.shape != wanted:
-        raise InputError(f"{name} gives {what} {_described(given)}, but its {size} calls for {wanted}")
-    if given.dtype != torch.float32 or not given.isfinite().all():
+    if not isinstance(result, Tensor) or result.shape != shape:
+        raise InputError(f"{name} gives {what} {_described(result)}, but its {size_name} calls for {shape}")
+    if result.dtype != torch.float32 or not result.isfinite().all():
         raise InputError(f"{name} gives {what} with numbers that are not finite, or not float32")
+    return result
 
 
-def _described(given: Any) -> str:
+def _described(result: object) -> str:
     return (
-        f"of shape {tuple(given.shape)}" if isinstance(given, Tensor) else f"of type {type(given).__name__}"
+        f"of shape {tuple(result.shape)}"
+        if isinstance(result, Tensor)
+        else f"of type {type(result).__name__}"
     )

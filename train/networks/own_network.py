@@ -1,4 +1,4 @@
-"""Any network but the perceptron and its GRU: played by torch while it trains, and stored as ONNX."""
+"""Any network but the built-in one, as an agent: played by torch while it trains, and stored as ONNX."""
 
 import contextlib
 import copy
@@ -19,82 +19,79 @@ from trevite.common.errors import InputError, need_extra, one_line
 from trevite.common.types import Floats, Json, Masks
 from trevite.envs.spec import Spec
 from trevite.train.networks.checks import trial_steps
-from trevite.train.networks.policy import SeatPolicy
-from trevite.train.sb3.hooks import copy_of
+from trevite.train.networks.process_state import torch_turn
 
-TOLERANCE = 1e-3
+TOLERANCE = 1e-3  # between torch's probabilities and ONNX's
 ROWS_AT_ONCE = 2048
+EXAMPLE_ROWS = 3  # torch would take a size of 0 or 1 for a constant
 
 
-class _Actor(nn.Module):
-    """One decision for each row. It gives the probabilities, and then the next memory if there is one."""
-
-    def __init__(self, policy: SeatPolicy) -> None:
-        super().__init__()
-        self.recurrent = policy.recurrent
-        self.logits = nn.Sequential(policy.pi_features_extractor, *policy.actor)
-
-    def forward(self, observation: Tensor, action_mask: Tensor, memory: Tensor | None = None) -> list[Tensor]:
-        extractor, *layers = self.logits
-        flow, after = extractor(observation), []
-        if memory is not None:
-            remembered, *after = self.recurrent(flow[None], memory)
-            flow = torch.cat([flow, remembered[0]], dim=1)
-        for layer in layers:
-            flow = layer(flow)
-        return [flow.masked_fill(action_mask.to(torch.int32) == 0, -1e30).softmax(1), *after]
-
-
-class _Constant(nn.Module):
-    def __init__(self, values: Tensor) -> None:
-        super().__init__()
-        self.values = nn.Buffer(values)
-
-    def forward(self) -> Tensor:
-        return self.values
-
-
-def _for_export(actor: _Actor) -> _Actor:
-    """A copy with its parametrized weights worked out, since ONNX lacks the operators of some."""
-    actor = copy.deepcopy(actor).cpu()
-    for module in [each for each in actor.modules() if is_parametrized(each)]:
-        formulas = cast(nn.ModuleDict, module.parametrizations)
-        # `remove_parametrizations` would change the module's class, which the policy shares.
-        formulas.update({name: _Constant(formula()) for name, formula in formulas.items()})
-    return actor
+def masked_softmax(logits: Tensor, action_mask: Tensor) -> Tensor:
+    """Probabilities over the legal actions, from an int8 mask, in operators that ONNX has."""
+    return logits.masked_fill(action_mask.to(torch.int32) == 0, -1e30).softmax(dim=1)
 
 
 class OwnNetwork(Trained):
-    """A copy of a policy's actor as it is now."""
+    """An agent that a frozen torch module plays.
 
-    def __init__(self, spec: Spec, policy: SeatPolicy, inputs: int, variants: Sequence[Json]) -> None:
+    :param actor: takes observations (rows, inputs), masks (rows, actions) and any memory (rows, seat_memory).
+        It returns a list: the probabilities, and then the next memory if there is one.
+    :param kind: what messages call it
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        actor: nn.Module,
+        inputs: int,
+        variants: Sequence[Json],
+        kind: str,
+        seat_memory: int = 0,
+    ) -> None:
         super().__init__(spec, inputs, variants, "network")
-        self.kind, self.seat_memory, self._device = policy.own_parts, policy.memory, policy.device
-        self.actor = copy_of(_Actor(policy), policy).eval().requires_grad_(False)
+        self.actor = actor
+        self.kind = kind
+        self.seat_memory = seat_memory
+        self._device = next(actor.parameters(), torch.empty(0)).device
 
     @torch.no_grad()
-    def decide(self, observations: Floats, masks: Masks, *states: Floats) -> Floats:
-        given, probabilities = (fitted(observations, self.inputs), masks), np.empty(masks.shape, np.float32)
-        for first in range(0, len(masks), ROWS_AT_ONCE):
-            rows = slice(first, first + ROWS_AT_ONCE)
-            inputs = [torch.tensor(each[rows], device=self._device) for each in given]
-            inputs += [torch.as_tensor(each[rows], device=self._device) for each in states]
-            for out, values in zip((probabilities, *states), self.actor(*inputs), strict=True):
-                out[rows] = values.cpu().numpy()
+    def decide(self, observations: Floats, masks: Masks, *memory: Floats) -> Floats:
+        observations = fitted(observations, self.inputs)
+        probabilities = np.empty(masks.shape, np.float32)
+        for start in range(0, len(masks), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            # These two are copied, since the module may change them. The memory is replaced anyway.
+            inputs = [torch.tensor(array[rows], device=self._device) for array in (observations, masks)]
+            inputs += [torch.as_tensor(array[rows], device=self._device) for array in memory]
+            for array, output in zip((probabilities, *memory), self.actor(*inputs), strict=True):
+                array[rows] = output.cpu().numpy()
         return probabilities
 
     def as_onnx(self) -> OnnxAgent:
         """The same agent, after a check that it is."""
         need_extra("onnx", "onnx", "onnxruntime", "onnxscript")
         observations, masks = trial_steps(self.trained_for, self.inputs)
-        example = [torch.tensor(each[0, :3]) for each in (observations, masks)]
-        example += [torch.zeros(3, self.seat_memory)] if self.seat_memory else []
+        graph = Graph(self._exported(observations[0, :EXAMPLE_ROWS], masks[0, :EXAMPLE_ROWS]), self.kind)
+        stored = OnnxAgent(self.trained_for, graph, self.variants)
+        expected = _play_steps(self, observations, masks)
+        for seats in slice(1), slice(None):  # one alone, and all together
+            played = _play_steps(stored, observations[:, seats], masks[:, seats])
+            if not np.allclose(played, expected[:, seats], atol=TOLERANCE):
+                raise InputError(f"{self.kind} plays otherwise as ONNX: each row must depend on itself alone")
+        return stored
+
+    def _exported(self, observations: Floats, masks: Masks) -> bytes:
+        example = [torch.tensor(observations), torch.tensor(masks)]
+        output_names = ["probabilities"]
+        if self.seat_memory:
+            example.append(torch.zeros(len(masks), self.seat_memory))
+            output_names.append("next_memory")
         try:
-            with _quietly():
+            with torch_turn(seed=0), _quietly():  # the exporter changes settings of the whole process
                 program = torch.onnx.export(
-                    _for_export(self.actor),
+                    _without_parametrizations(self.actor),
                     tuple(example),
-                    output_names=["probabilities", "next_memory"][: len(example) - 1],
+                    output_names=output_names,
                     dynamic_shapes=[{0: torch.export.Dim("batch")}] * len(example),
                     dynamo=True,
                 )
@@ -107,16 +104,30 @@ class OwnNetwork(Trained):
             ) from error
         for part in model.graph, *model.graph.node:  # these name the user's files
             del part.metadata_props[:]
-        stored = OnnxAgent(self.trained_for, Graph(model.SerializeToString(), self.kind), self.variants)
-        wanted = _played(self, observations, masks)
-        for rows in slice(1), slice(None):
-            given = _played(stored, observations[:, rows], masks[:, rows])
-            if not np.allclose(given, wanted[:, rows], atol=TOLERANCE):
-                raise InputError(f"{self.kind} plays otherwise as ONNX: each row must depend on itself alone")
-        return stored
+        return cast(bytes, model.SerializeToString())
 
 
-def _played(agent: Trained, observations: Floats, masks: Masks) -> Floats:
+class _Constant(nn.Module):
+    def __init__(self, values: Tensor) -> None:
+        super().__init__()
+        self.values = nn.Buffer(values)
+
+    def forward(self) -> Tensor:
+        return self.values
+
+
+def _without_parametrizations(actor: nn.Module) -> nn.Module:
+    """A copy on the CPU with its parametrized weights worked out, since ONNX lacks the operators of some."""
+    actor = copy.deepcopy(actor).cpu()
+    for module in list(filter(is_parametrized, actor.modules())):
+        formulas = cast(nn.ModuleDict, module.parametrizations)
+        # `remove_parametrizations` would change the module's class, which the policy shares.
+        formulas.update({name: _Constant(formula()) for name, formula in formulas.items()})
+    return actor
+
+
+def _play_steps(agent: Trained, observations: Floats, masks: Masks) -> Floats:
+    """The probabilities (steps, seats, actions), with each seat's memory carried from step to step."""
     memory = np.zeros((masks.shape[1], agent.seat_memory), np.float32)
     return np.stack([agent.probabilities(*step, memory) for step in zip(observations, masks, strict=True)])
 
@@ -124,9 +135,10 @@ def _played(agent: Trained, observations: Floats, masks: Masks) -> Floats:
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
     """The exporter reports each of its stages, and warns of what is no fault of the user's."""
-    logging.disable(logging.WARNING)
+    disabled_before = logging.root.manager.disable
+    logging.disable(max(logging.WARNING, disabled_before))
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(disabled_before)

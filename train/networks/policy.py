@@ -1,4 +1,4 @@
-"""SB3's masked actor-critic, with a memory before both parts and a critic on the full state as options."""
+"""SB3's masked actor-critic, with an optional memory before both parts, and the critic's own input."""
 
 import copy
 from collections.abc import Iterable, Sequence
@@ -13,35 +13,67 @@ from torch.nn.utils.rnn import PackedSequence
 from torch.utils.hooks import RemovableHandle
 
 from trevite.agents.kinds.network import Activation
-from trevite.agents.kinds.perceptron import Layer
 from trevite.common.errors import InputError, brief
 
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh}
+ILLEGAL_LOGIT = -1e9  # finite, so that a probability of 0 times its log is 0
 
 
-class Outputs(NamedTuple):
+class PolicyOutputs(NamedTuple):
+    """What the policy makes of a minibatch now. Gradients flow through all of it.
+
+    :param logits: (rows, actions), before the mask
+    :param log_probs: (rows, actions), their log-softmax over the legal actions. An illegal one has -1e9.
+    :param values: (rows,), the critic's, in fair shares
+    :param predictions: (rows, features) with `ppo.predict`, and else None
+    """
+
     logits: Tensor
+    log_probs: Tensor
     values: Tensor
     predictions: Tensor | None
 
 
-class Gru(nn.GRU):
-    """Torch's, with the interface of any memory. It also takes a packed sequence."""
+class LinearLayer(NamedTuple):
+    weight: Tensor  # (outputs, inputs)
+    bias: Tensor
+
+
+class _Features(NamedTuple):
+    """What goes into the perceptrons, a row for each decision."""
+
+    actor: Tensor
+    critic: Tensor
+    memory_outputs: Tensor | None
+
+
+def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
+    """Log probabilities over the legal actions. Both arguments have the shape (rows, actions).
+
+    The result is stored action by action. With few actions, torch's sums over them then run in vectors.
+    """
+    return logits.T.masked_fill(~masks.T, ILLEGAL_LOGIT).log_softmax(dim=0).T
+
+
+class GruMemory(nn.GRU):
+    """Torch's GRU, with the interface of any memory. It also takes a `PackedSequence`."""
 
     def __init__(self, input_size: int, size: int) -> None:
         super().__init__(input_size, size)
-        self.state_size = self.output_size = size
+        self.state_size = size
+        self.output_size = size
 
     def forward(self, inputs: Any, state: Tensor) -> Any:  # type: ignore[override]
-        outputs, last = super().forward(inputs, state[None])
-        return outputs, last[0]
+        outputs, last_state = super().forward(inputs, state[None])
+        return outputs, last_state[0]
 
 
 class SeatPolicy(MaskableActorCriticPolicy):
-    """
-    :param memory: the size of the GRU. Actor and critic read their features followed by its output.
+    """The network of one seat. Zips hold the names of these arguments, and checkpoints those of its modules.
+
+    :param memory: the size of the GRU, or 0. Actor and critic read their features followed by its output.
     :param memory_class: a module to take the GRU's place, which is given the input size and `memory_kwargs`
-    :param state_size: if not 0, the critic reads so many numbers of the full state in place of the features
+    :param state_size: if not 0, the critic reads so many numbers of its own in place of the features
     :param predicts: columns of the observation, whose next values a further head learns
     :param predict_alone: no gradient but that head's reaches the memory
     """
@@ -50,7 +82,7 @@ class SeatPolicy(MaskableActorCriticPolicy):
         self,
         *arguments: Any,
         memory: int = 0,
-        memory_class: Any = None,
+        memory_class: type[nn.Module] | None = None,
         memory_kwargs: dict[str, Any] | None = None,
         state_size: int = 0,
         predicts: Sequence[int] = (),
@@ -58,124 +90,183 @@ class SeatPolicy(MaskableActorCriticPolicy):
         **options: Any,
     ) -> None:
         self.memory = memory  # once it is built, the floats of a seat's state
-        self.memory_class, self.memory_kwargs = memory_class, memory_kwargs or {}
-        self.state_size, self.predicts, self.predict_alone = state_size, list(predicts), predict_alone
+        self.memory_class = memory_class
+        self.memory_kwargs = memory_kwargs or {}
+        self.state_size = state_size
+        self.predicts = list(predicts)
+        self.predict_alone = predict_alone
         super().__init__(*arguments, **options)
-        self.first_hook = RemovableHandle.next_id  # any from here on was added to the finished network
+        self.first_added_hook = RemovableHandle.next_id  # earlier ones are part of the network
+
+    # SB3's constructor calls the next three.
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
-        arguments = _own_copies(self.features_extractor_kwargs)
+        arguments = _with_modules_copied(self.features_extractor_kwargs)
         return self.features_extractor_class(self.observation_space, **arguments)
 
     def init_weights(self, module: nn.Module, gain: float = 1) -> None:  # type: ignore[override]
         """An extractor keeps the weights that it came with, which may be pretrained."""
-        if module not in nn.ModuleList([self.pi_features_extractor, self.vf_features_extractor]).modules():
+        extractors = nn.ModuleList([self.pi_features_extractor, self.vf_features_extractor])
+        if module not in extractors.modules():
             super().init_weights(module, gain)
 
     def _build_mlp_extractor(self) -> None:
-        remembered = self.memory
+        memory_outputs = self.memory
         if self.memory_class:
-            self.own_memory = self.memory_class(self.features_dim, **_own_copies(self.memory_kwargs))
-            self.memory, remembered = (_size(self.own_memory, name) for name in ("state_size", "output_size"))
+            self.own_memory = self.memory_class(self.features_dim, **_with_modules_copied(self.memory_kwargs))
+            self.memory = _declared_size(self.own_memory, "state_size")
+            memory_outputs = _declared_size(self.own_memory, "output_size")
 
-        def perceptrons(inputs: int) -> MlpExtractor:
-            return MlpExtractor(inputs + remembered, self.net_arch, self.activation_fn, self.device)
+        def hidden_layers(inputs: int) -> MlpExtractor:
+            return MlpExtractor(inputs + memory_outputs, self.net_arch, self.activation_fn, self.device)
 
-        self.mlp_extractor = perceptrons(self.features_dim)
+        self.mlp_extractor = hidden_layers(self.features_dim)
         if self.state_size:
-            own = perceptrons(self.state_size)
-            self.mlp_extractor.value_net, self.mlp_extractor.latent_dim_vf = own.value_net, own.latent_dim_vf
+            for_critic = hidden_layers(self.state_size)
+            self.mlp_extractor.value_net = for_critic.value_net
+            self.mlp_extractor.latent_dim_vf = for_critic.latent_dim_vf
         if self.memory and not self.memory_class:
-            self.gru = Gru(self.features_dim, self.memory)
+            self.gru = GruMemory(self.features_dim, self.memory)
         if self.predicts:
-            self.prediction_net = nn.Linear(remembered + self.mlp_extractor.latent_dim_pi, len(self.predicts))
+            self.prediction_net = nn.Linear(
+                memory_outputs + self.mlp_extractor.latent_dim_pi, len(self.predicts)
+            )
             # From a random start, a tape learns to show the items that will *not* come, and stays there.
             nn.init.eye_(self.prediction_net.weight)
             nn.init.zeros_(self.prediction_net.bias)
 
+    def outputs(
+        self,
+        observations: Tensor,
+        masks: Tensor,
+        critic_inputs: Tensor | None,
+        memory: Tensor | None,
+        batch_sizes: list[int],
+    ) -> PolicyOutputs:
+        """The forward pass of training.
+
+        :param observations: (rows, inputs). With a memory, the rows are a packed sequence.
+        :param masks: (rows, actions), true for a legal action
+        :param critic_inputs: (rows, `state_size`), if the critic has its own
+        :param memory: (chunks, `memory`), the state with which each chunk begins
+        :param batch_sizes: the number of rows in each step of the packed sequence
+        """
+        features = self._features(observations, critic_inputs, memory, batch_sizes)
+        latent = self.mlp_extractor.policy_net(features.actor)
+        logits = self.action_net(latent)
+        predictions = None
+        if self.predicts:
+            read = [latent] if features.memory_outputs is None else [features.memory_outputs, latent]
+            predictions = self.prediction_net(torch.cat(read, dim=1))
+        return PolicyOutputs(logits, masked_log_softmax(logits, masks), self._values(features), predictions)
+
+    def values(
+        self,
+        observations: Tensor,
+        critic_inputs: Tensor | None,
+        memory: Tensor | None,
+        batch_sizes: list[int],
+    ) -> Tensor:
+        """The `values` of `outputs` alone."""
+        return self._values(self._features(observations, critic_inputs, memory, batch_sizes))
+
+    def _values(self, features: _Features) -> Tensor:
+        values: Tensor = self.value_net(self.mlp_extractor.value_net(features.critic))
+        return values.squeeze(1)
+
+    def _features(
+        self,
+        observations: Tensor,
+        critic_inputs: Tensor | None,
+        memory: Tensor | None,
+        batch_sizes: list[int],
+    ) -> _Features:
+        for_actor = self.pi_features_extractor(observations)
+        for_critic = critic_inputs
+        if for_critic is None:
+            for_critic = (
+                for_actor if self.share_features_extractor else self.vf_features_extractor(observations)
+            )
+        if memory is None:
+            return _Features(for_actor, for_critic, None)
+        memory_outputs = self._unroll(for_actor, memory, torch.tensor(batch_sizes))
+        read = memory_outputs.detach() if self.predict_alone else memory_outputs
+        return _Features(
+            torch.cat([for_actor, read], dim=1), torch.cat([for_critic, read], dim=1), memory_outputs
+        )
+
+    def _unroll(self, features: Tensor, first_states: Tensor, batch_sizes: Tensor) -> Tensor:
+        """The memory's outputs, packed as the `features` are."""
+        if not self.memory_class:
+            packed: PackedSequence = self.gru(PackedSequence(features, batch_sizes), first_states)[0]
+            return packed.data
+        # Any other memory takes (steps, chunks, features), with zeros after the end of a short chunk.
+        steps = len(batch_sizes)
+        chunks = len(first_states)
+        is_real = torch.arange(chunks) < batch_sizes[:, None]
+        real_rows = is_real.flatten().nonzero()[:, 0].to(features.device)
+        padded = features.new_zeros(steps * chunks, features.shape[1]).index_copy(0, real_rows, features)
+        outputs: Tensor = self.own_memory(padded.unflatten(0, (steps, chunks)), first_states)[0]
+        return outputs.flatten(0, 1).index_select(0, real_rows)
+
     @property
     def actor(self) -> nn.Sequential:
+        """The layers from the features to the logits."""
         return nn.Sequential(*self.mlp_extractor.policy_net, self.action_net)
 
     @property
-    def recurrent(self) -> Any:
-        """The memory's module, or None."""
-        return self.own_memory if self.memory_class else self.gru if self.memory else None
+    def recurrent(self) -> nn.Module | None:
+        """The memory's module, if there is one."""
+        if self.memory_class:
+            return self.own_memory
+        return self.gru if self.memory else None
 
     @property
     def activation(self) -> Activation | None:
-        """Its name, if this is a network that NumPy can play. None for any other."""
-        plain = type(self.features_extractor) is FlattenExtractor and not self.memory_class
-        return next(
-            (name for name, kind in ACTIVATIONS.items() if plain and kind is self.activation_fn), None
-        )
+        """Its name, if this is the built-in network, which plays without torch. None for any other."""
+        if type(self.features_extractor) is not FlattenExtractor or self.memory_class:
+            return None
+        return next((name for name, module in ACTIVATIONS.items() if module is self.activation_fn), None)
 
     @property
-    def own_parts(self) -> str:
+    def description(self) -> str:
         """What messages call a network that is not the built-in one."""
-        kinds = [self.features_extractor_class, self.memory_class or FlattenExtractor]
-        return " with ".join(kind.__name__ for kind in kinds if kind is not FlattenExtractor) or "the network"
+        classes = self.features_extractor_class, self.memory_class
+        names = [part.__name__ for part in classes if part and part is not FlattenExtractor]
+        return " with ".join(names) or "the network"
 
-    def outputs(
-        self, observations: Tensor, states: Tensor | None, memory: Tensor | None, counts: list[int]
-    ) -> Outputs:
-        """With a `memory` to start from, the rows are a packed sequence with `counts` rows in each step."""
-        acting = self.pi_features_extractor(observations)
-        if states is None:
-            states = acting if self.share_features_extractor else self.vf_features_extractor(observations)
-        remembered = [] if memory is None else [self._remember(acting, memory, torch.tensor(counts))]
-        if remembered:
-            read = remembered[0].detach() if self.predict_alone else remembered[0]
-            acting, states = (torch.cat([each, read], 1) for each in (acting, states))
-        latent = self.mlp_extractor.policy_net(acting)
-        return Outputs(
-            self.action_net(latent),
-            self.value_net(self.mlp_extractor.value_net(states)),
-            self.prediction_net(torch.cat([*remembered, latent], 1)) if self.predicts else None,
-        )
+    def linear_layers(self) -> list[list[LinearLayer]]:
+        """Of the built-in network: the actor's, the critic's, and one for each of a GRU's two products."""
+        hidden = self.mlp_extractor
+        networks = [
+            _linear_layers([*hidden.policy_net, self.action_net]),
+            _linear_layers([*hidden.value_net, self.value_net]),
+        ]
+        if self.memory:
+            networks.append([LinearLayer(self.gru.weight_ih_l0, self.gru.bias_ih_l0)])  # type: ignore[arg-type]
+            networks.append([LinearLayer(self.gru.weight_hh_l0, self.gru.bias_hh_l0)])  # type: ignore[arg-type]
+        return networks
 
-    def _remember(self, features: Tensor, memory: Tensor, counts: Tensor) -> Any:
-        if not self.memory_class:
-            return self.gru(PackedSequence(features, counts), memory)[0].data
-        real = (torch.arange(len(memory)) < counts[:, None]).flatten().nonzero()[:, 0].to(self.device)
-        padded = features.new_zeros(len(counts) * len(memory), features.shape[1]).index_copy(
-            0, real, features
-        )
-        outputs, _ = self.own_memory(padded.unflatten(0, (len(counts), -1)), memory)
-        return outputs.flatten(0, 1).index_select(0, real)
-
-    def perceptrons(self) -> list[list[tuple[Tensor, Tensor]]]:
-        """The weights and biases of the actor, of the critic, and of each of a GRU's two layers."""
-        hidden, gru = self.mlp_extractor, self.recurrent
-        found = [linears([*hidden.policy_net, self.action_net]), linears([*hidden.value_net, self.value_net])]
-        if gru is not None:
-            found += [[(gru.weight_ih_l0, gru.bias_ih_l0)], [(gru.weight_hh_l0, gru.bias_hh_l0)]]
-        return found
-
-    def layers(self) -> list[tuple[Tensor, Tensor]]:
-        """The actor's weights and biases, and then the GRU's: as in a `Network`, but transposed."""
-        actor, _, *gru = self.perceptrons()
-        return actor + [layer for (layer,) in gru]
+    def playing_layers(self) -> tuple[list[LinearLayer], list[LinearLayer]]:
+        """Those that a `Network` holds: the actor's, and the GRU's."""
+        actor, _critic, *gru = self.linear_layers()
+        return actor, [layer for (layer,) in gru]
 
 
-def _size(memory: nn.Module, name: str) -> int:
+def _linear_layers(modules: Iterable[nn.Module]) -> list[LinearLayer]:
+    return [LinearLayer(module.weight, module.bias) for module in modules if isinstance(module, nn.Linear)]
+
+
+def _declared_size(memory: nn.Module, name: str) -> int:
     size = getattr(memory, name, None)
     if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
         raise InputError(f"its {name} must be a whole number above 0, not {brief(size)}")
     return int(size)
 
 
-def _own_copies(arguments: dict[str, Any]) -> dict[str, Any]:
+def _with_modules_copied(arguments: dict[str, Any]) -> dict[str, Any]:
     """Training must not change a module that the caller handed in, or the same call would not repeat."""
     return {
-        name: copy.deepcopy(each) if isinstance(each, nn.Module | Tensor) else each
-        for name, each in arguments.items()
+        name: copy.deepcopy(value) if isinstance(value, nn.Module | Tensor) else value
+        for name, value in arguments.items()
     }
-
-
-def linears(perceptron: Iterable[nn.Module]) -> list[tuple[Tensor, Tensor]]:
-    return [(module.weight, module.bias) for module in perceptron if isinstance(module, nn.Linear)]
-
-
-def as_arrays(layers: list[tuple[Tensor, Tensor]]) -> list[Layer]:
-    return [(weight.detach().cpu().numpy().T, bias.detach().cpu().numpy()) for weight, bias in layers]

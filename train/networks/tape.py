@@ -2,16 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from trevite.train.networks.rings import scan
+# What a control of 1 adds to a gate's logit, to an address in cells, and to the log of the focus.
+GATE_SCALE = 2.0
+ADDRESS_SCALE = 6.0
+FOCUS_SCALE = 2.0
+FIRST_FOCUS = 5  # so wide that a wrong address still has a gradient. It learns to narrow
+MIN_SPREAD = 0.1  # added to each input's standard deviation
+# A cell keeps at least this share at each write, so that its product over a block fits a float64.
+MIN_KEPT = 1e-4
+BLOCK = 64
 
-# What a weight of 1 adds to a gate's logit, to a place in cells, and to the log of the focus.
-GATE_PACE, PLACE_PACE, FOCUS_PACE = 2.0, 6.0, 2.0
-LEAST_SPREAD = 0.1
-FIRST_FOCUS = 5  # so wide that a wrong place still has a gradient. It learns to narrow
+
+class Access(NamedTuple):
+    """How one step after another uses each ring. Every field has the shape (steps, seats, rings)."""
+
+    write_address: Tensor
+    write_gate: Tensor
+    read_address: Tensor
+    read_gate: Tensor
 
 
 class Tape(nn.Module):
@@ -26,44 +39,133 @@ class Tape(nn.Module):
 
     def __init__(self, input_size: int, stores: Sequence[int], cells: int, rings: int = 2) -> None:
         super().__init__()
-        self._shape = rings, len(stores), cells
-        self._parts = [rings, len(stores), math.prod(self._shape)]  # the heads, the last output, the cells
-        self.state_size, self.output_size = sum(self._parts), len(stores) + 1
+        width = len(stores)
+        self._cell_count = cells
+        self._cells_shape = rings, width, cells
+        self._state_parts = [
+            rings,
+            width,
+            math.prod(self._cells_shape),
+        ]  # the heads, the last read, the cells
+        self.state_size = sum(self._state_parts)
+        self.output_size = width + 1
+
         self.stores = nn.Buffer(torch.tensor(stores))
-        self.control, self.focus = nn.Linear(input_size, 3 * rings), nn.Parameter(torch.zeros(rings))
-        self.query = nn.Linear(input_size, len(stores), bias=False)
-        for weights in (*self.control.parameters(), self.query.weight):
+        self.control = nn.Linear(input_size, 3 * rings)
+        self.focus = nn.Parameter(torch.zeros(rings))
+        self.query = nn.Linear(input_size, width, bias=False)
+        for weights in *self.control.parameters(), self.query.weight:
             nn.init.normal_(weights, std=0.01)
-        self.moments, self.updates = nn.Buffer(torch.zeros(2, input_size)), nn.Buffer(torch.tensor(0))
+        # The running mean of the inputs, and of their squares.
+        self.moments = nn.Buffer(torch.zeros(2, input_size))
+        self.updates = nn.Buffer(torch.tensor(0))
 
     def forward(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        (heads, last, cells), count = state.split(self._parts, dim=1), self._shape[2]
+        """From inputs (steps, seats, input_size) and a state (seats, state_size), as any memory."""
+        heads, last_read, cells = state.split(self._state_parts, dim=1)
         items = inputs.index_select(2, self.stores)
-        has_item = items.abs().sum(2, keepdim=True) > 0
-        read, write, ahead = self._controls(inputs, has_item).chunk(3, dim=2)
-        read = (GATE_PACE * read).softmax(2)
-        write = (GATE_PACE * write).sigmoid()
+        has_item = items.abs().sum(dim=2, keepdim=True) > 0
+        move, write, ahead = self._controls(inputs).chunk(3, dim=2)
 
-        # With a gate of its own, a head may come to a stop, and its ring then learns only an average.
-        heads = heads + (has_item * read).cumsum(0)
-        centres = torch.stack([heads + count / 2 + PLACE_PACE * ahead, heads], dim=2)
-        gates = torch.stack([write, read], dim=2)
-        focus = FIRST_FOCUS / count * (FOCUS_PACE * self.focus).exp()
-        outputs, cells = scan(centres, gates, focus, items, cells.unflatten(1, self._shape))
-
-        numbers = torch.arange(1, len(inputs) + 1, device=inputs.device)[:, None, None] * has_item
-        latest = numbers.cummax(0).values if len(inputs) > 1 else numbers  # ONNX has no cummax
-        held = torch.cat([last[None], outputs]).gather(0, latest.expand_as(outputs))
-        answer = (held * self.query(inputs)).sum(2, keepdim=True)
-        return torch.cat([held, answer], dim=2), torch.cat(
-            [heads[-1] % count, held[-1], cells.flatten(1)], dim=1
+        # The rings share one move. A head with its own gate may stop, and its ring learn only an average.
+        moves = has_item * (GATE_SCALE * move).softmax(dim=2)
+        heads = heads + moves.cumsum(dim=0)
+        access = Access(
+            write_address=heads + self._cell_count / 2 + ADDRESS_SCALE * ahead,
+            write_gate=has_item * (GATE_SCALE * write).sigmoid(),
+            read_address=heads,
+            read_gate=moves,
         )
+        focus = FIRST_FOCUS / self._cell_count * (FOCUS_SCALE * self.focus).exp()
+        cells = cells.unflatten(1, self._cells_shape)
+        if torch.compiler.is_exporting():  # ONNX needs shapes that do not depend on the inputs' values
+            reads, cells = write_and_read(access, focus, items, cells)
+        else:
+            reads, cells = _at_items_alone(has_item[..., 0], access, focus, items, cells)
 
-    def _controls(self, inputs: Tensor, has_item: Tensor) -> Tensor:
-        """It standardises the inputs, or the place would hardly learn from one such as a stack's size."""
-        if self.training and len(rows := inputs.detach()[has_item[..., 0]]):
-            self.updates.add_(1)
-            self.moments.lerp_(torch.stack([rows.mean(0), rows.square().mean(0)]), 1 / int(self.updates))
-        mean, square = self.moments.clone()
-        weight = self.control.weight / ((square - mean.square()).clamp(min=0).sqrt() + LEAST_SPREAD)
+        # Between items, the output is the last read.
+        step_numbers = has_item * torch.arange(1, len(inputs) + 1, device=inputs.device)[:, None, None]
+        latest = step_numbers.cummax(dim=0).values if len(inputs) > 1 else step_numbers  # ONNX has no cummax
+        held = torch.cat([last_read[None], reads]).gather(0, latest.expand_as(reads))
+        match = (held * self.query(inputs)).sum(dim=2, keepdim=True)
+
+        if self.training:  # after their use, so that no step depends on a later one or on another seat
+            self._update_moments(inputs.detach()[has_item[..., 0]])
+        next_state = torch.cat([heads[-1] % self._cell_count, held[-1], cells.flatten(1)], dim=1)
+        return torch.cat([held, match], dim=2), next_state
+
+    def _controls(self, inputs: Tensor) -> Tensor:
+        """It standardises the inputs, or the address would hardly learn from one such as a stack's size."""
+        mean, mean_square = self.moments.clone()
+        spread = (mean_square - mean.square()).clamp(min=0).sqrt() + MIN_SPREAD
+        weight = self.control.weight / spread
         return nn.functional.linear(inputs, weight, self.control.bias - weight @ mean)
+
+    def _update_moments(self, rows: Tensor) -> None:
+        if len(rows):
+            self.updates.add_(1)
+            self.moments.lerp_(
+                torch.stack([rows.mean(dim=0), rows.square().mean(dim=0)]), 1 / int(self.updates)
+            )
+
+
+def write_and_read(access: Access, focus: Tensor, items: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+    """Up to `BLOCK` steps of this recurrence, where `write` and `read` are each cell's weights::
+
+        cells = (1 - write) * cells + write * item
+        output = sum(read * cells)
+
+    It is linear in the cells, so all steps are worked out at once, as in gated linear attention: what a step
+    reads of an earlier write is that write, times the share that has been kept since.
+
+    :param focus: (rings,), 1 / the width of a write or a read, in cells
+    :param items: (steps, seats, width)
+    :param cells: (seats, rings, width, cells)
+    :return: the outputs (steps, seats, width), and the cells after the last step
+    """
+    # From here on, weights have the shape (seats, rings, steps, cells).
+    write = _cell_weights(access.write_address, access.write_gate * (1 - MIN_KEPT), focus, cells.shape[3])
+    read = _cell_weights(access.read_address, access.read_gate, focus, cells.shape[3])
+    items = items.transpose(0, 1)
+
+    log_kept = (1 - write).log().double().cumsum(dim=2)  # of a cell's first content, after each step
+    kept = log_kept.exp()
+    keys = write * (-log_kept).exp()
+    queries = read * kept
+    attention = (queries @ keys.mT).sum(dim=1).tril().float()  # (seats, reading step, writing step)
+    outputs = attention @ items + (queries.float() @ cells.mT).sum(dim=1)
+
+    kept_at_end = kept[:, :, -1:]
+    cells = kept_at_end.float() * cells + items.mT[:, None] @ (keys * kept_at_end).float()
+    return outputs.transpose(0, 1), cells
+
+
+def _cell_weights(address: Tensor, gate: Tensor, focus: Tensor, count: int) -> Tensor:
+    """A bump around each address, which adds up to its gate: (seats, rings, steps, cells)."""
+    address = address.permute(1, 2, 0)[..., None]
+    gate = gate.permute(1, 2, 0)[..., None]
+    turns = (torch.arange(count, device=address.device) - address) / count
+    distance = (turns - turns.detach().round()) * (
+        count * focus[:, None, None]
+    )  # the short way round the ring
+    bump = (1 + distance * distance).reciprocal().square()
+    return bump * (gate / bump.sum(dim=3, keepdim=True))
+
+
+def _at_items_alone(
+    has_item: Tensor, access: Access, focus: Tensor, items: Tensor, cells: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`write_and_read` for any number of steps. It leaves out those with no item, which are most of them."""
+    outputs = torch.zeros_like(items)
+    seats = has_item.any(dim=0).nonzero()[:, 0]
+    if not len(seats):
+        return outputs, cells
+    # Each seat's steps with an item come first. Any others that fill up its column have gates of zero.
+    has_item = has_item[:, seats]
+    steps = has_item.argsort(dim=0, descending=True, stable=True)[: int(has_item.sum(dim=0).max())]
+    used_cells = cells.index_select(0, seats)
+    for block in steps.split(BLOCK):
+        block_access = Access(*(field[block, seats] for field in access))
+        block_outputs, used_cells = write_and_read(block_access, focus, items[block, seats], used_cells)
+        outputs = outputs.index_put((block, seats), block_outputs)
+    return outputs, cells.index_copy(0, seats, used_cells)

@@ -1,129 +1,90 @@
-"""The loss of PPO and of magnetic mirror descent: the formula, and its gradient as updates work it out."""
+"""The loss that training minimises.
 
-from typing import NamedTuple
+An edit here acts on the next run. The fused backend holds a hand-derived gradient of this formula, and
+is used only while the two agree: see `fused/check.py`.
+"""
 
-import numpy as np
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
-from trevite.agents.kinds.perceptron import ONE, ZERO, below_highest, exp, normalise
-from trevite.common.compute.jit import kernel
-from trevite.common.compute.matmul import shaped
-from trevite.common.compute.primitives import opaque
-from trevite.common.types import Doubles, Floats, Integers, Masks
-
-STATISTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-POLICY_LOSS, VALUE_LOSS, ENTROPY, APPROX_KL, CLIP_FRACTION = range(len(STATISTICS))
-TINY = np.float32(1e-30)
-LOG_TINY = np.log(TINY)
+from trevite.train.networks.policy import PolicyOutputs
+from trevite.train.ppo.batches import Minibatch
+from trevite.train.ppo.hyperparameters import Hyperparameters
 
 
-class Coefficients(NamedTuple):
-    clip_range: float
-    clip_range_vf: float  # infinite for none
-    ent_coef: float
-    vf_coef: float
-    magnet_coef: float
-    proximal_coef: float
-    barrier_coef: float = 0.0
-    imitation_coef: float = 0.0  # of the log probability of the move that was made
+def ppo_loss(
+    batch: Minibatch, outputs: PolicyOutputs, settings: Hyperparameters, log: Callable[[str, Tensor], None]
+) -> Tensor:
+    """The loss of PPO (Schulman and others, 2017), or of magnetic mirror descent (Sokota and others, 2023).
 
+    Log probabilities and masks have the shape (rows, actions). Actions, advantages, values and returns have
+    the shape (rows,).
 
-class Rollout(NamedTuple):
-    """What the losses need of each decision."""
-
-    masks: Masks
-    actions: Integers
-    played: Floats  # the probabilities at the time
-    advantages: Floats
-    values: Floats  # the critic's, before the update
-    returns: Floats
-    log_magnet: Floats  # with no rows, the loss is PPO's.
-    log_played: Floats  # the same: only mirror descent needs them all
-
-
-def log(probabilities: Floats) -> Floats:
-    logs: Floats = np.log(probabilities + TINY)
-    return logs
-
-
-def loss(rollout: Rollout, weights: Coefficients, logits: Tensor, values: Tensor) -> Tensor:
-    """For each decision of the rollout. `differentiate` is tested against this."""
-    masks, actions, _, advantages, before, returns, log_magnet, _ = map(torch.tensor, rollout)
-    log_played = torch.tensor(log(rollout.played))
-    logs = logits.masked_fill(masks == 0, -1e9).log_softmax(1)
-    policy, ratio = logs.exp(), (logs - log_played).gather(1, actions[:, None])[:, 0].exp()
-    if len(log_magnet):
-        to_magnet, to_played = ((policy * (logs - other)).sum(1) for other in (log_magnet, log_played))
-        gain = ratio * advantages - weights.magnet_coef * to_magnet - weights.proximal_coef * to_played
-    else:
-        clipped = ratio.clamp(1 - weights.clip_range, 1 + weights.clip_range)
-        gain = torch.minimum(ratio * advantages, clipped * advantages)
-    gain = gain + weights.imitation_coef * logs.gather(1, actions[:, None])[:, 0]
-    entropy = -(policy * logs).sum(1)
-    barrier = -(masks * logs).sum(1) / masks.sum(1)  # whose gradient does not vanish where the policy is sure
-    error = before + (values - before).clamp(-weights.clip_range_vf, weights.clip_range_vf) - returns
-    return -gain - weights.ent_coef * entropy + weights.barrier_coef * barrier + weights.vf_coef * error**2
-
-
-@kernel
-def differentiate(
-    rollout: Rollout,
-    weights: Coefficients,
-    share: float,
-    sums: Doubles,
-    logits: Floats,
-    values: Floats,
-    rows: Integers,
-    room: Floats,
-) -> None:
-    """Replace these rows' `logits` and `values` by `share` of the gradient of `loss`; add up `STATISTICS`.
-
-    `room` is flat, and as large as `logits`.
+    :param batch: what was recorded in play
+    :param outputs: what the policy makes of it now
+    :param settings: the coefficients, as they stand in this update
+    :param log: takes the name and the value of each term, for the run's log
+    :return: a scalar, the mean over the rows
     """
-    policy, mirror = shaped(room, len(logits), logits.shape[1]), len(rollout.log_magnet) > 0
-    for place in range(np.uint64(len(rows))):
-        below_highest(logits[place], rollout.masks[np.uint64(rows[place])])
-    for place in range(np.uint64(logits.size)):
-        room[place] = exp(logits.flat[place])
-    part, ent_coef = np.float32(share), np.float32(weights.ent_coef)
-    lowest, highest = np.float32(1 - weights.clip_range), np.float32(1 + weights.clip_range)
-    for place in range(np.uint64(len(rows))):
-        row, probabilities, costs = np.uint64(rows[place]), policy[place], logits[place]
-        log_total = np.log(normalise(probabilities))
-        taken, advantage = np.uint64(rollout.actions[row]), rollout.advantages[row]
-        ratio = probabilities[taken] / (rollout.played[row, taken] + TINY)
-        clipped = min(max(ratio, lowest), highest)
-        held = np.float32((not mirror) & ((ratio - clipped) * advantage > 0))
-        log_taken = max(costs[taken] - log_total, LOG_TINY)
-        imitation = np.float32(weights.imitation_coef)
-        slope = ratio * advantage * (ONE - held)  # of the gain, in the log probability taken
-        gain, slope = slope + held * clipped * advantage + imitation * log_taken, slope + imitation
-        sums[APPROX_KL] += part * (ratio - ONE - np.log(ratio + TINY))
-        sums[CLIP_FRACTION] += part * np.float32(ratio != clipped)
+    log_probs = outputs.log_probs
+    log_ratio = (log_probs - batch.old_log_probs).gather(1, batch.actions[:, None])[:, 0]
+    ratio = log_ratio.exp()
+    clipped_ratio = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
 
-        # The entropy and KL terms are the policy's mean of a cost for each action.
-        entropy = mean_cost = log_sum = legal = ZERO
-        for each in range(np.uint64(len(costs))):
-            action = opaque(each)
-            own, allowed = max(costs[action] - log_total, LOG_TINY), np.float32(rollout.masks[row, action])
-            legal, log_sum, cost = legal + allowed, log_sum + allowed * own, ent_coef * own
-            if mirror:
-                cost += np.float32(weights.magnet_coef) * (own - rollout.log_magnet[row, action])
-                cost += np.float32(weights.proximal_coef) * (own - rollout.log_played[row, action])
-            entropy -= probabilities[action] * own
-            costs[action], mean_cost = cost, mean_cost + probabilities[action] * cost
-        barrier = np.float32(weights.barrier_coef) / legal
-        for each in range(np.uint64(len(costs))):
-            action = opaque(each)
-            pull = barrier * (legal * probabilities[action] - np.float32(rollout.masks[row, action]))
-            costs[action] = part * (probabilities[action] * (costs[action] - mean_cost + slope) + pull)
-        costs[taken] -= part * slope
-        sums[POLICY_LOSS] += part * (mean_cost + ent_coef * entropy - gain - barrier * log_sum)
-        sums[ENTROPY] += part * entropy
+    if batch.magnet_log_probs is None:
+        # PPO's clipped surrogate objective.
+        policy_loss = -torch.minimum(ratio * batch.advantages, clipped_ratio * batch.advantages).mean()
+        loss = policy_loss
+    else:
+        # Mirror descent does not clip. It stays near the policy that played, and near the magnet.
+        policy_loss = -(ratio * batch.advantages).mean()
+        proximal_kl = kl_divergence(log_probs, batch.old_log_probs)
+        magnet_kl = kl_divergence(log_probs, batch.magnet_log_probs)
+        loss = policy_loss + settings.proximal_coef * proximal_kl + settings.magnet_coef * magnet_kl
+        log("proximal_kl", proximal_kl)
+        log("magnet_kl", magnet_kl)
+    log("policy_loss", policy_loss)
 
-        moved = np.float64(values[place, 0] - rollout.values[row])
-        within = min(max(moved, -weights.clip_range_vf), weights.clip_range_vf)
-        error = rollout.values[row] + within - rollout.returns[row]
-        values[place, 0] = share * weights.vf_coef * 2 * error * (within == moved)
-        sums[VALUE_LOSS] += share * error * error
+    entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
+    loss = loss - settings.ent_coef * entropy
+    log("entropy", entropy)
+
+    if settings.barrier_coef:
+        # Unlike the entropy's, its gradient does not vanish where the policy is sure.
+        barrier = log_barrier(log_probs, batch.masks)
+        loss = loss + settings.barrier_coef * barrier
+        log("barrier", barrier)
+
+    values = outputs.values
+    if settings.clip_range_vf is not None:
+        change = (values - batch.old_values).clamp(-settings.clip_range_vf, settings.clip_range_vf)
+        values = batch.old_values + change
+    value_loss = torch.nn.functional.mse_loss(values, batch.returns)
+    loss = loss + settings.vf_coef * value_loss
+    log("value_loss", value_loss)
+
+    if outputs.predictions is not None and batch.prediction_targets is not None:
+        # An auxiliary task for a memory. A target of all zeros is one that is not known.
+        is_known = batch.prediction_targets.any(dim=1)
+        squared_errors = (outputs.predictions - batch.prediction_targets).square().sum(dim=1)
+        prediction_loss = (squared_errors * is_known).mean()
+        loss = loss + settings.predict_coef * prediction_loss
+        log("prediction_loss", prediction_loss)
+
+    with torch.no_grad():
+        log("approx_kl", (ratio - 1 - log_ratio).mean())
+        log("clip_fraction", (ratio != clipped_ratio).float().mean())
+    log("ppo_loss", loss)
+    return loss
+
+
+def kl_divergence(log_probs: Tensor, other_log_probs: Tensor) -> Tensor:
+    """KL(policy || other), in the mean over the rows."""
+    return (log_probs.exp() * (log_probs - other_log_probs)).sum(dim=1).mean()
+
+
+def log_barrier(log_probs: Tensor, masks: Tensor) -> Tensor:
+    """The cross-entropy from the uniform policy over the legal actions, in the mean over the rows."""
+    return -((masks * log_probs).sum(dim=1) / masks.sum(dim=1)).mean()

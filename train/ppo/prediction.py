@@ -1,33 +1,30 @@
-"""A loss for predicting what a seat will see. It teaches a memory at every card, where rewards are rare."""
+"""The targets of `ppo.predict`: what a seat sees next. They teach a memory even where rewards are rare."""
 
 from collections.abc import Sequence
 
-from torch import Tensor
+import numpy as np
 
 from trevite.common.compute.jit import kernel
-from trevite.common.types import Floats, Integers
+from trevite.common.types import Flags, Floats, Integers
 from trevite.train.rollout.buffer import SeatBuffer
 
 
-def prediction_loss(predictions: Tensor, targets: Tensor) -> Tensor:
-    """The squared error, in the mean over decisions. A target of zeros is one that is not known."""
-    return ((predictions - targets).square().sum(1) * targets.any(1)).mean()
+def prediction_targets(buffer: SeatBuffer, columns: Sequence[int]) -> Floats:
+    """For each row, these columns at the seat's next decision where they are not all zero, or else zeros.
 
-
-def upcoming(buffer: SeatBuffer, columns: Sequence[int]) -> Floats:
-    """For each row, these columns at the seat's next decision where they are not all zero, or else zeros."""
-    seen: Floats = buffer["observations"].take(columns, axis=1)
-    targets = seen * 0
-    _carry_back(buffer["following"], seen, targets)
+    :return: (rows, columns)
+    """
+    features: Floats = buffer.observations.take(columns, axis=1)
+    sources = np.full(buffer.size, -1)
+    _find_next_shown(buffer.next_index, features.any(axis=1), sources)
+    targets: Floats = features[sources] * (sources >= 0)[:, None]
     return targets
 
 
 @kernel
-def _carry_back(following: Integers, seen: Floats, targets: Floats) -> None:
-    for row in range(len(following) - 1, -1, -1):
-        after, shown = following[row], False
-        if after >= 0:
-            for column in range(seen.shape[1]):
-                shown |= seen[after, column] != 0
-            for column in range(seen.shape[1]):
-                targets[row, column] = seen[after, column] if shown else targets[after, column]
+def _find_next_shown(next_index: Integers, is_shown: Flags, sources: Integers) -> None:
+    """A seat's later rows lie after its earlier ones, so one pass from the end is enough."""
+    for row in range(len(next_index) - 1, -1, -1):
+        next_row = next_index[row]
+        if next_row >= 0:
+            sources[row] = next_row if is_shown[next_row] else sources[next_row]

@@ -15,8 +15,6 @@ from trevite.train.rollout.storage import NO_ROW, PENDING, TERMINAL, Blocks, Col
 
 __all__ = ["PENDING", "TERMINAL", "RowSizes", "SeatBuffer", "Targets"]
 
-OPEN = PENDING  # OLD
-LAST = TERMINAL  # OLD
 
 # A column's key in a checkpoint, where that is not its name.
 STORED_AS = {
@@ -221,7 +219,7 @@ class SeatBuffer:
         )
         return Targets(advantages, returns)
 
-    def payoffs(self, rows: Integers, _: object = None) -> Doubles:
+    def payoffs(self, rows: Integers) -> Doubles:
         """The results of these terminal rows, as the game paid them."""
         tables, _ = split_rows(self._columns.seat_ids[rows])
         players = self._players[tables]
@@ -293,29 +291,6 @@ class SeatBuffer:
         """Those that are in use, at their full length."""
         columns = self._columns._asdict() | {"memory": self._memory}
         return {name: column for name, column in columns.items() if column.size}
-
-    # OLD: the spellings that train/ppo still uses.
-
-    @property
-    def columns(self) -> dict[str, Any]:
-        return {STORED_AS.get(name, name): column for name, column in self._named_columns().items()}
-
-    def __getitem__(self, name: str) -> Any:
-        return self.columns[name][: self.size]
-
-    def in_order(self, followed: bool = True, still_open: bool = True) -> Integers:
-        return self._rows_in_order(followed, still_open)
-
-    @property
-    def latest(self) -> Integers:
-        return self._latest_rows
-
-    complete = complete_rows
-    first_rows = chunk_starts
-    stretches = chunks
-    targets = gae
-    keep_open = keep_pending
-    set_open_aside = start_keeping_pending
 
 
 def _new_columns(capacity: int, sizes: RowSizes) -> Columns:

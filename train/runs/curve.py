@@ -15,7 +15,7 @@ PANELS = {
 def curve_png(history: list[dict[str, float]], config: Config) -> bytes:
     keys = [key for key in PANELS if any(key in row for row in history)] or ["train/entropy"]
     figure = Figure(figsize=(4.4 * len(keys), 3.6), layout="constrained")
-    figure.suptitle(f"{config.spec} ({config.algorithm}, seed {config.seed})")
+    figure.suptitle(f"{config.spec} ({config.algorithm_label}, seed {config.seed})")
     for axes, key in zip(figure.subplots(1, len(keys), squeeze=False)[0], keys, strict=True):
         rows = [row for row in history if key in row]
         millions, scale = [row["steps"] / 1e6 for row in rows], 100 if key == "eval/exploitability" else 1

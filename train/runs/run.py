@@ -1,12 +1,12 @@
 """One training run, from a config to a folder with an agent and its results."""
 
 import contextlib
+import functools
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from trevite.agents.base import Agent
 from trevite.agents.kinds.network import Network
@@ -18,62 +18,49 @@ from trevite.common.errors import FieldError, in_field
 from trevite.common.files import write_atomically
 from trevite.common.folders import last_folder, reserve
 from trevite.common.interrupts import on_interrupt
-from trevite.common.progress import counting
+from trevite.common.progress import counting, doing
 from trevite.common.types import Json
 from trevite.train.config import CONFIG_FILE, Config, Source, find_config, load_config
-from trevite.train.runs import folder as folders
+from trevite.train.config.settings import NEEDS_ALLOW_CODE
+from trevite.train.runs import folder as run_folder
+from trevite.train.runs.inputs import OpenedInputs
 
 if TYPE_CHECKING:
     from stable_baselines3.common.type_aliases import MaybeCallback
 
+    from trevite.train.learner import Learner
+    from trevite.train.runs.recorder import Recorder
+
 
 @dataclass(frozen=True)
 class Run:
+    """What `train` returns.
+
+    :param folder: the run folder
+    :param steps: the learner's decisions, over all the run's processes
+    :param steps_per_second: over the time spent playing and learning, without evaluations
+    :param results: the final evaluation against each opponent, by its name in the config
+    :param agent: the trained agent, as it is stored in the folder
+    """
+
     folder: Path
     steps: int
     steps_per_second: float
-    results: dict[str, Evaluation]  # by opponent
+    results: dict[str, Evaluation]
     agent: Trained
 
     def to_json(self) -> Json:
-        results = {name: result.to_json() for name, result in self.results.items()}
+        """What `trevite train --json` prints."""
         return {
             "run": str(self.folder),
             "steps": self.steps,
             "steps_per_second": self.steps_per_second,
-            "results": results,
+            "results": {name: result.to_json() for name, result in self.results.items()},
         }
 
 
 class Interrupted(KeyboardInterrupt):
     """The run was stopped, and saved first. The message says how to go on."""
-
-
-def _run_name(source: Source, config: Config) -> str:
-    path = find_config(source) if isinstance(source, str | Path) else Path(CONFIG_FILE)
-    return config.spec.game.name if path.name == CONFIG_FILE else path.stem
-
-
-def _folder_to_resume(source: Source, config: Config) -> Path:
-    path = find_config(source) if isinstance(source, str | Path) else Path()
-    if path.name == CONFIG_FILE and (path.parent / folders.RUN_FILE).exists():
-        return path.parent
-    return last_folder(_run_name(source, config))
-
-
-def _first_agent(config: Config, allow_code: bool) -> Agent | None:
-    if config.start_from is None:
-        return None
-    with in_field("start_from"):
-        agent = open_agent(config.start_from, allow_code and config.imitation_steps > 0)
-        if config.imitation_steps:
-            return agent.for_table(config.spec)
-        agent = agent if isinstance(agent, Network) else agent.for_table(config.spec)
-        agent = agent if config.observation == agent.observes else agent.for_views()
-    if not isinstance(agent, Network):
-        advice = "name pretrained, a run or an agent file, or set imitation_steps"
-        raise FieldError("start_from", f"{agent.name} has no weights: {advice}")
-    return agent
 
 
 def train(
@@ -93,77 +80,139 @@ def train(
     :param out: the run folder; by default a new one under `runs/`
     :param overrides: changes to the config, by dotted key: `{"ppo.n_epochs": 2}`
     :param resume: go on from the last checkpoint in `out`
-    :param progress: show a bar and the curve's points on standard error
+    :param progress: report on standard error, with each evaluation of the learning curve
     :param callback: a Stable-Baselines3 callback, a function, or a list of them. They step after each update.
     :param policy_kwargs: as in Stable-Baselines3, such as `features_extractor_class`; or `memory_class`
-    :param allow_code: permit the config to name code: an extractor, a memory, and `py:` and `sb3:` agents
+    :param allow_code: permit the config to name code: an algorithm, an extractor, a memory, and `py:` and
+        `sb3:` agents
     """
-    settings = load_config(config, overrides)
-    out = _folder_to_resume(config, settings) if resume and out is None else out
+    as_given = load_config(config, overrides)
+    if resume and out is None:
+        out = _folder_to_resume(config, as_given)
     with contextlib.ExitStack() as held:
-        folder = held.enter_context(reserve(out, _run_name(config, settings)))
-        inputs = folders.check_folder(folder, settings, resume)
-        pinned, as_named = held.enter_context(inputs.opened(settings))
-        with in_field("evaluation", "against"):
-            for name in pinned.evaluation.against:
-                opponents_at(name, pinned.spec, allow_code)
-        first = None if folders.checkpoint_files(folder) else _first_agent(pinned, allow_code)
+        folder = held.enter_context(reserve(out, _run_name(config, as_given)))
+        inputs = run_folder.check_folder(folder, as_given, resume)
+        opened = held.enter_context(inputs.opened(as_given))
+        _check_names(opened.config, allow_code)
+        is_fresh = not run_folder.checkpoint_files(folder)
+        first_agent = _first_agent(opened.config, allow_code) if is_fresh else None
 
-        # Torch takes seconds to import, so bad input is refused first.
-        from trevite.train.ppo.algorithm import SelfPlayPPO
-        from trevite.train.ppo.imitation import learn_from
-        from trevite.train.runs.callback_state import restore_callbacks
-        from trevite.train.runs.checkpoint import load_checkpoint
-        from trevite.train.runs.machine import using_threads
-        from trevite.train.runs.recorder import Recorder
-        from trevite.train.sb3.callbacks import listed_callbacks
+        with doing("Loading PyTorch", progress):  # which takes seconds, so bad input is refused first
+            from trevite.train.learner import Learner
+            from trevite.train.runs.checkpoint import load_checkpoint
+            from trevite.train.runs.recorder import Recorder
 
-        held.enter_context(using_threads(1))
-        model = SelfPlayPPO(pinned, None, policy_kwargs, allow_code)
-        if settings.threads and model.policy.activation is None:  # torch's sums depend on its threads
-            held.enter_context(using_threads(settings.threads))
-        callbacks = listed_callbacks(callback, math.ceil(settings.steps / settings.ppo.rollout))
-        if first is not None and settings.imitation_steps:
-            with counting(
-                f"Imitating {first.name}", settings.imitation_steps, progress, "decisions"
-            ) as count:
-                learn_from(model, first, count)
-        elif isinstance(first, Network):
-            model.start_from(first)
-        notes = load_checkpoint(model, folder)
-        if "callbacks" in notes:
-            restore_callbacks(model, callbacks, notes["callbacks"])
-        model.stored()  # a network that cannot be stored is refused now
-        folders.begin(folder, settings, inputs)  # nothing is written before this line
-        recorder = Recorder(model, callbacks, settings, folder, notes, progress)
+        with doing("Setting up the network and the tables", progress):
+            learner = Learner(
+                opened.config, policy_kwargs=policy_kwargs, callbacks=callback, allow_code=allow_code
+            )
+            if first_agent is not None:
+                _start_from(learner, first_agent, progress)
+            notes = load_checkpoint(learner, folder)
+            learner.stored_agent()  # a network that cannot be stored is refused before anything is written
+        held.enter_context(run_folder.begun(folder, as_given, inputs, learner.algorithm.run_facts()))
+        recorder = Recorder(learner, as_given, folder, notes, progress)
         held.callback(recorder.close)
 
-        def stop() -> None:
-            command = f"{folders.resume_command(folder)}{' --allow-code' * allow_code}"
-            how = f"run: {command}"
-            if callbacks or policy_kwargs:
-                own = " and ".join(["callback"] * bool(callbacks) + ["policy_kwargs"] * bool(policy_kwargs))
-                how = f"call train again with the same {own}, {'allow_code=True, ' * allow_code}"
-                how += f"out={str(folder)!r} and resume=True"
-                how += "" if policy_kwargs else f". To go on without the callbacks, run: {command}"
-            raise Interrupted(f"Saved after {model.num_timesteps:,} decisions. To go on, {how}")
-
-        with (
-            counting(str(model.spec), settings.steps, progress, "decisions", model.num_timesteps) as count,
-            on_interrupt(lambda: setattr(recorder, "interrupted", True)),
-        ):
-            model.learn(settings.steps, [recorder, *callbacks], count)
-            recorder.end_training()
+        advice = _how_to_go_on(folder, allow_code, bool(callback), bool(policy_kwargs))
+        stop = functools.partial(_stop, learner, advice)
+        _learn(learner, recorder, progress)
         if recorder.interrupted:
             stop()
         with on_interrupt(stop):
             recorder.finish()
-            results = {}
-            for name, against in zip(settings.evaluation.against, pinned.evaluation.against, strict=True):
-                result = recorder.play(against, recorder.games)
-                results[name] = replace(result, against=as_named(result.against))
-        speed = model.num_timesteps / recorder.seconds
-        run = Run(folder, model.num_timesteps, speed, results, cast(Trained, read_agent(folder)))
-        summary = {"format": folders.FORMAT} | run.to_json()
-        write_atomically(folder / folders.RESULTS_FILE, json.dumps(summary, indent=2) + "\n")
+            results = _final_results(recorder, as_given, opened, progress)
+        agent = cast(Trained, read_agent(folder))
+        run = Run(folder, learner.steps, learner.steps / recorder.seconds, results, agent)
+        summary = {"format": run_folder.FORMAT} | run.to_json()
+        write_atomically(folder / run_folder.RESULTS_FILE, json.dumps(summary, indent=2) + "\n")
     return run
+
+
+def _run_name(source: Source, config: Config) -> str:
+    """The config file's name, or else the game's."""
+    path = find_config(source) if isinstance(source, str | Path) else Path(CONFIG_FILE)
+    return config.spec.game.name if path.name == CONFIG_FILE else path.stem
+
+
+def _folder_to_resume(source: Source, config: Config) -> Path:
+    """The run folder that `source` lies in, or else the newest one of its name."""
+    path = find_config(source) if isinstance(source, str | Path) else Path()
+    if path.name == CONFIG_FILE and (path.parent / run_folder.RUN_FILE).exists():
+        return path.parent
+    return last_folder(_run_name(source, config))
+
+
+def _check_names(config: Config, allow_code: bool) -> None:
+    """Refuse now what would otherwise fail after the training, or after torch has loaded."""
+    if config.has_own_algorithm and not allow_code:
+        raise FieldError("algorithm", f"{config.algorithm} {NEEDS_ALLOW_CODE}")
+    with in_field("evaluation", "against"):
+        for name in config.evaluation.against:
+            opponents_at(name, config.spec, allow_code)
+
+
+def _first_agent(config: Config, allow_code: bool) -> Agent | None:
+    """The config's `start_from`: a teacher to imitate, or else a network whose weights can be copied."""
+    if config.start_from is None:
+        return None
+    with in_field("start_from"):
+        agent = open_agent(config.start_from, allow_code and config.imitation_steps > 0)
+        if config.imitation_steps:
+            return agent.for_table(config.spec)
+        if not isinstance(agent, Network):  # a name such as `pretrained` stands for one at each table
+            agent = agent.for_table(config.spec)
+        if config.observation != agent.observes:
+            agent = agent.for_views()
+    if not isinstance(agent, Network):
+        advice = "name pretrained, a run or an agent file, or set imitation_steps"
+        raise FieldError("start_from", f"{agent.name} has no weights: {advice}")
+    return agent
+
+
+def _start_from(learner: "Learner", agent: Agent, progress: bool) -> None:
+    steps = learner.config.imitation_steps
+    with counting(f"Imitating {agent.name}", steps, progress and steps > 0, "decisions") as count:
+        learner.start_from(agent, count)
+
+
+def _learn(learner: "Learner", recorder: "Recorder", progress: bool) -> None:
+    """Ctrl-C or SIGTERM lets the update in hand finish, and saves it."""
+
+    def interrupt() -> None:
+        recorder.interrupted = True
+
+    config = learner.config
+    title = f"Training at {config.spec}"
+    with (
+        counting(title, config.steps, progress, "decisions", learner.steps) as count,
+        on_interrupt(interrupt),
+    ):
+        learner.learn(count=count, monitor=recorder)
+        recorder.end_training()
+
+
+def _final_results(
+    recorder: "Recorder", as_given: Config, opened: OpenedInputs, progress: bool
+) -> dict[str, Evaluation]:
+    results = {}
+    for name, held_name in zip(as_given.evaluation.against, opened.config.evaluation.against, strict=True):
+        with doing(f"Evaluating against {name}", progress):
+            result = recorder.evaluate(held_name, as_given.final_games)
+        results[name] = replace(result, against=opened.with_own_names(result.against))
+    return results
+
+
+def _how_to_go_on(folder: Path, allow_code: bool, has_callback: bool, has_policy_kwargs: bool) -> str:
+    command = run_folder.resume_command(folder) + (" --allow-code" if allow_code else "")
+    python_only = {"callback": has_callback, "policy_kwargs": has_policy_kwargs}
+    if not any(python_only.values()):
+        return f"run: {command}"
+    same = " and ".join(name for name, given in python_only.items() if given)
+    permission = "allow_code=True, " if allow_code else ""
+    advice = f"call train again with the same {same}, {permission}out={str(folder)!r} and resume=True"
+    return advice if has_policy_kwargs else f"{advice}. To go on without the callbacks, run: {command}"
+
+
+def _stop(learner: "Learner", advice: str) -> NoReturn:
+    raise Interrupted(f"Saved after {learner.steps:,} decisions. To go on, {advice}")

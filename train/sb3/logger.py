@@ -21,6 +21,7 @@ class ReadableLogger(Logger):
         self.name_to_value = _Figures()
 
     def dump(self, step: int = 0) -> None:
+        # SB3's `dump` clears `name_to_excluded`, so that lists what has been recorded since.
         readable = self.name_to_value
         self.name_to_value = {name: readable[name] for name in self.name_to_excluded if name in readable}
         try:

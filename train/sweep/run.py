@@ -13,7 +13,7 @@ from trevite.common.errors import InputError, need_extra
 from trevite.common.files import write_atomically
 from trevite.common.folders import last_folder, reserve
 from trevite.common.interrupts import on_interrupt
-from trevite.train.runs.inputs import meanings
+from trevite.train.runs.inputs import built_in_versions
 from trevite.train.runs.run import Interrupted
 from trevite.train.sweep import store
 from trevite.train.sweep.plan import Choice, Plan, Source, code_digests, read_plan
@@ -138,8 +138,8 @@ class _Runner:
         except InputError as error:  # a search can combine values that are valid only apart
             return Point(choice, [], [Outcome(seed, error=str(error)) for seed in settings.seeds]), []
         configs = [config.model_copy(update={"seed": seed}) for seed in settings.seeds]
-        plain = meanings(config.spec.game) | self.record.versions.get(config.game, {})
-        inputs = self.plan.inputs.of(config).add(config, plain)
+        plain = built_in_versions(config.spec.game) | self.record.versions.get(config.game, {})
+        inputs = self.plan.inputs.named_by(config).add(config, plain)
         exploit, code = settings.score == "exploitability", code_digests(config)
         trials = [Trial(each, inputs, exploit, self.plan.allow_code, code) for each in configs]
         return Point(choice, list(dict.fromkeys(config.evaluation.against)), []), trials

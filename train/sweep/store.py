@@ -15,7 +15,7 @@ from trevite.common.validation import StrictModel
 from trevite.envs.registry import games
 from trevite.train.config import CONFIG_FILE
 from trevite.train.config.document import dump_yaml
-from trevite.train.runs.inputs import meanings
+from trevite.train.runs.inputs import built_in_versions
 from trevite.train.sweep.settings import Settings
 from trevite.train.sweep.trial import Finished, Measures, Trial
 
@@ -42,7 +42,7 @@ def check_folder(folder: Path, resume: bool) -> Record:
         raise InputError(f"{folder} already holds a sweep: add --resume to go on, or choose another --out")
     if RECORD_FILE in present:
         return read_json(folder / RECORD_FILE, "sweep", Record)
-    versions = {game.id: meanings(game, first=bool(present)) for game in games()}
+    versions = {game.id: built_in_versions(game, first=bool(present)) for game in games()}
     return Record(format=1 if present else 2, versions=versions)
 
 

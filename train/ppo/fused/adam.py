@@ -1,51 +1,99 @@
-"""Adam on one flat array. For a small network, torch's step takes a fifth of a minibatch's time."""
+"""Adam (Kingma and Ba, 2015) on flat arrays. For a small network, torch's step takes a fifth of the time."""
 
+import functools
 import math
-from typing import Any
 
 import numpy as np
 import torch
-from torch.optim import Optimizer, optimizer
+from torch.optim import Optimizer
 
 from trevite.common.compute.jit import kernel
 from trevite.common.types import Floats
-
-MOMENTS = "exp_avg", "exp_avg_sq"
-HOOKS = "pre", "post"
+from trevite.train.ppo.fused.parameters import FlatArray, FlatParameters
 
 
-def is_plain_adam(own: Optimizer, parameters: list[Any]) -> bool:
-    """Whether its step is the formula of `adam_step`, on all these parameters, with nobody listening."""
-    group = own.param_groups[0]
-    return (
-        type(own) is torch.optim.Adam
-        and "step" not in vars(own)  # as a scheduler wraps it
-        and not any(getattr(own, f"_optimizer_step_{when}_hooks") for when in HOOKS)
-        and not any(getattr(optimizer, f"_global_optimizer_{when}_hooks") for when in HOOKS)
-        and not (group["weight_decay"] or group["amsgrad"] or group["maximize"])
-        and len(own.param_groups) == 1
-        and set(group["params"]) == set(parameters)
-        and all(each.requires_grad for each in parameters)
-        and len({float(own.state[each].get("step", 0)) for each in parameters}) == 1
-    )
+class FlatAdam:
+    """Takes the steps of a `torch.optim.Adam`, between `load` and `store` of its state."""
 
+    def __init__(self, optimizer: Optimizer, parameters: FlatParameters) -> None:
+        self._optimizer = optimizer
+        self._parameters = parameters
+        self._moments = {"exp_avg": FlatArray(parameters), "exp_avg_sq": FlatArray(parameters)}
+        self._steps = 0
 
-def adam_step(weights: Floats, gradient: Floats, moments: Floats, step: int, group: dict[str, Any]) -> None:
-    """`step` counts from 1, and `group` holds torch's settings."""
-    first, second = map(float, group["betas"])
-    correction = math.sqrt(1 - second**step)
-    rate = float(group["lr"]) / (1 - first**step) * correction
-    _step(weights, gradient, moments, 1 - first, 1 - second, rate, group["eps"] * correction)
+    def stands_for_optimizer(self) -> bool:
+        """Whether the optimiser is plain Adam, on all the parameters alike. Any other takes its own steps."""
+        optimizer = self._optimizer
+        group = optimizer.param_groups[0]
+        tensors = self._parameters.tensors
+        return (
+            type(optimizer) is torch.optim.Adam
+            and "step" not in vars(optimizer)  # as a scheduler wraps it
+            and not (group["weight_decay"] or group["amsgrad"] or group["maximize"])
+            and len(optimizer.param_groups) == 1
+            and len(group["params"]) == len(tensors)
+            and all(tensor.requires_grad for tensor in tensors)
+            and len({float(optimizer.state.get(tensor, {}).get("step", 0)) for tensor in tensors}) == 1
+        )
+
+    def load(self) -> None:
+        states = [self._optimizer.state.get(tensor, {}) for tensor in self._parameters.tensors]
+        self._steps = int(states[0].get("step", 0))
+        for name, moment in self._moments.items():
+            if self._steps:
+                moment.read([state[name] for state in states])
+            else:
+                moment.flat[:] = 0
+
+    def store(self) -> None:
+        if not self._steps:
+            return
+        states = [self._optimizer.state[tensor] for tensor in self._parameters.tensors]
+        for state, tensor in zip(states, self._parameters.tensors, strict=True):
+            if not state:
+                state["step"] = torch.zeros(())
+                state |= {name: torch.zeros_like(tensor) for name in self._moments}
+            state["step"].fill_(self._steps)
+        for name, moment in self._moments.items():
+            moment.write([state[name] for state in states])
+
+    def step(self, gradient: Floats) -> None:
+        self._steps += 1
+        group = self._optimizer.param_groups[0]
+        beta1, beta2 = map(float, group["betas"])
+        # Both bias corrections go into the step size and epsilon, as in section 2 of the paper.
+        correction = math.sqrt(1 - beta2**self._steps)
+        step_size = float(group["lr"]) / (1 - beta1**self._steps) * correction
+        means, squares = (moment.flat for moment in self._moments.values())
+        weights = self._parameters.weights.flat
+        _adam_step(weights, gradient, means, squares, beta1, beta2, step_size, group["eps"] * correction)
 
 
 @kernel
-def _step(
-    weights: Floats, gradient: Floats, moments: Floats, first: float, second: float, rate: float, eps: float
+def _adam_step(
+    weights: Floats,
+    gradient: Floats,
+    means: Floats,
+    squares: Floats,
+    beta1: float,
+    beta2: float,
+    step_size: float,
+    eps: float,
 ) -> None:
-    means, squares = moments[0], moments[1]
-    for place in range(len(weights)):
-        slope = gradient[place]
-        mean = means[place] + np.float32(first) * (slope - means[place])
-        square = squares[place] + np.float32(second) * (slope * slope - squares[place])
-        means[place], squares[place] = mean, square
-        weights[place] -= np.float32(rate) * mean / (np.sqrt(square) + np.float32(eps))
+    for index in range(len(weights)):
+        mean = means[index] + np.float32(1 - beta1) * (gradient[index] - means[index])
+        square = squares[index] + np.float32(1 - beta2) * (gradient[index] * gradient[index] - squares[index])
+        means[index] = mean
+        squares[index] = square
+        weights[index] -= np.float32(step_size) * mean / (np.sqrt(square) + np.float32(eps))
+
+
+@functools.partial(kernel, fastmath=True)  # so that the sum of squares runs in vectors
+def clip_norm(gradient: Floats, max_norm: float) -> None:
+    """As `torch.nn.utils.clip_grad_norm_`."""
+    squares = np.float32(0)
+    for index in range(len(gradient)):
+        squares += gradient[index] * gradient[index]
+    scale = np.float32(min(1.0, max_norm / (np.sqrt(squares) + 1e-6)))
+    for index in range(len(gradient)):
+        gradient[index] *= scale

@@ -1,0 +1,1 @@
+"""What a run takes from a user's `Algorithm`: its `forward` as an agent, and its attributes as arrays."""
