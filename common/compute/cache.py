@@ -1,26 +1,22 @@
-"""Numba's disk cache, kept from running the wrong rules and from stopping a game.
+"""The disk cache of compiled kernels, which never runs the wrong rules and never stops a game.
 
-Numba names an entry after its function alone, notices only edits to that function's own file, trusts
-whatever it reads back, and ignores a folder that it cannot write to.
+Numba's own cache names an entry after its function alone, notices only edits to that function's own file,
+trusts whatever it reads back, and ignores a folder that it cannot write to.
 """
 
 import contextlib
 import hashlib
-import pickle
 import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
 
 import numba
 import numpy as np
 import platformdirs
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 
+from trevite.common.compute.numba_internals import NumbaType, Target
 from trevite.common.files import write_atomically
 
 LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
@@ -34,41 +30,57 @@ def in_library(value: object) -> bool:
 
 def names_in(code: CodeType) -> tuple[str, ...]:
     """The globals and attributes that `code` reads, with those of its inner functions."""
-    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in names_in(each))
-    return (*code.co_names, *inner)
+    inner_code = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return (*code.co_names, *(name for inner in inner_code for name in names_in(inner)))
 
 
-def _contents(value: Any, names: tuple[str, ...], seen: dict[object, int]) -> object:
-    """The code and constants that compiling `value` takes in. Of a module or class, those among `names`."""
+def _contents(value: object, names: tuple[str, ...], seen: dict[object, int]) -> object:
+    """The code and constants that compiling `value` takes in, in a form whose repr shows all of them.
+
+    :param names: the attributes that may be read, if `value` is a module or a class
+    :param seen: a number for each function and module met so far, which stands for it from then on
+    """
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple):
-        return [_contents(each, names, seen) for each in value]
+        items = [_contents(item, names, seen) for item in value]
+        return (items, value._fields) if hasattr(value, "_fields") else items
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, value.co_varnames, _contents(value.co_consts, (), seen)
     if not isinstance(value, FunctionType | ModuleType | type):
         return _contents(value.__wrapped__, (), seen) if hasattr(value, "__wrapped__") else value
     if in_library(value):
         return value.__name__
+    if isinstance(value, type) and hasattr(value, "_fields"):  # a named tuple's class
+        return value.__name__, value._fields
     key = value if isinstance(value, FunctionType) else (value, names)
     if key in seen:
         return seen[key]
     seen[key] = len(seen)
-    own: tuple[object, ...] = ()
+    parts: tuple[object, ...] = ()
     scope = vars(value)
     if isinstance(value, FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        own = value.__code__, value.__defaults__, *cells, *scope.values()
-        names, scope = names_in(value.__code__), value.__globals__
-    return _contents((*own, *(scope[name] for name in names if name in scope)), names, seen)
+        parts = (value.__code__, value.__defaults__, *cells, *scope.values())
+        names = names_in(value.__code__)
+        scope = value.__globals__
+    return _contents((*parts, *(scope[name] for name in names if name in scope)), names, seen)
 
 
-def fingerprint(function: Callable[..., Any], besides: object) -> str:
+def fingerprint(function: Callable[..., object], besides: object) -> str:
     """A hash of every rule and constant that `function` uses, and of the repr of what is given `besides`."""
     return hashlib.sha256(repr((_contents(function, (), {}), besides)).encode()).hexdigest()[:16]
 
 
-def cache_folders(function: Callable[..., Any]) -> list[Path]:
+def _describe_type(argument_type: NumbaType) -> object:
+    """A Numba type's name, with the fields of the named tuples in it, which the name leaves out."""
+    if isinstance(argument_type, numba.types.BaseTuple):
+        fields = getattr(argument_type, "fields", ())
+        return type(argument_type).__name__, fields, [_describe_type(member) for member in argument_type]
+    return str(argument_type)
+
+
+def cache_folders(function: Callable[..., object]) -> list[Path]:
     """Where a kernel may be stored. Each is read, and the first that is writable is written."""
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR) / "trevite"]
@@ -76,37 +88,37 @@ def cache_folders(function: Callable[..., Any]) -> list[Path]:
     return [beside_the_source, platformdirs.user_cache_path("trevite", appauthor=False) / "kernels"]
 
 
-class DiskCache(NullCache):  # type: ignore[misc]
-    """Takes the place of a kernel's own cache. If anything fails here, the kernel is compiled afresh.
+class DiskCache:
+    """The compiled forms of one kernel. If one cannot be read or written, the kernel is compiled afresh.
 
-    Each compiled form is one file, named by a hash of every rule and constant that it uses. So no edit
-    goes unnoticed, processes that save at once cannot mix their forms up, and a copy of the folder works.
+    Each form is one file, named by a hash of every rule and constant that it uses. So no edit goes
+    unnoticed, processes that save at once cannot mix their forms up, and a copy of the folder works.
+
+    :param name: how the files' names begin
+    :param options: whatever else decides the machine code
     """
 
-    def __init__(self, function: Callable[..., Any], name: str, options: object) -> None:
+    def __init__(self, function: Callable[..., object], name: str, options: object) -> None:
         self._function = function
         self._name = name
         self._options = options
 
-    def _paths(self, signature: Any, codegen: Any) -> list[Path]:
+    def _paths(self, target: Target) -> list[Path]:
         versions = sys.implementation.cache_tag, numba.__version__, np.__version__
-        target = self._function.__module__, signature, self._options, codegen.magic_tuple(), versions
-        unique_name = f"{self._name}_{fingerprint(self._function, target)}"
+        signature = [_describe_type(argument_type) for argument_type in target.argument_types]
+        setting = self._function.__module__, signature, self._options, target.compiler, versions
+        unique_name = f"{self._name}_{fingerprint(self._function, setting)}"
         self._function.__qualname__ = unique_name  # its symbol, which no other loaded kernel may share
         return [folder / f"{unique_name}.kernel" for folder in cache_folders(self._function)]
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        for path in self._paths(signature, context.codegen()):
-            with contextlib.suppress(Exception):
-                stored = zlib.decompress(path.read_bytes())  # which verifies a checksum
-                return CompileResult._rebuild(context, *pickle.loads(stored))
+    def load(self, target: Target) -> bytes | None:
+        for path in self._paths(target):
+            with contextlib.suppress(OSError, zlib.error):
+                return zlib.decompress(path.read_bytes())  # which verifies a checksum
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
-            return
-        for path in self._paths(signature, compiled.codegen):
-            with contextlib.suppress(Exception):
-                write_atomically(path, zlib.compress(serialize.dumps(compiled._reduce()), 1))
+    def save(self, target: Target, data: bytes) -> None:
+        for path in self._paths(target):
+            with contextlib.suppress(OSError):
+                write_atomically(path, zlib.compress(data, 1))
                 return

@@ -1,62 +1,83 @@
-"""How rules reach Numba."""
+"""How Python functions reach Numba.
+
+A *kernel* is a compiled function that Python calls. A *rule* is a small function that kernels and other
+rules call, and that is inlined into them. Neither can allocate, and nothing checks their indices.
+"""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numba.extending import overload, register_jitable
 
 from trevite.common import progress
+from trevite.common.compute import numba_internals
 from trevite.common.compute.cache import DiskCache
+from trevite.common.compute.numba_internals import NumbaType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Constant = tuple[int, ...]
+Constant = tuple[int, ...]  # a number known at compile time: see `constant`
 
-# `_nrt` is private to Numba. Without reference counts, taking a row of an array costs nothing.
-# Nothing here is called from C, and the wrapper for that would take a fifth of the time to compile.
-_LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = {"forceinline": True, **_LEAN}
-
-
-# For arithmetic that may go below zero. In Numba, `int` of an unsigned field stays unsigned.
+#: A number as a signed one, for arithmetic that may go below zero. In Numba, `int` of an unsigned field
+#: stays unsigned.
 signed = cast(Callable[[Any], int], np.int64)
 
 
-class _CompilationListener(event.Listener):  # type: ignore[misc]
-    """Tells the progress reports when Numba compiles. Loading from the disk cache raises no such event."""
+class _CompilationListener(numba_internals.Listener):  # type: ignore[misc]
+    """While Numba compiles, says so in the progress reports, and pauses the garbage collector.
+
+    The collector would take a tenth of the time. Loading a kernel from the disk cache raises no event.
+    """
+
+    def __init__(self) -> None:
+        self._was_collecting: list[bool] = []  # for each of the nested compilations
 
     def on_start(self, _: object) -> None:
+        self._was_collecting.append(gc.isenabled())
+        gc.disable()
         progress.note_compilations(+1)
 
     def on_end(self, _: object) -> None:
         progress.note_compilations(-1)
+        if self._was_collecting and self._was_collecting.pop():
+            gc.enable()
 
 
-event.register("numba:compile", _CompilationListener())
+numba_internals.register_listener("numba:compile", _CompilationListener())
 
 
 def rule(function: Function) -> Function:
     """Mark a function that compiled code may call. It stays plain Python for everyone else."""
     vars(function)["is_rule"] = True
-    return cast(Function, register_jitable(**_INLINED)(function))
+    numba_internals.register_rule(function, lambda *_, **__: function)
+    return function
 
 
-@rule
+def rule_by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Decorate a chooser, which gets the Numba types of a call to `function` and returns its body.
+
+    The chooser must give the same function each time. If it gives None, the call compiles to no code.
+    """
+
+    def register(chooser: Function) -> Function:
+        vars(function)["chooser"] = chooser  # where the disk cache finds it
+        numba_internals.register_rule(function, chooser)
+        return chooser
+
+    return register
+
+
 def nothing(table: Any, kind: int = 0, a: Any = 0, b: int = 0, c: int = 0) -> None:
     """Stands in for a rule or a check that a table has no use for."""
 
 
-def rule_by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Decorate a chooser, which gets the Numba types of a call to `function` and returns its body."""
+rule_by_type(nothing)(lambda *_, **__: None)
 
-    def register(chooser: Function) -> Function:
-        vars(function)["chooser"] = chooser  # where the disk cache finds it
-        return cast(Function, overload(function, jit_options=_INLINED, strict=False)(chooser))
 
-    return register
+def _has_fields(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.names is not None
 
 
 def _interpreted(function: Function) -> Function:
@@ -65,29 +86,26 @@ def _interpreted(function: Function) -> Function:
     @functools.wraps(function)
     @np.errstate(over="ignore", invalid="ignore")  # as when compiled: the generator wraps, and NaN is silent
     def run(*arguments: Any) -> Any:
-        result = function(*(each.view(np.recarray) if _has_fields(each) else each for each in arguments))
+        result = function(*(value.view(np.recarray) if _has_fields(value) else value for value in arguments))
         return result.item() if isinstance(result, np.generic) else result
 
     return cast(Function, run)
 
 
-def _has_fields(value: object) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.names is not None
+def kernel(function: Function, owner: str = "", **options: Any) -> Function:
+    """Compile `function` on its first call, or load it from the disk cache. It runs without Python's lock.
 
+    A change to any rule or constant that the function uses compiles it again, whatever file that is in.
 
-def kernel(function: Function, owner: str = "", **options: bool) -> Function:
-    """Compile `function` on its first call, cached on disk where a folder is writable.
-
-    The cache's files are named after the `owner`, a game. A change to any rule or constant that the
-    function uses compiles it again, whatever file that is in.
+    :param owner: goes into the names of the cache's files, such as the game that the kernel closes over
+    :param options: further options of `numba.njit`, such as `fastmath`, which its rules inherit
     """
     if numba.config.DISABLE_JIT:
         return _interpreted(function)
-    flags = {"nogil": True, **_LEAN, **options}
-    compiled = numba.njit(**flags)(function)
-    # `_cache` is private to Numba. A version without it compiles in every process.
-    compiled._cache = DiskCache(function, f"{function.__name__}_{owner}", (flags, _INLINED))
-    return cast(Function, compiled)
+    # A set of strings has another order in every process, so it is sorted before it is hashed.
+    hashed = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
+    cache = DiskCache(function, f"{function.__name__}_{owner}", hashed)
+    return cast(Function, numba_internals.make_kernel(function, cache, options))
 
 
 def constant(number: int) -> Constant:
@@ -96,17 +114,20 @@ def constant(number: int) -> Constant:
 
 
 @functools.lru_cache(maxsize=64)
-def _tables_type(record: np.dtype[Any]) -> Any:
+def _records_type(record: np.dtype[np.void]) -> NumbaType:
     """Numba takes half a millisecond to work it out."""
     return numba.typeof(np.empty(1, record))
 
 
-def specialised(compiled: Function, *like: Any) -> Function:
-    """A kernel for arguments of exactly the types of `like`. It checks none, which halves a call's cost.
+def specialised(compiled: Function, *examples: Any) -> Function:
+    """A kernel for arguments of exactly the types of `examples`. It checks none, which halves a call's cost.
 
-    Tables must be a contiguous row of records.
+    An array of records must be contiguous, and have one dimension.
     """
     if numba.config.DISABLE_JIT:
         return compiled
-    kinds = (_tables_type(each.dtype) if _has_fields(each) else numba.typeof(each) for each in like)
-    return cast(Function, cast(Any, compiled).compile(tuple(kinds)))
+    argument_types = tuple(
+        _records_type(example.dtype) if _has_fields(example) else numba.typeof(example)
+        for example in examples
+    )
+    return cast(Function, cast(Any, compiled).compile(argument_types))

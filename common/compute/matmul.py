@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
+from trevite.common.compute import numba_internals as internals
 from trevite.common.compute.jit import kernel
 from trevite.common.types import Floats
 
 # Of a whole tile: half the registers of AVX-512, or 12 of the 16 of AVX2.
-ROWS, COLUMNS = (8, 32) if "+avx512f" in codegen.get_host_cpu_features() else (6, 16)
+ROWS, COLUMNS = (8, 32) if "+avx512f" in internals.get_host_cpu_features() else (6, 16)
 NARROW = COLUMNS // 2  # the tile for the columns that are left over
 DEEPEST = 256  # terms of a sum at a time, so that their part of the right matrix stays in the cache
 NO_FLOOR = np.float32(-np.inf)
@@ -53,19 +53,19 @@ class _Lanes:
     def _masked(self, name: str, result: Any, *arguments: Any) -> Any:
         kind = ir.FunctionType(result, [each.type for each in arguments])
         name = f"llvm.masked.{name}.v{self.count}f32.p0"
-        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+        return self.builder.call(internals.get_or_insert_function(self.builder.module, kind, name), arguments)
 
 
 def _tile(height: int, width: int) -> Any:
     """It takes the arguments of `_by_tiles`, and then the tile's top row and first column."""
 
     def emit(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        *given, floor, down, across, start, end, top, column = cgutils.unpack_tuple(builder, packed[0])
+        *given, floor, down, across, start, end, top, column = internals.unpack_tuple(builder, packed[0])
         left, right, plus, out = (
-            context.make_array(kind)(context, builder, each)
+            internals.array_parts(context, builder, kind, each)
             for kind, each in zip(signature.args[0], given, strict=False)
         )
-        length, columns = cgutils.unpack_tuple(builder, out.shape)
+        length, columns = internals.unpack_tuple(builder, out.shape)
         lanes = _Lanes(builder, width, builder.sub(columns, column) if width == NARROW else None)
 
         def within(row: Any) -> Any:
@@ -78,8 +78,8 @@ def _tile(height: int, width: int) -> Any:
             return builder.gep(builder.gep(matrix.data, [builder.mul(row, stride)]), [offset])
 
         rows = [within(builder.add(top, top.type(each))) for each in range(height)]
-        sums = [cgutils.alloca_once_value(builder, lanes.kind(None)) for _ in rows]
-        with cgutils.for_range(builder, end, start) as loop:
+        sums = [internals.alloca_once_value(builder, lanes.kind(None)) for _ in rows]
+        with internals.for_range(builder, end, start) as loop:
             factors, along = lanes.load(place(right, loop.index)), builder.mul(loop.index, across)
             for row, total in zip(rows, sums, strict=True):
                 number = lanes.spread(builder.load(place(left, row, down, along)))
@@ -142,18 +142,8 @@ multiply_add: Callable[..., None] = plain_multiply_add if config.DISABLE_JIT els
 @intrinsic  # type: ignore[untyped-decorator]
 def _shaped(_: Any, room: Any, rows: Any, columns: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        flat = context.make_array(room)(context, builder, values[0])
-        matrix = context.make_array(signature.return_type)(context, builder)
-        strides = [builder.mul(values[2], flat.itemsize), flat.itemsize]
-        context.populate_array(
-            matrix,
-            data=flat.data,
-            shape=list(values[1:]),
-            strides=strides,
-            itemsize=flat.itemsize,
-            meminfo=None,
-        )
-        return matrix._getvalue()
+        flat = internals.array_parts(context, builder, room, values[0])
+        return internals.matrix_over(context, builder, signature.return_type, flat, values[1], values[2])
 
     return room.copy(ndim=2)(room, types.intp, types.intp), emit
 

@@ -1,4 +1,7 @@
-"""Steps that Numba has no quick word for. Each is plain Python, and four have LLVM code of their own."""
+"""Steps that Numba has no quick word for. Each is plain Python, and some have LLVM code of their own.
+
+Such an *intrinsic* gets the Numba types of a call. It returns a signature, and a function that emits code.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,45 +9,46 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from trevite.common.compute import numba_internals as internals
 from trevite.common.compute.jit import Function, rule, rule_by_type
+from trevite.common.compute.numba_internals import Builder, Context, Intrinsic, NumbaType, Value
 from trevite.common.types import Floats, Integers
 
 
 @rule
 def clear(values: Any) -> None:
-    for place in range(len(values)):
-        values[place] = 0
+    """Zero a row, or the `flat` of an array."""
+    for index in range(len(values)):
+        values[index] = 0
 
 
 @rule
 def copy(source: Any, target: Any) -> None:
-    for place in range(np.uint64(source.size)):
-        target.flat[place] = source.flat[place]
+    """Copy an array to the start of another, whatever their shapes."""
+    for index in range(np.uint64(source.size)):
+        target.flat[index] = source.flat[index]
 
 
-def compiled_as(primitive: Any) -> Callable[[Function], Function]:
+def compiled_as(definition: Callable[..., Intrinsic | None]) -> Callable[[Function], Function]:
     """Decorate the plain Python form of an intrinsic, which compiled code calls in its place."""
+    primitive = intrinsic(definition)
+
+    def call_primitive(*values: Any) -> Any:
+        return primitive(*values)
 
     def register(function: Function) -> Function:
-        # The outer lambda gets the types, and the inner the values.
-        rule_by_type(function)(lambda *_: lambda *values: primitive(*values))
+        rule_by_type(function)(lambda *_: call_primitive)
         return function
 
     return register
 
 
-def _array(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    return context.make_array(kind)(context, builder, value)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_up(_: Any, counter: Any, amount: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _array(context, builder, counter, values[0]).data
-        return builder.atomic_rmw("add", first, values[1], "monotonic")
+def _count_up(_: object, counter: NumbaType, amount: NumbaType) -> Intrinsic:
+    def emit(context: Context, builder: Builder, signature: object, values: list[Value]) -> Value:
+        address = internals.array_parts(context, builder, counter, values[0]).data
+        return builder.atomic_rmw("add", address, values[1], "acq_rel")
 
     return types.int64(counter, types.int64), emit
 
@@ -56,11 +60,40 @@ def count_up(counter: Integers, amount: int) -> int:
     return int(counter[0]) - amount
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _opaque(_: Any, number: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        nothing = ir.InlineAsm(ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0")
-        return builder.call(nothing, values, attrs=("convergent", "readnone", "nounwind"))
+def _read_counter(_: object, counter: NumbaType) -> Intrinsic:
+    def emit(context: Context, builder: Builder, signature: object, values: list[Value]) -> Value:
+        address = internals.array_parts(context, builder, counter, values[0]).data
+        return builder.load_atomic(address, "acquire", 8)
+
+    return types.int64(counter), emit
+
+
+@compiled_as(_read_counter)
+def read_counter(counter: Integers) -> int:
+    """`counter[0]`, read atomically. Whatever its writer did before is then visible to this thread too."""
+    return int(counter[0])
+
+
+def _set_counter(_: object, counter: NumbaType, number: NumbaType) -> Intrinsic:
+    def emit(context: Context, builder: Builder, signature: object, values: list[Value]) -> Value:
+        address = internals.array_parts(context, builder, counter, values[0]).data
+        builder.store_atomic(values[1], address, "release", 8)
+        return context.get_dummy_value()
+
+    return types.none(counter, types.int64), emit
+
+
+@compiled_as(_set_counter)
+def set_counter(counter: Integers, number: int) -> None:
+    """Write `counter[0]` atomically, after all that this thread has written so far."""
+    counter[0] = number
+
+
+def _opaque(_: object, number: NumbaType) -> Intrinsic:
+    def emit(context: Context, builder: Builder, signature: object, values: list[Value]) -> Value:
+        identity = ir.FunctionType(values[0].type, [values[0].type])
+        empty_assembly = ir.InlineAsm(identity, "", "=r,0")
+        return builder.call(empty_assembly, values, attrs=("convergent", "readnone", "nounwind"))
 
     return types.uint64(types.uint64), emit
 
@@ -75,37 +108,38 @@ def opaque(number: Any) -> Any:
     return number
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _copy_floats(_: Any, out: Any, at: Any, source: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        target = builder.gep(_array(context, builder, out, values[0]).data, [values[1]])
-        row = _array(context, builder, source, values[2])
-        cgutils.raw_memcpy(builder, target, row.data, row.nitems, 4)
+def _copy_floats(_: object, target: NumbaType, start: NumbaType, source: NumbaType) -> Intrinsic | None:
+    def emit(context: Context, builder: Builder, signature: object, values: list[Value]) -> Value:
+        target_data = internals.array_parts(context, builder, target, values[0]).data
+        row = internals.array_parts(context, builder, source, values[2])
+        internals.raw_memcpy(builder, builder.gep(target_data, [values[1]]), row.data, row.nitems, 4)
         return context.get_dummy_value()
 
-    if any((array.dtype, array.layout) != (types.float32, "C") for array in (out, source)):
+    if any((array.dtype, array.layout) != (types.float32, "C") for array in (target, source)):
         return None  # Numba then refuses the call
-    return types.none(out, types.intp, source), emit
+    return types.none(target, types.intp, source), emit
 
 
 @compiled_as(_copy_floats)
-def copy_floats(out: Floats, at: Any, source: Floats) -> None:
-    """Copy `source` to `out[at:]`, both contiguous. A short row of fixed length takes one vector move."""
-    out[at : at + len(source)] = source
+def copy_floats(target: Floats, start: Any, source: Floats) -> None:
+    """Copy `source` to `target[start:]`, both contiguous. A short row of fixed length takes one move."""
+    target[start : start + len(source)] = source
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _fetch(_: Any, row: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = builder.gep(_array(context, builder, row, values[0]).data, [values[1]])
-        given = builder.bitcast(place, cgutils.voidptr_t), *map(ir.IntType(32), (0, 2, 1))  # read, into L2
-        kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+def _fetch(_: object, row: NumbaType, index: NumbaType) -> Intrinsic:
+    def emit(context: Context, builder: Builder, signature: object, values: list[Value]) -> Value:
+        address = builder.gep(internals.array_parts(context, builder, row, values[0]).data, [values[1]])
+        to_read_data_into_l2 = [ir.IntType(32)(flag) for flag in (0, 2, 1)]
+        arguments = [builder.bitcast(address, internals.voidptr_t), *to_read_data_into_l2]
+        prototype = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(
+            internals.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0"), arguments
+        )
         return context.get_dummy_value()
 
     return types.none(row, types.intp), emit
 
 
 @compiled_as(_fetch)
-def fetch(row: Any, at: int) -> None:
-    """Have the CPU bring `row[at]` into its cache, without waiting for it."""
+def fetch(row: Any, index: int) -> None:
+    """Have the CPU bring `row[index]` into its cache, without waiting for it."""

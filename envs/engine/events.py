@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from trevite.common.compute.jit import Function, nothing, rule_by_type
+from trevite.common.compute.jit import Function, rule_by_type
 from trevite.common.errors import FieldError, brief
 from trevite.common.types import Json
 from trevite.envs.engine.cards import NAMES
@@ -118,7 +118,7 @@ def journal_only(body: Function) -> Function:
         if "journal" in table.dtype.names:
             body(table, *values, **named)
 
-    rule_by_type(if_journal)(lambda table, *_, **__: body if "journal" in table.fields else nothing)
+    rule_by_type(if_journal)(lambda table, *_, **__: body if "journal" in table.fields else None)
     return cast(Function, if_journal)
 
 
