@@ -198,7 +198,7 @@ class _Match:
             by_part = self._parts.run(work, self._parts.one_for_each_thread(max_parts))
             if batches := [batch for part in by_part for batch in part]:
                 ended = _Ended._make(np.concatenate(columns) for columns in zip(*batches, strict=True))
-                shares = _shares(spec, ended.payoffs, ended.truncated) - ended.control_variates
+                shares = _shares(spec, ended.payoffs) - ended.control_variates
                 yield Finished(ended.games, shares, ended.truncated)
 
 
@@ -289,8 +289,9 @@ def _on_step(tally: _Tally, step: Step, records: Records) -> bool:
     return False
 
 
-def _shares(spec: Spec, payoffs: Floats, truncated: Flags) -> Doubles:
+def _shares(spec: Spec, payoffs: Floats) -> Doubles:
     """Each seat's share of the win, from its payoff: (games, players)."""
     shares: Doubles = np.abs(spec.win_share(payoffs.astype(np.float64)))
     # Rewards are float32, so a whole win or loss comes back a hair away from 1 or 0.
-    return np.where(truncated[:, None], shares, np.rint(shares))
+    whole = np.rint(shares)
+    return np.where(np.abs(shares - whole) < 1e-4, whole, shares)

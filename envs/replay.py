@@ -116,7 +116,9 @@ class Replay(StrictModel):
         if origin.view is not None:
             if origin.options is not None:
                 raise FieldError("origin", "takes options or a view, not both")
-            live = (redrawn if self.format == 1 else LiveTable.from_view)(origin.view, self.seed)
+            # Early replays began at step 0, and their views do not say so.
+            view = {"steps": 0, **origin.view} if spec.game.reads_steps else origin.view
+            live = (redrawn if self.format == 1 else LiveTable.from_view)(view, self.seed)
             if live.spec != spec:
                 raise FieldError(("origin", "view"), f"is of {live.spec}, not of {spec}")
             return live

@@ -16,6 +16,7 @@ from trevite.envs.engine.game import Game, Observed, Rules
 from trevite.envs.engine.kernels import Kernels, kernels_for
 from trevite.envs.engine.layout import MAX_PLAYERS, Layout
 from trevite.envs.engine.table import first_table, record_type
+from trevite.envs.engine.trials import random_games
 from trevite.envs.registry import find
 
 __all__ = ["Spec"]
@@ -69,6 +70,16 @@ class Spec:
     def layout(self) -> Layout:
         return self.game.observer(self.observation).layout
 
+    @property
+    def observations(self) -> list[Observed]:
+        """The kinds of observation that players may be given at this table."""
+        return [kind for kind in self.game.observations if not _misprediction(self.observed(kind))]
+
+    def _check_observation(self) -> None:
+        if fault := _misprediction(self):
+            problem = f"{self.observation!r} would be wrong in {self.game.title}, where {fault}"
+            raise FieldError("observation", f"{problem}: use 'raw' with a memory, or 'summary'")
+
     @functools.cached_property
     def options(self) -> Json:
         """Every rule option, as JSON. Callers share it."""
@@ -84,6 +95,7 @@ class Spec:
     @functools.cached_property
     def size(self) -> int:
         """The length of an observation."""
+        self._check_observation()
         return self.layout.size(self.slots)
 
     @functools.cached_property
@@ -102,6 +114,8 @@ class Spec:
 
     @functools.cached_property
     def kernels(self) -> Kernels:
+        """The compiled loops of this game and observation."""
+        self._check_observation()
         return kernels_for(self.game, len(self.moves), self.observation)
 
     @functools.cached_property
@@ -121,7 +135,7 @@ class Spec:
         return Spec, (self.game, self.players, self.rules, self.slots, self.observation)
 
     def win_share(self, payoffs: Any) -> Any:
-        """Payoffs as wins: 1, 0, or the fraction that a truncated game gives."""
+        """Payoffs as wins: 1, 0, or a fraction where several players share the end of a game."""
         return self.fair_share + payoffs * (1 - 1 / self.players)
 
     def blank(self, tables: int = 1, *, room: int | None = None, journal: bool = False) -> Records:
@@ -176,6 +190,22 @@ class Spec:
 @functools.lru_cache(maxsize=512)
 def _observed(spec: Spec, kind: str, slots: int) -> Spec:
     return replace(spec, observation=kind, slots=slots)
+
+
+def _misprediction(spec: Spec) -> str | None:
+    """Why a variant's rules make the spec's observation wrong, if they do."""
+    if not spec.game.replaced or spec.game.observer(spec.observation).misprediction is None:
+        return None
+    return _first_misprediction(spec.with_slots(spec.players))
+
+
+@functools.lru_cache(maxsize=512)
+def _first_misprediction(spec: Spec) -> str | None:
+    misprediction = spec.game.observer(spec.observation).misprediction
+    assert misprediction is not None
+    games = random_games(spec.game, len(spec.moves), spec.blank(journal=True))
+    faults = (misprediction(table, events) for table, events in games)
+    return next(filter(None, faults), None)
 
 
 @functools.lru_cache(maxsize=512)

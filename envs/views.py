@@ -66,7 +66,7 @@ def write_views(
     name, version, at_once, own_keys = game.name, game.version, game.simultaneous, game.write_view
     for spec, seat, mask, table in zip(specs, seats, masks.tolist(), map(row_type, rows), strict=True):
         over = table.over
-        yield {
+        view = {
             "game": name,
             "version": version,
             "rules": spec.rules_in_views(),
@@ -76,6 +76,9 @@ def write_views(
             "legal": [*itertools.compress(actions, mask)],
             **own_keys(table, seat),
         }
+        if game.reads_steps:
+            view["steps"] = table.steps
+        yield view
 
 
 def write_view(spec: Spec, records: Records, seat: int, mask: Masks, turn: int | None = None) -> Json:
@@ -165,8 +168,19 @@ def read_view(
     records = np.frombuffer(bytearray(prepared.tobytes()), prepared.dtype)
     table = _Fields(records)
     table.turn, table.over = turn, view.over
+    table.steps = _steps_of(view, spec)
     game.restore(table, view)
     return Position(spec, view, records)
+
+
+def _steps_of(view: View, spec: Spec) -> int:
+    if view.steps is None:
+        if spec.game.reads_steps:
+            raise FieldError("steps", f"is required, since the rules of {spec.game.title} read it")
+        return 0
+    if view.steps >= spec.rules.max_steps + view.over:
+        raise FieldError("steps", f"the game ends at rules.max_steps, which is {spec.rules.max_steps:,}")
+    return view.steps
 
 
 def _game_of(data: Mapping[str, Any], usual: Spec | None) -> Game:

@@ -33,7 +33,7 @@ DRAWN_UNTIL = 20  # steps, since a drawing goes through all the events so far
 
 
 def _told_differently(first: LiveTable, second: LiveTable, seat: int) -> str:
-    if told := difference(first, second, seat, tuple(first.spec.game.observations)):
+    if told := difference(first, second, seat, tuple(first.spec.observations)):
         return told
     drawn = first.table.steps < DRAWN_UNTIL and render(first, "ansi", seat) != render(second, "ansi", seat)
     return f"what is drawn for seat {seat}" if drawn else ""

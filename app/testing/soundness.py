@@ -74,7 +74,7 @@ def fallbacks(moment: Moment) -> None:
 
 
 def observations(moment: Moment) -> None:
-    for kind in moment.live.spec.game.observations if moment.looked_at_closely else ["summary"]:
+    for kind in moment.live.spec.observations if moment.looked_at_closely else ["summary"]:
         spec = moment.live.spec.observed(kind)
         low, high = spec.layout.bounds(spec.slots)
         for seat in moment.seats():

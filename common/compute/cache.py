@@ -72,6 +72,13 @@ def fingerprint(function: Callable[..., object], besides: object) -> str:
     return hashlib.sha256(repr((_contents(function, (), {}), besides)).encode()).hexdigest()[:16]
 
 
+def names_used(*functions: Callable[..., object]) -> set[str]:
+    """The globals and attributes that `functions` read, with those of every function that they call."""
+    seen: dict[object, int] = {}
+    _contents(functions, (), seen)
+    return {name for value in seen if isinstance(value, FunctionType) for name in names_in(value.__code__)}
+
+
 def _describe_type(argument_type: NumbaType) -> object:
     """A Numba type's name, with the fields of the named tuples in it, which the name leaves out."""
     if isinstance(argument_type, numba.types.BaseTuple):

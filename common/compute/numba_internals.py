@@ -53,7 +53,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _RULE_OPTIONS = {**_OPTIONS, "nopython": True, "forceinline": True, "no_cpython_wrapper": True}
 # The last two would otherwise be inherited from whichever function happened to call the kernel first.
 _KERNEL_OPTIONS = {**_OPTIONS, "nogil": True, "forceinline": False, "fastmath": False}
-_LAYOUT_VERSION = 2  # of what is stored, and of how it is compiled
+_LAYOUT_VERSION = 3  # of what is stored, and of how it is compiled
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -64,7 +64,7 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """
 
     def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout  # the passes over the kernel's module do the rest
+        module.data_layout = self._codegen._data_layout  # the passes wait until a kernel is linked
 
 
 class _RuleLibrary(_Library):
@@ -101,6 +101,7 @@ class _KernelLibrary(_Library):
     def finalize(self) -> None:
         self.called_kernels = _link_callees(self, self._final_module)
         self._linking_libraries = []
+        super(_Library, self)._optimize_functions(self._final_module)
         super().finalize()
 
 
@@ -230,7 +231,7 @@ def _target(argument_types: tuple[NumbaType, ...]) -> Target:
 
 
 def _remember(result: CompileResult, stored: _StoredKernel) -> None:
-    _kernels_by_symbol[stored.symbol] = result
+    _kernels_by_symbol[stored.symbol] = result._replace(metadata=None)  # as a result from disk is
     _stored_forms[result.library] = stored
 
 

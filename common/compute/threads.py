@@ -45,13 +45,13 @@ class _Helpers:
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
 
-    def offer(self, job: _Job, helpers: int, prepare: Callable[[], object] | None) -> None:
-        """Queue `job` for so many helpers, starting those that are missing."""
+    def offer(self, job: _Job, copies: int, helpers: int, prepare: Callable[[], object] | None) -> None:
+        """Queue so many copies of `job`, and start threads until there are so many `helpers`."""
         for number in range(len(self._threads) + 1, helpers + 1):
             thread = threading.Thread(target=self._serve, args=[number, prepare], daemon=True)
             self._threads.append(thread)
             thread.start()
-        for _ in range(helpers):
+        for _ in range(copies):
             self._jobs.put(job)
 
     def _serve(self, number: int, prepare: Callable[[], object] | None) -> None:
@@ -170,6 +170,10 @@ class ThreadPool:
         """Let the helpers begin, and return at once. Calling what it returns does the rest of `run`."""
         return self._share(work, parts, self.helpers_for(parts + 1))
 
+    def submit(self, job: Callable[[], None]) -> None:
+        """Have one helper call `job`, and do not wait for it. The pool must have a helper."""
+        self._live_helpers().offer(lambda _: job(), 1, self.threads_for(MAX_THREADS) - 1, self.prepare)
+
     def _share(self, work: Work[Result], parts: int, helpers: int) -> Callable[[], list[Result]]:
         waiting = iter(range(parts))  # taking a range's next item is atomic
         finished: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -196,7 +200,7 @@ class ThreadPool:
             return [results[part] for part in range(parts)]
 
         if helpers:
-            self._live_helpers().offer(take_parts, helpers, self.prepare)
+            self._live_helpers().offer(take_parts, helpers, helpers, self.prepare)
         return join
 
     def _live_helpers(self) -> _Helpers:

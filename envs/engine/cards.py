@@ -13,9 +13,19 @@ from trevite.common.errors import FieldError, brief
 from trevite.envs.engine.chance import GOLDEN, below, scaled, scramble
 from trevite.envs.engine.table import Table
 
+#: The letters of the suits: denari, coppe, spade and bastoni.
 SUITS = "DCSB"
-ASSO, FANTE, CAVALLO, RE = 1, 8, 9, 10
+#: The rank of the ace.
+ASSO = 1
+#: The rank of the knave.
+FANTE = 8
+#: The rank of the knight.
+CAVALLO = 9
+#: The rank of the king.
+RE = 10
+#: The cards in an Italian pack.
 PACK = 40
+#: The code of no card.
 NO_CARD = 0
 CODES = {f"{rank}{suit}": 4 * rank + SUITS.index(suit) for rank in range(1, 14) for suit in SUITS}
 NAMES = {code: name for name, code in CODES.items()}
@@ -27,6 +37,7 @@ def _card_name(name: str) -> str:
     return name.upper()
 
 
+#: In a Pydantic model, a card by its name, such as "10D".
 CardName = Annotated[
     str, Field(json_schema_extra={"pattern": "^(1[0-3]|[1-9])[DCSBdcsb]$"}), AfterValidator(_card_name)
 ]
@@ -34,12 +45,13 @@ CardName = Annotated[
 
 @rule
 def rank(card: Any) -> Any:
+    """The card's rank, from 1."""
     return card >> np.uint8(2)
 
 
 @rule
 def suit(card: Any) -> Any:
-    """The card's place in `SUITS`: 0 denari, 1 coppe, 2 spade, 3 bastoni."""
+    """The card's index in `SUITS`: 0 denari, 1 coppe, 2 spade, 3 bastoni."""
     return card & np.uint8(3)
 
 
@@ -47,8 +59,8 @@ def suit(card: Any) -> Any:
 def new_deck(table: Table, pack: int) -> None:
     """Fill the deck with packs of `pack` cards in order, so that no game depends on the one before."""
     for first in range(0, table.cards, pack):
-        for place in range(pack):
-            table.deck[opaque(first + place)] = 4 + place
+        for offset in range(pack):
+            table.deck[opaque(first + offset)] = 4 + offset
     shuffle(table)
 
 
@@ -61,6 +73,7 @@ def shuffle(table: Table) -> None:
 
 @rule
 def _pick(table: Table) -> Any:
+    """The position in the deck of the next card to be drawn."""
     top = table.drawn
     return top + below(table, table.cards - top) if top >= table.stacked else np.uint64(top)
 
@@ -76,7 +89,9 @@ def peek(table: Table) -> Any:
 
 @rule
 def draw(table: Table) -> Any:
-    top, pick = table.drawn, _pick(table)
+    """Take a card from the deck, by one step of a Fisher-Yates shuffle, and return it."""
+    top = table.drawn
+    pick = _pick(table)
     card = table.deck[pick]
     table.deck[pick] = table.deck[top]
     table.deck[top] = card
@@ -98,18 +113,24 @@ def draw_among(table: Table, ranks: int) -> Any:
 @rule
 def deal_round(table: Any, hands: Any) -> None:
     """`draw` a card into `hands` for each player, the dealer last. The generator stays in a register."""
-    rng, top, seat = table.rng, np.uint64(table.drawn), table.dealer
-    cards, stacked = table.cards, table.stacked
+    rng = table.rng
+    top = np.uint64(table.drawn)
+    seat = table.dealer
+    cards = table.cards
+    stacked = table.stacked
     for _ in range(table.remaining):
-        seat, pick = opaque(table.after[seat]), top
+        seat = opaque(table.after[seat])
+        pick = top
         if top >= stacked:
             rng += GOLDEN
             pick += scaled(scramble(rng), cards - top)
         card = table.deck[pick]
         table.deck[pick] = table.deck[top]
-        table.deck[top] = hands[seat] = card
+        table.deck[top] = card
+        hands[seat] = card
         top += np.uint64(1)
-    table.rng, table.drawn = rng, top
+    table.rng = rng
+    table.drawn = top
 
 
 def checked_cards(field: str, names: Sequence[str], table: Table) -> list[int]:
@@ -137,4 +158,5 @@ def stack_deck(table: Table, codes: Sequence[int]) -> None:
 
 
 def card_names(codes: Any) -> list[str]:
+    """The names of an array of cards."""
     return [NAMES[code] for code in codes.tolist()]

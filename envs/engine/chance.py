@@ -10,7 +10,7 @@ from trevite.common.compute.jit import rule
 from trevite.common.errors import InputError, brief
 from trevite.envs.engine.table import Table
 
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # the generator's increment
 MOVES = np.uint64(0xD1B54A32D192ED03)  # sets the agents' stream apart from the cards'
 HALF = np.uint64(32)
 LOW_HALF = np.uint64(0xFFFFFFFF)
@@ -29,6 +29,7 @@ def checked_seed(seed: object) -> int:
 
 @rule
 def scramble(bits: Any) -> Any:
+    """SplitMix64's output function: a bijection of 64 bits, each of which affects all the others."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -49,6 +50,7 @@ def move_uniform(seed: Any, game: int, step: int, seat: int) -> float:
 
 @rule
 def random_bits(table: Any) -> Any:
+    """The next 64 bits of the table's generator."""
     table.rng += GOLDEN
     return scramble(table.rng)
 
@@ -61,14 +63,18 @@ def scaled(bits: Any, bound: int) -> Any:
 
 @rule
 def below(table: Table, bound: int) -> Any:
-    """A whole number from 0 to `bound` - 1."""
+    """A uniformly random whole number from 0 to `bound` - 1, from the table's generator."""
     return scaled(random_bits(table), bound)
 
 
 @rule
 def cosine(bits: Any) -> float:
-    """Of the angle `bits` * TURN, to within 2e-15. It has none of the branches that slow `math.cos`."""
-    near, rest = CIRCLE[bits >> np.uint64(24)], float(bits & np.uint64(0xFFFFFF)) * TURN
+    """The cosine of the angle `bits` * TURN, to within 2e-15, without the branches that slow `math.cos`.
+
+    It takes the nearest angle below from a lookup, and the rest from Taylor series.
+    """
+    near = CIRCLE[bits >> np.uint64(24)]
+    rest = float(bits & np.uint64(0xFFFFFF)) * TURN
     square = rest * rest
     cos = 1 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))
     sin = rest * (1 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040))))

@@ -1,19 +1,23 @@
 """What a game declares about itself. The engine and all its interfaces know games only through this."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StrictBool
 
+from trevite.common.compute.cache import names_used
 from trevite.common.compute.jit import Function, rule
 from trevite.common.errors import FieldError
-from trevite.common.types import Floats, Integers, Json
+from trevite.common.types import Integers, Json
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
 from trevite.envs.engine.events import COMMON, Events
 from trevite.envs.engine.layout import MAX_PLAYERS, Layout, Observe
 from trevite.envs.engine.tracking import Tracker
+
+MAX_STEPS = 2_000_000_000
 
 Seat = Annotated[Whole, Field(ge=0, lt=MAX_PLAYERS)]
 
@@ -24,7 +28,7 @@ class Rules(StrictModel):
     max_steps: Whole = Field(
         1_000_000,
         ge=1,
-        le=2_000_000_000,
+        le=MAX_STEPS,
         description="Steps after which those still in share the win or loss.",
     )
     faces: Literal["italian", "french"] = Field("italian", description="Which cards are drawn in pictures.")
@@ -57,9 +61,13 @@ class View(StrictModel):
     turn: Seat | None = Field(None, description="The seat to move. Default: this seat.")
     over: StrictBool = False
     legal: list[Whole] | None = Field(None, description="This seat's legal actions. Ignored on input.")
+    steps: Whole | None = Field(
+        None, ge=0, le=MAX_STEPS, description="The steps played so far. Needed only where a rule reads them."
+    )
 
     @property
     def players(self) -> int:
+        """The size of the table."""
         return len(getattr(self, self.by_seat()))
 
     @classmethod
@@ -69,11 +77,13 @@ class View(StrictModel):
 
 
 def check_seat(field: str, seat: int, players: int) -> None:
+    """Refuse a seat that is not at the table, and blame `field`."""
     if seat >= players:
         raise FieldError(field, f"there is no seat {seat} at a table of {players} (seats count from 0)")
 
 
 def check_length(field: str, values: list[Any], players: int) -> None:
+    """Refuse a list that has not one entry for each seat, and blame `field`."""
     if len(values) != players:
         raise FieldError(field, f"needs one entry for each of the {players} seats, not {len(values)}")
 
@@ -115,92 +125,164 @@ Observed = Literal["summary", "raw", "recall"]  # what a player may be given
 class Observer:
     """One way to write a table as numbers."""
 
+    #: The features that it writes.
     layout: Layout
+    #: A rule, `(table, seat, observation)`: write what the seat knows into zeros.
     observe: Observe
-    # For a raw observation, a rule that notes a public event in a seat's `news`: (news, kind, a, b, c).
-    # `observe` reads them as `table.news[seat]`. They are bytes, and zeroed at each decision of that seat.
+    #: For a raw observation, a rule, `(news, kind, a, b, c)`: note a public event in a seat's news, which
+    #: `observe` reads as `table.news[seat]`. The news are bytes, zeroed at each decision of that seat.
     witness: Callable[[Any, int, int, int, int], None] | None = None
+    #: The length of a seat's news.
     news: int = 1
-    # For a recall observation of a view, plain Python: (table, its last result or [], the events since). It
-    # writes what the seat remembers into the table, and returns that.
+    #: For a recall observation of a view, plain Python, `(table, its last result or [], the events since)`:
+    #: write what the seat remembers into the table, and return that.
     recollect: Callable[[Any, list[list[int]], list[Json]], list[list[int]]] | None = None
+    #: For an observation that predicts from the rules, plain Python, `(table as dealt, the game's events)`:
+    #: say what happened that it would have got wrong, or return None. Such a variant is refused it.
+    misprediction: Callable[[Any, list[Json]], str | None] | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Game:
-    """One version of one game. Every callable takes the game's own table first."""
+class _Identity:
+    """What the game is called, and who can play it."""
 
+    #: Its name in ids, such as "stop".
     name: str
+    #: Any change to the rules, the observation or the order of random draws needs a new version.
     version: int = 0
-    title: str = ""  # by default, from the name
+    #: Its name in sentences. By default it is made from `name`.
+    title: str = ""
+    #: The game in a sentence or two.
     summary: str = ""
+    #: The largest table, up to 64.
     most_players: int
-    simultaneous: bool = False  # everyone in the game moves in each step
-    last_wins: bool = True  # or else the last player left is the loser
+    #: Whether everyone in the game moves in each step, and not by turns.
+    simultaneous: bool = False
+    #: Whether the last player left wins. If not, that player is the one loser.
+    last_wins: bool = True
+    #: False for a game of pure chance.
     has_decisions: bool = True
-    # Of a variant: the names of the rules that it replaces, and what to tell a player of them.
+    #: Of a variant: the names of the rules that it replaces.
     replaced: frozenset[str] = frozenset()
+    #: Of a variant: what to tell a player about each house rule.
     house_rules: tuple[str, ...] = ()
 
-    table: type
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Options:
+    """What a user may choose for a table, and for one game at it. These are plain Python."""
+
+    #: The model of the rule options.
     rules: type[Rules] = Rules
+    #: `(table, rules)`: write the options and the size of the deck into a blank table.
+    configure: Callable[[Any, Any], None]
+    #: The model of a reset's `options`.
     setup: type[Setup] = Setup
-    view: type[View]
-    layout: Layout
+    #: `(table, setup)`: apply those to a prepared table.
+    set_up: Callable[[Any, Any], None] = set_up_deal
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Dynamics:
+    """The state, the actions, and the rules that lead from one state to the next."""
+
+    #: The declaration of the state: a `Protocol` that extends `Table`.
+    table: type
+    #: Plain Python, `(rules)`: the name of each action.
+    moves: Callable[[Any], tuple[str, ...]]
+    #: Plain Python, `(table, action)`: its name, where that depends on the position.
+    name_move: Callable[[Any, int], str] | None = None
+    #: The kinds of event that the rules `note`.
     events: Events = COMMON
-    moves: Callable[[Any], tuple[str, ...]]  # a name for each action, given the rules
-    name_move: Callable[[Any, int], str] | None = None  # where the name depends on the position
+    #: A rule, `(table)`: the position before the first deal, which a set-up may then change.
+    prepare: Callable[[Any], None]
+    #: A rule, `(table)`: work out the fields that only summarise others.
+    recount: Callable[[Any], None] = _nothing_to_count
+    #: A rule, `(table)`: the first deal.
+    begin: Callable[[Any], None]
+    #: A rule, `(table, seat, action)`: the action if it is legal, or else its fallback.
+    allowed: Callable[[Any, int, int], int] = allowed
+    #: A rule, `(table, actions)`: pass each mover's action through `allowed`, and play it.
+    step: Callable[[Any, Integers], None]
 
-    # Compiled rules.
-    prepare: Callable[[Any], None]  # the position before the first deal, which a set-up may then change
-    recount: Callable[[Any], None] = _nothing_to_count  # work out the fields that only summarise others
-    begin: Callable[[Any], None]  # the first deal
-    allowed: Callable[[Any, int, int], int] = allowed  # (seat, action): itself if legal, or its fallback
-    step: Callable[[Any, Integers], None]  # one action for each mover, to be passed through `allowed`
-    observe: Callable[[Any, int, Floats], None]  # (seat, a zeroed observation)
-    deal_hidden: Callable[[Any, int], None] = only_the_deck  # (seat): invent what a view hides
-    # A variant's way to do that: (the table that `restore` wrote, seat, luck). With a deck on trial, it runs
-    # the rules from the last shuffle to that position, setting `rng` to `luck[mover]` before each move. It
-    # returns the misfit: how many things in the seat's view differ, or else the chance to pass the deal over.
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Observations:
+    """What agents are given, as numbers."""
+
+    #: The features of the default observation, the "summary".
+    layout: Layout
+    #: A rule, `(table, seat, observation)`: write the summary into zeros.
+    observe: Observe
+    #: For `observation="raw"`: what has just happened, for an agent with a memory.
+    raw: Observer | None = None
+    #: For `observation="recall"`: with what a perfect memory would know.
+    recall: Observer | None = None
+    #: The whole table, hidden cards included, for a centralised critic.
+    state: Observer | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Views:
+    """What one seat knows as JSON, and the way from there back to a table."""
+
+    #: The model of a view.
+    view: type[View]
+    #: Plain Python, `(table, seat)`: the game's own keys of that seat's view.
+    write_view: Callable[[Any, int], Json]
+    #: Plain Python, `(table, view)`: check a view, and write it into a prepared table.
+    restore: Callable[[Any, Any], None]
+    #: A rule, `(table, seat)`: after `restore`, invent what the view hides.
+    deal_hidden: Callable[[Any, int], None] = only_the_deck
+    #: A variant's way to do that. It is a rule, `(table, the table that restore wrote, seat, generators)`.
+    #: With a deck on trial, it runs the rules from the last shuffle to that position, and sets `table.rng`
+    #: to `generators[mover]` before each move. It returns how many things in the seat's view differ or,
+    #: below 1, the probability with which to reject the deal.
     retrace: Callable[[Any, Any, int, Any], float] | None = None
+    #: Lets a bot refuse events that do not lead to its view.
+    tracker: Tracker | None = None
 
-    raw: Observer | None = None  # for `observation="raw"`
-    recall: Observer | None = None  # for `observation="recall"`: with what a perfect memory would know
-    state: Observer | None = None  # the whole table, for a centralised critic
 
-    # A kernel over (records, actions, totals by table and seat), called before a step. It adds what chance is
-    # about to do to each seat's prospects, which must average to 0 whatever is played.
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Estimates:
+    """Optional knowledge of the game, which makes estimates cheaper or less noisy."""
+
+    #: A control variate. It is a kernel, `(records, actions, totals by table and seat)`, called before a
+    #: step. It adds what chance is about to do to each seat's prospects, which must have a mean of 0.
     add_luck: Callable[[Any, Integers, Any], None] | None = None
-
-    # A rule: (seat). Just after a shuffle, a guess at the seat's chance to win. The agent `search` then looks
-    # no further than the end of a round. Without it, it plays each game out.
+    #: A rule, `(table, seat)`: just after a shuffle, a guess at the seat's chance to win. The agent `search`
+    #: then looks no further than the end of a round. Without it, it plays each game out.
     prospects: Callable[[Any, int], float] | None = None
 
-    # Plain Python.
-    configure: Callable[[Any, Any], None]  # write the rule options into a blank table
-    set_up: Callable[[Any, Any], None] = set_up_deal  # apply a set-up to a prepared table
-    write_view: Callable[[Any, int], Json]  # the game's own keys of a seat's view
-    restore: Callable[[Any, Any], None]  # check a view, and write it into a prepared table
-    tracker: Tracker | None = None  # lets a bot refuse events that do not lead to its view
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Game(_Estimates, _Views, _Observations, _Dynamics, _Options, _Identity):
+    """One version of one game. Give its fields as keywords; its base classes only group them by purpose."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "title", self.title or self.name.replace("_", " ").capitalize())
 
     @property
     def id(self) -> str:
+        """Its name and version, such as "stop-v0"."""
         return f"{self.name}-v{self.version}"
 
     @property
     def observations(self) -> list[Observed]:
-        """The kinds that its players may be given."""
+        """The kinds of observation that its players may be given."""
         return [kind for kind in get_args(Observed) if kind == "summary" or getattr(self, kind)]
 
     def observer(self, kind: str) -> Observer:
-        """For "summary", "raw", "recall" or "state"."""
-        found = Observer(self.layout, self.observe) if kind == "summary" else getattr(self, kind)
-        if found is None:
+        """The observer for "summary", "raw", "recall" or "state"."""
+        observer = Observer(self.layout, self.observe) if kind == "summary" else getattr(self, kind)
+        if observer is None:
             raise FieldError("observation", f"{self.title} declares no {kind!r} observation")
-        return found
+        return observer
+
+    @functools.cached_property
+    def reads_steps(self) -> bool:
+        """Whether its rules read `table.steps`. Its views then have the key `steps`."""
+        return "steps" in names_used(self.begin, self.allowed, self.step, self.observe)
 
     def __repr__(self) -> str:
         return f"<Game {self.id}>"

@@ -1,31 +1,81 @@
-"""The compiled loops. They are written once, and close over each game's rules."""
+"""The compiled loops over tables. They are written once, and close over each game's rules.
+
+Each is compiled on its first call, so a command pays only for those that it uses. In the shapes below,
+`movers` is 1 in a game of turns, and the number of players in a game where all move at once.
+"""
 
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import prange
+from numba import types
+from numpy.typing import NDArray
 
-from trevite.common.compute.jit import kernel, rule, signed
-from trevite.common.compute.primitives import clear, copy_floats, opaque
+from trevite.common.compute.jit import kernel, rule, rule_by_type, signed
+from trevite.common.compute.primitives import clear, copy, copy_floats, opaque
+from trevite.common.compute.sharing import CALLER, finish_chunk, next_chunk, post
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.news import clear_news
 from trevite.envs.engine.play import play_for
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 from trevite.envs.engine.seats import link_seats
-from trevite.envs.engine.sharing import take_lot
-from trevite.envs.engine.table import JOURNAL_LENGTH
+from trevite.envs.engine.table import JOURNAL_LENGTH, JournalTable, Table
 
-# What `advance` adds to the seat to move, in the number that it returns.
-SETTLED, JOURNAL_FULL = 64, 128
-NO_GAME = NO_SEAT = -1
+# Flags that `advance` adds to the seat to move, in the one number that it returns.
+SETTLED = 64  # someone was paid
+JOURNAL_FULL = 128  # the journal must be emptied before it overflows
 
-Loops = tuple[Callable[..., Any], ...]
+NO_GAME = -1
+NO_SEAT = -1
+MAX_WIPE = 32  # floats that one copy of a fixed length zeroes
+
+
+class Schedule(NamedTuple):
+    """Which tables a step plays, and which game each plays next."""
+
+    seeds: NDArray[np.uint64]  # (tables,)
+    stride: int  # from the number of a table's game to that of its next
+    games: int  # no game from this number on is dealt
+    restart: bool  # whether a finished table is dealt its next game in the same step
+    chosen: Flags  # (tables,): those that play
+
+
+class StepOutputs(NamedTuple):
+    """What a step writes. Where nobody reads the first three, they are None, and cost nothing to compile."""
+
+    observations: Any  # (tables, movers, size) floats
+    masks: Any  # (tables, movers, actions)
+    seats: Any  # (tables, movers): who is to move, or NO_SEAT
+    rewards: Floats  # (tables, players)
+    terminated: Flags  # (tables, players)
+    done: Flags  # (tables,): the game ended in this step
+    truncated: Flags  # (tables,): it ended with several players still in
+    game_indices: Integers  # (tables,): the number of the game in progress, or NO_GAME
+
+
+class Requests(NamedTuple):
+    """The movers that `route` lists for each agent. A row names one as `table << SEAT_BITS | seat`."""
+
+    min_choices: Integers  # (agents,): a mover with fewer legal actions is not listed
+    rows: Integers  # (agents, tables * movers)
+    counts: NDArray[np.uint64]  # (agents,): how many of each agent's rows are filled
+
+
+class PostedStep(NamedTuple):
+    """A copy of the arguments that differ from one step to the next, where helper threads can read them."""
+
+    actions: Integers  # (tables, movers)
+    chosen: Flags  # (tables,)
+    stride: Integers  # (1,), as are the next two
+    games: Integers
+    restart: Flags
 
 
 class Kernels(NamedTuple):
+    """The loops of one game and one kind of observation. The functions below document each."""
+
     # Over the one table in `records`.
     prepare: Callable[..., None]
     begin: Callable[..., int]
@@ -39,228 +89,295 @@ class Kernels(NamedTuple):
     start: Callable[..., None]
     resume: Callable[..., None]
     step: Callable[..., None]
-    step_threaded: Callable[..., None]
+    step_shared: Callable[..., None]
+
+
+Loops = list[Callable[..., Any]]
 
 
 @functools.cache
 def kernels_for(game: Game, choices: int, observation: str = "summary") -> Kernels:
-    """`choices` is the number of actions. As a constant, it makes the mask a few plain stores."""
-    if observation == "summary":
-        loops, found = (*_playing(game, choices), *_routing(game, choices)), {}
-    else:
-        loops, found = (), kernels_for(game, choices, "summary")._asdict()
-    for loop in *loops, *_observing(game, choices, observation), *_stepping(game, choices, observation):
-        threaded = {"parallel": True} if loop.__name__ == "step_threaded" else {}
-        found[loop.__name__] = kernel(loop, f"{game.name}_v{game.version}_{observation}", **threaded)
-    return Kernels(**found)
+    """The kernels of `game`. Those that write no observation are shared by all its kinds of observation.
+
+    :param choices: the number of actions. As a constant, it makes writing a mask a few plain stores
+    """
+    owner = f"{game.name}_v{game.version}_{observation}"
+
+    def by_name(loops: Loops) -> dict[str, Any]:
+        return {loop.__name__: kernel(loop, owner) for loop in loops}
+
+    observing = by_name(_observing(game, choices, observation) + _stepping(game, choices, observation))
+    if observation != "summary":
+        return kernels_for(game, choices, "summary")._replace(**observing)
+    return Kernels(**observing, **by_name(_playing_one_table(game, choices) + _routing(game, choices)))
 
 
 @rule
-def outcome_of(table: Any, paid: bool) -> int:
-    """Of a step at a table with a journal."""
-    return signed(table.turn) + SETTLED * paid + JOURNAL_FULL * signed(table.noted > JOURNAL_LENGTH // 2)
+def outcome_of(table: JournalTable, paid: bool) -> int:
+    """A step's result as one number, which is quick to return: the seat to move, plus the two flags."""
+    journal_is_full = table.noted > JOURNAL_LENGTH // 2
+    return signed(table.turn) + SETTLED * paid + JOURNAL_FULL * signed(journal_is_full)
 
 
-def _playing(game: Game, choices: int) -> Loops:
-    *_, prepare_table, begin_table, play = play_for(game, choices)
-    own_allowed = game.allowed
+def _playing_one_table(game: Game, choices: int) -> Loops:
+    play = play_for(game, choices)
+    prepare_table = play.prepare
+    begin_table = play.begin
+    step_table = play.step
+    allowed_action = game.allowed
 
-    def prepare(records: Records, seed: Any, index: int) -> None:
-        prepare_table(records[0], seed, index)
+    def prepare(records: Records, seed: np.uint64, game_index: int) -> None:
+        """Lay out a game before its first deal, where a set-up may still change it."""
+        prepare_table(records[0], seed, game_index)
 
     def begin(records: Records) -> Any:
+        """Make the first deal, and return the seat to move."""
         begin_table(records[0])
         return records[0].turn
 
     def allowed(records: Records, seat: int, action: int) -> int:
-        return own_allowed(records[0], seat, action)
+        """`action` if it is legal, or else the one that would be played in its place."""
+        return allowed_action(records[0], seat, action)
 
     def advance(records: Records, actions: Integers, rewards: Floats, terminated: Flags) -> int:
+        """Play one step, and return its `outcome_of`."""
         table = records[0]
         clear(rewards)
         clear(terminated)
-        return outcome_of(table, play(table, actions, rewards, terminated))
+        paid = step_table(table, actions, rewards, terminated)
+        return outcome_of(table, paid)
 
-    return prepare, begin, allowed, advance
+    return [prepare, begin, allowed, advance]
 
 
 def _routing(game: Game, choices: int) -> Loops:
     choices_of = play_for(game, choices).choices_of
-    own_allowed, simultaneous = game.allowed, game.simultaneous
+    allowed_action = game.allowed
+    simultaneous = game.simultaneous
 
     def route(
-        records: Records, chosen: Flags, dealt: Integers, seated: Integers, asks: Any, actions: Integers
+        records: Records,
+        chosen: Flags,
+        fresh: Integers,
+        seated: Integers,
+        requests: Requests,
+        actions: Integers,
     ) -> int:
-        """Play the forced moves into `actions`, and list each agent's movers in its line of `rows`.
+        """Play the forced moves into `actions`, and list each agent's other movers in `requests`.
 
-        `seated` is each seat's agent, or -1 for a seat that is not played here. An agent is asked where it
-        has its `fewest` choices or more, which is in `counts` rows.
-
-        If `dealt` has room, and some games have had no step yet, it only lists their tables there, to be
-        seated, and returns how many.
+        :param fresh: (tables,) or empty. If it is not empty and some games have had no step yet, their
+            tables are listed here, to be seated, and nothing else is done
+        :param seated: (tables, players): each seat's agent, or -1 for a seat that is not played here
+        :return: how many tables it listed in `fresh`
         """
-        found = 0
-        for place in range(len(dealt)):
-            if chosen[place]:
-                dealt[found] = place
-                found += (records[place].steps == 0) & (not records[place].over)
-        if found:
-            return found
-        fewest, rows, counts = asks
+        fresh_count = 0
+        for index in range(len(fresh)):
+            if chosen[index]:
+                fresh[fresh_count] = index
+                fresh_count += (records[index].steps == 0) & (not records[index].over)
+        if fresh_count:
+            return fresh_count
+        min_choices, rows, counts = requests
         clear(counts)
-        for i in range(np.uint64(len(records))):
-            table = records[i]
-            if not chosen[i] or table.over:
+        for index in range(np.uint64(len(records))):
+            table = records[index]
+            if not chosen[index] or table.over:
                 continue
             for mover in range(table.players if simultaneous else 1):
                 seat: Any = np.uint8(mover) if simultaneous else table.turn
-                if seated[i, seat] >= 0:
-                    agent, legal = np.uint64(seated[i, seat]), choices_of(table, seat)
-                    actions[i, mover] = own_allowed(table, seat, 0) if legal else 0
-                    rows[agent, counts[agent]] = signed(i) << SEAT_BITS | seat
-                    counts[agent] += np.uint64(legal >= fewest[agent])
+                if seated[index, seat] < 0:
+                    continue
+                agent = np.uint64(seated[index, seat])
+                legal = choices_of(table, seat)
+                actions[index, mover] = allowed_action(table, seat, 0) if legal else 0
+                # The row is always written, and kept only by counting it, which saves a branch.
+                rows[agent, counts[agent]] = signed(index) << SEAT_BITS | seat
+                counts[agent] += np.uint64(legal >= min_choices[agent])
         return 0
 
-    return (route,)
+    return [route]
+
+
+class _Showing(NamedTuple):
+    observe_seat: Callable[[Table, int, bool, Floats, Masks], None]
+    show_movers: Callable[[Table, int, Any, Any, Any], None]
 
 
 @functools.cache
-def _showing(game: Game, choices: int, observation: str) -> Loops:
-    """Two rules: one writes what a seat observes, and the other what all of a table's movers do."""
-    observer, own_allowed, simultaneous = game.observer(observation), game.allowed, game.simultaneous
-    own_observe, blank = observer.observe, np.zeros(min(observer.layout.head_size, 32), np.float32)
+def _showing(game: Game, choices: int, observation: str) -> _Showing:
+    """The two rules that write observations."""
+    observer = game.observer(observation)
+    write_observation = observer.observe
+    allowed_action = game.allowed
+    simultaneous = game.simultaneous
+    zeros = np.zeros(min(observer.layout.head_size, MAX_WIPE), np.float32)
 
     @rule
-    def observe_seat(table: Any, seat: int, moves: bool, observation: Floats, mask: Masks) -> None:
-        own_observe(table, seat, observation)
+    def observe_seat(table: Table, seat: int, to_move: bool, observation: Floats, mask: Masks) -> None:
+        """Write what `seat` observes into a zeroed `observation`, and its mask."""
+        write_observation(table, seat, observation)
         for action in range(choices):
-            mask[action] = moves and own_allowed(table, seat, action) == action
+            mask[action] = to_move and allowed_action(table, seat, action) == action
 
     @rule
     def wipe(observation: Floats) -> None:
         """`clear`. At a small table, two copies of a fixed length save its call."""
-        if len(observation) > 2 * len(blank):
+        if len(observation) > 2 * len(zeros):
             clear(observation)
         else:
-            copy_floats(observation, 0, blank)
-            copy_floats(observation, len(observation) - len(blank), blank)
+            copy_floats(observation, 0, zeros)
+            copy_floats(observation, len(observation) - len(zeros), zeros)
 
-    @rule
-    def show(table: Any, i: int, observations: Floats, masks: Masks, seats: Integers) -> None:
+    def write_movers(table: Table, index: int, observations: Floats, masks: Masks, seats: Integers) -> None:
+        if not len(seats):
+            return
         for mover in range(seats.shape[1] if simultaneous else 1):
-            wipe(observations[i, mover])
+            wipe(observations[index, mover])
             seat: Any = np.uint8(mover) if simultaneous else table.turn
             if table.over or (simultaneous and not table.playing[seat]):
-                seats[i, mover] = NO_SEAT
+                seats[index, mover] = NO_SEAT
                 for action in range(choices):
-                    masks[i, mover, action] = 0
+                    masks[index, mover, action] = 0
             else:
-                seats[i, mover] = seat
-                observe_seat(table, seat, True, observations[i, mover], masks[i, mover])
+                seats[index, mover] = seat
+                observe_seat(table, seat, True, observations[index, mover], masks[index, mover])
 
-    return observe_seat, show
+    def show_movers(table: Table, index: int, observations: Any, masks: Any, seats: Any) -> None:
+        """Write the seats, observations and masks of the movers at table `index`, unless they are None."""
+        if seats is not None:
+            write_movers(table, index, observations, masks, seats)
+
+    rule_by_type(show_movers)(lambda *arguments: None if arguments[-1] == types.none else write_movers)
+    return _Showing(observe_seat, show_movers)
 
 
 def _observing(game: Game, choices: int, observation: str) -> Loops:
     to_move = play_for(game, choices).to_move
-    recount, (observe_seat, show) = game.recount, _showing(game, choices, observation)
+    recount = game.recount
+    observe_seat, show_movers = _showing(game, choices, observation)
 
     def observe(records: Records, seat: int, observation: Floats, mask: Masks) -> None:
+        """Write one seat's observation, and its mask, which is zeros unless it is to move."""
         clear(observation)
         observe_seat(records[0], seat, to_move(records[0], seat), observation, mask)
 
     def look(records: Records, seats: Integers, slots: int, observations: Floats, masks: Masks) -> None:
-        for i in range(len(records)):
-            table = records[i]
+        """`observe` for one seat at each table, through `slots` slots, after a recount of that table."""
+        for index in range(len(records)):
+            table = records[index]
+            seat = seats[index]
             link_seats(table)
             recount(table)
-            clear(observations[i])
-            own, table.slots = table.slots, slots
-            observe_seat(table, seats[i], to_move(table, seats[i]), observations[i], masks[i])
-            table.slots = own
+            clear(observations[index])
+            usual_slots = table.slots
+            table.slots = slots
+            observe_seat(table, seat, to_move(table, seat), observations[index], masks[index])
+            table.slots = usual_slots
 
     def gather(records: Records, rows: Integers, slots: int, observations: Floats, masks: Masks) -> None:
-        """What the movers in `rows` observe through `slots` slots."""
+        """Write what the movers in `rows` observe through `slots` slots."""
         clear(observations.flat)
-        for place in range(np.uint64(len(rows))):
-            i = opaque(place)
-            table = records[np.uint64(rows[i] >> SEAT_BITS)]
-            own, table.slots = table.slots, slots
-            observe_seat(table, rows[i] & SEAT_MASK, True, observations[i], masks[i])
-            table.slots = own
+        for counter in range(np.uint64(len(rows))):
+            row = opaque(counter)
+            table = records[np.uint64(rows[row] >> SEAT_BITS)]
+            usual_slots = table.slots
+            table.slots = slots
+            observe_seat(table, rows[row] & SEAT_MASK, True, observations[row], masks[row])
+            table.slots = usual_slots
 
-    def resume(records: Records, out: Any) -> None:
+    def resume(records: Records, outputs: StepOutputs) -> None:
         """Go on from tables that were not dealt here. Each plays one game."""
-        observations, masks, seats, _, _, _, _, game_index = out
-        for i in range(len(records)):
-            clear_news(records[i])
-            game_index[i] = NO_GAME if records[i].over else i
-            show(records[i], i, observations, masks, seats)
+        for index in range(len(records)):
+            table = records[index]
+            clear_news(table)
+            outputs.game_indices[index] = NO_GAME if table.over else index
+            show_movers(table, index, outputs.observations, outputs.masks, outputs.seats)
 
-    return observe, look, gather, resume
+    return [observe, look, gather, resume]
 
 
 def _stepping(game: Game, choices: int, observation: str) -> Loops:
-    *_, prepare_table, begin_table, play = play_for(game, choices)
-    _, show = _showing(game, choices, observation)
+    play = play_for(game, choices)
+    prepare_table = play.prepare
+    begin_table = play.begin
+    step_table = play.step
+    show_movers = _showing(game, choices, observation).show_movers
 
     @rule
-    def start_game(table: Any, seed: Any, index: int, games: int) -> int:
-        if index >= games:
+    def start_game(table: Table, seed: np.uint64, game_index: int, games: int) -> int:
+        """Deal the game of that number, if there is one. Returns the number, or else NO_GAME."""
+        if game_index >= games:
             table.over = True
             return NO_GAME
-        prepare_table(table, seed, index)
+        prepare_table(table, seed, game_index)
         begin_table(table)
-        return index
+        return game_index
 
     @rule
-    def step_range(first: int, last: int, records: Records, actions: Integers, plan: Any, out: Any) -> None:
-        seeds, stride, games, restart, chosen = plan
-        observations, masks, seats, rewards, terminated, done, truncated, game_index = out
-        # One flat sweep each is far quicker than clearing short rows.
+    def step_range(
+        first: int, last: int, records: Records, actions: Integers, schedule: Schedule, outputs: StepOutputs
+    ) -> None:
+        """`step`, for the tables from `first` up to `last`."""
+        seeds, stride, games, restart, chosen = schedule
+        observations, masks, seats, rewards, terminated, done, truncated, game_indices = outputs
+        # One flat sweep of each is far quicker than clearing short rows.
         clear(rewards[first:last].flat)
         clear(terminated[first:last].flat)
         clear(done[first:last])
         clear(truncated[first:last])
-        for place in range(np.uint64(first), np.uint64(last)):
-            i = opaque(place)
-            table = records[i]
-            if not chosen[i] or table.over:
+        for counter in range(np.uint64(first), np.uint64(last)):
+            index = opaque(counter)
+            table = records[index]
+            if not chosen[index] or table.over:
                 continue
-            if play(table, actions[i], rewards[i], terminated[i]) and table.over:
-                done[i] = True
-                truncated[i] = table.remaining > 1
+            paid = step_table(table, actions[index], rewards[index], terminated[index])
+            if paid and table.over:
+                done[index] = True
+                truncated[index] = table.remaining > 1
                 if restart:
-                    game_index[i] = start_game(table, seeds[i], game_index[i] + stride, games)
-            if len(seats):
-                show(table, i, observations, masks, seats)
+                    game_indices[index] = start_game(table, seeds[index], game_indices[index] + stride, games)
+            show_movers(table, index, observations, masks, seats)
 
-    @rule
-    def step_lots(
-        own: int, taken: Integers, records: Records, actions: Integers, plan: Any, out: Any
+    def start(records: Records, schedule: Schedule, outputs: StepOutputs) -> None:
+        """At the chosen tables, deal the games whose numbers are in `outputs.game_indices`."""
+        seeds, _, games, _, chosen = schedule
+        for index in range(np.uint64(len(records))):
+            if chosen[index]:
+                table = records[index]
+                outputs.game_indices[index] = start_game(
+                    table, seeds[index], outputs.game_indices[index], games
+                )
+                show_movers(table, index, outputs.observations, outputs.masks, outputs.seats)
+
+    def step(records: Records, actions: Integers, schedule: Schedule, outputs: StepOutputs) -> None:
+        """Play the (tables, movers) `actions` at the chosen tables whose game is not over."""
+        step_range(0, len(records), records, actions, schedule, outputs)
+
+    def step_shared(
+        records: Records,
+        actions: Integers,
+        schedule: Schedule,
+        outputs: StepOutputs,
+        posted: PostedStep,
+        thread: int,
+        board: Integers,
     ) -> None:
-        for part in range(own, own + len(taken)):
-            while True:
-                first, last = take_lot(taken, part % len(taken), len(records))
-                if first >= last:
-                    break
-                step_range(first, last, records, actions, plan, out)
+        """One thread's share of `step`, for a `SharedLoop`. A helper stays for the steps that follow."""
+        if thread == CALLER:
+            copy(actions, posted.actions)
+            copy(schedule.chosen, posted.chosen)
+            posted.stride[0] = schedule.stride
+            posted.games[0] = schedule.games
+            posted.restart[0] = schedule.restart
+            post(board, len(records))
+        while True:
+            first, last = next_chunk(board, thread, len(records))
+            if first == last:
+                return
+            current = Schedule(
+                schedule.seeds, posted.stride[0], posted.games[0], posted.restart[0], posted.chosen
+            )
+            step_range(first, last, records, posted.actions, current, outputs)
+            finish_chunk(board, thread, last - first)
 
-    def start(records: Records, plan: Any, out: Any) -> None:
-        seeds, _, games, _, chosen = plan
-        observations, masks, seats, _, _, _, _, game_index = out
-        for i in range(len(records)):
-            if chosen[i]:
-                game_index[i] = start_game(records[i], seeds[i], game_index[i], games)
-            if chosen[i] and len(seats):
-                show(records[i], i, observations, masks, seats)
-
-    def step(records: Records, actions: Integers, plan: Any, out: Any) -> None:
-        step_range(0, len(records), records, actions, plan, out)
-
-    def step_threaded(records: Records, actions: Integers, plan: Any, out: Any, taken: Integers) -> None:
-        clear(taken.flat)
-        for own in prange(len(taken)):
-            step_lots(signed(own), taken, records, actions, plan, out)
-
-    return start, step, step_threaded
+    return [start, step, step_shared]

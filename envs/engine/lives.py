@@ -46,9 +46,11 @@ __all__ = [
 ]
 
 MAX_STARTING_LIVES = 9
+#: The most lives that a table can hold.
 MOST_LIVES = MAX_STARTING_LIVES * MAX_PLAYERS
 LIVES_UNIT = 3  # observations give lives in threes
 
+#: The common events, and "lives" for each payment.
 EVENTS = Events(*COMMON.kinds)
 PAID = EVENTS.add(
     "lives", "Lives move from `seat` to the seat `to`, or to the pot.", seat=int, to=seat_or_none, amount=int
@@ -58,6 +60,8 @@ Lives = Annotated[Whole, Field(ge=0, le=MOST_LIVES)]
 
 
 class LivesTable(Table, Protocol):
+    """A `Table` with lives by seat, a pot, and the lives that the players hold between them."""
+
     starting_lives: Byte
     pot: Short
     lives_in_play: Short
@@ -65,14 +69,20 @@ class LivesTable(Table, Protocol):
 
 
 class LivesRules(Rules):
+    """The options of a game with lives."""
+
     lives: Whole = Field(3, ge=1, le=MAX_STARTING_LIVES, description="Lives that each player starts with.")
 
 
 class LivesSetup(Setup):
+    """The `options` of a reset, with lives by seat."""
+
     lives: list[Lives] | None = None
 
 
 class LivesView(View):
+    """A view with the dealer, lives by seat and the pot."""
+
     dealer: Seat
     lives: list[Lives] = Field(min_length=2, max_length=MAX_PLAYERS, description="Lives by seat.")
     pot: Lives | None = Field(None, description="Default: the lives missing since the start.")
@@ -84,6 +94,7 @@ class LivesView(View):
 
 @rule
 def hand_out_lives(table: LivesTable) -> None:
+    """Give each player the starting lives, and empty the pot."""
     table.pot = 0
     for seat in range(table.players):
         table.lives[opaque(seat)] = table.starting_lives
@@ -91,12 +102,14 @@ def hand_out_lives(table: LivesTable) -> None:
 
 @rule
 def prepare(table: LivesTable) -> None:
+    """`Game.prepare`: the starting lives, and one pack."""
     hand_out_lives(table)
     new_deck(table, table.cards)
 
 
 @rule
 def count_lives(table: LivesTable) -> None:
+    """Work out `lives_in_play` again."""
     table.lives_in_play = 0
     for seat in range(table.players):
         table.lives_in_play += table.lives[opaque(seat)]
@@ -104,6 +117,7 @@ def count_lives(table: LivesTable) -> None:
 
 @rule
 def pay_pot(table: LivesTable, seat: int, amount: int) -> None:
+    """Move lives from `seat` to the pot. The seat must have so many."""
     note(table, PAID, seat, NOBODY, amount)
     table.lives[seat] -= amount
     table.lives_in_play -= amount
@@ -112,12 +126,14 @@ def pay_pot(table: LivesTable, seat: int, amount: int) -> None:
 
 @rule
 def pay_player(table: LivesTable, seat: int, receiver: int, amount: int) -> None:
+    """Move lives from `seat` to `receiver`. The seat must have so many."""
     note(table, PAID, seat, receiver, amount)
     table.lives[seat] -= amount
     table.lives[receiver] += amount
 
 
 def _place_lives(table: LivesTable, lives: list[int]) -> None:
+    """Write lives by seat. Those that are missing since the start go to the pot."""
     players = int(table.players)
     check_length("lives", lives, players)
     if sum(lives) > MOST_LIVES:
@@ -127,8 +143,10 @@ def _place_lives(table: LivesTable, lives: list[int]) -> None:
 
 
 def check_living(lives: list[int], over: bool = False) -> None:
-    if len(lives) - lives.count(0) < (fewest := 1 if over else 2):
-        raise FieldError("lives", f"at least {fewest} must have lives, or the game is over")
+    """Refuse lives with which no game could stand."""
+    min_living = 1 if over else 2
+    if len(lives) - lives.count(0) < min_living:
+        raise FieldError("lives", f"at least {min_living} must have lives, or the game is over")
 
 
 @own_rules_only
@@ -139,11 +157,12 @@ def _check_mover(table: LivesTable, view: LivesView) -> None:
 
 
 def seat_the_living(table: LivesTable) -> None:
-    """In a game that the dead cannot rejoin."""
+    """Mark as playing just those who have lives, in a game that the dead cannot rejoin."""
     table.playing[:] = table.lives > 0
 
 
 def set_up_lives(table: LivesTable, setup: LivesSetup) -> None:
+    """`Game.set_up` for a `LivesSetup`. Unless it names the dealer, a living player deals."""
     if setup.lives is not None:
         _place_lives(table, setup.lives)
         check_living(setup.lives)
@@ -154,6 +173,7 @@ def set_up_lives(table: LivesTable, setup: LivesSetup) -> None:
 
 
 def write_lives(table: LivesTable) -> Json:
+    """The keys of a `LivesView`."""
     return {
         "dealer": int(table.dealer),
         "lives": table.lives[: table.players].tolist(),
@@ -162,6 +182,7 @@ def write_lives(table: LivesTable) -> Json:
 
 
 def restore_lives(table: LivesTable, view: LivesView) -> None:
+    """Check the keys of a `LivesView`, and write them into the table."""
     check_seat("dealer", view.dealer, view.players)
     _place_lives(table, view.lives)
     _check_mover(table, view)
@@ -171,10 +192,12 @@ def restore_lives(table: LivesTable, view: LivesView) -> None:
 
 
 def _configure(table: LivesTable, rules: LivesRules) -> None:
-    table.starting_lives, table.cards = rules.lives, PACK
+    table.starting_lives = rules.lives
+    table.cards = PACK
 
 
 def set_up_living(table: LivesTable, setup: LivesSetup) -> None:
+    """`set_up_lives`, in a game that the dead cannot rejoin."""
     set_up_lives(table, setup)
     seat_the_living(table)
 

@@ -4,71 +4,84 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from trevite.common.compute.jit import rule
 from trevite.common.compute.primitives import opaque
 from trevite.common.types import Flags, Floats, Integers
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.news import clear_news, listener_for
+from trevite.envs.engine.news import clear_news, news_rules
 from trevite.envs.engine.seats import link_seats, settle
+from trevite.envs.engine.table import Table
 
 
 class Play(NamedTuple):
-    """Rules over one table. Compiled code can close over these, but not over a `Game`."""
+    """The rules that play one table. Compiled code can close over these, but not over a `Game`."""
 
     to_move: Callable[[Any, int], bool]
-    choices_of: Callable[[Any, int], int]  # how many legal actions a seat has
-    prepare: Callable[[Any, Any, int], None]  # (seed, the game's number)
+    choices_of: Callable[[Any, int], int]
+    prepare: Callable[[Any, Any, int], None]
     begin: Callable[[Any], None]
-    step: Callable[[Any, Integers, Floats, Flags], bool]  # returns whether anyone was paid
+    step: Callable[[Any, Integers, Floats, Flags], bool]
 
 
 @functools.cache
 def play_for(game: Game, choices: int) -> Play:
-    own_prepare, recount, own_begin = game.prepare, game.recount, game.begin
-    allowed, own_step = game.allowed, game.step
-    simultaneous, prize = game.simultaneous, 1.0 if game.last_wins else -1.0
+    """The rules that play `game`, where it has `choices` actions."""
+    prepare_game = game.prepare
+    recount = game.recount
+    begin_game = game.begin
+    allowed = game.allowed
+    step_game = game.step
+    simultaneous = game.simultaneous
+    prize = 1.0 if game.last_wins else -1.0
 
     @rule
-    def to_move(table: Any, seat: int) -> bool:
+    def to_move(table: Table, seat: int) -> bool:
+        """Whether `seat` acts in the next step."""
         return not table.over and (table.playing[seat] != 0 if simultaneous else table.turn == seat)
 
     @rule
-    def choices_of(table: Any, seat: int) -> int:
+    def choices_of(table: Table, seat: int) -> int:
+        """How many legal actions `seat` has. It has none unless it is to move."""
         legal = 0
         if to_move(table, seat):
             for action in range(choices):
                 legal += allowed(table, seat, action) == action
         return legal
 
-    forget, hear = listener_for(game, choices_of)
+    forget_news, spread_news = news_rules(game, choices_of)
 
     @rule
-    def prepare(table: Any, seed: Any, index: int) -> None:
+    def prepare(table: Table, seed: np.uint64, game_index: int) -> None:
+        """Lay out a game before its first deal. It depends on `seed` and `game_index` alone."""
         clear_news(table)
-        table.rng = keyed(seed, index)
+        table.rng = keyed(seed, game_index)
         table.steps = 0
         table.over = False
         for seat in range(table.players):
             table.playing[opaque(seat)] = True
         table.dealer = below(table, table.players)
-        own_prepare(table)
+        prepare_game(table)
 
     @rule
-    def begin(table: Any) -> None:
+    def begin(table: Table) -> None:
+        """Make the first deal."""
         link_seats(table)
         table.entrants = table.remaining
         recount(table)
-        own_begin(table)
-        hear(table)
+        begin_game(table)
+        spread_news(table)
 
     @rule
-    def step(table: Any, actions: Integers, rewards: Floats, terminated: Flags) -> bool:
-        forget(table)
-        own_step(table, actions)
-        hear(table)
+    def step(table: Table, actions: Integers, rewards: Floats, terminated: Flags) -> bool:
+        """Play one action for each mover. Returns whether anyone was paid, in the zeroed arrays by seat."""
+        forget_news(table)
+        step_game(table, actions)
+        spread_news(table)
         table.steps += 1
-        if table.leavers or table.steps == table.max_steps:
+        if table.leavers or table.over or table.steps >= table.max_steps:
             settle(table, prize, rewards, terminated)
             return True
         return False

@@ -17,11 +17,14 @@ SEAT_MASK = (1 << SEAT_BITS) - 1
 
 @rule
 def draw_action(probabilities: Floats, mask: Masks, choices: int, uniform: float) -> int:
-    total, negative = np.float64(0), False
+    """Inverse transform sampling: the legal action at `uniform` in the cumulative sum, or else UNUSABLE."""
+    total = np.float64(0)
+    negative = False
     for action in range(choices):
         total += probabilities[action] * mask[action]
         negative |= probabilities[action] < 0
-    chosen, reached = 0, np.float64(0)
+    chosen = 0
+    reached = np.float64(0)
     for action in range(choices - 1):
         reached += probabilities[action] * mask[action]
         chosen += reached <= total * uniform
@@ -39,10 +42,18 @@ def draw_rows(
     rows: Integers,
     actions: Integers,
 ) -> int:
-    """Draw a legal move for each row, into the (tables, movers) actions. Returns an unusable row, or -1."""
+    """Draw a legal move for each row. Returns the first row whose probabilities are unusable, or -1.
+
+    :param probabilities: (rows, actions), as are the `masks`
+    :param seeds: (tables,), as are the numbers of their `games`
+    :param rows: the seat and table of each
+    :param actions: (tables, movers), where the moves are written
+    """
     for row in range(np.uint64(len(rows))):
-        table, seat = np.uint64(rows[row] >> SEAT_BITS), rows[row] & SEAT_MASK
-        possible, uniform = 0, 0.5  # with one possible move, any number draws it
+        table = np.uint64(rows[row] >> SEAT_BITS)
+        seat = rows[row] & SEAT_MASK
+        possible = 0
+        uniform = 0.5  # with one possible move, any number draws it
         for action in range(len(choices)):
             possible += probabilities[row, action] != 0
         if opaque(possible) > 1:
@@ -54,18 +65,19 @@ def draw_rows(
     return -1
 
 
-def checked_probabilities(name: str, probabilities: Any, masks: Masks, kind: type = np.float32) -> Any:
+def checked_probabilities(name: str, probabilities: Any, masks: Masks, dtype: type = np.float32) -> Any:
     """What the agent called `name` gave, as a kernel may read it."""
     try:
-        given: Any = np.ascontiguousarray(probabilities, kind)
+        checked: Any = np.ascontiguousarray(probabilities, dtype)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: {error}") from None
-    if given.shape != masks.shape:
-        raise InputError(f"{name}: the agent gave probabilities of shape {given.shape}, not {masks.shape}")
-    return given
+    if checked.shape != masks.shape:
+        raise InputError(f"{name}: the agent gave probabilities of shape {checked.shape}, not {masks.shape}")
+    return checked
 
 
 def unusable(name: str, probabilities: Floats, mask: Masks) -> InputError:
+    """The error for a row of probabilities from which no action can be drawn."""
     return InputError(
         f"{name}: the agent gave the probabilities {probabilities.tolist()} for the mask {mask.tolist()}: "
         "they must be finite, not negative, and not all on illegal actions"

@@ -7,7 +7,10 @@ from trevite.common.types import Json
 
 
 class Tracker(NamedTuple):
-    """A standing is the part of a view that events change. Its `open` counts what they have yet to settle."""
+    """How a game's events lead from one view to the next.
+
+    A *standing* is the part of a view that events change. Its key `open` counts what they have yet to settle.
+    """
 
     standing: Callable[[Json], Json]  # of a view, in new lists
     follow: Callable[[Json, Json], bool]  # move a standing on by one event; False if that cannot come next

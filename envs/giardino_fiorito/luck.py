@@ -1,6 +1,6 @@
-"""The luck of each turned card: what it does to a player's share of the lives, less what it was expected to.
+"""A control variate: what each turned card does to a player's share of the lives, less the expected effect.
 
-A share ends as 1 for the winner and 0 for the rest, so a result without its luck keeps its expected value
+A share ends as 1 for the winner and 0 for the rest, so a result less these terms keeps its expected value
 and loses most of its variance.
 """
 
@@ -22,17 +22,20 @@ def surprise(table: Table, side: int) -> float:
 
 
 @kernel
-def add_luck(records: Records, actions: Integers, luck: NDArray[np.float64]) -> None:
-    for i in range(len(records)):
-        table = records[i]
+def add_luck(records: Records, actions: Integers, totals: NDArray[np.float64]) -> None:
+    """Add the terms for the coming (tables, 1) `actions` to the (tables, players) `totals`."""
+    for index in range(len(records)):
+        table = records[index]
         if table.over:
             continue
-        bettor, lives = table.turn, signed(table.lives_in_play)
-        side, extra = divmod(allowed(table, bettor, actions[i, 0]), MOST_STAKE)
-        stake, to_pot = extra + 1, surprise(table, POT)
+        bettor = table.turn
+        lives = signed(table.lives_in_play)
+        side, extra = divmod(allowed(table, bettor, actions[index, 0]), MOST_STAKE)
+        stake = extra + 1
+        to_pot = surprise(table, POT)
         won = stake / lives * (surprise(table, side) - surprise(table, 1 - side))
-        luck[i, bettor] += won - to_pot * stake / (lives - stake)
-        luck[i, table.after[bettor]] -= won
-        dearer = to_pot * (1 / (lives - stake) - 1 / lives)  # lives that leave make the others worth more
+        totals[index, bettor] += won - to_pot * stake / (lives - stake)
+        totals[index, table.after[bettor]] -= won
+        share_gain = to_pot * (1 / (lives - stake) - 1 / lives)  # lives that leave raise the others' shares
         for seat in range(table.players):
-            luck[i, seat] += dearer * table.lives[seat]
+            totals[index, seat] += share_gain * table.lives[seat]

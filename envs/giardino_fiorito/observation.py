@@ -25,27 +25,34 @@ NEXT_DEALER = LAYOUT.slot("next_dealer", "1 for the next living player after the
 LAST_CARD = LAYOUT.slot(
     "last_card", "1 for who bets on the 35th card, were slot 0 to bet now and none go out."
 )
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 
 @rule
-def observe(table: Table, seat: int, out: Floats) -> None:
-    observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    first, second, pot = signed(table.unseen[0]), signed(table.unseen[1]), signed(table.unseen[POT])
+def observe(table: Table, seat: int, features: Floats) -> None:
+    """Write what `seat` observes into `features`, which are zeros."""
+    observe_standing(table, table.lives[seat], table.lives_in_play, features)
+    first = signed(table.unseen[0])
+    second = signed(table.unseen[1])
+    pot = signed(table.unseen[POT])
     unseen = first + second + pot
-    out[UNSEEN], out[UNSEEN + 1] = first * (1 / SIDE_CARDS), second * (1 / SIDE_CARDS)
-    out[UNSEEN_POT] = pot * (1 / POT_CARDS)
-    out[LEAD], out[LEAD + 1] = first > second, second > first
-    out[EDGE] = (abs(first - second) - pot) / (unseen * EDGE_UNIT)
-    out[POT_RISK] = pot / (unseen * EDGE_UNIT)
+    features[UNSEEN] = first * (1 / SIDE_CARDS)
+    features[UNSEEN + 1] = second * (1 / SIDE_CARDS)
+    features[UNSEEN_POT] = pot * (1 / POT_CARDS)
+    features[LEAD] = first > second
+    features[LEAD + 1] = second > first
+    features[EDGE] = (abs(first - second) - pot) / (unseen * EDGE_UNIT)
+    features[POT_RISK] = pot / (unseen * EDGE_UNIT)
     for step in range(STEPS - 1):
-        out[OWN + step] = one_if(table.lives[seat] >= step + 2)
-        out[OPPONENT + step] = one_if(table.lives[table.after[seat]] >= step + 2)
-    player, next_dealer = first_slot(table, seat), table.after[table.dealer]
+        features[OWN + step] = one_if(table.lives[seat] >= step + 2)
+        features[OPPONENT + step] = one_if(table.lives[table.after[seat]] >= step + 2)
+    player = first_slot(table, seat)
+    next_dealer = table.after[table.dealer]
     last_card = (unseen - SET_ASIDE - 1) % signed(table.remaining)
     for slot in range(min(table.remaining, table.slots)):
-        at = HEAD + SLOT * slot
-        out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
-        out[at + NEXT_DEALER] = one_if(player == next_dealer)
-        out[at + LAST_CARD] = one_if(signed(slot) == last_card)
+        start = HEAD + SLOT * slot
+        features[start + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
+        features[start + NEXT_DEALER] = one_if(player == next_dealer)
+        features[start + LAST_CARD] = one_if(signed(slot) == last_card)
         player = next_player(table, player)

@@ -56,6 +56,7 @@ class GiardinoView(lives.LivesView):
 
 
 def set_up(table: Table, setup: GiardinoSetup) -> None:
+    """Apply a reset's options."""
     lives.set_up_living(table, setup)
     table.flower = FLOWERS.index(setup.flower)
 
@@ -67,7 +68,9 @@ def _turned(table: Table) -> int:
 
 
 def write_view(table: Table, seat: int) -> Json:
-    drawn, turned = int(table.drawn), PACK - sum(table.unseen.tolist())
+    """The game's own keys of the view of `seat`."""
+    drawn = int(table.drawn)
+    turned = PACK - sum(table.unseen.tolist())
     return {
         **lives.write_lives(table),
         "flower": FLOWERS[table.flower],
@@ -78,13 +81,17 @@ def write_view(table: Table, seat: int) -> Json:
 
 
 def _yet_to_bet(view: GiardinoView, turn: int) -> list[bool]:
+    """By seat, who has not bet in this flower: as the view says, or else as its cards suggest."""
     if view.yet_to_bet is not None:
         check_length("yet_to_bet", view.yet_to_bet, view.players)
         return view.yet_to_bet
     # The betting is in its first lap if the seats passed since the dealer can account for every card.
-    places = [(seat - view.dealer - 1) % view.players for seat in range(view.players)]
-    first_lap = view.reshuffled or len(view.turned) <= places[turn]
-    return [first_lap and at >= places[turn] and view.lives[seat] > 0 for seat, at in enumerate(places)]
+    distances = [(seat - view.dealer - 1) % view.players for seat in range(view.players)]
+    first_lap = view.reshuffled or len(view.turned) <= distances[turn]
+    return [
+        first_lap and distance >= distances[turn] and view.lives[seat] > 0
+        for seat, distance in enumerate(distances)
+    ]
 
 
 @own_rules_only
@@ -95,10 +102,12 @@ def _hold_to_the_rules(table: Table, view: GiardinoView) -> None:
 
 
 def restore(table: Table, view: GiardinoView) -> None:
+    """Check `view`, and write it into a prepared table."""
     lives.restore_lives(table, view)
     lives.seat_the_living(table)
     turned = checked_cards("turned", view.turned, table)
-    table.flower, table.reshuffled = FLOWERS.index(view.flower), view.reshuffled
+    table.flower = FLOWERS.index(view.flower)
+    table.reshuffled = view.reshuffled
     table.yet_to_bet[: view.players] = _yet_to_bet(view, int(table.turn))
     _hold_to_the_rules(table, view)
     seen = np.bincount(SIDE[turned, table.flower], minlength=3)
@@ -112,14 +121,14 @@ def restore(table: Table, view: GiardinoView) -> None:
 def deal_hidden(table: Table, seat: int) -> None:
     """Choose the cards set aside. `draw` mixes the rest as it goes."""
     turned = signed(table.drawn) - SET_ASIDE
-    for place in range(SET_ASIDE):
-        pick = place + signed(below(table, PACK - turned - place))
+    for position in range(SET_ASIDE):
+        pick = position + signed(below(table, PACK - turned - position))
         pick += turned if pick >= SET_ASIDE else 0
-        table.deck[place], table.deck[pick] = table.deck[pick], table.deck[place]
+        table.deck[position], table.deck[pick] = table.deck[pick], table.deck[position]
 
 
 @rule
-def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
+def retrace(table: Table, known: Table, seat: int, generators: Any) -> float:
     """Play the flower to learn where the rules draw the turned cards, put those there, and play again."""
     turned = _turned(known)
     _bet_until(table, known, turned)
@@ -127,10 +136,11 @@ def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
         return 1.0
     drawn = table.stacked = table.drawn
     for back in range(1, turned + 1):
-        found, place = 0, signed(drawn) - back
-        while table.deck[found] != known.deck[signed(known.drawn) - back]:
-            found += 1
-        table.deck[place], table.deck[found] = table.deck[found], table.deck[place]
+        source = 0
+        position = signed(drawn) - back
+        while table.deck[source] != known.deck[signed(known.drawn) - back]:
+            source += 1
+        table.deck[position], table.deck[source] = table.deck[source], table.deck[position]
     _bet_until(table, known, turned)
     table.reshuffled = known.reshuffled
     empty_journal(table)
@@ -143,12 +153,19 @@ def _bet_until(table: Table, known: Table, turned: int) -> None:
     table.drawn = 0
     rules.begin_flower(table)
     for _ in range(PACK):
-        table.turn, table.dealer, table.flower, table.pot = known.turn, known.dealer, known.flower, known.pot
-        table.over, table.leavers, table.lives_in_play = False, 0, known.lives_in_play
+        table.turn = known.turn
+        table.dealer = known.dealer
+        table.flower = known.flower
+        table.pot = known.pot
+        table.over = False
+        table.leavers = 0
+        table.lives_in_play = known.lives_in_play
         for seat in range(table.players):
-            table.lives[seat], table.playing[seat] = known.lives[seat], known.playing[seat]
+            table.lives[seat] = known.lives[seat]
+            table.playing[seat] = known.playing[seat]
             table.yet_to_bet[seat] = known.yet_to_bet[seat]
         link_seats(table)
+        table.steps = max(0, signed(known.steps) - max(0, turned - _turned(table)))
         if _turned(table) >= turned or table.drawn >= table.cards:
             return
         empty_journal(table)

@@ -25,13 +25,17 @@ OPPONENT = LAYOUT.head("opponent_lives", "The same for the next living player.",
 LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MOST_LIVES / LIVES_UNIT)
 NEXT_DEALER = LAYOUT.slot("next_dealer", "1 for the next living player after the dealer.")
 STAKED = LAYOUT.slot("staked", f"The stake bet since then / {MOST_STAKE}.")
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
-SHUFFLE, STAKES = POT + 1, POT + 2  # the news: cards by side, whether there was a shuffle, stakes by seat
+# The news: the cards turned by side, whether there was a shuffle, and the stakes by seat.
+SHUFFLE = POT + 1
+STAKES = POT + 2
 
 
 @rule
 def witness(news: Any, kind: int, seat: int, _: int, value: int) -> None:
+    """Note one public event in a seat's news."""
     if kind == TURNED:
         news[value] += 1
     elif kind == BET:
@@ -42,21 +46,23 @@ def witness(news: Any, kind: int, seat: int, _: int, value: int) -> None:
 
 
 @rule
-def observe_raw(table: Any, seat: int, out: Floats) -> None:
-    observe_standing(table, table.lives[seat], table.lives_in_play, out)
+def observe_raw(table: Any, seat: int, features: Floats) -> None:
+    """Write the lives, and the features that come from the seat's news."""
+    observe_standing(table, table.lives[seat], table.lives_in_play, features)
     news = table.news[seat]
     for side in range(POT + 1):
-        out[SEEN + side] = news[side]
-    out[FRESH], out[DEALS] = news[SHUFFLE], one_if(seat == table.dealer)
+        features[SEEN + side] = news[side]
+    features[FRESH] = news[SHUFFLE]
+    features[DEALS] = one_if(seat == table.dealer)
     for step in range(STEPS - 1):
-        out[OWN + step] = one_if(table.lives[seat] >= step + 2)
-        out[OPPONENT + step] = one_if(table.lives[table.after[seat]] >= step + 2)
+        features[OWN + step] = one_if(table.lives[seat] >= step + 2)
+        features[OPPONENT + step] = one_if(table.lives[table.after[seat]] >= step + 2)
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
-        at = HEAD + SLOT * slot
-        out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
-        out[at + NEXT_DEALER] = one_if(player == table.after[table.dealer])
-        out[at + STAKED] = news[STAKES + player] * (1 / MOST_STAKE)
+        start = HEAD + SLOT * slot
+        features[start + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
+        features[start + NEXT_DEALER] = one_if(player == table.after[table.dealer])
+        features[start + STAKED] = news[STAKES + player] * (1 / MOST_STAKE)
         player = table.after[player]
 
 

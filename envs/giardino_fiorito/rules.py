@@ -87,7 +87,8 @@ def step(table: Table, actions: Integers) -> None:
 @rule
 def bet(table: Table, bettor: int, side: int, stake: int) -> None:
     """Turn a card, take it off `table.unseen`, and settle the bet."""
-    opponent, card = table.after[bettor], draw(table)
+    opponent = table.after[bettor]
+    card = draw(table)
     came = SIDE[card, table.flower]
     note(table, BET, bettor, side, stake)
     note(table, TURNED, bettor, card, came)

@@ -13,9 +13,10 @@ COMING = LAYOUT.head("coming", "The next card, one-hot: side 0, side 1, a pot ca
 
 
 @rule
-def observe_state(table: Table, seat: int, out: Floats) -> None:
+def observe_state(table: Table, seat: int, features: Floats) -> None:
+    """Write the features that no player may see."""
     if not table.over:
-        out[COMING + SIDE[peek(table), table.flower]] = 1
+        features[COMING + SIDE[peek(table), table.flower]] = 1
 
 
 STATE = Observer(LAYOUT, widened(observation.observe, observation.LAYOUT, LAYOUT, observe_state))

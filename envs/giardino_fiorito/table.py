@@ -21,12 +21,15 @@ SIDE_NAMES = (
 POT = 2  # the "side" of the two cards that nobody can name
 SET_ASIDE = 5
 MOST_STAKE = 3
-SIDE_CARDS, POT_CARDS = 19, 2
+SIDE_CARDS = 19
+POT_CARDS = 2
 MOVES = tuple(f"side {side}, stake {stake}" for side in range(2) for stake in range(1, MOST_STAKE + 1))
 
 
 def _sides(code: int) -> tuple[int, ...]:
-    rank, suit = code // 4, SUITS[code % 4]
+    """For each flower, the side that the card is on."""
+    rank = code // 4
+    suit = SUITS[code % 4]
     if code in (CODES["1B"], CODES["10D"]):
         return (POT,) * len(FLOWERS)
     return rank > 5, rank % 2 == 0, suit in "CD", rank in (4, 5, 6, 9, 10)
@@ -36,6 +39,8 @@ SIDE = np.array([_sides(code) for code in range(4 + PACK)], np.uint8)  # by card
 
 
 class Table(lives.LivesTable, Protocol):
+    """A game of Giardino fiorito in progress."""
+
     flower: Byte
     reshuffled: Flag  # the flower's 35 cards ran out before everyone had bet
     unseen: Annotated[NDArray[np.uint8], np.uint8, 3]  # on side 0, on side 1, and pot cards
@@ -43,6 +48,7 @@ class Table(lives.LivesTable, Protocol):
 
 
 def name_move(table: Table, action: int) -> str:
+    """An action as a player would say it in this flower, such as "sopra 2"."""
     return f"{SIDE_NAMES[table.flower][action // MOST_STAKE]} {action % MOST_STAKE + 1}"
 
 

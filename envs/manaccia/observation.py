@@ -24,27 +24,30 @@ COUNT = LAYOUT.head("count", "The last number said, one-hot from 1 to 10. Zeros 
 PRESENT = LAYOUT.slot("present", "1 for a player in the game.")
 STACK = LAYOUT.slot("stack", f"Cards in the stack / {PACK}.", high=MAX_DECKS)
 TURNER = LAYOUT.slot("turner", "1 for the player whose card this is.")
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 
 @rule
-def observe(table: Table, seat: int, out: Floats) -> None:
+def observe(table: Table, seat: int, features: Floats) -> None:
+    """Write what `seat` observes into `features`, which are zeros."""
     part_of_pile = table.pile / table.remaining if table.playing[seat] else 0.0
-    observe_standing(table, table.stack[seat] + part_of_pile, table.in_play, out)
+    observe_standing(table, table.stack[seat] + part_of_pile, table.in_play, features)
     if table.playing[seat] and not (table.speaking or table.over):
-        out[GLIMPSE] = min(max(table.glimpses[table.tick, seat], -CLIP), CLIP)
-        out[EVIDENCE] = min(max(table.evidence[seat], -CLIP), CLIP)
-        out[TICK] = table.tick * (1 / TICKS_UNIT)
-        out[FIRST_TICK], out[LAST_TICK] = one_if(table.tick == 0), one_if(table.tick + 1 == table.ticks)
-        out[SLAPPED] = one_if(table.slapped[seat] > 0)
-    out[NOISE] = table.noise[seat]
-    out[PILE] = table.pile / PILE_UNIT
-    out[SPEAKING] = table.speaking
-    one_hot(out, COUNT, table.count)
+        features[GLIMPSE] = min(max(table.glimpses[table.tick, seat], -CLIP), CLIP)
+        features[EVIDENCE] = min(max(table.evidence[seat], -CLIP), CLIP)
+        features[TICK] = table.tick * (1 / TICKS_UNIT)
+        features[FIRST_TICK] = one_if(table.tick == 0)
+        features[LAST_TICK] = one_if(table.tick + 1 == table.ticks)
+        features[SLAPPED] = one_if(table.slapped[seat] > 0)
+    features[NOISE] = table.noise[seat]
+    features[PILE] = table.pile / PILE_UNIT
+    features[SPEAKING] = table.speaking
+    one_hot(features, COUNT, table.count)
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
-        at = HEAD + SLOT * slot
-        out[at + PRESENT] = 1
-        out[at + STACK] = table.stack[player] * (1 / PACK)
-        out[at + TURNER] = one_if(player == table.turner)
+        start = HEAD + SLOT * slot
+        features[start + PRESENT] = 1
+        features[start + STACK] = table.stack[player] * (1 / PACK)
+        features[start + TURNER] = one_if(player == table.turner)
         player = table.after[player]

@@ -19,7 +19,7 @@ from trevite.envs.manaccia.table import MAX_CARDS, MAX_TICKS, SLAP, Table
 
 Cards = Annotated[Whole, Field(ge=0, le=MAX_CARDS)]
 ONE_SLAP = SLAP * (np.arange(2 * MAX_PLAYERS) == MAX_PLAYERS)  # a slice of it is the actions of one step
-LEAST_FAVOUR = -20.0  # no glimpse quite rules a card out
+MIN_LOG_ODDS = -20.0  # no glimpse quite rules a card out
 
 
 class ManacciaView(View):
@@ -47,6 +47,7 @@ class ManacciaView(View):
 
 
 def write_view(table: Table, seat: int) -> Json:
+    """The game's own keys of the view of `seat`."""
     watching = table.playing[seat] and not (table.speaking or table.over)
     return {
         "stacks": table.stack[: table.players].tolist(),
@@ -61,6 +62,7 @@ def write_view(table: Table, seat: int) -> Json:
 
 
 def _seat_players(table: Table, view: ManacciaView) -> None:
+    """Write who is in the game and whose card this is, by the view's defaults where it does not say."""
     turner = view.turner
     if turner is None:
         # A lone holder of cards is still playing only because the last turner's window is open.
@@ -94,6 +96,7 @@ def _check_moment(table: Table, view: ManacciaView) -> None:
 
 @own_rules_only
 def _check_rules(table: Table, view: ManacciaView) -> None:
+    """Refuse what the standard rules could not lead to."""
     for seat, plays in enumerate(view.playing or ()):
         if plays and not (view.stacks[seat] or seat == table.turner or table.stay_in):
             raise FieldError(("playing", seat), "without stay_in, only the turner plays on with no cards")
@@ -109,6 +112,7 @@ def _check_rules(table: Table, view: ManacciaView) -> None:
 
 
 def restore(table: Table, view: ManacciaView) -> None:
+    """Check `view`, and write it into a prepared table."""
     in_play = sum(view.stacks) + view.pile
     if not 0 < in_play <= table.cards:
         problem = f"with the pile these are {in_play} cards, and rules.decks gives {table.cards}"
@@ -120,10 +124,12 @@ def restore(table: Table, view: ManacciaView) -> None:
         _check_rules(table, view)
         _check_moment(table, view)
     table.stack[: view.players] = view.stacks
-    table.pile, table.count = view.pile, view.count
+    table.pile = view.pile
+    table.count = view.count
     if view.glimpses:
         glimpses = np.array(view.glimpses, np.float32)
-        table.tick, table.slapped[view.seat] = len(glimpses) - 1, view.slapped
+        table.tick = len(glimpses) - 1
+        table.slapped[view.seat] = view.slapped
         table.glimpses[: len(glimpses), view.seat] = glimpses
         table.evidence[view.seat] = glimpses.cumsum()[-1]  # added in the engine's order, to the last bit
 
@@ -148,13 +154,15 @@ def _lay_out(table: Table) -> None:
     """Draw the rest of the pile and the stacks. The first card drawn is the open one."""
     while table.drawn < table.in_play:
         draw(table)
-    table.pile_first, table.pile_last = 0, max(0, signed(table.pile) - 1)
+    table.pile_first = 0
+    table.pile_last = max(0, signed(table.pile) - 1)
     table.deck[0], table.deck[table.pile_last] = table.deck[table.pile_last], table.deck[0]
-    for place in range(table.cards):
-        table.under[place] = place + 1
+    for position in range(table.cards):
+        table.under[position] = position + 1
     dealt = signed(table.pile)
     for player in range(table.players):
-        table.top[player], table.bottom[player] = dealt, max(0, dealt + signed(table.stack[player]) - 1)
+        table.top[player] = dealt
+        table.bottom[player] = max(0, dealt + signed(table.stack[player]) - 1)
         dealt += signed(table.stack[player])
 
 
@@ -175,7 +183,7 @@ def _matches(table: Table, seat: int) -> bool:
 
 
 @rule
-def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
+def retrace(table: Table, known: Table, seat: int, generators: Any) -> float:
     """Play the window again. It must stay open, and the seat's own glimpses weigh the deal."""
     _lay_out(table)
     if table.speaking:
@@ -183,12 +191,14 @@ def retrace(table: Table, known: Table, seat: int, luck: Any) -> float:
     table.tick = table.slapped[seat] = 0
     rules.glimpse(table)
     for tick in range(known.tick):
-        slaps = known.slapped[seat] and tick == luck[seat] % known.tick
+        table.steps = max(0, signed(known.steps) - signed(known.tick) + signed(tick))
+        slaps = known.slapped[seat] and tick == generators[seat] % known.tick
         rules.step(table, ONE_SLAP[MAX_PLAYERS - seat if slaps else 0 :])
         if table.tick != tick + 1 or table.pile != known.pile or table.over:
             return 1.0
+    table.steps = known.steps
     for tick in range(known.tick + 1):
         table.glimpses[tick, seat] = known.glimpses[tick, seat]
     table.evidence[seat] = known.evidence[seat]
-    favour = _log_odds(table, seat) * (1 if rules.is_match(table) else -1)
-    return 1 - math.exp(min(max(favour, LEAST_FAVOUR), 0.0))
+    log_odds = _log_odds(table, seat) * (1 if rules.is_match(table) else -1)
+    return 1 - math.exp(min(max(log_odds, MIN_LOG_ODDS), 0.0))

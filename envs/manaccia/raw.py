@@ -18,18 +18,22 @@ LAST_CARD = LAYOUT.head("last_card", "Its rank, one-hot from 1 to 10.", size=RE)
 SHOWED = LAYOUT.slot("showed", "1 for the player who had turned it.")
 HAD_SLAPPED = LAYOUT.slot("had_slapped", "1 for a player who slapped it.")
 TOOK = LAYOUT.slot("took", "1 for the player who then took the pile.")
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 SEVERAL, RANK, MATCH, TURNER, TAKER, SLAPS = range(6)  # the news: a seat is 1 + itself; slaps are by seat
 
 
 @rule
 def witness(news: Any, kind: int, seat: int, card: int, match: int) -> None:
+    """Note one public event in a seat's news."""
     if kind == SEEN:
         news[SEVERAL] = news[RANK] > 0
-        news[RANK], news[MATCH], news[TURNER] = rank(card), match, 1 + seat
-        for place in range(TAKER, len(news)):
-            news[place] = 0
+        news[RANK] = rank(card)
+        news[MATCH] = match
+        news[TURNER] = 1 + seat
+        for index in range(TAKER, len(news)):
+            news[index] = 0
     elif kind == SLAPPED:
         news[SLAPS + seat] = 1
     elif kind == TAKEN:
@@ -37,17 +41,20 @@ def witness(news: Any, kind: int, seat: int, card: int, match: int) -> None:
 
 
 @rule
-def observe_raw(table: Any, seat: int, out: Floats) -> None:
-    news, player = table.news[seat], first_slot(table, seat)
+def observe_raw(table: Any, seat: int, features: Floats) -> None:
+    """Write the features that come from the seat's news."""
+    news = table.news[seat]
+    player = first_slot(table, seat)
     if not news[RANK]:
         return
-    out[SHOWN] = out[LAST_CARD - 1 + news[RANK]] = 1
-    out[MISSED], out[MATCHED] = news[SEVERAL], news[MATCH]
+    features[SHOWN] = features[LAST_CARD - 1 + news[RANK]] = 1
+    features[MISSED] = news[SEVERAL]
+    features[MATCHED] = news[MATCH]
     for slot in range(min(table.remaining, table.slots)):
-        at = HEAD + SLOT * slot
-        out[at + SHOWED] = one_if(news[TURNER] == 1 + player)
-        out[at + TOOK] = one_if(news[TAKER] == 1 + player)
-        out[at + HAD_SLAPPED] = news[SLAPS + player]
+        start = HEAD + SLOT * slot
+        features[start + SHOWED] = one_if(news[TURNER] == 1 + player)
+        features[start + TOOK] = one_if(news[TAKER] == 1 + player)
+        features[start + HAD_SLAPPED] = news[SLAPS + player]
         player = table.after[player]
 
 

@@ -29,10 +29,10 @@ def prepare(table: Table) -> None:
     table.pile = table.count = 0
     for seat in range(table.players):
         table.stack[seat] = 0
-    for place in range(table.cards):
-        table.shown[place] = 0
-    for place in range(len(table.seen)):
-        table.seen[place] = 0
+    for index in range(table.cards):
+        table.shown[index] = 0
+    for index in range(len(table.seen)):
+        table.seen[index] = 0
 
 
 @rule
@@ -41,10 +41,10 @@ def deal(table: Table) -> None:
     note(table, SHUFFLED, table.dealer)
     table.in_play = table.cards - table.cards % table.players
     seat = table.dealer
-    for place in range(table.in_play):
+    for position in range(table.in_play):
         seat = table.after[seat]
         draw(table)
-        put_under(table, seat, place, place, 1)
+        put_under(table, seat, position, position, 1)
     next_card(table, table.after[table.dealer])
 
 
@@ -62,7 +62,9 @@ def put_under(table: Table, seat: int, first: int, last: int, cards: int) -> Non
 @rule
 def next_card(table: Table, turner: int) -> None:
     """Start `turner`'s card: its speaking step, or its window."""
-    table.turner, table.tick, table.speaking = turner, 0, table.spoken_count
+    table.turner = turner
+    table.tick = 0
+    table.speaking = table.spoken_count
     for seat in range(table.players):
         table.slapped[seat] = table.evidence[seat] = 0
     if not table.speaking:
@@ -73,14 +75,14 @@ def next_card(table: Table, turner: int) -> None:
 @rule
 def turn_card(table: Table) -> None:
     """Move the turner's top card to the pile, and count on."""
-    place = table.top[table.turner]
-    table.top[table.turner] = table.under[place]
+    position = table.top[table.turner]
+    table.top[table.turner] = table.under[position]
     table.stack[table.turner] -= 1
     if table.pile:
-        table.under[table.pile_last] = place
+        table.under[table.pile_last] = position
     else:
-        table.pile_first = place
-    table.pile_last = place
+        table.pile_first = position
+    table.pile_last = position
     table.pile += 1
     table.count = 1 if table.count == table.ranks else table.count + 1
     note(table, TURNED, table.turner, table.count)
@@ -122,7 +124,8 @@ def step(table: Table, actions: Integers) -> None:
             if allowed(table, seat, actions[seat]) == SLAP:
                 table.slapped[seat] = table.tick + 1
             hands += table.slapped[seat] > 0
-    last_step, match = table.tick + 1 == table.ticks, is_match(table)
+    last_step = table.tick + 1 == table.ticks
+    match = is_match(table)
     if match and (last_step or hands + 1 >= table.remaining):
         slowest = table.tick + 1 if hands == table.remaining else 0
         take_pile(table, by_lot(table, slowest), SLOWEST)

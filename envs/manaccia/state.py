@@ -19,22 +19,26 @@ HAS_SLAPPED = LAYOUT.slot("has_slapped", "1 for a player who has slapped in this
 BOUND = CLIP / EVIDENCE_UNIT
 HAS_SEEN = LAYOUT.slot("has_seen", f"The sum of his glimpses / {EVIDENCE_UNIT}.", low=-BOUND, high=BOUND)
 COMING = LAYOUT.slot("coming", f"The ranks of his next {DEPTH} cards / {RE}.", size=DEPTH)
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 
 @rule
-def observe_state(table: Table, seat: int, out: Floats) -> None:
+def observe_state(table: Table, seat: int, features: Floats) -> None:
+    """Write the features that no player may see."""
     if table.pile:
         shown = rank(table.deck[table.pile_last])
-        out[OPEN], out[MATCH] = shown / RE, shown == table.count
+        features[OPEN] = shown / RE
+        features[MATCH] = shown == table.count
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
-        at, place = HEAD + SLOT * slot, table.top[player]
-        out[at + HAS_SLAPPED] = table.slapped[player] > 0
-        out[at + HAS_SEEN] = min(max(table.evidence[player] / EVIDENCE_UNIT, -BOUND), BOUND)
+        start = HEAD + SLOT * slot
+        position = table.top[player]
+        features[start + HAS_SLAPPED] = table.slapped[player] > 0
+        features[start + HAS_SEEN] = min(max(table.evidence[player] / EVIDENCE_UNIT, -BOUND), BOUND)
         for depth in range(min(DEPTH, table.stack[player])):
-            out[at + COMING + depth] = rank(table.deck[place]) / RE
-            place = table.under[place]
+            features[start + COMING + depth] = rank(table.deck[position]) / RE
+            position = table.under[position]
         player = table.after[player]
 
 

@@ -17,9 +17,12 @@ from trevite.envs.engine.game import Rules
 from trevite.envs.engine.table import SEATS, Byte, Flag, SeatBytes, SeatShorts, Short
 
 WAIT, SLAP, SAY_ONE = range(3)  # actions; SAY_ONE + k says k + 1
-MAX_DECKS, MAX_TICKS, MAX_NOISE = 16, 32, 100
+MAX_DECKS = 16
+MAX_TICKS = 32
+MAX_NOISE = 100
 MAX_CARDS = MAX_DECKS * PACK
-FIRST_SLAP_MS, TICK_MS = 300, 60  # a slap on step t comes FIRST_SLAP_MS + TICK_MS * t after the card
+FIRST_SLAP_MS = 300  # a slap on step t comes FIRST_SLAP_MS + TICK_MS * t after the card
+TICK_MS = 60
 REASONS = ("slowest", "false_slap", "wrong_number")
 SLOWEST, FALSE_SLAP, WRONG_NUMBER = range(3)
 
@@ -28,6 +31,8 @@ Noises = Annotated[Noise | tuple[Noise, ...], must_be(f"from 0 to {MAX_NOISE}, o
 
 
 class ManacciaRules(Rules):
+    """The options of Manaccia."""
+
     decks: Annotated[Whole, Field(ge=1, le=MAX_DECKS)] | None = Field(
         None, description="Packs of 4 suits. Default: one for each 8 players, and at least 2."
     )
@@ -61,7 +66,11 @@ class ManacciaRules(Rules):
 
 
 class Table(engine.Table, Protocol):
-    """Stacks and the pile are chains through `deck`: each names its first place, and `under` the next."""
+    """A game of Manaccia in progress.
+
+    The stacks and the pile are linked lists of positions in `deck`. Each names its first and its last, and
+    `under` gives the one after any other.
+    """
 
     ranks: Byte
     ticks: Byte
@@ -85,18 +94,23 @@ class Table(engine.Table, Protocol):
     glimpses: Annotated[Floats, np.float32, MAX_TICKS, SEATS]
     deck: Annotated[NDArray[np.uint8], np.uint8, MAX_CARDS]
     under: Annotated[NDArray[np.uint16], np.uint16, MAX_CARDS]
-    shown: Annotated[NDArray[np.uint8], np.uint8, MAX_CARDS]  # by place, the rank once all have seen it, or 0
+    shown: Annotated[NDArray[np.uint8], np.uint8, MAX_CARDS]  # by position: the rank once seen by all, or 0
     seen: Annotated[NDArray[np.uint16], np.uint16, 1 + RE]  # how many cards those are: in all, then by rank
 
 
 def configure(table: Table, rules: ManacciaRules) -> None:
-    table.cards, table.ranks, table.ticks = rules.cards, rules.ranks, rules.ticks
-    table.false_slap_penalty, table.stay_in = rules.false_slap_penalty, rules.stay_in
+    """Write the options into a blank table."""
+    table.cards = rules.cards
+    table.ranks = rules.ranks
+    table.ticks = rules.ticks
+    table.false_slap_penalty = rules.false_slap_penalty
+    table.stay_in = rules.stay_in
     table.spoken_count = rules.spoken_count
     table.noise[: table.players] = rules.noise
 
 
 def moves(rules: ManacciaRules) -> tuple[str, ...]:
+    """The name of each action."""
     return ("wait", "slap", *(f"say {number}" for number in range(1, rules.ranks + 1) if rules.spoken_count))
 
 

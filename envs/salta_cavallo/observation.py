@@ -15,19 +15,21 @@ LIVES = LAYOUT.slot(
 )
 DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
 CALLED = LAYOUT.slot("called", "1 for the player who gets the next card.")
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 
 @rule
-def observe(table: Table, seat: int, out: Floats) -> None:
-    observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    for place, each in enumerate((ASSO, FANTE, CAVALLO, RE)):
-        out[UNSEEN + place] = table.unseen[each] / 4
-    out[CARDS_LEFT] = (PACK - table.drawn) / PACK
+def observe(table: Table, seat: int, features: Floats) -> None:
+    """Write what `seat` observes into `features`, which are zeros."""
+    observe_standing(table, table.lives[seat], table.lives_in_play, features)
+    for index, special in enumerate((ASSO, FANTE, CAVALLO, RE)):
+        features[UNSEEN + index] = table.unseen[special] / 4
+    features[CARDS_LEFT] = (PACK - table.drawn) / PACK
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
-        at = HEAD + SLOT * slot
-        out[at + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
-        out[at + DEALER] = one_if(player == table.dealer)
-        out[at + CALLED] = one_if(player == table.turn and not table.over)
+        start = HEAD + SLOT * slot
+        features[start + LIVES] = table.lives[player] * (1 / LIVES_UNIT)
+        features[start + DEALER] = one_if(player == table.dealer)
+        features[start + CALLED] = one_if(player == table.turn and not table.over)
         player = table.after[player]

@@ -19,10 +19,12 @@ class SaltaView(lives.LivesView):
 
 
 def write_view(table: Table, seat: int) -> Json:
+    """The game's own keys of the view of `seat`."""
     return {**lives.write_lives(table), "turned": card_names(table.deck[: table.drawn])}
 
 
 def restore(table: Table, view: SaltaView) -> None:
+    """Check `view`, and write it into a prepared table."""
     lives.restore_lives(table, view)
     lives.check_living(view.lives, view.over)  # under any rules, or no living seat would come next
     table.playing[: view.players] = view.in_game()

@@ -14,12 +14,14 @@ from trevite.envs.salta_cavallo.table import TURNED
 
 LAYOUT = Layout("lives")
 LAST = LAYOUT.head("last_card", "The rank last turned, one-hot from 1 to 10. Zeros after a shuffle.", size=RE)
-LAYOUT.slot_features, LAYOUT.slot_size = observation.LAYOUT.slot_features, SLOT
+LAYOUT.slot_features = observation.LAYOUT.slot_features
+LAYOUT.slot_size = SLOT
 HEAD = LAYOUT.head_size
 
 
 @rule
 def witness(news: Any, kind: int, seat: int, card: int, _: int) -> None:
+    """Note one public event in a seat's news."""
     if kind == TURNED:
         news[0] = rank(card)
     elif kind == SHUFFLED:
@@ -27,9 +29,10 @@ def witness(news: Any, kind: int, seat: int, card: int, _: int) -> None:
 
 
 @rule
-def observe_raw(table: Any, seat: int, out: Floats) -> None:
-    for place in range(UNSEEN, HEAD):
-        out[place] = place == LAST - 1 + table.news[seat, 0]
+def observe_raw(table: Any, seat: int, features: Floats) -> None:
+    """Write the features that come from the seat's news."""
+    for column in range(UNSEEN, HEAD):
+        features[column] = column == LAST - 1 + table.news[seat, 0]
 
 
 _observe = widened(observation.observe, observation.LAYOUT, LAYOUT, observe_raw)

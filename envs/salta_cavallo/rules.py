@@ -12,18 +12,18 @@ from trevite.envs.salta_cavallo.table import TURNED, Table
 @rule
 def next_living(table: Table, seat: int) -> int:
     """The seat that is called after `seat`."""
-    following: int = table.after[seat]
-    while not table.lives[following]:
-        following = table.after[following]
-    return following
+    called: int = table.after[seat]
+    while not table.lives[called]:
+        called = table.after[called]
+    return called
 
 
 @rule
 def begin_deal(table: Table) -> None:
     """Start a deal from the shuffled deck."""
     note(table, SHUFFLED, table.dealer)
-    for each in range(ASSO, RE + 1):
-        table.unseen[each] = 4
+    for card_rank in range(ASSO, RE + 1):
+        table.unseen[card_rank] = 4
     table.turn = next_living(table, table.dealer)
 
 
@@ -32,17 +32,17 @@ def step(table: Table, actions: Integers) -> None:
     """Turn one card, and then end the game, pass the deal or call the next player."""
     seat = table.turn
     turn_card(table, seat)
-    following = next_living(table, seat)
-    if table.lives[following] == table.lives_in_play:
+    called = next_living(table, seat)
+    if table.lives[called] == table.lives_in_play:
         for other in range(table.players):
-            if other != following:
+            if other != called:
                 leave(table, other)
     elif table.drawn == PACK:
         table.dealer = next_living(table, table.dealer)
         shuffle(table)
         begin_deal(table)
     else:
-        table.turn = following
+        table.turn = called
 
 
 @rule

@@ -13,9 +13,10 @@ COMING = LAYOUT.head("coming", "The rank of the next card, one-hot from 1 to 10.
 
 
 @rule
-def observe_state(table: Table, seat: int, out: Floats) -> None:
+def observe_state(table: Table, seat: int, features: Floats) -> None:
+    """Write the features that no player may see."""
     if not table.over:
-        out[COMING - 1 + rank(peek(table))] = 1
+        features[COMING - 1 + rank(peek(table))] = 1
 
 
 STATE = Observer(LAYOUT, widened(observation.observe, observation.LAYOUT, LAYOUT, observe_state))

@@ -12,6 +12,8 @@ MOVES = ("turn",)
 
 
 class Table(lives.LivesTable, Protocol):
+    """A game of Salta cavallo in progress."""
+
     unseen: Annotated[NDArray[np.uint8], np.uint8, 11]  # by rank
 
 

@@ -1,4 +1,4 @@
-"""What a Stop player observes. It tells of this round alone, which keeps exact best replies tractable."""
+"""What a Stop player observes. It tells of this round alone, which keeps exact best responses tractable."""
 
 import numpy as np
 
@@ -23,7 +23,8 @@ GAVE = LAYOUT.head("gave", "The rank that the previous player took, one-hot from
 LIVES = LAYOUT.slot("lives", f"Lives / {LIVES_UNIT}.", high=MAX_STARTING_LIVES / LIVES_UNIT)
 DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
 CALL = LAYOUT.slot("call", "This round's call, one-hot: keep, swap, stop. Zeros before it.", size=3)
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 PER_LIFE = np.float32(1 / LIVES_UNIT)
 # DEALER and CALL as one row, by whether the player deals and by his call. Apart, they cost a tenth more.
@@ -31,16 +32,19 @@ FLAGS = np.array([[[deals, *called[1:]] for called in np.eye(len(CALLS))] for de
 
 
 @rule
-def observe(table: Table, seat: int, out: Floats) -> None:
-    held, gave = rank(table.card[seat]), rank(table.gave[seat])
-    observe_standing(table, table.lives[seat], table.lives_in_play, out)
-    out[WAITING], out[KEEPS], out[SWAPS], out[STOPS], out[RUN] = table.tally
-    out[GAVE_LESS] = one_if(0 < gave < held)
-    one_hot(out, CARD, held)
-    one_hot(out, GAVE, gave)
-    player, dealer = first_slot(table, seat), table.dealer
+def observe(table: Table, seat: int, features: Floats) -> None:
+    """Write what `seat` observes into `features`, which are zeros."""
+    held = rank(table.card[seat])
+    gave = rank(table.gave[seat])
+    observe_standing(table, table.lives[seat], table.lives_in_play, features)
+    features[WAITING], features[KEEPS], features[SWAPS], features[STOPS], features[RUN] = table.tally
+    features[GAVE_LESS] = one_if(0 < gave < held)
+    one_hot(features, CARD, held)
+    one_hot(features, GAVE, gave)
+    player = first_slot(table, seat)
+    dealer = table.dealer
     for slot in range(min(table.remaining, table.slots)):
-        at = np.uint16(HEAD + SLOT * slot)
-        copy_floats(out, at + DEALER, FLAGS[np.uint8(player == dealer), table.call[player]])
-        out[at + LIVES] = np.float32(table.lives[player]) * PER_LIFE
+        start = np.uint16(HEAD + SLOT * slot)
+        copy_floats(features, start + DEALER, FLAGS[np.uint8(player == dealer), table.call[player]])
+        features[start + LIVES] = np.float32(table.lives[player]) * PER_LIFE
         player = next_player(table, player)

@@ -35,11 +35,13 @@ def _check_lives(table: Table, over: bool = False) -> None:
 
 
 def set_up(table: Table, setup: lives.LivesSetup) -> None:
+    """Apply a reset's options, within Stop's limit on lives."""
     lives.set_up_living(table, setup)
     _check_lives(table)
 
 
 def write_view(table: Table, seat: int) -> Json:
+    """The game's own keys of the view of `seat`."""
     held = table.gave.item(seat), table.passed.item(seat), table.card.item(seat)
     view = lives.write_lives(table)
     view["held"] = [card // 4 for card in held if card]
@@ -62,9 +64,12 @@ def _exchanges(view: StopView) -> list[tuple[int, int]]:
 
 
 def _check_calls(view: StopView, turn: int) -> None:
-    previous, reached_turn = None, False
+    """Refuse calls that do not fit whose turn it is."""
+    previous = None
+    reached_turn = False
     for seat in round_of(view):
-        call, reached_turn = view.calls[seat], reached_turn or seat == turn
+        call = view.calls[seat]
+        reached_turn = reached_turn or seat == turn
         if not view.lives[seat]:
             raise FieldError(("calls", seat), "this seat has no lives, so it makes no call")
         if reached_turn and call:
@@ -93,7 +98,8 @@ def dealt_ranks(view: StopView, king: int) -> tuple[dict[int, int], set[int]]:
         raise FieldError(
             "held", f"after these calls the seat has held {len(seen)} cards, not {len(view.held)}"
         )
-    known, no_king = dict(zip(seen, view.held, strict=True)), {other for _, other in exchanges}
+    known = dict(zip(seen, view.held, strict=True))
+    no_king = {other for _, other in exchanges}
     for seat in holds:
         if view.calls[seat] == "stop" and known.setdefault(seat, king) != king:
             raise FieldError("held", "this seat called stop, so it holds a King")
@@ -116,6 +122,7 @@ def _check_round(table: Table, view: StopView) -> None:
 
 
 def restore(table: Table, view: StopView) -> None:
+    """Check `view`, and write it into a prepared table."""
     king = int(table.king)
     lives.restore_lives(table, view)
     lives.seat_the_living(table)
@@ -136,8 +143,12 @@ def restore(table: Table, view: StopView) -> None:
 @rule
 def deal_hidden(table: Table, seat: int) -> None:
     """Deal cards that agree with the view, each such deal being as likely, and play its calls again."""
-    gave, passed, held = rank(table.gave[seat]), rank(table.passed[seat]), rank(table.card[seat])
-    known, taken = table.gave, table.passed  # until the deal: each dealt rank or 0, and whose card was taken
+    gave = rank(table.gave[seat])
+    passed = rank(table.passed[seat])
+    held = rank(table.card[seat])
+    # Rules cannot allocate, so until the deal these two fields serve as scratch space.
+    known = table.gave  # by seat, the rank that it was dealt, or 0
+    taken = table.passed  # by seat, whether its card was taken in a swap
     swaps = moves = 0  # the calls so far, a bit each
     player = first_of_run = giver = table.after[table.dealer]
     previous = NO_CALL
@@ -152,7 +163,8 @@ def deal_hidden(table: Table, seat: int) -> None:
         if call in (KEPT, SWAPPED):
             swaps |= signed(call == SWAPPED) << moves
             moves += 1
-        player, previous = table.after[player], call
+        player = table.after[player]
+        previous = call
     known[seat] = gave or passed or held
     if gave:
         known[giver] = passed or held
@@ -177,7 +189,8 @@ def _stack_hands(table: Table, known: Any, taken: Any) -> None:
         if table.playing[player] and not (taken[player] or known[player]):
             table.card[player] = draw(table)
     seat = table.dealer
-    for place in range(table.remaining):
+    for position in range(table.remaining):
         seat = table.after[seat]
-        table.deck[place] = table.card[seat]
-    table.drawn, table.stacked = 0, table.remaining
+        table.deck[position] = table.card[seat]
+    table.drawn = 0
+    table.stacked = table.remaining

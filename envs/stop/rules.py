@@ -31,9 +31,9 @@ from trevite.envs.stop.table import (
 def deal(table: Table) -> None:
     """Deal a round from the shuffled deck, and give the turn to the first player."""
     note(table, SHUFFLED, table.dealer)
-    for place in range(len(table.card)):
-        table.card[place] = table.gave[place] = table.passed[place] = NO_CARD
-        table.call[place] = NO_CALL
+    for cleared in range(len(table.card)):
+        table.card[cleared] = table.gave[cleared] = table.passed[cleared] = NO_CARD
+        table.call[cleared] = NO_CALL
     clear_tally(table)
     deal_round(table, table.card)
     seat = table.dealer
@@ -68,27 +68,32 @@ def step(table: Table, actions: Integers) -> None:
 def swap_with_neighbour(table: Table, seat: int) -> int:
     """Swap with the next player. Returns the last seat to have called: that player, if he stops it."""
     neighbour: int = table.after[seat]
-    mine, theirs = table.card[seat], table.card[neighbour]
+    mine = table.card[seat]
+    theirs = table.card[neighbour]
     if rank(theirs) == table.king:
         note(table, KING_SHOWN, neighbour, theirs)
         record_call(table, neighbour, STOPPED)
         return neighbour
     note(table, EXCHANGED, seat, mine, theirs)
     note(table, EXCHANGED, neighbour, theirs, mine)
-    table.card[seat], table.card[neighbour] = theirs, mine
-    table.passed[seat], table.gave[neighbour] = mine, theirs
+    table.card[seat] = theirs
+    table.card[neighbour] = mine
+    table.passed[seat] = mine
+    table.gave[neighbour] = theirs
     return seat
 
 
 @rule
 def swap_with_stock(table: Table, dealer: int) -> None:
     """The dealer's swap."""
-    mine, top = table.card[dealer], table.stock
+    mine = table.card[dealer]
+    top = table.stock
     if rank(top) == table.king:
         note(table, STOCK_KING, dealer, top)
     else:
         note(table, EXCHANGED, dealer, mine, top)
-        table.card[dealer], table.stock = top, mine
+        table.card[dealer] = top
+        table.stock = mine
         table.passed[dealer] = mine
 
 
@@ -96,13 +101,16 @@ def swap_with_stock(table: Table, dealer: int) -> None:
 def showdown(table: Table) -> None:
     """Find the losers, make them pay, and deal the next round."""
     seat = first_lowest = table.dealer
-    lowest, tied = np.uint8(255), 0
+    lowest = np.uint8(255)
+    tied = 0
     for _ in range(table.remaining):
         seat = next_player(table, seat)
         note(table, SHOWN, seat, table.card[seat])
         shown = rank(table.card[seat])
         if shown < lowest:
-            lowest, first_lowest, tied = shown, seat, 0
+            lowest = shown
+            first_lowest = seat
+            tied = 0
         tied += shown == lowest
     losers = 1 if table.first_loses else tied
     if losers < table.remaining or anyone_would_survive(table):
@@ -162,8 +170,8 @@ def recount(table: Table) -> None:
     """Work out the lives in play and those counts again."""
     count_lives(table)
     clear_tally(table)
-    for place in range(table.players):
-        seat = (table.dealer + 1 + place) % table.players
+    for offset in range(table.players):
+        seat = (table.dealer + 1 + offset) % table.players
         if table.call[seat] != NO_CALL:
             record_call(table, seat, table.call[seat])
     table.tally[NO_CALL] = max(table.tally[NO_CALL], 0)  # a final position has calls of players now out

@@ -13,22 +13,25 @@ STOCK = LAYOUT.head("stock", "The rank on top of the stock / the King's.")
 HOLDS = LAYOUT.slot("holds", "The rank held / the King's.")
 KING = LAYOUT.slot("king", "1 for a player who holds a King.")
 LOWEST = LAYOUT.slot("lowest", "1 for a player who holds the lowest rank at the table.")
-HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+HEAD = LAYOUT.head_size
+SLOT = LAYOUT.slot_size
 
 
 @rule
-def observe_state(table: Table, seat: int, out: Floats) -> None:
-    out[STOCK] = rank(table.stock) / table.king
+def observe_state(table: Table, seat: int, features: Floats) -> None:
+    """Write the features that no player may see."""
+    features[STOCK] = rank(table.stock) / table.king
     lowest = rank(table.card[first_slot(table, seat)])
     for other in range(table.players):
         if table.playing[other]:
             lowest = min(lowest, rank(table.card[other]))
     player = first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
-        at, held = HEAD + SLOT * slot, rank(table.card[player])
-        out[at + HOLDS] = held / table.king
-        out[at + KING] = held == table.king
-        out[at + LOWEST] = held == lowest
+        start = HEAD + SLOT * slot
+        held = rank(table.card[player])
+        features[start + HOLDS] = held / table.king
+        features[start + KING] = held == table.king
+        features[start + LOWEST] = held == lowest
         player = table.after[player]
 
 

@@ -11,7 +11,7 @@ from trevite.envs.engine import lives
 from trevite.envs.engine.events import Events, card
 from trevite.envs.engine.table import Byte, Flag, SeatBytes
 
-SEATS_AT_MOST = 39  # a card each, and one for the stock
+MAX_SEATS = 39  # a card each, and one for the stock
 KEEP, SWAP = range(2)  # actions
 MOVES = ("keep", "swap")
 NO_CALL, KEPT, SWAPPED, STOPPED = range(4)  # calls
@@ -22,6 +22,8 @@ ONE_CALL = np.float32(1 / CALLS_UNIT)  # the tally is kept as it is observed, wh
 
 
 class StopRules(lives.LivesRules):
+    """The options of Stop."""
+
     ranks: Literal[10, 13] = Field(10, description="13 is the full French pack, with the King at 13.")
     ties: Literal["all_lose", "first_loses"] = Field(
         "all_lose", description="Who loses a life on a tie for lowest: all, or the earliest in the round."
@@ -32,6 +34,8 @@ class StopRules(lives.LivesRules):
 
 
 class Table(lives.LivesTable, Protocol):
+    """A game of Stop in progress."""
+
     king: Byte
     first_loses: Flag
     stock: Byte  # its top card
@@ -44,7 +48,10 @@ class Table(lives.LivesTable, Protocol):
 
 
 def configure(table: Table, rules: StopRules) -> None:
-    table.starting_lives, table.king, table.cards = rules.lives, rules.ranks, 4 * rules.ranks
+    """Write the options into a blank table."""
+    table.starting_lives = rules.lives
+    table.king = rules.ranks
+    table.cards = 4 * rules.ranks
     table.first_loses = rules.ties == "first_loses"
 
 

@@ -11,7 +11,8 @@ def _standing(view: Json) -> Json:
 
 
 def _follow(standing: Json, event: Json) -> bool:
-    kind, seat = event["type"], event.get("seat")
+    kind = event["type"]
+    seat = event.get("seat")
     if kind == "shuffle":
         standing.update(held=[], calls=[None] * len(standing["calls"]))
     elif kind in ("deal", "exchange"):
