@@ -35,11 +35,16 @@ def odd_stop(own_registry):  # noqa: F811
 
 
 def test_the_last_players_share_the_win_when_they_go_out_together(odd_stop):
-    env = envs.env(odd_stop, players=3, lives=1)
-    env.reset(seed=0, options={"dealer": 2, "deck": ["1D", "5C", "7S"]})
-    for _ in range(3):
-        env.step(0)
-    assert env.rewards == {"player_0": -0.5, "player_1": 0, "player_2": 0}
+    env, endings = envs.env(odd_stop, players=3, lives=1), set()
+    for seed in range(200):
+        env.reset(seed=seed)
+        payoffs = dict.fromkeys(env.agents, 0.0)
+        for agent in env.agent_iter(100):
+            _, reward, terminated, _, _ = env.last(observe=False)
+            payoffs[agent] += reward
+            env.step(None if terminated else 0)
+        endings.add(tuple(sorted(payoffs.values())))
+    assert endings - {(0, 0, 0)} == {(-0.5, -0.5, 1), (-0.5, 0.25, 0.25)}
 
     env = envs.env(odd_stop, players=2, lives=1)
     env.reset(seed=0, options={"dealer": 1, "deck": ["5D", "5C"]})
