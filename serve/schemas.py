@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from trevite.common.types import Json
-from trevite.envs.engine.events import LARGEST_FIELD, Reader, _numbers
+from trevite.envs.engine.events import MAX_FIELD, Reader, _numbers
 from trevite.envs.engine.game import Game
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -40,9 +40,9 @@ def event_schemas(game: Game) -> dict[str, Json]:
 def _values_of(reader: Reader) -> Json:
     """What an event's field can hold: a few named values, or any small number and perhaps null."""
     values = [reader(number) for number in _numbers(reader).values()]
-    if len(values) < LARGEST_FIELD:
+    if len(values) < MAX_FIELD:
         return {"enum": values}
-    number = {"type": "integer", "minimum": 0, "maximum": LARGEST_FIELD}
+    number = {"type": "integer", "minimum": 0, "maximum": MAX_FIELD}
     return {"anyOf": [number, {"type": "null"}]} if None in values else number
 
 

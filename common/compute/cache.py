@@ -17,6 +17,7 @@ import numpy as np
 import platformdirs
 
 from trevite.common.compute.numba_internals import NumbaType, Target
+from trevite.common.errors import InputError
 from trevite.common.files import write_atomically
 
 LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
@@ -126,6 +127,6 @@ class DiskCache:
 
     def save(self, target: Target, data: bytes) -> None:
         for path in self._paths(target):
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(InputError, OSError):  # the folder is not writable
                 write_atomically(path, zlib.compress(data, 1))
                 return
