@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from trevite.agents.bot import moves, reflex
+from trevite.agents.bot import moves
 from trevite.agents.protocol import Policy, refuse_if_bypassed
+from trevite.agents.reflexes import reflexes_for
 from trevite.agents.stored.writing import check_new_file, write_agent
 from trevite.agents.wrappers.levels import FULL, Level
 from trevite.common.errors import InputError, whole_number
@@ -40,18 +41,20 @@ class Agent(Policy):
 
     def at_level(self, level: int) -> "Agent":
         """This agent at a level from 1 to 5, where 5 is full strength. By name, it is `expert@3`."""
-        level, found = whole_number("level", level, 1, FULL), self.full
-        if level < FULL:
-            return Weakened(found, level, self.spec)._drawing_as(self)
-        return self if found is self else copy.copy(found)._drawing_as(self)  # others may hold the original
-
-    def _drawing_as(self, other: "Agent") -> "Agent":
-        self.spec, self.rng = other.spec, other.rng
-        return self
+        level = whole_number("level", level, 1, FULL)
+        full = self.full
+        if level == FULL and full is self:
+            return self
+        # Others may hold `full`, so it is never changed.
+        agent = copy.copy(full) if level == FULL else Weakened(full, level, self.spec)
+        agent.spec = self.spec
+        agent.rng = self.rng
+        return agent
 
     def act(self, observation: Mapping[str, Any], memory: Floats | None = None) -> int:
         """Sample an action for a PettingZoo observation.
 
+        :param observation: a dict with `"observation"` and `"action_mask"`
         :param memory: with `seat_memory`, that many float32 zeros for each seat and game. They are updated.
         """
         refuse_if_bypassed(self, "act")
@@ -69,26 +72,28 @@ class Agent(Policy):
     ) -> Json:
         """Sample a move for a view: `{"action": 1, "move": "swap", "probabilities": [0.1, 0.9]}`.
 
-        The same `seed` and arguments always give the same move. An agent that needs more than the view adds
-        `"memory"` to its answer.
+        An agent that needs more than the view adds `"memory"` to its answer.
 
+        :param view: what the seat knows now
+        :param seed: the same seed and arguments always give the same move
         :param level: as for `at_level`
         :param events: what the seat has seen since the answer that gave `memory`, or since the game began
         :param memory: from the last answer for this seat in this game. With "", the seat starts here.
         """
         refuse_if_bypassed(self, "move")
-        return moves.move(self._at(level), view, self._generator(seed), events, memory)
+        return moves.move(self._at_any_level(level), view, self._generator(seed), events, memory)
 
     def react(
         self, card: str | int, count: int, *, seed: int | None = None, level: int | None = None, **table: Any
     ) -> int | None:
-        """In Manaccia, the milliseconds from `card` being turned on `count` to the slap, or None for no slap.
+        """In a game against the clock, the milliseconds from a card to the agent's slap, or None for no slap.
 
-        `table` may give `players` and `rules`, and a view's `seat`, `stacks`, `pile`, `playing` and `turner`.
+        :param card: the card that has just been turned, or its rank
+        :param count: the number that was said for it
+        :param table: `players` and `rules`, and a view's `seat`, `stacks`, `pile`, `playing` and `turner`
         """
-        return reflex.slap_delay(
-            self._at(level), {"card": card, "count": count, **table}, self._generator(seed)
-        )
+        turned = {"card": card, "count": count, **table}
+        return reflexes_for(self).delay(self._at_any_level(level), turned, self._generator(seed))
 
     def reaction(
         self,
@@ -103,19 +108,19 @@ class Agent(Policy):
 
         :param turned: `card`, `count` and the other keys of `react`
         """
-        return reflex.reaction(
-            self._at(level), turned, self._generator(seed), given(events=events, memory=memory)
-        )
+        past = given(events=events, memory=memory)
+        return reflexes_for(self).reaction(self._at_any_level(level), turned, self._generator(seed), past)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a network, an exact strategy or a built-in agent to a new `.safetensors` file."""
         check_new_file(path)
         write_agent(self, path)
 
-    # The rest serves the kinds of agent in this package.
-
-    def _at(self, level: int | None) -> "Agent":
+    def _at_any_level(self, level: int | None) -> "Agent":
         return self if level is None else self.at_level(level)
+
+    def _generator(self, seed: int | None) -> np.random.Generator:
+        return self.rng if seed is None else np.random.default_rng(checked_seed(seed))
 
     def _checked_memory(self, memory: Floats | None, rows: int) -> Floats:
         shape = rows, self.seat_memory
@@ -125,14 +130,13 @@ class Agent(Policy):
             )
         return memory
 
-    def _generator(self, seed: int | None) -> np.random.Generator:
-        return self.rng if seed is None else np.random.default_rng(checked_seed(seed))
-
 
 class Weakened(Level, Agent):
     """What `at_level` gives."""
 
+    compiled = Level.compiled
+
 
 def given(**options: Any) -> Json:
-    """Those that are not None. An agent's own `move` may take no more than a view and a seed."""
+    """The options that are not None. A user's own `move` may take no more than a view and a seed."""
     return {name: value for name, value in options.items() if value is not None}

@@ -14,7 +14,8 @@ from trevite.common.errors import InputError, brief, suggest
 
 def import_agent(target: str) -> Agent:
     """`target` names an agent, a class or function that makes one, or a `Player` class."""
-    agent, name = import_name(target), target.rpartition(":")[2]
+    _, _, name = target.rpartition(":")
+    agent = import_name(target)
     if players := player_agent(agent):
         return players
     if inspect.isabstract(agent):
@@ -29,9 +30,8 @@ def import_agent(target: str) -> Agent:
         raise InputError(
             f"py:{target} gives {brief(agent)}, which is not a trevite.agents.Agent or a Player class"
         )
-    if all(
-        getattr(type(agent), own) is getattr(Agent, own) for own in ("probabilities", "answer", "for_table")
-    ):
+    ways_to_decide = "probabilities", "answer", "for_table"
+    if all(getattr(type(agent), method) is getattr(Agent, method) for method in ways_to_decide):
         raise InputError(f"{name} must define probabilities")
     return agent
 
@@ -43,19 +43,22 @@ def import_name(target: str) -> Any:
         raise InputError(f"write py:module:name, as in py:my_agent:MyAgent, not {brief('py:' + target)}")
     module = _import(where)
     if not hasattr(module, name):
-        public = [each for each in vars(module) if not each.startswith("_")]
+        public = [member for member in vars(module) if not member.startswith("_")]
         raise InputError(f"{where} has no {brief(name)}" + (f"; {suggest(name, public)}" if public else ""))
     return getattr(module, name)
 
 
 def _import(where: str) -> ModuleType:
     """Like `python -m`, look in the working folder too. A file's own folder comes before all others."""
-    folder, name, file = Path.cwd(), where, None
+    folder = Path.cwd()
+    name = where
+    file = None
     if where.endswith(".py"):
         file = Path(where).resolve()
         if not file.is_file():
             raise InputError(f"there is no file {where}")
-        folder, name = file.parent, file.stem
+        folder = file.parent
+        name = file.stem
     if not all(name.split(".")):
         raise InputError(f"{brief(where)} is not the name of a module")
     sys.path.insert(0, str(folder))

@@ -3,6 +3,7 @@
 import copy
 import functools
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ def load(
     seed: int | None = None,
     *,
     allow_code: bool = False,
+    extrapolate: bool = False,
 ) -> Agent:
     """The agent called `agent`, ready for a table.
 
@@ -45,17 +47,22 @@ def load(
         A name may end in a level from 1 to 5, as in `expert@3`.
     :param game: a run folder or file supplies its own, with `players` and `rules`, as defaults.
         A built-in name without a game answers `move` for every game.
+    :param players: the size of the table
+    :param rules: the game's options, such as `{"lives": 1}`
     :param seed: of the moves that `act` and `move` sample
     :param allow_code: permit `py:` and `sb3:`, which run code from the file that they name, and `chat:`
+    :param extrapolate: let a network play larger tables than it was trained at. It reads as many slots as
+        it did in training, and at such a table its name says that it is extrapolated.
     """
     rng = np.random.default_rng(checked_seed(seed))
-    found = open_agent(agent, allow_code)
-    if game is None and found.spec is None and players is None and not rules:
-        loaded = found
+    opened = open_agent(agent, allow_code, extrapolate)
+    waits_for_a_table = game is None and opened.spec is None and players is None and not rules
+    if waits_for_a_table:
+        loaded = opened
     else:
-        spec = choose_table([found], game, players, rules)
-        loaded = found.for_table(spec)
-        if loaded is not found or found.spec != spec:
+        spec = choose_table([opened], game, players, rules)
+        loaded = opened.for_table(spec)
+        if loaded is not opened or opened.spec != spec:
             loaded = copy.copy(loaded)  # others hold the original, with its own table and generator
         loaded.spec = spec.observed(loaded.observes)
     if seed is not None or not isinstance(agent, Agent):
@@ -63,112 +70,127 @@ def load(
     return loaded
 
 
-def resolve(agent: Named, spec: Spec, allow_code: bool = False) -> Agent:
+def resolve(agent: Named, spec: Spec, allow_code: bool = False, extrapolate: bool = False) -> Agent:
     """The agent to ask for `probabilities` at the table `spec`. It may be shared: do not change it."""
-    return open_agent(agent, allow_code).for_table(spec)
+    return open_agent(agent, allow_code, extrapolate).for_table(spec)
 
 
-def open_agent(agent: Named, allow_code: bool = False) -> Agent:
+def open_agent(agent: Named, allow_code: bool = False, extrapolate: bool = False) -> Agent:
     """The agent as it is stored, before a table is chosen."""
-    if isinstance(agent, Agent):
-        return agent
-    if players := player_agent(agent):
-        return players
-    if isinstance(agent, type) and issubclass(agent, Agent):
-        raise InputError(f"give an agent, not its class: {agent.__name__}()")
-    if not isinstance(agent, str | os.PathLike):
-        raise InputError(
-            f"an agent is a name, a path, a trevite.agents.Agent or a Player class, not {brief(agent)}"
-        )
-    if isinstance(agent, str):
-        name, known = agent.strip().lower(), built_in.names()
-        if name in known:
-            return AnyTable(known[name], functools.partial(built_in.build, name))
-        own, level = split_level(agent)
-        if level is not None:
-            return open_agent(own, allow_code).at_level(level)
-        if agent.startswith(RUNS_CODE):
-            return _run_code(agent, allow_code)
-        if not _is_path(agent):
-            plain = [each for each in known if "-v" in name or each != known[each]]
-            raise InputError(f"no agent, run folder or file is called {brief(agent)}; {suggest(name, plain)}")
-    path = os.fspath(agent)
-    return read_onnx(Path(path), path) if path.lower().endswith(".onnx") else read_agent(path, _built_in)
+    opened = _open(agent, allow_code)
+    return opened.extrapolating() if extrapolate else opened
 
 
-def _built_in(name: str, spec: Spec) -> Agent:
-    return load(built_in.build(name, spec), spec.game.id, spec.players, spec.options, seed=0)
-
-
-def open_line_up(named: Any, allow_code: bool = False) -> list[Agent]:
+def open_line_up(named: NamedLineUp, allow_code: bool = False, extrapolate: bool = False) -> list[Agent]:
     """The agents of a list, or of names with commas between them. Any one agent is a line-up of one."""
-    names = split_line_up(named) if isinstance(named, str) else named
-    names = names if isinstance(names, list | tuple) else [names]
+    names: Any = split_line_up(named) if isinstance(named, str) else named
+    if not isinstance(names, list | tuple):
+        names = [names]
     if not names:
         raise InputError("a line-up needs at least one agent")
-    opened = {_same(name): open_agent(name, allow_code) for name in names}
-    return [opened[_same(name)] for name in names]
+    opened = {_key(name): open_agent(name, allow_code, extrapolate) for name in names}
+    return [opened[_key(name)] for name in names]
 
 
-def opponents_at(named: Any, spec: Spec, allow_code: bool = False) -> list[Agent]:
+def opponents_at(
+    named: NamedLineUp, spec: Spec, allow_code: bool = False, extrapolate: bool = False
+) -> list[Agent]:
     """One agent for all the seats but one, or an agent for each of them."""
-    opened = open_line_up(named, allow_code)
+    opened = open_line_up(named, allow_code, extrapolate)
     if len(opened) not in (1, spec.players - 1):
         raise InputError(
             f"a line-up needs an agent for each of the {spec.players - 1} other seats, not {len(opened)}"
         )
-    seated = {_same(agent): agent.for_table(spec) for agent in opened}
-    return [seated[_same(agent)] for agent in opened]
+    seated = {_key(agent): agent.for_table(spec) for agent in opened}
+    return [seated[_key(agent)] for agent in opened]
 
 
-def _same(agent: object) -> object:
-    """An agent that is named twice in a line-up is one agent, with one draw if it draws `together`."""
-    return agent if isinstance(agent, str) else id(agent)
+def split_line_up(text: str, folder: Path = Path()) -> list[str]:
+    """The names in `text`. A file or folder may have a comma in its own name, and be relative to `folder`."""
 
-
-def split_line_up(name: str, folder: Path = Path()) -> list[str]:
-    """A file or folder may have a comma in its own name. Paths may be relative to `folder`."""
-
-    def is_there(part: str) -> bool:
-        path = part[3:].rpartition(":")[0] if part.startswith("py:") else part.removeprefix("sb3:")
+    def exists(name: str) -> bool:
+        path = name[3:].rpartition(":")[0] if name.startswith("py:") else name.removeprefix("sb3:")
         return os.path.lexists(folder / path) or os.path.lexists(path)
 
-    def is_named(part: str) -> bool:
-        known = split_level(part)[0].lower() in built_in.names() or part.startswith(RUNS_CODE)
-        return known or Path(part).is_absolute() or is_there(part)
+    def names_an_agent(name: str) -> bool:
+        is_built_in = split_level(name)[0].lower() in built_in.names()
+        return is_built_in or name.startswith(RUNS_CODE) or Path(name).is_absolute() or exists(name)
 
-    parts = [part.strip() for part in name.split(",")]
+    names = _split_at_commas(text)
+    if len(names) == 1 or exists(text):
+        return [text]
     # A stored config's paths are all absolute, and may have gone since.
-    is_one = len(parts) == 1 or is_there(name) or (Path(name).is_absolute() and not all(map(is_named, parts)))
-    return [name] if is_one else parts
+    is_a_lost_path = Path(text).is_absolute() and not all(map(names_an_agent, names))
+    return [text] if is_a_lost_path else names
 
 
 def choose_table(
     agents: list[Agent], game: str | None, players: int | None, rules: Mapping[str, Any] | None
 ) -> Spec:
     """The table asked for. What is left open comes from the first of `agents` made for that game."""
-    own = [agent.spec for agent in agents if agent.spec is not None]
-    if game is None and not own:
-        raise FieldError("game", f"is required here; choose from {', '.join(each.name for each in games())}")
-    chosen = own[0].game if game is None else find(game, own[0].game if own else None)
-    usual = next((spec for spec in own if spec.game is chosen), None)
-    if usual is None:
+    specs = [agent.spec for agent in agents if agent.spec is not None]
+    first_game = specs[0].game if specs else None
+    chosen = first_game if game is None else find(game, first_game)
+    if chosen is None:
+        raise FieldError(
+            "game", f"is required here; choose from {', '.join(known.name for known in games())}"
+        )
+    default = next((spec for spec in specs if spec.game is chosen), None)
+    if default is None:
         return Spec.of(chosen.id, DEFAULT_PLAYERS if players is None else players, rules)
     if rules is None or isinstance(rules, Mapping):  # `Spec.of` refuses anything else
-        rules = {**usual.changed_rules, **(rules or {})}
-    return Spec.of(chosen.id, usual.players if players is None else players, rules)
+        rules = {**default.changed_rules, **(rules or {})}
+    return Spec.of(chosen.id, default.players if players is None else players, rules)
 
 
-def _is_path(name: str) -> bool:
-    return bool(name) and (any(mark in name for mark in "./\\") or os.path.lexists(name))
+def _open(agent: Named, allow_code: bool) -> Agent:
+    if isinstance(agent, Agent):
+        return agent
+    if isinstance(agent, str):
+        return _open_name(agent, allow_code)
+    if isinstance(agent, os.PathLike):
+        return _open_path(os.fspath(agent))
+    if players := player_agent(agent):
+        return players
+    if isinstance(agent, type) and issubclass(agent, Agent):
+        raise InputError(f"give an agent, not its class: {agent.__name__}()")
+    raise InputError(
+        f"an agent is a name, a path, a trevite.agents.Agent or a Player class, not {brief(agent)}"
+    )
+
+
+def _open_name(text: str, allow_code: bool) -> Agent:
+    name = text.strip().lower()
+    versions = built_in.names()
+    if name in versions:
+        return AnyTable(versions[name], functools.partial(built_in.build, name))
+    without_level, level = split_level(text)
+    if level is not None:
+        return _open_name(without_level, allow_code).at_level(level)
+    if text.startswith(RUNS_CODE):
+        return _run_code(text, allow_code)
+    if text and (any(mark in text for mark in "./\\") or os.path.lexists(text)):
+        return _open_path(text)
+    suggested = [known for known in versions if "-v" in name or known != versions[known]]
+    raise InputError(f"no agent, run folder or file is called {brief(text)}; {suggest(name, suggested)}")
+
+
+def _open_path(path: str) -> Agent:
+    if path.lower().endswith(".onnx"):
+        return read_onnx(Path(path), path)
+    return read_agent(path, _load_built_in)
+
+
+def _load_built_in(name: str, spec: Spec) -> Agent:
+    return load(built_in.build(name, spec), spec.game.id, spec.players, spec.options, seed=0)
 
 
 def _run_code(name: str, allow_code: bool) -> Agent:
     kind, _, target = name.partition(":")
     if not allow_code:
-        does = "call a server with your key" if kind == "chat" else "run code"
+        effect = "call a server with your key" if kind == "chat" else "run code"
         raise InputError(
-            f"{kind}: agents {does}, which needs --allow-code, or allow_code=True in Python: " + brief(name)
+            f"{kind}: agents {effect}, which needs --allow-code, or allow_code=True in Python: {brief(name)}"
         )
     if kind == "chat":
         return open_chat(target)
@@ -177,3 +199,22 @@ def _run_code(name: str, allow_code: bool) -> Agent:
     from trevite.agents.kinds.sb3_model import read_model
 
     return read_model(Path(target))
+
+
+def _key(agent: object) -> object:
+    """An agent that is named twice in a line-up is one agent, with one draw if it draws `together`."""
+    return agent if isinstance(agent, str) else id(agent)
+
+
+def _split_at_commas(text: str) -> list[str]:
+    """Except those within brackets or braces, since the options of a `chat:` agent may hold JSON."""
+    names = [""]
+    depth = 0
+    for token in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.DOTALL):  # a JSON string, or one character
+        if token == "," and not depth:
+            names.append("")
+            continue
+        if names[-1].lstrip().startswith("chat:"):
+            depth = max(0, depth + (token in ("[", "{")) - (token in ("]", "}")))
+        names[-1] += token
+    return [name.strip() for name in names]

@@ -77,8 +77,7 @@ def play_games(
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
     thread_pool = ThreadPool(threads)
-    length = games * (SIMULTANEOUS_GAME if spec.game.simultaneous else 1)
-    compiled = length >= MIN_GAMES_TO_COMPILE and watch is None and can_compile(agents)
+    compiled = _is_worth_compiling(spec, games, control_variate) and watch is None and can_compile(agents)
     if tables is None:
         tables = _default_tables(spec, agents, games, compiled, thread_pool)
     else:
@@ -117,6 +116,13 @@ def play_around(
     for finished in play_games(spec, agents, line_up, games, seed, **options):
         seats = finished.games % spec.players
         yield finished._replace(shares=finished.shares[np.arange(len(seats)), seats])
+
+
+def _is_worth_compiling(spec: Spec, games: int, control_variate: bool) -> bool:
+    length = games * (SIMULTANEOUS_GAME if spec.game.simultaneous else 1)
+    if control_variate:  # the caller compares line-ups on these deals, and each would need a loop of its own
+        return length >= 2.5 * MIN_GAMES_TO_COMPILE
+    return length >= MIN_GAMES_TO_COMPILE
 
 
 def _default_tables(

@@ -18,9 +18,10 @@ def record_game(
     seed: int = 0,
     *,
     allow_code: bool = False,
+    extrapolate: bool = False,
 ) -> Replay:
     """Seat `agents` in order from seat 0, with the last of them in all the other seats, and play a game."""
-    opened = [open_agent(agent, allow_code) for agent in agents]
+    opened = [open_agent(agent, allow_code, extrapolate) for agent in agents]
     spec = choose_table(opened, game, players, rules)
     if not 1 <= len(opened) <= spec.players:
         raise InputError(f"{len(opened)} agents are named for {spec.players} seats")
@@ -32,4 +33,4 @@ def record_game(
         seating.step()
         if live.over:
             break
-    return Replay.of(live, [seated[number].name for number in line_up])
+    return Replay.of(live, [seated[index].name for index in line_up])

@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 
 from trevite import agents, arena, envs
-from trevite.arena.evaluation import interval
+from trevite.arena.stats.intervals import wilson_interval
 from trevite.envs.manaccia.observation import EVIDENCE, TICK, TICKS_UNIT
 from trevite.envs.manaccia.table import FIRST_SLAP_MS, SLAP, TICK_MS
 
@@ -43,7 +43,7 @@ def person_loses(agent: str, games: int) -> str:
         actions[may_slap] = rng.random(len(slaps)) < slaps
         batch.step(actions)
         lost += np.count_nonzero(batch.rewards[:, 0] < -0.5)
-    return cell(lost / games, *interval(lost / games, games))
+    return cell(lost / games, *wilson_interval(lost / games, games))
 
 
 def slaps(agent: str, cards: int = 2000) -> str:

@@ -11,9 +11,8 @@ import numpy as np
 
 from trevite import agents
 from trevite.agents import exact
-from trevite.arena.evaluation import interval
 from trevite.arena.reviews.games import Games
-from trevite.arena.stats.intervals import win_rate_from_regrets
+from trevite.arena.stats.intervals import wilson_interval, win_rate_from_regrets
 
 SAMPLES, GAMES = 400, 1_000_000
 
@@ -50,7 +49,7 @@ def main(game="stop", players=3):
                 [win_rate_from_regrets(found.best_response_win_rate, each)[1] for each in samples]
             )
             covered.append(np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1])))
-        widths = np.diff(ends).mean(), np.diff(interval(truth, 200))[0]
+        widths = np.diff(ends).mean(), np.diff(wilson_interval(truth, 200))[0]
         cells = f"{truth:.4f}", *(f"{each:.1%}" for each in covered), *(f"{each:.3f}" for each in widths)
         print("|", " | ".join([agent.name, *cells]), "|")
 

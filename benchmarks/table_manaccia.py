@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from fastapi.testclient import TestClient
 
-from trevite.arena.evaluation import interval
+from trevite.arena.stats.intervals import wilson_interval
 from trevite.common.types import Json
 from trevite.serve.table.app import table_app
 from trevite.serve.table.menu import Menu
@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     played = measure(**vars(parser.parse_args()))
     lost = statistics.fmean(game.lost for game in played)
-    print("lost {:.3f} ({:.3f} to {:.3f})".format(lost, *interval(lost, len(played))))
+    print("lost {:.3f} ({:.3f} to {:.3f})".format(lost, *wilson_interval(lost, len(played))))
     for name in "minutes", "minutes_in":
         times = [getattr(game, name) for game in played]
         error = 1.96 * statistics.stdev(times) / len(times) ** 0.5

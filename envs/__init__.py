@@ -36,6 +36,7 @@ manaccia_v0 = register(
     baselines="trevite.agents.baselines.manaccia:BASELINES",
     drawing="trevite.envs.manaccia.scene:ManacciaStage",
     chart="trevite.arena.charts.manaccia:PLAN",
+    reflexes="trevite.agents.reflexes.manaccia:REFLEXES",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
 )
 

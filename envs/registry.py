@@ -20,7 +20,7 @@ from trevite.envs.engine.game import Game
 
 PLUGINS = "trevite.games"  # the entry-point group
 
-Part = Literal["baselines", "drawing", "chart", "solver", "weights"]
+Part = Literal["baselines", "drawing", "chart", "solver", "weights", "reflexes"]
 
 _VERSIONS: dict[str, Game] = {}
 _NEWEST: dict[str, Game] = {}
@@ -90,6 +90,12 @@ def games() -> list[Game]:
     """The newest version of each game."""
     _import_plugins()
     return list(_NEWEST.values())
+
+
+def all_versions() -> list[Game]:
+    """Every version of each game, in the order of their registering."""
+    _import_plugins()
+    return list(_VERSIONS.values())
 
 
 def find(name: object, usual: Game | None = None) -> Game:

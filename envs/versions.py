@@ -28,6 +28,7 @@ def register(
     chart: object = None,
     solver: object = None,
     weights: object = None,
+    reflexes: object = None,
 ) -> ModuleType:
     """Offer `game` to every interface and command, and return its module, such as `trevite.envs.stop_v0`.
 
@@ -38,8 +39,17 @@ def register(
     :param chart: the plan of its strategy chart
     :param solver: an exact method of its own, for tables that are too large for the general one
     :param weights: the `Path` of a folder of agent files, which make `pretrained`
+    :param reflexes: for a game against the clock, how its agents `react`, and how a level slows them
     """
-    add_game(game, baselines=baselines, drawing=drawing, chart=chart, solver=solver, weights=weights)
+    add_game(
+        game,
+        baselines=baselines,
+        drawing=drawing,
+        chart=chart,
+        solver=solver,
+        weights=weights,
+        reflexes=reflexes,
+    )
     path = f"trevite.envs.{game.name}_v{game.version}"
     module = sys.modules.setdefault(path, module_from_spec(ModuleSpec(path, None)))
     vars(module).update({name: partial(maker, game.id) for name, maker in MAKERS.items()})

@@ -38,7 +38,7 @@ PROMISED = {
     ],
     "trevite.arena": ["Evaluation", "Review", "evaluate", "review"],
     "trevite.arena.charts": ["chart_png", "chart_text", "has_chart"],
-    "trevite.arena.tournament": ["Entrant", "Estimate", "Standings", "run_tournament"],
+    "trevite.arena.tournament": ["Entrant", "IntervalEstimate", "Standings", "run_tournament"],
     "trevite.configs": ["shipped"],
     "trevite.envs": ["Batch", "InputError", "register", "variant", *INTERFACES, *GAMES],
     "trevite.envs.drawing": ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"],

@@ -18,5 +18,7 @@ Maker = Callable[[Spec], Agent]
 
 def makers(game: Game) -> dict[str, Maker]:
     """What builds each baseline of `game` for a table, by versioned name."""
-    own = {name: maker for each in parts(game, "baselines") for name, maker in each.items()}
-    return {"random-v0": lambda _: Random(), **own}
+    by_name: dict[str, Maker] = {"random-v0": lambda _: Random()}
+    for registered in parts(game, "baselines"):
+        by_name.update(registered)
+    return by_name

@@ -11,28 +11,41 @@ from trevite.envs.engine.layout import PLAYERS, PLAYERS_UNIT, STANDING
 from trevite.envs.giardino_fiorito.observation import EDGE, LEAD, POT_RISK
 from trevite.envs.giardino_fiorito.table import MOST_STAKE
 
-EITHER_SIDE = np.array([0.5, 0, 0, 0.5, 0, 0], np.float32)  # at stake 1
 ROUNDING = np.float32(1e-5)  # an even bet stays even in float32; the smallest true gain is near 1e-4
+
+# An action is `side * MOST_STAKE + stake - 1`.
+
+
+@kernel
+def _casual(_: None, observations: Floats, masks: Masks, probabilities: Floats) -> None:
+    clear(probabilities.flat)
+    for row in range(len(probabilities)):
+        for side in range(2):
+            probabilities[row, side * MOST_STAKE] = 0.5
 
 
 class Casual(Heuristic):
     """Bets one life on either side, blind."""
 
+    def compiled(self, max_rows: int) -> CompiledPolicy:
+        return CompiledPolicy(_casual, None)
+
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        return np.tile(EITHER_SIDE, (len(masks), 1))
+        return self.compiled(len(masks)).probabilities(observations, masks)
 
 
 @kernel
 def _expert(_: None, observations: Floats, masks: Masks, probabilities: Floats) -> None:
     clear(probabilities.flat)
     for row in range(len(observations)):
-        seen = observations[row]
-        players = max(np.rint(seen[PLAYERS] * np.float32(PLAYERS_UNIT)), np.float32(1))
-        share = seen[STANDING] / players - np.float32(0.5 * (players == 2))
+        observation = observations[row]
+        players = max(np.rint(observation[PLAYERS] * np.float32(PLAYERS_UNIT)), np.float32(1))
+        share = observation[STANDING] / players - np.float32(0.5 * (players == 2))
         # A life paid to the pot also leaves the table, which makes each remaining one worth more.
-        gain = seen[EDGE] + share * seen[POT_RISK]
-        raises = int(masks[row, 1] != 0) + int(masks[row, 2] != 0)
-        probabilities[row, MOST_STAKE * (seen[LEAD + 1] > 0) + raises * (gain > ROUNDING)] = 1
+        gain = observation[EDGE] + share * observation[POT_RISK]
+        side = observation[LEAD + 1] > 0
+        legal_raises = int(masks[row, 1] != 0) + int(masks[row, 2] != 0)
+        probabilities[row, side * MOST_STAKE + legal_raises * (gain > ROUNDING)] = 1
 
 
 class Expert(Heuristic):
@@ -44,13 +57,11 @@ class Expert(Heuristic):
 
     slots_read = 0
 
-    def decide(self, observations: Floats, masks: Masks) -> Floats:
-        probabilities = np.empty(masks.shape, np.float32)
-        _expert(None, observations, masks, probabilities)
-        return probabilities
-
-    def compiled(self, rows: int) -> CompiledPolicy:
+    def compiled(self, max_rows: int) -> CompiledPolicy:
         return CompiledPolicy(_expert, None)
+
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
+        return self.compiled(len(masks)).probabilities(observations, masks)
 
 
 BASELINES = {"casual-v0": Casual, "expert-v0": Expert}

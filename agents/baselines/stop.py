@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.kinds.heuristic import Heuristic, certain
+from trevite.agents.kinds.heuristic import Heuristic
 from trevite.agents.mixture import Mixture
 from trevite.agents.protocol import CompiledPolicy
 from trevite.common.compute.jit import kernel, rule
@@ -15,12 +15,14 @@ from trevite.common.types import Floats, Integers, Masks
 from trevite.envs.engine.layout import MAX_PLAYERS, PLAYERS, PLAYERS_UNIT
 from trevite.envs.spec import Spec
 from trevite.envs.stop.observation import CARD, GAVE, HEAD, RUN, SWAPS, WAITING
-from trevite.envs.stop.table import CALLS_UNIT, StopRules
+from trevite.envs.stop.table import CALLS_UNIT, KEEP, SWAP, StopRules
 
+# One dot product with the head's last 32 features, which are whole vectors, decodes two one-hot ranks: the
+# rank held counts once, and the rank given away 16 times.
 RANKS = np.arange(1, 14, dtype=np.float32)
-# For the head's last 32 features, which are whole vectors: a rank held counts once, and one given 16 times.
-WORTH = np.zeros(32, np.float32)
-WORTH[CARD - HEAD :][:13], WORTH[GAVE - HEAD :][:12] = RANKS, 16 * RANKS[:12]
+RANK_WEIGHTS = np.zeros(32, np.float32)
+RANK_WEIGHTS[CARD - HEAD :][:13] = RANKS
+RANK_WEIGHTS[GAVE - HEAD :][:12] = 16 * RANKS[:12]
 
 # The highest of 10 ranks that the expert swaps, from this many players in:
 # in the first half of the round, in the second half, and once an earlier player is stuck with a low card.
@@ -32,21 +34,39 @@ SWAP_UP_TO = {
     15: (2, 2, 1),
     25: (1, 2, 1),
 }
-STUCK = 2
-THRESHOLDS = range(3, 7)
+STUCK = 2  # the last of those three columns
+THRESHOLDS = range(3, 7)  # from which `threshold` draws
 
 
-def held(observations: Floats) -> Floats:
-    return observations[:, CARD : CARD + 13] @ RANKS
+@rule
+def _ranks(observation: Floats) -> tuple[int, int]:
+    """The rank held, and the one given away or 0."""
+    start = np.uint64(HEAD - len(RANK_WEIGHTS))
+    both = np.float32(0)
+    for feature in range(opaque(len(RANK_WEIGHTS))):
+        both += RANK_WEIGHTS[feature] * observation[start + feature]
+    return int(both) & 15, int(both) >> 4
+
+
+@partial(kernel, fastmath=True)
+def _swap_up_to(highest: int, observations: Floats, masks: Masks, probabilities: Floats) -> None:
+    for row in range(len(observations)):
+        held, _ = _ranks(observations[row])
+        probabilities[row, SWAP] = held <= highest
+        probabilities[row, KEEP] = held > highest
 
 
 class Casual(Heuristic):
     """Swaps a 4 or less."""
 
-    highest, slots_read = 4, 0
+    slots_read = 0
+    highest = 4
+
+    def compiled(self, max_rows: int) -> CompiledPolicy:
+        return CompiledPolicy(_swap_up_to, self.highest)
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        return certain(held(observations) <= self.highest, masks)
+        return self.compiled(len(masks)).probabilities(observations, masks)
 
 
 class Threshold(Casual):
@@ -54,10 +74,13 @@ class Threshold(Casual):
 
     def __init__(self, spec: Spec, highest: int) -> None:
         super().__init__(spec)
-        self.highest, self.name = highest, f"threshold {highest}"
+        self.highest = highest
+        self.name = f"threshold {highest}"
 
     def for_table(self, spec: Spec) -> Agent:
-        return self if spec.game is self.spec.game else Casual(self.spec).for_table(spec)
+        if spec.game is self.spec.game:
+            return self
+        return Casual(self.spec).for_table(spec)  # which refuses another game
 
 
 def thresholds(spec: Spec) -> Agent:
@@ -65,29 +88,26 @@ def thresholds(spec: Spec) -> Agent:
     return Mixture([Threshold(spec, highest) for highest in THRESHOLDS], together=True)
 
 
-@rule
-def _ranks(seen: Floats) -> tuple[int, int]:
-    """The rank held, and the one given away or 0, from one sum."""
-    both = np.float32(0)
-    for feature in range(opaque(len(WORTH))):
-        both += WORTH[feature] * seen[np.uint64(HEAD - len(WORTH)) + feature]
-    return int(both) & 15, int(both) >> 4
-
-
 @partial(kernel, fastmath=True)
-def _expert(own: tuple[Integers, bool], observations: Floats, _: Masks, probabilities: Floats) -> None:
-    limits, safe_on_a_tie = own
+def _expert(
+    parameters: tuple[Integers, bool], observations: Floats, masks: Masks, probabilities: Floats
+) -> None:
+    limits, safe_on_a_tie = parameters
     for row in range(len(observations)):
-        seen = observations[row]
-        card, gave = _ranks(seen)
-        players = min(max(int(seen[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MAX_PLAYERS)
-        waiting, run = int(seen[WAITING] * CALLS_UNIT), int(seen[RUN] * CALLS_UNIT)
+        observation = observations[row]
+        held, gave = _ranks(observation)
+        players = min(max(int(observation[PLAYERS] * PLAYERS_UNIT + 0.5), 0), MAX_PLAYERS)
+        waiting = int(observation[WAITING] * CALLS_UNIT)
+        run = int(observation[RUN] * CALLS_UNIT)
+        second_half = int(2 * waiting <= players + 1)
         # A run of swaps that has ended left a low card behind: it met a King, or fetched a lower one.
-        low = card <= limits[players, max(int(2 * waiting <= players + 1), STUCK * (seen[SWAPS] > seen[RUN]))]
-        covered = (gave > 0) & (card + safe_on_a_tie > gave)
-        refused_by_all = (card < gave) & (run == players - 1)
-        swap = int((low & (not covered)) | refused_by_all)
-        probabilities[row, swap], probabilities[row, 1 - swap] = 1, 0
+        someone_is_stuck = observation[SWAPS] > observation[RUN]
+        is_low = held <= limits[players, max(second_half, STUCK * someone_is_stuck)]
+        is_covered = (gave > 0) & (held + safe_on_a_tie > gave)
+        refused_by_all = (held < gave) & (run == players - 1)
+        swaps = (is_low & (not is_covered)) | refused_by_all
+        probabilities[row, SWAP] = swaps
+        probabilities[row, KEEP] = not swaps
 
 
 class Expert(Heuristic):
@@ -103,13 +123,11 @@ class Expert(Heuristic):
         for players, limits in SWAP_UP_TO.items():
             self.limits[players:] = np.rint(np.array(limits) * rules.ranks / 10)
 
-    def decide(self, observations: Floats, masks: Masks) -> Floats:
-        probabilities = np.empty(masks.shape, np.float32)
-        _expert((self.limits, self.safe_on_a_tie), observations, masks, probabilities)
-        return probabilities
-
-    def compiled(self, rows: int) -> CompiledPolicy:
+    def compiled(self, max_rows: int) -> CompiledPolicy:
         return CompiledPolicy(_expert, (self.limits, self.safe_on_a_tie))
+
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
+        return self.compiled(len(masks)).probabilities(observations, masks)
 
 
 BASELINES = {"casual-v0": Casual, "expert-v0": Expert, "threshold-v0": thresholds}

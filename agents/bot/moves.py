@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from trevite.agents.bot.table import OneSeat, Past, packed
+from trevite.agents.bot.one_seat import OneSeat, Past, pack_events
 from trevite.agents.bot.token import MemoryToken, check_first, check_next, damaged
 from trevite.agents.protocol import Policy, as_played, legal_probabilities, refuse_if_bypassed
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Doubles, Floats, Json, Masks
 from trevite.envs.spec import Spec
-from trevite.envs.views import Position, read_view
+from trevite.envs.views import read_view
 
 ONLY_TABLE = np.zeros(1, np.int64)
 
@@ -20,6 +20,7 @@ ONLY_TABLE = np.zeros(1, np.int64)
 def act(
     agent: Policy, observation: Mapping[str, Any], memory: Floats | None, rng: np.random.Generator
 ) -> int:
+    """What `Agent.act` returns."""
     if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
         raise InputError('act takes a PettingZoo observation: a dict with "observation" and "action_mask"')
     masks = np.asarray(observation["action_mask"], np.int8)[None]
@@ -31,9 +32,10 @@ def act(
     return _sample(legal_probabilities(agent, observations, masks, memory)[0], rng)
 
 
-def move(agent: Policy, view: object, rng: np.random.Generator, events: Any, memory: Any) -> Json:
+def move(agent: Policy, view: object, rng: np.random.Generator, events: object, memory: object) -> Json:
+    """What `Agent.move` returns. The arguments come from a request, and are checked here."""
     position = read_view(view, agent.spec)
-    masks = position.observe()[1]
+    _, masks = position.observe()
     if position.view.over:
         raise FieldError("over", "the game has ended, so there is no move")
     if not masks.any():
@@ -41,85 +43,109 @@ def move(agent: Policy, view: object, rng: np.random.Generator, events: Any, mem
     if not isinstance(memory, str | None):
         raise damaged()
     seated = seated_for(agent, position.spec, events, memory)
-    seats = OneSeat(position, None if memory else rng)
     refuse_if_bypassed(seated, "move")
     if events is None and seated.needs_events:
         raise FieldError("events", f"are required: {seated.name} reads what its seat has seen happen")
-    kept = {}
+
+    seat = OneSeat(position, None if memory else rng)
+    next_memory = {}
     if seated.needs_events or seated.keeps_state:
-        seated.start(seats, ONLY_TABLE)
-        probabilities, kept["memory"] = _remembering(seated, seats, masks, rng, events, memory)
+        probabilities, next_memory["memory"] = _ask_with_memory(seated, seat, masks, rng, events, memory)
     elif memory:
         raise FieldError("memory", f"is from another agent: {seated.name} keeps none, so send none")
     else:
-        probabilities = _probabilities(seated, seats, masks)
+        probabilities = _ask(seated, seat, masks)
     action = _sample(probabilities, rng)
-    return {
-        "action": action,
-        "move": position.name_move(action),
-        "probabilities": probabilities.tolist(),
-    } | kept
+    answer = {"action": action, "move": position.name_move(action), "probabilities": probabilities.tolist()}
+    return answer | next_memory
 
 
 def seated_for(agent: Policy, spec: Spec, events: object = None, memory: object = None) -> Policy:
     """The agent that answers a request, which tells of the game's past or else is a view alone."""
-    seated, told = agent.for_table(spec), events if isinstance(events, list | tuple) else ()
-    from_the_deal = any(isinstance(event, dict) and event.get("type") == "shuffle" for event in told)
-    return seated if from_the_deal or (events is not None and memory is not None) else seated.for_views()
+    seated = agent.for_table(spec)
+    listed = events if isinstance(events, list | tuple) else ()
+    from_the_deal = any(isinstance(event, dict) and event.get("type") == "shuffle" for event in listed)
+    goes_on = events is not None and memory is not None
+    return seated if from_the_deal or goes_on else seated.for_views()
 
 
-def _remembering(
-    agent: Policy, seats: OneSeat, masks: Masks, rng: np.random.Generator, given: Any, memory: str | None
+def _ask_with_memory(
+    agent: Policy,
+    seat: OneSeat,
+    masks: Masks,
+    rng: np.random.Generator,
+    given_events: object,
+    memory: str | None,
 ) -> tuple[Doubles, str]:
-    """Take the seat's state back from `memory`, ask the agent, and hand the state over again."""
-    position: Position = seats.tables
-    spec, view, seat = position.spec, position.written(), position.view.seat
-    head, dot, history = (memory or "").partition(".")
-    token = MemoryToken.new(agent, spec, seat)
-    token = token.read(head) if memory else token
-    events = position.checked_events(given) if agent.needs_events else None
+    """Take the seat's state back from `memory`, ask the agent, and return the next memory too."""
+    position = seat.position
+    spec = position.spec
+    view = position.written()
+    token_text, dot, packed_events = (memory or "").partition(".")
+    agent.start(seat, ONLY_TABLE)
+    token = MemoryToken.new(agent, spec, position.view.seat)
+    if memory:
+        token = token.read(token_text)
+    events = position.checked_events(given_events) if agent.needs_events else None
+
     tracker = None if spec.game.replaced else spec.game.tracker  # a house rule need not note what it does
     if tracker and memory:
         check_next(tracker, token.standing, view, events)
     elif tracker and memory is None:
         hears_all = agent.reads_events or agent.observes == "recall"
         check_first(tracker, view, events, catches_up=hears_all and not agent.keeps_state)
-    seats.recalled = token.recalled
-    seats.news = position.checked_events(token.events, "memory") + (events or [])
+
+    seat.recalled_before = token.recalled
+    seat.news = position.checked_events(token.events, "memory") + (events or [])
+    if memory and token.state.keys() != seat.state.keys():
+        raise damaged()
     try:
-        if memory and token.state.keys() != seats.state.keys():
-            raise ValueError
-        seats.restore(token.state, (0, seat))
+        seat.restore(token.state, (0, token.seat))
         if agent.reads_events:
-            past = seats.past = Past.recall(head, history, spec)
+            seat.past = Past.recall(token_text, packed_events, spec)
     except (ValueError, LookupError):
         raise damaged() from None
+
     if agent.reads_events:
-        past.events += [dict(event) for event in events or ()]
-        past.rng.bit_generator.state = rng.bit_generator.state
-    probabilities = _probabilities(agent, seats, masks)
-    forced = np.count_nonzero(masks) == 1
-    after = {
+        probabilities = _ask_with_events(agent, seat, masks, rng, events or [])
+    else:
+        probabilities = _ask(agent, seat, masks)
+
+    was_forced = np.count_nonzero(masks) == 1  # then the news wait for the seat's next decision
+    changes = {
         "standing": tracker.standing(view) if tracker else {},
-        "state": {name: values[0, seat].tolist() for name, values in seats.state.items()},
-        "events": seats.news if forced else [],
-        "recalled": seats.recalled if forced else seats.recalls,
+        "state": {name: values[0, token.seat].tolist() for name, values in seat.state.items()},
+        "events": seat.news if was_forced else [],
+        "recalled": seat.recalled_before if was_forced else seat.recalled_now,
         "views": zlib.crc32(repr((view, events)).encode(), token.views) if agent.reads_events else 0,
     }
-    head = str(token.model_copy(update=after))
+    next_token = str(token.model_copy(update=changes))
     if not agent.reads_events:
-        return probabilities, head
+        return probabilities, next_token
+    seat.past.keep(next_token)
+    return probabilities, next_token + dot + packed_events + pack_events(events or [], spec)
+
+
+def _ask_with_events(
+    agent: Policy, seat: OneSeat, masks: Masks, rng: np.random.Generator, events: list[Json]
+) -> Doubles:
+    """The agent's objects outlive the request, so their generator takes on the state of the request's."""
+    past = seat.past
+    past.events += [dict(event) for event in events]
+    past.rng.bit_generator.state = rng.bit_generator.state
+    probabilities = _ask(agent, seat, masks)
     rng.bit_generator.state = past.rng.bit_generator.state
-    past.keep(head)
-    return probabilities, head + dot + history + packed(events or [], spec)
+    return probabilities
 
 
-def _probabilities(agent: Policy, seats: OneSeat, masks: Masks) -> Doubles:
+def _ask(agent: Policy, seat: OneSeat, masks: Masks) -> Doubles:
+    """The probability of each action: (actions,)."""
     if not _is_asked(agent, masks):
         return np.asarray(masks[0], np.float64)
-    rows = np.array([seats.tables.view.seat])
-    seen = seats.observe(agent.observes, agent.slots_read, rows)
-    return np.asarray(as_played(agent, agent.answer(seats, rows, *seen), masks)[0])
+    rows = np.array([seat.position.view.seat])
+    observations, legal = seat.observe(agent.observes, agent.slots_read, rows)
+    answer = agent.answer(seat, rows, observations, legal)
+    return np.asarray(as_played(agent, answer, masks)[0])
 
 
 def _is_asked(agent: Policy, masks: Masks) -> bool:
@@ -127,5 +153,5 @@ def _is_asked(agent: Policy, masks: Masks) -> bool:
 
 
 def _sample(probabilities: Doubles, rng: np.random.Generator) -> int:
-    reached = probabilities.cumsum()
-    return int(reached.searchsorted(rng.random() * reached[-1], side="right"))
+    cumulative = probabilities.cumsum()
+    return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))

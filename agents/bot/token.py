@@ -15,6 +15,10 @@ from trevite.envs.spec import Spec
 
 LAST_ANSWER = "send the text from this agent's last answer for this seat in this game"
 FROM_HERE = 'For the seat to start here, without its past, send the memory ""'
+SET_UP_KEYS = (
+    "lives",
+    "stacks",
+)  # of a standing. A set-up may change them, so their first values are unknown.
 
 
 class MemoryToken(StrictModel):
@@ -33,25 +37,27 @@ class MemoryToken(StrictModel):
 
     @classmethod
     def new(cls, agent: Policy, spec: Spec, seat: int) -> "MemoryToken":
+        """The token of a seat that has not been asked yet."""
         table = [spec.players, *(spec.options[option] for option in spec.rules.of_play())]
         return cls.model_construct(format=2, agent=checksum(agent), game=spec.game.id, table=table, seat=seat)
 
     def read(self, text: str) -> Self:
         """The token in `text`, which must be for the same agent, table and seat as this one."""
         try:
-            found = self.model_validate_json(base64.b64decode(text, validate=True))
+            token = self.model_validate_json(base64.b64decode(text, validate=True))
         except ValueError:
             raise damaged() from None
         for key in "game", "table", "seat", "agent":
-            if getattr(found, key) != getattr(self, key):
+            if getattr(token, key) != getattr(self, key):
                 raise FieldError("memory", f"is from another {key}: {LAST_ANSWER}")
-        return found
+        return token
 
     def __str__(self) -> str:
         return base64.b64encode(self.model_dump_json(exclude_defaults=True).encode()).decode()
 
 
 def checksum(agent: Policy) -> int:
+    """The same at every level, so that the level may change in mid-game."""
     return zlib.crc32(agent.full.identity.encode())
 
 
@@ -64,14 +70,14 @@ def check_first(tracker: Tracker, view: Json, events: list[Json] | None, catches
 
     :param catches_up: the agent can hear the whole game at once
     """
-    begun = next((each["type"] for each in events or () if each["type"] == "shuffle" or "seat" in each), None)
     if not catches_up and tracker.has_moved(view, events or []):
         raise FieldError("memory", f"is required, as this seat has moved before: {LAST_ANSWER}. {FROM_HERE}")
-    if events is not None and begun != "shuffle":
+    if events is None:
+        return
+    kinds = [event["type"] for event in events if event["type"] == "shuffle" or "seat" in event]
+    if kinds[:1] != ["shuffle"]:
         raise FieldError("events", f"must begin with the game, or else {LAST_ANSWER} as memory. {FROM_HERE}")
-    if events is not None:
-        dealt = ("lives", "stacks")  # a set-up may have changed them
-        _check_events(tracker, tracker.standing(view) | {"open": 0}, events, view, dealt)
+    _check_events(tracker, tracker.standing(view) | {"open": 0}, events, view, unknown=SET_UP_KEYS)
 
 
 def check_next(tracker: Tracker, before: Json, view: Json, events: list[Json] | None) -> None:
@@ -88,7 +94,9 @@ def check_next(tracker: Tracker, before: Json, view: Json, events: list[Json] | 
 def _check_events(
     tracker: Tracker, standing: Json, events: list[Json], view: Json, unknown: tuple[str, ...] = ()
 ) -> None:
-    in_order, now = all(tracker.follow(standing, event) for event in events), tracker.standing(view)
+    """Move `standing` on by the events, and refuse them unless it then is that of the view."""
+    in_order = all(tracker.follow(standing, event) for event in events)
+    now = tracker.standing(view)
     wrong = [key for key in now if key not in (*unknown, "open") and standing[key] != now[key]]
     if not in_order or wrong or standing["open"] != now["open"]:
         what = f"this view's {wrong[0]}" if in_order and wrong else "this view"

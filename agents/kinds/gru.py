@@ -1,11 +1,14 @@
-"""One step of a GRU, forward and backward. The formula that it is tested against is torch's:
+"""One step of a GRU (Cho and others, 2014), forward and backward. It is tested against torch's formula::
 
-reset, update = sigmoid(seen + kept)    where `seen` is a layer over the input, and `kept` one over the state
-new = tanh(seen + reset * kept)         each with a third of those layers' outputs
-after = new + update * (before - new)
+    reset, update = sigmoid(from_input + from_state)
+    candidate = tanh(from_input + reset * from_state)
+    next_state = candidate + update * (state - candidate)
 
-A row of a `trace` holds what the way back needs: reset, update, new, and the last third of `kept`. Each loop
-here touches few arrays, or it would not go in vectors.
+`from_input` is a linear layer over the input and `from_state` one over the state. Each has 3 * size outputs:
+a third for the reset gate, one for the update gate, and one for the candidate.
+
+A row of a `trace` holds what the backward pass needs: reset, update, candidate, and the last third of
+`from_state`. Each loop here touches few arrays, or it would not be vectorised.
 """
 
 import functools
@@ -19,77 +22,114 @@ from trevite.common.compute.matmul import NO_FLOOR, multiply_add
 from trevite.common.compute.primitives import clear, copy_floats
 from trevite.common.types import Floats
 
-Gru = tuple[Floats, Floats, Floats, Floats]  # each layer's weight, and its bias as a row
+Gru = tuple[Floats, Floats, Floats, Floats]  # the input layer's weight and bias, and the recurrent layer's
 HALF = np.float32(0.5)
-BLOCK = 96  # rows at a time, whose `seen` and `kept` stay in the cache
+BLOCK = 96  # rows at a time, whose `from_input` and `from_state` stay in the cache
 
 
 def as_gru(layers: Sequence[Layer]) -> Gru:
-    return layers[0][0], layers[0][1][None], layers[1][0], layers[1][1][None]
+    """The two layers as the kernels take them, with each bias as a row."""
+    (input_weight, input_bias), (recurrent_weight, recurrent_bias) = layers
+    return input_weight, input_bias[None], recurrent_weight, recurrent_bias[None]
 
 
 def remember(gru: Gru, inputs: Floats, memory: Floats) -> tuple[Floats, Floats]:
-    """The next state, alone and after the inputs."""
-    (count, size), before = memory.shape, np.ascontiguousarray(memory)
-    after, joined = np.empty_like(before), np.empty((count, len(gru[0]) + size), np.float32)
-    room, trace = np.empty((2, BLOCK, 3 * size), np.float32), np.empty((1, 4 * size), np.float32)
-    step(gru, inputs, before, room, trace, after, joined)
-    return after, joined
+    """From the state `memory` (n, size), the next state alone, and the inputs followed by it."""
+    input_weight, _, _, _ = gru
+    count, size = memory.shape
+    state = np.ascontiguousarray(memory)
+    next_state = np.empty_like(state)
+    joined = np.empty((count, len(input_weight) + size), np.float32)
+    scratch = np.empty((2, BLOCK, 3 * size), np.float32)
+    unused_trace = np.empty((1, 4 * size), np.float32)
+    step(gru, inputs, state, scratch, unused_trace, next_state, joined)
+    return next_state, joined
 
 
 @functools.partial(kernel, fastmath={"contract"})  # type: ignore[arg-type]
 def step(
-    gru: Gru, inputs: Floats, before: Floats, room: Floats, trace: Floats, after: Floats, joined: Floats
+    gru: Gru,
+    inputs: Floats,
+    state: Floats,
+    scratch: Floats,
+    trace: Floats,
+    next_state: Floats,
+    joined: Floats,
 ) -> None:
-    """Fill in the last three. A `trace` of one row is written over."""
-    size, width = np.uint64(after.shape[1]), len(gru[0])
-    both = size + size
-    for first in range(0, len(after), BLOCK):
-        count = min(BLOCK, len(after) - first)
-        seen, kept = room[0, :count], room[1, :count]
-        multiply_add(inputs[first : first + count], gru[0], gru[1], seen, NO_FLOOR, np.bool_(0))
-        multiply_add(before[first : first + count], gru[2], gru[3], kept, NO_FLOOR, np.bool_(0))
-        for place in range(count):
-            row = first + place
-            own, old, state = trace[min(row, len(trace) - 1)], before[row], after[row]
-            for unit in range(both):
-                own[unit] = HALF + HALF * tanh_of(HALF * (seen[place, unit] + kept[place, unit]))
+    """The forward pass for n rows. It fills in the last three arguments.
+
+    :param scratch: (2, BLOCK, 3 * size)
+    :param trace: (n, 4 * size), or one row that is written over
+    :param joined: (n, inputs + size): the inputs, padded with zeros, and then the next state
+    """
+    input_weight, input_bias, recurrent_weight, recurrent_bias = gru
+    width = len(input_weight)
+    size = np.uint64(next_state.shape[1])
+    gates = size + size  # where the candidate begins
+    for start in range(0, len(next_state), BLOCK):
+        count = min(BLOCK, len(next_state) - start)
+        stop = start + count
+        from_input = scratch[0, :count]
+        from_state = scratch[1, :count]
+        multiply_add(inputs[start:stop], input_weight, input_bias, from_input, NO_FLOOR, np.bool_(0))
+        multiply_add(state[start:stop], recurrent_weight, recurrent_bias, from_state, NO_FLOOR, np.bool_(0))
+        for index in range(count):
+            row = start + index
+            traced = trace[min(row, len(trace) - 1)]
+            old = state[row]
+            new = next_state[row]
+            for unit in range(gates):  # the sigmoid, by way of tanh
+                traced[unit] = HALF + HALF * tanh_of(
+                    HALF * (from_input[index, unit] + from_state[index, unit])
+                )
             for unit in range(size):
-                own[both + unit] = tanh_of(seen[place, both + unit] + own[unit] * kept[place, both + unit])
+                reset = traced[unit]
+                traced[gates + unit] = tanh_of(
+                    from_input[index, gates + unit] + reset * from_state[index, gates + unit]
+                )
             for unit in range(size):
-                state[unit] = own[both + unit] + own[size + unit] * (old[unit] - own[both + unit])
-            copy_floats(own, both + size, kept[place, both:])
+                update = traced[size + unit]
+                candidate = traced[gates + unit]
+                new[unit] = candidate + update * (old[unit] - candidate)
+            copy_floats(traced, gates + size, from_state[index, gates:])
             copy_floats(joined[row], 0, inputs[row, :width])
             clear(joined[row, inputs.shape[1] : width])
-            copy_floats(joined[row], width, state)
+            copy_floats(joined[row], width, new)
 
 
 @kernel
-def step_back(before: Floats, trace: Floats, slopes: Floats, seen: Floats, kept: Floats) -> None:
-    """From the `slopes` at `after`, write those at `seen` and `kept`.
+def step_back(
+    state: Floats, trace: Floats, state_gradients: Floats, input_layer: Floats, recurrent_layer: Floats
+) -> None:
+    """The backward pass for n rows, as far as the outputs of the two linear layers.
 
-    `slopes` become those at `before`, but for what passes through `kept`.
+    :param state_gradients: (n, size), at the next state. They become those at `state`, but for the part that
+        passes through the recurrent layer.
+    :param input_layer: (n, 3 * size), filled with the gradients at `from_input`
+    :param recurrent_layer: likewise, at `from_state`
     """
-    size = np.uint64(slopes.shape[1])
-    both = size + size
-    for row in range(len(slopes)):
-        reset, update, new, third = (
-            trace[row],
-            trace[row, size:],
-            trace[row, both:],
-            trace[row, both + size :],
-        )
-        at_state, at_update, at_new = slopes[row], seen[row, size:], seen[row, both:]
+    size = np.uint64(state_gradients.shape[1])
+    gates = size + size
+    for row in range(len(state_gradients)):
+        reset = trace[row]
+        update = trace[row, size:]
+        candidate = trace[row, gates:]
+        from_state = trace[row, gates + size :]
+        at_state = state_gradients[row]
+        at_update = input_layer[row, size:]
+        at_candidate = input_layer[row, gates:]
         for unit in range(size):
-            at_new[unit] = at_state[unit] * (ONE - update[unit])
+            at_candidate[unit] = at_state[unit] * (ONE - update[unit])
+        for unit in range(size):  # with the sigmoid's derivative, of which `at_candidate` has one factor
+            at_update[unit] = at_candidate[unit] * update[unit] * (state[row, unit] - candidate[unit])
+        for unit in range(size):  # through the tanh
+            at_candidate[unit] *= ONE - candidate[unit] * candidate[unit]
         for unit in range(size):
-            at_update[unit] = at_new[unit] * update[unit] * (before[row, unit] - new[unit])
-        for unit in range(size):
-            at_new[unit] *= ONE - new[unit] * new[unit]
-        for unit in range(size):
-            kept[row, both + unit] = at_new[unit] * reset[unit]
-        for unit in range(size):
-            seen[row, unit] = kept[row, both + unit] * (ONE - reset[unit]) * third[unit]
+            recurrent_layer[row, gates + unit] = at_candidate[unit] * reset[unit]
+        for unit in range(size):  # at the reset gate
+            input_layer[row, unit] = (
+                recurrent_layer[row, gates + unit] * (ONE - reset[unit]) * from_state[unit]
+            )
         for unit in range(size):
             at_state[unit] *= update[unit]
-        copy_floats(kept[row], 0, seen[row, :both])
+        copy_floats(recurrent_layer[row], 0, input_layer[row, :gates])  # a gate adds the two layers

@@ -14,9 +14,11 @@ from trevite.envs.spec import Spec
 
 
 class OneGameAgent(Agent):
+    """A subclass writes `decide`. The play loop calls that directly, and users through `probabilities`."""
+
     spec: Spec
     slots_read: int
-    pads_slots = True  # it takes those that are left off the end for zeros
+    pads_slots = True  # it takes the slots that are left off the end of an observation for zeros
     remembers = True  # `decide` takes any `seat_memory`. Otherwise that is for a subclass to keep.
 
     @abstractmethod
@@ -24,19 +26,23 @@ class OneGameAgent(Agent):
         """`probabilities`, for arrays that fit the game."""
 
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        kept = [self._checked_memory(memory, len(masks))] if self.seat_memory and self.remembers else []
-        return self.decide(*self._checked(observations, masks), *kept)
+        """Check that the arrays fit the game, and `decide`."""
+        memories = [self._checked_memory(memory, len(masks))] if self.seat_memory and self.remembers else []
+        observations, masks = self._checked(observations, masks)
+        return self.decide(observations, masks, *memories)
 
     @property
-    def unchecked(self) -> Callable[[Floats, Masks], Floats]:
+    def unchecked(self) -> Callable[..., Floats]:
         return self.probabilities if is_overridden(self.probabilities) else self.decide
 
     def _checked(self, observations: Floats, masks: Masks) -> tuple[Floats, Masks]:
-        """As compiled code may read them."""
-        observations, spec = np.ascontiguousarray(observations, np.float32), self.spec
-        masks, fewest = np.ascontiguousarray(masks, np.int8), 0 if self.pads_slots else self.slots_read
+        """The arrays as compiled code may read them."""
+        spec = self.spec
+        observations = np.ascontiguousarray(observations, np.float32)
+        masks = np.ascontiguousarray(masks, np.int8)
         slots = spec.observed(self.observes).layout.slots_in(observations.shape[-1])
-        if observations.ndim != 2 or slots < fewest or masks.shape != (len(observations), len(spec.moves)):
+        min_slots = 0 if self.pads_slots else self.slots_read
+        if observations.ndim != 2 or slots < min_slots or masks.shape != (len(observations), len(spec.moves)):
             raise InputError(
                 f"{self.name} plays {spec}, which has no observations of shape {observations.shape} with "
                 f"masks of {masks.shape}: give a row of each for a player, with observation={self.observes!r}"

@@ -1,7 +1,7 @@
-"""A perceptron's forward pass as one compiled call, which other threads need not wait for.
+"""A multilayer perceptron's forward pass as one compiled call, which other threads need not wait for.
 
-Its `weights` lie in one array: for each layer a row for each input, and then the bias. `widths` are those of
-the input and of each layer. `flow` is room for what the layers give for a block of rows.
+All its `weights` lie in one flat array. Each layer is an (inputs + 1, outputs) matrix there, whose last row
+is the bias. `widths` are those of the input and of each layer.
 """
 
 import functools
@@ -17,28 +17,42 @@ from trevite.common.compute.matmul import NO_FLOOR, aligned, multiply_add, shape
 from trevite.common.compute.primitives import opaque
 from trevite.common.types import Floats, Integers, Masks
 
-Layer = tuple[Floats, Floats]  # weight (inputs, outputs) and bias
-ZERO, ONE, TWO = np.array([0, 1, 2], np.float32)
-LOWEST = np.float32(-87)  # e to a lower power is too small for a float32
-LOG2_E, LOG_2_HIGH, LOG_2_LOW = np.array([math.log2(math.e), 355 / 512, math.log(2) - 355 / 512], np.float32)
-LAMBERT = np.array([[1, 378, 17325, 135135], [28, 3150, 62370, 135135]], np.float32)
-FLAT = np.float32(4.5)  # the tanh of twice this rounds to 1
-SERIES = np.array([1 / math.factorial(power) for power in range(7, -1, -1)], np.float32)
+Layer = tuple[Floats, Floats]  # the weight (inputs, outputs), and the bias (outputs,)
+
+# Plain numbers would turn float32 arithmetic into float64.
+ZERO = np.float32(0)
+ONE = np.float32(1)
+TWO = np.float32(2)
+CACHE_LINE = 64  # bytes
+
+MIN_EXPONENT = np.float32(-87)  # e to a lower power is too small for a float32
+LOG2_E = np.float32(math.log2(math.e))
+LN2_HIGH = np.float32(355 / 512)  # ln 2 in two parts, of which this one multiplies exactly
+LN2_LOW = np.float32(math.log(2) - 355 / 512)
+EXP_SERIES = np.array([1 / math.factorial(power) for power in range(7, -1, -1)], np.float32)
+
+# tanh(x) is nearly x * numerator(x^2) / denominator(x^2), with the highest powers first.
+TANH_NUMERATOR = np.array([1, 378, 17325, 135135], np.float32)
+TANH_DENOMINATOR = np.array([28, 3150, 62370, 135135], np.float32)
+SATURATED = np.float32(4.5)  # the tanh of twice this rounds to 1
 
 
-def packed(layers: Sequence[tuple[Any, Any]]) -> tuple[Floats, Integers]:
+def packed(layers: Sequence[Layer]) -> tuple[Floats, Integers]:
     """A copy of the layers as `weights` and `widths`."""
-    weights = aligned(np.concatenate([each for layer in layers for each in layer], axis=None))
-    return weights, np.array([len(layers[0][0]), *(len(bias) for _, bias in layers)], np.int64)
+    weights = np.concatenate([array for layer in layers for array in layer], axis=None)
+    first_weight, _ = layers[0]
+    widths = [len(first_weight), *(len(bias) for _, bias in layers)]
+    return aligned(weights), np.array(widths, np.int64)
 
 
 def unpacked(weights: Floats, widths: Integers) -> list[Layer]:
     """Layers that share the memory of `weights`."""
-    layers, first = [], 0
+    layers = []
+    start = 0
     for inputs, outputs in itertools.pairwise(widths.tolist()):
-        matrix = weights[first : first + (inputs + 1) * outputs].reshape(-1, outputs)
+        matrix = weights[start : start + (inputs + 1) * outputs].reshape(-1, outputs)
         layers.append((matrix[:-1], matrix[-1]))
-        first += matrix.size
+        start += matrix.size
     return layers
 
 
@@ -51,33 +65,47 @@ def block_for(widths: Integers) -> int:
     return 96
 
 
+def scratch_size(widths: Integers) -> int:
+    """The floats that `probabilities` needs for one block's hidden activations, from a cache line on."""
+    return block_for(widths) * int(widths[1:-1].sum()) + CACHE_LINE // 4
+
+
 @rule
-def exp(power: Any) -> Any:
-    """For a power up to 0, within two roundings. Unlike the C library's, a loop over it goes in vectors."""
-    twos = np.rint(power * LOG2_E)
-    rest, total = power - twos * LOG_2_HIGH - twos * LOG_2_LOW, ZERO
-    for term in range(len(SERIES)):
-        total = total * rest + SERIES[term]
-    return ZERO if power < LOWEST else total * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
+def exp(exponent: Any) -> Any:
+    """For an exponent up to 0, within two roundings. Unlike the C library's, a loop over it is vectorised.
+
+    It is Cody and Waite's reduction, e^x = 2^k * e^r, with a Taylor series for e^r.
+    """
+    k = np.rint(exponent * LOG2_E)
+    remainder = exponent - k * LN2_HIGH - k * LN2_LOW
+    series = ZERO
+    for term in range(len(EXP_SERIES)):
+        series = series * remainder + EXP_SERIES[term]
+    two_to_the_k = np.int32((np.int32(k) + 127) << 23).view(np.float32)
+    return ZERO if exponent < MIN_EXPONENT else series * two_to_the_k
 
 
 @rule
 def tanh_of(number: Any) -> Any:
-    """Lambert's continued fraction for half the number, and then the rule for twice an angle."""
+    """Lambert's continued fraction for half the number, and then the double-angle formula."""
     half = number / TWO
-    half = FLAT if half > FLAT else -FLAT if half < -FLAT else half
-    square, above, below = half * half, ZERO, ZERO
-    for term in range(LAMBERT.shape[1]):
-        above, below = above * square + LAMBERT[0, term], below * square + LAMBERT[1, term]
-    above *= half
-    return TWO * above * below / (above * above + below * below)
+    half = SATURATED if half > SATURATED else -SATURATED if half < -SATURATED else half
+    square = half * half
+    numerator = ZERO
+    denominator = ZERO
+    for term in range(len(TANH_NUMERATOR)):
+        numerator = numerator * square + TANH_NUMERATOR[term]
+        denominator = denominator * square + TANH_DENOMINATOR[term]
+    numerator *= half
+    return TWO * numerator * denominator / (numerator * numerator + denominator * denominator)
 
 
 @rule
 def below_highest(logits: Floats, mask: Masks) -> None:
+    """The first step of a masked softmax: make illegal logits minus infinity, and the highest one 0."""
     highest = np.float32(-3e38)
-    for each in range(np.uint64(len(logits))):
-        action = opaque(each)
+    for index in range(np.uint64(len(logits))):
+        action = opaque(index)
         logits[action] = logits[action] if mask[action] else NO_FLOOR
         highest = max(highest, logits[action])
     for action in range(np.uint64(len(logits))):
@@ -85,56 +113,69 @@ def below_highest(logits: Floats, mask: Masks) -> None:
 
 
 @rule
-def normalise(odds: Floats) -> Any:
-    """It returns their total, which is 0 where nobody is to move."""
+def normalise(weights: Floats) -> Any:
+    """The last step of a softmax. It returns their total, which is 0 where no action is legal."""
     total = ZERO
-    for action in range(np.uint64(len(odds))):
-        total += odds[opaque(action)]
-    for action in range(np.uint64(len(odds))):
-        odds[opaque(action)] /= max(total, ONE)
+    for action in range(np.uint64(len(weights))):
+        total += weights[opaque(action)]
+    for action in range(np.uint64(len(weights))):
+        weights[opaque(action)] /= max(total, ONE)
     return total
 
 
 @functools.partial(kernel, fastmath={"contract", "reassoc"})  # type: ignore[arg-type]
-def _one_output(inputs: Floats, weights: Floats, out: Floats) -> None:
-    """As a critic has. In a tile of a product, it would fill one lane."""
-    for row in range(len(out)):
+def _one_output(inputs: Floats, weights: Floats, outputs: Floats) -> None:
+    """A layer with one output, as a critic has. In a tile of a matrix product, it would fill one lane."""
+    for row in range(len(outputs)):
         total = weights[-1]
         for term in range(np.uint64(min(inputs.shape[1], len(weights) - 1))):
             total += inputs[row, term] * weights[term]
-        out[row, 0] = total
+        outputs[row, 0] = total
 
 
 @functools.partial(kernel, fastmath={"contract"})  # type: ignore[arg-type]
-def forward(weights: Floats, widths: Integers, tanh: bool, inputs: Floats, flow: Floats, out: Floats) -> None:
-    """Inputs that are left off the end count as zeros, and those past its own are not read."""
+def forward(
+    weights: Floats, widths: Integers, tanh: bool, inputs: Floats, activations: Floats, outputs: Floats
+) -> None:
+    """Fill in `outputs` (n, widths[-1]), and the flat `activations` with one hidden layer after another.
+
+    Inputs that are left off the end count as zeros, and those past the network's own are not read.
+
+    :param tanh: the activation function, or else ReLU
+    """
     for depth in range(len(widths) - 1):
-        matrix, last = shaped(weights, widths[depth] + 1, widths[depth + 1]), depth == len(widths) - 2
-        outputs = out if last else shaped(flow, len(inputs), widths[depth + 1])
-        if last and out.shape[1] == 1:
-            _one_output(inputs, weights[: matrix.size], out)
+        is_last = depth == len(widths) - 2
+        matrix = shaped(weights, widths[depth] + 1, widths[depth + 1])
+        results = outputs if is_last else shaped(activations, len(inputs), widths[depth + 1])
+        if is_last and outputs.shape[1] == 1:
+            _one_output(inputs, weights[: matrix.size], outputs)
         else:
-            floor = NO_FLOOR if tanh or last else ZERO
-            multiply_add(inputs, matrix[:-1], matrix[-1:], outputs, floor, np.bool_(0))
-        if tanh and not last:
-            for place in range(np.uint64(outputs.size)):
-                flow[place] = tanh_of(flow[place])
-        inputs, flow, weights = outputs, flow[outputs.size :], weights[matrix.size :]
+            floor = NO_FLOOR if tanh or is_last else ZERO  # a floor of zero is the ReLU
+            multiply_add(inputs, matrix[:-1], matrix[-1:], results, floor, np.bool_(0))
+        if tanh and not is_last:
+            for index in range(np.uint64(results.size)):
+                activations[index] = tanh_of(activations[index])
+        inputs = results
+        activations = activations[results.size :]
+        weights = weights[matrix.size :]
 
 
 @kernel
 def probabilities(
-    own: tuple[Floats, Integers, bool, Floats], inputs: Floats, masks: Masks, out: Floats
+    parameters: tuple[Floats, Integers, bool, Floats], inputs: Floats, masks: Masks, outputs: Floats
 ) -> None:
-    """The softmax of `forward` over the legal actions, for any number of rows."""
-    weights, widths, tanh, flow = own
-    flow = flow[-np.int64(flow.ctypes.data) % 64 // 4 :]  # from a cache line on
+    """The softmax of `forward` over the legal actions, for any number of rows: a `PolicyKernel`."""
+    weights, widths, tanh, scratch = parameters
+    to_cache_line = -np.int64(scratch.ctypes.data) % CACHE_LINE // 4
+    activations = scratch[to_cache_line:]
     block = block_for(widths)
-    for first in range(0, len(out), block):
-        forward(weights, widths, tanh, inputs[first : first + block], flow, out[first : first + block])
-    for row in range(np.uint64(len(out))):
-        below_highest(out[row], masks[row])
-    for place in range(np.uint64(out.size)):
-        out.flat[place] = exp(out.flat[place])
-    for row in range(np.uint64(len(out))):
-        normalise(out[row])
+    for start in range(0, len(outputs), block):
+        forward(
+            weights, widths, tanh, inputs[start : start + block], activations, outputs[start : start + block]
+        )
+    for row in range(np.uint64(len(outputs))):
+        below_highest(outputs[row], masks[row])
+    for index in range(np.uint64(outputs.size)):
+        outputs.flat[index] = exp(outputs.flat[index])
+    for row in range(np.uint64(len(outputs))):
+        normalise(outputs[row])

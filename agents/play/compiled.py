@@ -12,7 +12,7 @@ import numpy as np
 
 from trevite.agents.play.loop import LoopOptions, Step, control_variate_buffer
 from trevite.agents.play.seating import Routing, Seating
-from trevite.agents.protocol import CompiledPolicy, Policy, compiled_policy
+from trevite.agents.protocol import CompiledPolicy, Policy, PolicyKernel, compiled_policy
 from trevite.common.compute.jit import constant, kernel, rule, specialised
 from trevite.common.compute.matmul import shaped
 from trevite.common.compute.primitives import clear
@@ -30,8 +30,6 @@ PLAYED = 0  # every step
 STOPPED = 1  # by `Hooks.on_step`
 UNUSABLE = 2  # an agent's probabilities are no distribution over the legal actions
 WAITING = 3  # for an agent that answers in Python
-
-PolicyKernel = Callable[[Any, Floats, Masks, Floats], None]
 
 
 class DecisionRows(NamedTuple):

@@ -19,48 +19,62 @@ AGENT_FILE = "agent.safetensors"  # within a run folder
 MAX_BYTES = 256 << 20
 
 
-def tensor_layers(tensors: Tensors, prefix: str = "") -> list[Layer]:
-    layers: list[Layer] = []
-    while {name := f"{prefix}{len(layers)}.weight", bias := f"{prefix}{len(layers)}.bias"} <= tensors.keys():
-        layers.append((tensors[name], tensors[bias]))
-    return layers
-
-
-def read_agent(path: Path | str, named: Callable[[str, Spec], Agent] | None = None) -> Agent:
-    """The agent in a `.safetensors` file or a run folder. `named` makes a built-in one."""
-    name, path = str(path), Path(path)
-    if path.is_dir():
-        if not (path / AGENT_FILE).exists():
-            raise InputError(f"the folder {path} holds no {AGENT_FILE}, so it is no run with a trained agent")
-        path = path / AGENT_FILE
+def read_agent(path: Path | str, make_built_in: Callable[[str, Spec], Agent] | None = None) -> Agent:
+    """The agent in a `.safetensors` file or a run folder. It is named after `path`, as that was typed."""
+    name = str(path)
+    path = _file_at(Path(path))
     fields, tensors = read_tensors(path, "agent", FORMAT, MAX_BYTES)
     try:
         header = parse(Header, fields)
-        spec = Spec.of(
-            f"{header.game}-v{header.version}", header.players, header.rules, None, header.observation
-        )
+        game = f"{header.game}-v{header.version}"
+        spec = Spec.of(game, header.players, header.rules, observation=header.observation)
     except InputError as error:
         raise InputError(f"{path} has a bad header: {error}") from None
     if header.holds == "onnx" and "onnx" in tensors:
         return OnnxAgent(spec, Graph(tensors["onnx"].tobytes(), name), header.variants)
     if header.holds == "strategy" and is_strategy(spec, tensors):
         return StrategyAgent(name, spec, tensors)
-    if header.holds == "name" and named:
-        return named(str(header.name), spec)
-    layers, gru = tensor_layers(tensors), tensor_layers(tensors, GRU)
-    whole = 0 < 2 * len(layers + gru) == len(tensors) and 0 <= header.slots <= spec.game.most_players
-    if not (
-        whole
-        and header.activation
-        and _is_network(layers, gru, spec.layout.size(header.slots), len(spec.moves))
+    if header.holds == "name" and make_built_in:
+        return make_built_in(str(header.name), spec)
+
+    layers = _layers(tensors)
+    gru = _layers(tensors, GRU)
+    if (
+        header.activation is None
+        or 2 * len(layers + gru) != len(tensors)
+        or not 0 <= header.slots <= spec.game.most_players
+        or not _is_network(layers, gru, spec.layout.size(header.slots), len(spec.moves))
     ):
         raise InputError(f"{path} is damaged: its layers do not make a network for {spec}")
     return Network(spec, layers, header.activation, name, gru, header.variants)
 
 
+def _file_at(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    if not (path / AGENT_FILE).exists():
+        raise InputError(f"the folder {path} holds no {AGENT_FILE}, so it is no run with a trained agent")
+    return path / AGENT_FILE
+
+
+def _layers(tensors: Tensors, prefix: str = "") -> list[Layer]:
+    """The inverse of `layer_tensors`."""
+    layers: list[Layer] = []
+    while True:
+        weight = tensors.get(f"{prefix}{len(layers)}.weight")
+        bias = tensors.get(f"{prefix}{len(layers)}.bias")
+        if weight is None or bias is None:
+            return layers
+        layers.append((weight, bias))
+
+
 def _is_network(layers: list[Layer], gru: list[Layer], inputs: int, actions: int) -> bool:
+    """Whether the shapes fit each other and the game. The kernels check none."""
     memory = gru[0][1].size // 3 if gru else 0
     widths = [inputs + memory, *(bias.size for _, bias in layers)]
-    shapes = [*itertools.pairwise(widths), *([(inputs, 3 * memory), (memory, 3 * memory)] if gru else [])]
-    found = [(weight.shape, bias.shape) for weight, bias in layers + gru]
-    return bool(layers) and widths[-1] == actions and found == [(shape, shape[1:]) for shape in shapes]
+    weight_shapes = list(itertools.pairwise(widths))
+    if gru:
+        weight_shapes += [(inputs, 3 * memory), (memory, 3 * memory)]
+    expected = [(shape, shape[1:]) for shape in weight_shapes]
+    stored = [(weight.shape, bias.shape) for weight, bias in layers + gru]
+    return bool(layers) and widths[-1] == actions and stored == expected

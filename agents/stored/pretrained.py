@@ -9,6 +9,7 @@ import copy
 import functools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from trevite.agents import baselines
 from trevite.agents.base import Agent
 from trevite.agents.kinds.network import Network
 from trevite.agents.kinds.trained import UnfamiliarRules
-from trevite.agents.protocol import Contents
+from trevite.agents.protocol import Contents, TableTooLarge
 from trevite.agents.stored.agent_file import read_agent
 from trevite.common.errors import InputError
 from trevite.common.types import Floats, Masks
@@ -28,29 +29,40 @@ WEIGHTS = Path(__file__).parent / "weights"
 PREFIX = "pretrained-v"
 
 
+class WeightsFile(NamedTuple):
+    max_players: int
+    path: Path
+
+
 class Recalling(Network):
-    """A network that reads more than a view. Given a view or a summary alone, `other` plays for it."""
+    """A network that reads more than a view. Given a view or a summary alone, `for_summaries` plays."""
 
-    def __init__(self, own: Network, other: Network, spec: Spec) -> None:
-        super().__init__(own.trained_for, own.layers, own.activation, own.name, variants=own.variants)
-        self._version, self._other = own.name, other
-        self._seated = spec.observed("summary", spec.players)
-
-    def for_table(self, spec: Spec) -> Agent:  # type: ignore[override]
-        same = spec.observed("summary", spec.players) == self._seated
-        return self if same else pretrained_agent(self._version, spec)
+    def __init__(self, network: Network, for_summaries: Network, spec: Spec) -> None:
+        super().__init__(
+            network.trained_for, network.layers, network.activation, network.name, variants=network.variants
+        )
+        self._version = network.name
+        self._for_summaries = for_summaries
+        self._table = spec.observed("summary", spec.players)
 
     compiled = Network.compiled
 
+    def for_table(self, spec: Spec) -> Agent:  # type: ignore[override]
+        """Another table may call for other networks of the same version."""
+        is_same = spec.observed("summary", spec.players) == self._table
+        return self if is_same else pretrained_agent(self._version, spec)
+
     def for_views(self) -> Agent:
-        return self._other
+        return self._for_summaries
 
     def probabilities(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
-        is_summary = self._seated.layout.slots_in(np.shape(observations)[-1]) >= 0
-        return (self._other.probabilities if is_summary else super().probabilities)(observations, masks)
+        is_summary = self._table.layout.slots_in(np.shape(observations)[-1]) >= 0
+        if is_summary:
+            return self._for_summaries.probabilities(observations, masks)
+        return super().probabilities(observations, masks)
 
     def _check_size(self, players: int) -> None:
-        self._other._check_size(players)
+        self._for_summaries._check_size(players)
 
     @functools.cached_property
     def identity(self) -> str:
@@ -58,23 +70,32 @@ class Recalling(Network):
 
     def contents(self) -> Contents:
         """Its name, which stands for both networks."""
-        return Contents(self._seated.observed(self.observes), {"holds": "name", "name": self._version}, {})
+        return Contents(self._table.observed(self.observes), {"holds": "name", "name": self._version}, {})
 
 
 @functools.cache
-def versions(game: Game) -> dict[str, list[tuple[int, Path]]]:
-    """The files of each version, with their sizes, from the smallest table up."""
-    found: dict[str, list[tuple[int, Path]]] = {f"{PREFIX}0": []}
-    folder, pattern = part(game, "weights"), f"{game.id}-[0-9]*.safetensors"
-    for path in (*folder.glob(pattern), *folder.glob(f"v[0-9]*/{pattern}")) if folder else ():
-        name = f"pretrained-{'v0' if path.parent == folder else path.parent.name}"
-        found.setdefault(name, []).append((int(path.stem.removeprefix(game.id).split("-")[1]), path))
-    return {name: sorted(files, key=lambda file: (file[0], file[1].stem)) for name, files in found.items()}
+def versions(game: Game) -> dict[str, list[WeightsFile]]:
+    """The files of each version, from the smallest table up."""
+    files: dict[str, list[WeightsFile]] = {f"{PREFIX}0": []}
+    folder = part(game, "weights")
+    if folder is None:
+        return files
+    pattern = f"{game.id}-[0-9]*.safetensors"
+    for path in (*folder.glob(pattern), *folder.glob(f"v[0-9]*/{pattern}")):
+        version = "v0" if path.parent == folder else path.parent.name
+        max_players = int(path.stem.removeprefix(game.id).split("-")[1])
+        files.setdefault(f"pretrained-{version}", []).append(WeightsFile(max_players, path))
+    for of_version in files.values():
+        of_version.sort(key=lambda file: (file.max_players, file.path.stem))
+    return files
 
 
 @functools.lru_cache(maxsize=256)
 def pretrained_agent(name: str, spec: Spec) -> Agent:
-    """The first network of the version `name` that plays `spec`. Callers share it."""
+    """The first network of the version `name` that plays `spec`. Callers share it.
+
+    If that one reads more than a summary, it is paired with the first that does not.
+    """
     first = None
     refusals: list[InputError] = []
     for network in map(copy.copy, _networks(name, spec)):
@@ -84,28 +105,31 @@ def pretrained_agent(name: str, spec: Spec) -> Agent:
         except InputError as error:
             refusals.append(error)
             continue
-        if isinstance(first, Network) and isinstance(seated, Network) and seated.observes == "summary":
+        if seated.observes != "summary":
+            first = first or seated
+        elif isinstance(first, Network) and isinstance(seated, Network):
             return Recalling(first, seated, spec)
-        if seated.observes == "summary":
+        else:
             return seated
-        first = first or seated
     if first is None:
-        raise InputError(_refusal(spec, refusals))
+        raise _refusal(spec, refusals)
     return first
 
 
-def _refusal(spec: Spec, refusals: list[InputError]) -> str:
+def _refusal(spec: Spec, refusals: list[InputError]) -> InputError:
     """Why no network plays `spec`, in the words of the one that comes nearest, and which agent does."""
     about_rules = [error for error in refusals if isinstance(error, UnfamiliarRules)]
     if about_rules:
         problem = str(min(about_rules, key=lambda error: error.count))
+    elif refusals and isinstance(refusals[-1], TableTooLarge):
+        return refusals[-1]
     elif refusals:
         problem = str(refusals[-1])
     else:
         problem = f"there is no pretrained agent for {spec.game.title}"
         problem += "" if spec.game.has_decisions else ", which has no decisions"
     has_expert = any(name.startswith("expert-") for name in baselines.makers(spec.game))
-    return f"{problem}: use {'expert' if has_expert else 'random'}"
+    return InputError(f"{problem}: use {'expert' if has_expert else 'random'}")
 
 
 def _networks(name: str, spec: Spec) -> Iterator[Agent]:
@@ -113,9 +137,10 @@ def _networks(name: str, spec: Spec) -> Iterator[Agent]:
     newest = int(name.removeprefix(PREFIX))
     for number in range(newest, 0, -1) or [0]:
         files = versions(spec.game).get(f"{PREFIX}{number}", [])
-        large_enough = [file for file in files if file[0] >= spec.players] or files[-1:]
-        networks = [_read(path) for _, path in large_enough]
-        yield from sorted(networks, key=lambda each: len(getattr(each, "variants", ())))
+        # If none is large enough, the largest gives the refusal.
+        candidates = [file for file in files if file.max_players >= spec.players] or files[-1:]
+        networks = [_read(file.path) for file in candidates]
+        yield from sorted(networks, key=lambda network: len(getattr(network, "variants", ())))
 
 
 _read = functools.cache(read_agent)

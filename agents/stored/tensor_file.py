@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from trevite.common.errors import InputError
 from trevite.common.files import read_bytes, write_atomically
 from trevite.common.types import Json
 
-Tensors = dict[str, Any]
-KEY = "trevite"
+Tensors = dict[str, NDArray[Any]]
+KEY = "trevite"  # of the header, in the file's metadata
 
 
 class NewerFormat(InputError):
@@ -22,6 +23,7 @@ class NewerFormat(InputError):
 
 
 def checksum(tensors: Tensors) -> str:
+    """The SHA-256 of the tensors' names and bytes."""
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(name.encode() + tensors[name].tobytes())
@@ -29,6 +31,7 @@ def checksum(tensors: Tensors) -> str:
 
 
 def write_tensors(path: Path, kind: str, version: int, header: Json, tensors: Tensors) -> None:
+    """Write a file of this `kind`, in the format `version`, atomically."""
     tensors = {name: np.array(values, order="C") for name, values in tensors.items()}
     header = {"kind": kind, "format": version, "sha256": checksum(tensors), **header}
     write_atomically(path, safetensors.numpy.save(tensors, {KEY: json.dumps(header)}))
@@ -39,6 +42,7 @@ def read_tensors(path: Path, kind: str, version: int, limit: int) -> tuple[Json,
     content = read_bytes(path, f"{kind} file", limit)
     try:
         tensors = safetensors.numpy.load(content)
+        # The library reads the metadata only from a path. It is JSON, after its length in 8 bytes.
         length = int.from_bytes(content[:8], "little")
         metadata = json.loads(content[8 : 8 + length]).get("__metadata__") or {}
         header = json.loads(metadata.get(KEY, "null"))
@@ -46,9 +50,9 @@ def read_tensors(path: Path, kind: str, version: int, limit: int) -> tuple[Json,
         raise InputError(f"{path} is truncated or damaged, or is no safetensors file") from None
     if not isinstance(header, dict) or header.pop("kind", None) != kind:
         raise InputError(f"{path} is a safetensors file, but no trevite {kind}")
-    found = header.pop("format", None)
-    if found not in range(1, version + 1):
-        raise NewerFormat(f"{path} has format {found}, and this trevite reads up to {version}: upgrade it")
+    stored = header.pop("format", None)
+    if stored not in range(1, version + 1):
+        raise NewerFormat(f"{path} has format {stored}, and this trevite reads up to {version}: upgrade it")
     for name, values in tensors.items():
         if not np.isfinite(values).all():
             raise InputError(f"{path} has NaN or infinite weights in {name}")

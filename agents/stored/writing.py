@@ -16,6 +16,8 @@ FORMAT = 2
 
 
 class Header(StrictModel):
+    """What an agent file says of itself."""
+
     game: str
     version: Whole
     players: Whole
@@ -36,7 +38,9 @@ def check_new_file(path: str | os.PathLike[str]) -> None:
 
 
 def write_agent(agent: Policy, path: str | os.PathLike[str]) -> None:
-    spec, own, tensors = agent.contents()
+    """Write the agent's `contents`, in the oldest format that can hold them."""
+    contents = agent.contents()
+    spec = contents.spec
     header = Header(
         game=spec.game.name,
         version=spec.game.version,
@@ -45,7 +49,7 @@ def write_agent(agent: Policy, path: str | os.PathLike[str]) -> None:
         layout=spec.observed(agent.observes).layout.describe(),
         slots=agent.slots_read or 0,
         observation=agent.observes,
-        **own,
+        **contents.header,
     ).model_dump(exclude_defaults=True)
-    plain = not agent.seat_memory and header.keys().isdisjoint({"holds", "observation", "variants"})
-    write_tensors(Path(path), "agent", 1 if plain else FORMAT, header, tensors)
+    fits_format_1 = not agent.seat_memory and header.keys().isdisjoint({"holds", "observation", "variants"})
+    write_tensors(Path(path), "agent", 1 if fits_format_1 else FORMAT, header, contents.tensors)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AgentName, Game, Players, Report, Rules, Seed, rules_from
+from trevite.cli.options import AgentName, Extrapolate, Game, Players, Report, Rules, Seed, rules_from
 
 Against = Annotated[
     list[str] | None,
@@ -41,6 +41,7 @@ def command(
     games: Games = None,
     seed: Seed = 0,
     paired: Paired = False,
+    extrapolate: Extrapolate = False,
     tables: Tables = None,
     threads: Threads = None,
     out: Out = None,
@@ -59,6 +60,7 @@ def command(
         games=games,
         seed=seed,
         paired=paired,
+        extrapolate=extrapolate,
         tables=tables,
         threads=threads,
         out=out,

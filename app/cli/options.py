@@ -25,6 +25,9 @@ Players = Annotated[int | None, typer.Option(help="Seats at the table. Default: 
 Rules = Annotated[
     list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A rule option; repeatable.")
 ]
+Extrapolate = Annotated[
+    bool, typer.Option("--extrapolate", help="Let a network play a larger table than it was trained at.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 FreshSeed = Annotated[
     int | None, typer.Option(help="Fixes the moves sampled. Default: a new seed each time.")

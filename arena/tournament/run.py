@@ -15,9 +15,9 @@ from trevite.agents.base import Agent
 from trevite.agents.kinds.text import text_agents
 from trevite.agents.loading import Named, choose_table, open_agent
 from trevite.arena.cluster import Cluster, open_cluster
-from trevite.arena.evaluation import WHOLE_WIN, usual_games
+from trevite.arena.evaluation import WHOLE_WIN, default_games
 from trevite.arena.replies import answers_in, invalid_rate
-from trevite.arena.stats.ratings import Estimate, ratings, win_rate
+from trevite.arena.stats.ratings import IntervalEstimate, ratings, win_rate
 from trevite.arena.tournament.jobs import GROUPS, Job, Matchup, WinCounts, plan_jobs, play_job
 from trevite.arena.tournament.report import report_folder, write_report
 from trevite.arena.tournament.standings import Entrant, Standings
@@ -73,7 +73,7 @@ def run_tournament(
     opened = [open_agent(agent, allow_code) for agent in agents]
     spec = choose_table(opened, game, players, rules)
     seated = [agent.for_table(spec) for agent in opened]
-    games = usual_games(spec, opened) if games is None else whole_number("games", games, 1, MAX_GAMES)
+    games = default_games(spec, opened) if games is None else whole_number("games", games, 1, MAX_GAMES)
     tournament = _Tournament(
         spec=spec,
         seed=checked_seed(seed),
@@ -229,7 +229,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return taken
 
 
-def _win_rate(counts: WinCounts, row: int, deals: int) -> Estimate | None:
+def _win_rate(counts: WinCounts, row: int, deals: int) -> IntervalEstimate | None:
     """An agent that sat out some of the deals has seen fewer than `deals`."""
     seats = counts.seats[row].astype(np.float64)
     return win_rate(counts.wins[row] / WHOLE_WIN, seats, min(deals, int(seats.sum())))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trevite.arena.replies import invalid_sentence
-from trevite.arena.stats.ratings import Estimate
+from trevite.arena.stats.ratings import IntervalEstimate
 from trevite.common.types import Json
 from trevite.envs.spec import Spec
 
@@ -15,7 +15,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Entrant:
-    """One agent's results. Each `Estimate` is a value with its 95% interval.
+    """One agent's results. Each `IntervalEstimate` is a value with its 95% interval.
 
     :param name: what the report calls it
     :param rating: on Elo's scale, averaging 0 over the entrants
@@ -28,10 +28,10 @@ class Entrant:
     """
 
     name: str
-    rating: Estimate
-    against: dict[str, Estimate]
-    mixed: Estimate | None
-    by_position: list[Estimate]
+    rating: IntervalEstimate
+    against: dict[str, IntervalEstimate]
+    mixed: IntervalEstimate | None
+    by_position: list[IntervalEstimate]
     gain: float | None
     chart: bytes | None = field(repr=False)
     invalid_rate: float | None = None
@@ -59,10 +59,14 @@ class Entrant:
             yield self._row("position_win_rate", rate, position=position)
         for measure, value in ("gain", self.gain), ("invalid_rate", self.invalid_rate):
             if value is not None:
-                yield self._row(measure, Estimate(value, low=value, high=value))
+                yield self._row(measure, IntervalEstimate(value, low=value, high=value))
 
     def _row(
-        self, measure: str, estimate: Estimate, against: str | None = None, position: int | None = None
+        self,
+        measure: str,
+        estimate: IntervalEstimate,
+        against: str | None = None,
+        position: int | None = None,
     ) -> Json:
         keys = {"agent": self.name, "measure": measure, "against": against, "position": position}
         return keys | estimate._asdict()
@@ -143,5 +147,5 @@ class Standings:
         return "\n".join([*lines, self.lead, *self.remarks])
 
 
-def _json(estimate: Estimate | None) -> Json | None:
+def _json(estimate: IntervalEstimate | None) -> Json | None:
     return None if estimate is None else {"value": estimate.value, "ci95": [estimate.low, estimate.high]}

@@ -33,8 +33,3 @@ GAME = Game(
     deal_hidden=position.deal_hidden,
     retrace=position.retrace,
 )
-
-
-def has_slaps(game: Game) -> bool:
-    """Whether `game` is Manaccia, or was made from it."""
-    return game.layout is GAME.layout

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from trevite.agents.bot.reflex import TurnedCard
+from trevite.agents.reflexes.manaccia import TurnedCard
 from trevite.common.types import Json
 from trevite.envs.engine.game import Game
 from trevite.envs.manaccia import GAME as MANACCIA

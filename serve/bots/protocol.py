@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from trevite.agents.base import Agent, given
-from trevite.agents.bot.reflex import TurnedCard
+from trevite.agents.reflexes.manaccia import TurnedCard
 from trevite.agents.wrappers.levels import FULL
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field, suggest
 from trevite.common.types import Json

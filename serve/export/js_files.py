@@ -10,10 +10,10 @@ import numpy as np
 
 import trevite
 from trevite.agents.base import Agent
-from trevite.agents.bot.reflex import TurnedCard
 from trevite.agents.bot.token import MemoryToken, checksum
 from trevite.agents.kinds.network import Network
 from trevite.agents.kinds.perceptron import Layer
+from trevite.agents.reflexes.manaccia import READINESS, TurnedCard
 from trevite.agents.wrappers import levels
 from trevite.common.errors import InputError
 from trevite.common.types import Json
@@ -117,8 +117,8 @@ def _checks(spec: Spec, schemas: dict[str, Json]) -> Json:
 def _play(agent: Agent, spec: Spec) -> Json:
     networks, variants = coverage(agent, spec)
     return {
-        "mistakes": levels.MISTAKES,
-        "readiness": levels.READINESS,
+        "mistakes": levels.RANDOM_MOVES,
+        "readiness": READINESS,
         "layouts": {each.observes: _offsets(spec.observed(each.observes).layout) for each in networks},
         "options_of_play": list(spec.rules.of_play()),
         "variants": variants,

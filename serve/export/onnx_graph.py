@@ -107,7 +107,7 @@ def _of_graph(agent: OnnxAgent, spec: Spec) -> tuple[onnx.ModelProto, int | str]
         rows = write.node("Reshape", rows, write.constant(port.batch_first, np.int64))
         rows = write.node("Transpose", rows, perm=np.argsort(_batch_first(port)).tolist())
         write.node(
-            "Cast", rows, out=f"own/{port.name}", to=helper.np_dtype_to_tensor_dtype(np.dtype(port.kind))
+            "Cast", rows, out=f"own/{port.name}", to=helper.np_dtype_to_tensor_dtype(np.dtype(port.dtype))
         )
 
     if agent.inputs == spec.size:
@@ -134,8 +134,8 @@ def _of_graph(agent: OnnxAgent, spec: Spec) -> tuple[onnx.ModelProto, int | str]
         rows = [write.node("Flatten", write.node("Cast", part, to=FLOAT)) for part in parts]
         write.node("Concat", *rows, out=NEXT_MEMORY, axis=1)
     model.ir_version = max(model.ir_version, IR_VERSION)  # before 4, constants had to be inputs too
-    return model, 1 if agent.graph.one_row else "batch"
+    return model, 1 if agent.graph.takes_one_row else "batch"
 
 
 def _batch_first(port: Port) -> list[int]:
-    return sorted(range(len(port.shape)), key=lambda axis: axis != port.axis)
+    return sorted(range(len(port.shape)), key=lambda axis: axis != port.batch_axis)

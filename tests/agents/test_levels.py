@@ -4,7 +4,7 @@ from bots import GIARDINO, MANACCIA, STOP, bot, random_network
 from cli import trevite
 
 from trevite import agents, arena, envs
-from trevite.agents.wrappers.levels import READINESS
+from trevite.agents.reflexes.manaccia import READINESS
 from trevite.envs.spec import Spec
 
 

@@ -104,7 +104,7 @@ def test_a_model_trained_under_vecnormalize_plays_with_its_statistics_or_not_at_
         own = model.policy.get_distribution(scaled, masks).distribution.probs
         np.testing.assert_allclose(loaded, own.detach(), atol=1e-6)
         place.unlink()
-    assert agents.load(f"sb3:{tmp_path}/rl_model_16_steps.zip", GAME, allow_code=True).statistics
+    assert agents.load(f"sb3:{tmp_path}/rl_model_16_steps.zip", GAME, allow_code=True).normalisation
 
 
 @pytest.mark.parametrize(("algorithm", "options"), [(PPO, SHORT), (DQN, {"buffer_size": 100})])
@@ -112,7 +112,7 @@ def test_normalising_rewards_alone_needs_no_statistics(tmp_path, algorithm, opti
     env = VecNormalize(envs.sb3_env(GAME, num_envs=2, players=4), norm_obs=False)
     model, name = saved(algorithm, tmp_path, env, **options)
     model.learn(16).save(tmp_path / "model")
-    assert agents.load(name, GAME, allow_code=True).statistics is None
+    assert agents.load(name, GAME, allow_code=True).normalisation is None
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from scipy import stats
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from trevite import agents, arena, envs
-from trevite.arena.evaluation import interval
 from trevite.arena.matches import play_games
+from trevite.arena.stats.intervals import wilson_interval
 from trevite.envs.spec import Spec
 
 
@@ -41,7 +41,7 @@ def test_those_still_in_share_a_truncated_game(game):
 @pytest.mark.parametrize(("wins", "games"), [(0, 1), (1, 1), (3, 10), (0, 500), (251_000, 1_000_000)])
 def test_the_interval_is_wilsons(wins, games):
     expected = stats.binomtest(wins, games).proportion_ci(method="wilson")
-    assert interval(wins / games, games) == pytest.approx(expected, abs=1e-12)
+    assert wilson_interval(wins / games, games) == pytest.approx(expected, abs=1e-12)
 
 
 def test_intervals_cover_the_fair_share_95_times_in_100_where_nothing_is_decided():
@@ -56,7 +56,7 @@ def test_paired_intervals_are_narrower_and_still_cover_the_true_rate():
     runs = [arena.evaluate("expert", "casual", games=1000, seed=k, paired=True, **table) for k in range(150)]
     low, high = np.array([run.ci95 for run in runs]).T
     assert np.mean((low <= truth) & (truth <= high)) >= 0.9
-    assert (high - low).max() < np.ptp(interval(truth, 1000))
+    assert (high - low).max() < np.ptp(wilson_interval(truth, 1000))
 
 
 def test_the_verdict_follows_the_interval_and_says_how_many_games_would_settle_it():

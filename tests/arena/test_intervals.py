@@ -48,6 +48,6 @@ def test_a_win_rate_from_regrets_stays_between_zero_and_the_best_replys():
 
 def test_the_interval_keeps_its_precision_over_the_most_games():
     tally = Tally([0, 1])
-    tally._counts *= 5e11
+    tally._bin_counts *= 5e11
     tally.count, tally._sum = MAX_GAMES, MAX_GAMES / 2
     assert np.ptp(tally.interval(0, 1)) == pytest.approx(1.96e-6, rel=0.01)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from trevite import agents
 from trevite.agents import exact
 from trevite.arena import evaluate
 from trevite.arena.matches import play_games
+from trevite.common import progress
 from trevite.envs.spec import Spec
 
 TABLE = {"game": "stop", "players": 2}
@@ -31,7 +34,7 @@ def test_an_agent_paired_with_itself_is_not_distinguishable():
 
 
 @pytest.mark.parametrize("players", [2, 3])
-def test_giardino_intervals_without_the_luck_of_the_cards_cover_an_exact_rate(players):
+def test_giardino_intervals_with_the_games_control_variate_cover_an_exact_rate(players):
     table = {"game": "giardino_fiorito", "players": players, "rules": {"lives": 2}}
     casual = agents.load("casual", **table)
     truth = exact.exploit(casual)
@@ -42,28 +45,36 @@ def test_giardino_intervals_without_the_luck_of_the_cards_cover_an_exact_rate(pl
     assert max(each.ci95[1] - each.ci95[0] for each in results) < (high - low) / 3
 
 
-def test_the_luck_of_a_table_sums_to_zero_and_averages_to_zero_also_in_truncated_games():
+def test_the_control_variates_of_a_table_sum_to_zero_and_average_to_zero_also_in_truncated_games():
     spec = Spec.of("giardino_fiorito", 7, {"max_steps": 25})
 
-    def shares(less_luck):
-        expert, out = [agents.load("expert", game=spec.game.id, players=7)], np.zeros((20_000, 7))
-        played = play_games(
-            spec, expert, lambda k: np.zeros((len(k), 7)), len(out), 0, control_variate=less_luck
-        )
-        for games, each, _ in played:
-            out[games] = each
-        return out
+    def shares(control_variate):
+        expert = agents.load("expert", game=spec.game.id, players=7)
+        by_game = np.zeros((20_000, 7))
+        for finished in play_games(
+            spec, [expert], lambda k: np.zeros((len(k), 7)), 20_000, 0, control_variate=control_variate
+        ):
+            by_game[finished.games] = finished.shares
+        return by_game
 
-    luck = shares(False) - shares(True)
-    assert np.abs(luck.sum(axis=1)).max() < 1e-9
-    assert luck.std() > 0.1
-    assert np.abs(luck.mean(axis=0)).max() < 4 * luck.std() / len(luck) ** 0.5
+    variates = shares(False) - shares(True)
+    assert np.abs(variates.sum(axis=1)).max() < 1e-9
+    assert variates.std() > 0.1
+    assert np.abs(variates.mean(axis=0)).max() < 4 * variates.std() / len(variates) ** 0.5
 
 
-def test_a_few_paired_games_leave_room_for_one_unseen_game_and_no_more():
+def test_a_few_paired_games_allow_for_one_unseen_game_and_no_more():
     def width(game):
         return np.ptp(evaluate("expert", "expert", game=game, players=2, games=200, paired=True).ci95)
 
     unseen = 1 - 0.025 ** (1 / 200)
     assert width("stop") == pytest.approx(2 * unseen, rel=0.02)
     assert unseen < width("giardino_fiorito") < 1.3 * unseen
+
+
+def test_a_paired_evaluation_reports_the_games_of_both_plays(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_A_LINE", 0)
+    evaluate("expert", "casual", **TABLE, games=300, paired=True, progress=True)
+    counts = [int(count) for count in re.findall(r"(\d+) of 600 games", capsys.readouterr().err)]
+    assert 300 in counts
+    assert counts[-1] == 600

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from trevite import agents
 from trevite.arena import evaluate
-from trevite.arena.stats.ratings import ELO, Estimate, ratings, win_rate
+from trevite.arena.stats.ratings import ELO, IntervalEstimate, ratings, win_rate
 from trevite.arena.tournament import jobs, run_tournament
 from trevite.arena.tournament.report import report_folder, write_report
 from trevite.arena.tournament.standings import Entrant, Standings
@@ -166,7 +166,15 @@ def test_a_tournament_keeps_out_of_the_folder_of_one_under_way(tmp_path, monkeyp
 )
 def test_the_report_opens_with_who_leads_and_whether_that_is_certain(tmp_path, rated, sentence):
     entrants = [
-        Entrant(name, Estimate(value, value - 2, value + 2), {}, None, [Estimate(0.5, 0.4, 0.6)], None, None)
+        Entrant(
+            name,
+            IntervalEstimate(value, value - 2, value + 2),
+            {},
+            None,
+            [IntervalEstimate(0.5, 0.4, 0.6)],
+            None,
+            None,
+        )
         for name, value in zip("ABC", rated, strict=True)
     ]
     write_report(Standings(Spec.of("stop", 2), 0, 10, 20, 0, entrants), tmp_path)

@@ -9,7 +9,7 @@ from bots import decisions, in_node, random_network
 from kinds import Counter, TallyByHand
 
 from trevite import agents, envs
-from trevite.agents.bot import table
+from trevite.agents.bot import one_seat
 from trevite.envs.spec import Spec
 from trevite.serve.export.folder import export
 
@@ -132,6 +132,6 @@ def test_in_a_running_bot_a_player_hears_each_event_once_and_a_new_bot_catches_u
     agent = agents.load(Listens)
     requests = requests_of(agent, SPECS["manaccia"])
     assert heard == [request["events"] for request in requests]
-    table._running.clear()
+    one_seat._running.clear()
     ask(agent, requests[-1])
     assert heard[-1] == [event for request in requests for event in request["events"]]

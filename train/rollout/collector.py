@@ -206,7 +206,7 @@ class _Recorder:
         added = slice(start, start + len(asked.rows))
         if asked.memory is not None and collector.buffer.memory.shape[1]:
             collector.buffer.memory[added] = asked.memory
-        members = collector.agent.members(self._seating.seats, asked.rows)
+        members = collector.agent.acting_members(self._seating.seats, asked.rows)
         if members is not None:
             collector.buffer.members[added] = members
 

@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from trevite.agents.baselines.manaccia.glimpses import NUMBERS, Expert, slap_or_count
+from trevite.agents.baselines.manaccia.glimpses import Expert, slap_or_count
 from trevite.common.compute.jit import kernel, rule
 from trevite.common.compute.primitives import clear
 from trevite.common.types import Floats, Masks
@@ -14,54 +14,77 @@ from trevite.envs.manaccia.raw import HEAD, LAST_CARD, MISSED, SHOWN, SLOT, TOOK
 from trevite.envs.manaccia.table import MAX_CARDS, ManacciaRules
 from trevite.envs.spec import Spec
 
-# A seat's memory: whether a window was open, the pile's size then, the cards in play, and their ranks or 0.
-OPEN, PILE_BEFORE, CARDS, RANKS = range(4)
+NUMBERS = np.arange(1, RE + 1, dtype=np.float32)
+
+# Offsets in a seat's memory.
+WINDOW_OPEN = 0  # whether a card had been turned and not yet shown
+PILE_BEFORE = 1  # the pile's size at that time
+CARDS = 2  # how many are in play
+RANKS = 3  # from here on the rank of each, or 0 if it is unknown
 
 
 @kernel
-def _follow_cards(observations: Floats, memory: Floats, known: Floats) -> None:
-    """Bring each memory up to date, and put the open card's rank in `known`, or 0."""
+def _follow_cards(observations: Floats, memories: Floats, open_ranks: Floats) -> None:
+    """Bring each memory up to date, and put the open card's rank in `open_ranks`, or 0."""
     for row in range(len(observations)):
-        seen, own = observations[row], memory[row]
-        ranks, turned = own[RANKS:], seen[FIRST_TICK] > 0
-        if turned or seen[SHOWN]:
-            slots = (len(seen) - HEAD) // SLOT
-            pile, cards = _whole(seen[PILE] * PILE_UNIT), 0
-            for slot in range(slots):
-                cards += _whole(seen[HEAD + SLOT * slot + STACK] * PACK)
-            cards = own[CARDS] = min(cards + pile, len(ranks))
-            if seen[MISSED] or (seen[SHOWN] and not own[OPEN]) or not cards:
-                clear(ranks)  # a card has moved unseen
-            elif seen[SHOWN]:
-                for rank in range(1, RE + 1):
-                    ranks[cards - 1] = rank if seen[LAST_CARD - 1 + rank] else ranks[cards - 1]
-            _move_cards(seen, ranks[:cards], min(_whole(own[PILE_BEFORE]), cards), turned)
-            own[OPEN], own[PILE_BEFORE] = turned, pile
-        known[row] = ranks[max(min(_whole(own[CARDS]), len(ranks)), 1) - 1] * own[OPEN]
+        observation = observations[row]
+        memory = memories[row]
+        if observation[FIRST_TICK] > 0 or observation[SHOWN]:
+            _update(observation, memory)
+        ranks = memory[RANKS:]
+        top_of_pile = max(min(_count(memory[CARDS]), len(ranks)), 1) - 1
+        open_ranks[row] = ranks[top_of_pile] * memory[WINDOW_OPEN]
 
 
 @rule
-def _move_cards(seen: Floats, ranks: Floats, pile: int, turned: bool) -> None:
+def _update(observation: Floats, memory: Floats) -> None:
+    """Take in that the last card was shown, that a new one was turned, or both."""
+    ranks = memory[RANKS:]
+    was_turned = observation[FIRST_TICK] > 0
+    pile = _count(observation[PILE] * PILE_UNIT)
+    cards = pile
+    for slot_start in range(HEAD, len(observation), SLOT):
+        cards += _count(observation[slot_start + STACK] * PACK)
+    cards = min(cards, len(ranks))
+
+    if observation[MISSED] or (observation[SHOWN] and not memory[WINDOW_OPEN]) or not cards:
+        clear(ranks)  # a card has moved unseen
+    elif observation[SHOWN]:
+        for rank in range(1, RE + 1):
+            if observation[LAST_CARD - 1 + rank]:
+                ranks[cards - 1] = rank
+    _move_cards(observation, ranks[:cards], min(_count(memory[PILE_BEFORE]), cards), was_turned)
+    memory[WINDOW_OPEN] = was_turned
+    memory[PILE_BEFORE] = pile
+    memory[CARDS] = cards
+
+
+@rule
+def _move_cards(observation: Floats, ranks: Floats, pile: int, was_turned: bool) -> None:
     """Put a pile that was taken under its taker's stack, and then a card just turned on the pile."""
-    start, turner = 0, len(ranks)
-    for at in range(HEAD, len(seen), SLOT):
-        turns = turned and seen[at + TURNER] > 0
-        turner = start if turns else turner
-        start = min(start + _whole(seen[at + STACK] * PACK) + turns, len(ranks))
-        if seen[at + TOOK]:
+    stack_start = 0
+    turned_from = len(ranks)
+    for slot_start in range(HEAD, len(observation), SLOT):
+        has_turned = was_turned and observation[slot_start + TURNER] > 0
+        if has_turned:
+            turned_from = stack_start
+        stack = _count(observation[slot_start + STACK] * PACK) + has_turned
+        stack_start = min(stack_start + stack, len(ranks))
+        if observation[slot_start + TOOK]:
             for _ in range(pile):
-                _last_to_first(ranks[max(start - pile, 0) :])
-    _last_to_first(ranks[turner:][::-1])
+                _last_to_first(ranks[max(stack_start - pile, 0) :])
+    _last_to_first(ranks[turned_from:][::-1])  # reversed, so the first goes last
 
 
 @rule
 def _last_to_first(ranks: Floats) -> None:
-    for place in range(len(ranks) - 1, 0, -1):
-        ranks[place], ranks[place - 1] = ranks[place - 1], ranks[place]
+    for index in range(len(ranks) - 1, 0, -1):
+        ranks[index], ranks[index - 1] = ranks[index - 1], ranks[index]
 
 
 @rule
-def _whole(value: float) -> int:
+def _count(value: float) -> int:
+    """A number of cards. It is clipped, since a caller may give any observation and any memory."""
     return min(max(int(value + 0.5), 0), MAX_CARDS)
 
 
@@ -71,16 +94,17 @@ class Sharp(Expert):
     Its memory lists the ranks of all stacks in the order of the slots, top card first, and then the pile.
     """
 
-    observes, remembers = "raw", True
+    observes = "raw"
+    remembers = True
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self.slots_read, self.seat_memory = spec.players, RANKS + cast(ManacciaRules, spec.rules).cards
+        self.slots_read = spec.players
+        self.seat_memory = RANKS + cast(ManacciaRules, spec.rules).cards
 
-    def decide(self, observations: Floats, masks: Masks, *memory: Floats) -> Floats:
-        known = np.empty(len(masks), np.float32)
-        _follow_cards(observations, memory[0], known)
-        matches = known == observations[:, COUNT : COUNT + 10] @ NUMBERS
-        return slap_or_count(
-            np.where(known > 0, matches, self._sure(observations)) | self.free, observations, masks
-        )
+    def decide(self, observations: Floats, masks: Masks, memory: Floats) -> Floats:  # type: ignore[override]
+        open_ranks = np.empty(len(masks), np.float32)
+        _follow_cards(observations, memory, open_ranks)
+        counts = observations[:, COUNT : COUNT + RE] @ NUMBERS
+        slaps = np.where(open_ranks > 0, open_ranks == counts, self._past_threshold(observations))
+        return slap_or_count(slaps | self.slaps_are_free, observations, masks)

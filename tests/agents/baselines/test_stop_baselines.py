@@ -3,16 +3,16 @@ import pytest
 from players import Rule, stop_view
 
 from trevite import agents, arena
-from trevite.agents.baselines.stop import held
 from trevite.envs.engine.layout import players_in
-from trevite.envs.stop.observation import GAVE
+from trevite.envs.stop.observation import CARD, GAVE
 
 
 def plain_threshold(observations, masks):
     """Swapped with: swap unless you hold more than you gave. Otherwise swap up to a limit for the table."""
     gave, players = observations[:, GAVE : GAVE + 12] @ np.arange(1, 13), players_in(observations)
     limit = np.select([players == 2, players == 3, players <= 5], [5, 4, 3], 2)
-    return held(observations) <= np.where(gave > 0, gave, limit)
+    held = observations[:, CARD : CARD + 13] @ np.arange(1, 14)
+    return held <= np.where(gave > 0, gave, limit)
 
 
 def move(name, view):

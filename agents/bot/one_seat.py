@@ -3,7 +3,7 @@
 import base64
 import collections
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -25,18 +25,23 @@ class Past:
 
     def __init__(self) -> None:
         self.events: list[Json] = []
-        self.objects: dict[Any, Any] = {}
+        self.objects: dict[Hashable, Any] = {}
         self.rng = np.random.default_rng(0)  # the objects hold it, and each request sets its state
 
     @staticmethod
-    def recall(token: str, packed: str, spec: Spec) -> "Past":
-        """The one kept for `token`, or a new one with the `packed` events, which nobody has heard yet."""
-        if (past := _running.pop(token, None)) is None:
-            past, entries = Past(), array("q", b"".join(map(base64.b64decode, packed.split("."))))
-            past.events += [spec.game.events.unpack(entry)[0].copy() for entry in entries]
+    def recall(token: str, packed_events: str, spec: Spec) -> "Past":
+        """The one kept for `token`, or else a new one that has yet to hear all the `packed_events`."""
+        past = _running.pop(token, None)
+        if past is None:
+            past = Past()
+            entries = array("q", b"".join(map(base64.b64decode, packed_events.split("."))))
+            for entry in entries:
+                event, _ = spec.game.events.unpack(entry)
+                past.events.append(event.copy())
         return past
 
     def keep(self, token: str) -> None:
+        """Have it ready for the request that brings `token`. The oldest make way."""
         _running[token] = self
         if len(_running) > MAX_PASTS:
             _running.popitem(last=False)
@@ -45,47 +50,54 @@ class Past:
 _running = collections.OrderedDict[str, Past]()
 
 
-def packed(events: list[Json], spec: Spec) -> str:
+def pack_events(events: list[Json], spec: Spec) -> str:
     """As text to append to a token."""
+    if not events:
+        return ""
     entries = np.array([spec.game.events.write(event) for event in events], np.int16)
-    return "." + base64.b64encode(entries.tobytes()).decode() if events else ""
+    return "." + base64.b64encode(entries.tobytes()).decode()
 
 
 class OneSeat(Seats):
-    """:param rng: for an agent's draws as it starts, or None where a token has them"""
+    """The seat of a request. What `Seats` takes from a game in progress comes here from the request.
+
+    :param rng: for an agent's draws as it starts, or None where a token has them
+    """
 
     def __init__(self, position: Position, rng: np.random.Generator | None) -> None:
         super().__init__(position)
-        self.news: list[Json] = []  # since the seat's last decision
-        self.recalled: list[list[int]] = []  # at that decision, as the game's `recollect` gave it
-        self.recalls: list[list[int]] = []  # and now, once it has been observed
+        self.position = position
+        self.news: list[Json] = []  # the events since the seat's last decision
+        self.recalled_before: list[list[int]] = []  # at that decision, as the game's `recollect` gave it
+        self.recalled_now: list[list[int]] = []  # once the seat has been observed
         self.past: Past
-        self._position, self._rng = position, rng
+        self._rng = rng
 
     def observe(self, kind: str, slots: int | None, rows: Integers) -> tuple[Floats, Masks]:
-        position = self._position.with_news(self.news) if kind == "raw" else self._position
+        position = self.position.with_news(self.news) if kind == "raw" else self.position
         if recollect := position.spec.game.observer(kind).recollect:
-            self.recalls = recollect(first_table(position.records), self.recalled, self.news)
+            self.recalled_now = recollect(first_table(position.records), self.recalled_before, self.news)
         return position.observe(kind)
 
     def uniforms(self, stream: int, tables: Integers) -> Doubles:
         return np.full((1, 1), self._rng.random() if self._rng else 0.0)
 
+    def rng_factory(self, row: int) -> Callable[[], np.random.Generator]:
+        return lambda: self.past.rng
+
     def listen(self, tables: Integers) -> None:
         """The requests bring the events."""
 
     def events(self, rows: Integers) -> list[list[Json]]:
-        unheard, self.past.events = self.past.events, []
+        unheard = self.past.events
+        self.past.events = []
         return [unheard]
 
     def spec(self, row: int) -> Spec:
-        return self._position.spec
+        return self.position.spec
 
     def views(self, rows: Integers, masks: Masks) -> list[Json]:
-        return [self._position.written()]
+        return [self.position.written()]
 
-    def objects(self, row: int) -> dict[Any, Any]:
+    def objects(self, row: int) -> dict[Hashable, Any]:
         return self.past.objects
-
-    def rng_factory(self, row: int) -> Callable[[], np.random.Generator]:
-        return lambda: self.past.rng
