@@ -4,6 +4,7 @@ from setuptools import find_packages, setup
 
 PARTS = ["serve", "train", "arena", "agents", "envs", "configs", "common"]
 FOLDERS = {"trevite": "app"} | {f"trevite.{part}": part for part in PARTS}
+EXAMPLES = {"trevite.examples": "examples"}  # the shipped sweep `compare` names two of them
 DATA = [
     "py.typed",
     "*.yaml",
@@ -18,9 +19,10 @@ DATA = [
 ]
 
 setup(
-    package_dir=FOLDERS,
+    package_dir=FOLDERS | EXAMPLES,
     packages=[
         *FOLDERS,
+        *EXAMPLES,
         *(f"{package}.{child}" for package, folder in FOLDERS.items() for child in find_packages(folder)),
     ],
     package_data={"": DATA},

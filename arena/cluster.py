@@ -6,18 +6,26 @@ import gc
 import itertools
 import logging
 import os
+import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextvars import ContextVar
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from trevite.common.errors import FieldError, InputError, brief, need_extra, one_line, whole_number
 from trevite.common.interrupts import starting_processes
+from trevite.common.progress import Count
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 VERSION = version("trevite")
 MAX_WORKERS = 256
 CONNECT_SECONDS = 10
 POLL_SECONDS = 2  # how soon a worker that joins is given a job
+REPORT_SECONDS = 1.0  # between a worker's reports of its progress
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -25,54 +33,112 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
+def _ignore(_: int) -> None:
+    """Progress that nobody has asked for."""
+
+
+_count_of_job: ContextVar[Count] = ContextVar("count_of_job", default=_ignore)
+
+
+def report_progress(units: int) -> None:
+    """For a job to call. The `count` that was given to `Cluster.run` is told, on any machine."""
+    _count_of_job.get()(units)
+
+
+def _run_counted(work: Callable[[Job], Result], job: Job, count: Count) -> Result:
+    token = _count_of_job.set(count)
+    try:
+        return work(job)
+    finally:
+        _count_of_job.reset(token)
+
+
+def _run_on_worker(work: Callable[[Job], Result], job: Job, topic: str) -> Result:
+    """The job's progress goes to the client as Dask events under `topic`."""
+    from distributed import get_worker
+
+    unreported = 0
+    last_report = time.monotonic()
+
+    def count(units: int) -> None:
+        nonlocal unreported, last_report
+        unreported += units
+        if time.monotonic() - last_report >= REPORT_SECONDS:
+            get_worker().log_event(topic, unreported)
+            unreported = 0
+            last_report = time.monotonic()
+
+    result = _run_counted(work, job, count)
+    if unreported:
+        get_worker().log_event(topic, unreported)
+    return result
+
+
 class Cluster:
-    """Without a Dask `client`, this process alone."""
+    """Where jobs run. Without a Dask `client`, that is this process alone."""
 
-    def __init__(self, client: Any = None) -> None:
-        self.client, self.checked = client, set[str]()
+    def __init__(self, client: "Client | None" = None) -> None:
+        self.client = client
+        self._checked_workers: set[str] = set()
 
-    def threads(self) -> int:
-        """How many jobs can run now. A worker is checked when it is first seen, however late it joins."""
-        present = self.client.nthreads()
-        if new := sorted(present.keys() - self.checked):
-            for worker, theirs in self.client.run(version, "trevite", workers=new, on_error="return").items():
-                if isinstance(theirs, str | ImportError) and theirs != VERSION:
-                    found = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"
-                    raise InputError(f"the worker {worker} has {found}; install trevite {VERSION} there")
-            self.checked.update(new)
-        return sum(present.values())
+    def run(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], count: Count = _ignore
+    ) -> Iterator[tuple[Job, Result]]:
+        """Each job with its result, as they finish. A job whose worker dies is run again on another.
 
-    def run(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
-        """Each job with its result, as they finish. A job whose worker dies is run again on another."""
+        :param count: is told what the jobs pass to `report_progress`
+        """
         if self.client is None:
-            yield from ((job, work(job)) for job in jobs)
+            for job in jobs:
+                yield job, _run_counted(work, job, count)
             return
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
-        waiting, staffed = iter(jobs), True
-        running: dict[Any, Job] = {}
+        topic = f"trevite-progress-{uuid.uuid4().hex}"
         try:
-            while True:
-                threads = self.threads()
-                if staffed and not threads:
-                    log.warning("The scheduler has no workers. Waiting for one to join.")
-                staffed = threads > 0
-                # No job queues behind another, so none waits while a worker is idle.
-                for job in itertools.islice(waiting, max(0, max(threads, 1) - len(running))):
-                    running[self.client.submit(work, job, pure=False)] = job
-                if not running:
-                    return
-                with self.client.as_current(), contextlib.suppress(TimeoutError):
-                    wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
-                for future in [each for each in running if each.done()]:
-                    self.threads()  # the job may have gone to a worker that has only just joined
-                    yield running.pop(future), future.result()
+            self.client.subscribe_topic(topic, lambda event: count(event[1]))  # after the event's time
+            yield from self._run_on_workers(self.client, work, iter(jobs), topic)
         except KilledWorker:
             raise InputError(
                 "one job killed every worker that tried it; they may be short of memory"
             ) from None
         except (OSError, CancelledError) as error:
             raise InputError(f"lost the cluster: {one_line(error)}") from None
+
+    def _run_on_workers(
+        self, client: "Client", work: Callable[[Job], Result], waiting: Iterator[Job], topic: str
+    ) -> Iterator[tuple[Job, Result]]:
+        from distributed import wait
+
+        running: dict[Future, Job] = {}
+        had_workers = True
+        while True:
+            threads = self._checked_threads(client)
+            if had_workers and not threads:
+                log.warning("The scheduler has no workers. Waiting for one to join.")
+            had_workers = threads > 0
+            # No job queues behind another, so none waits while a worker is idle.
+            for job in itertools.islice(waiting, max(0, max(threads, 1) - len(running))):
+                running[client.submit(_run_on_worker, work, job, topic, pure=False)] = job
+            if not running:
+                return
+            with client.as_current(), contextlib.suppress(TimeoutError):
+                wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
+            for future in [future for future in running if future.done()]:
+                self._checked_threads(client)  # the job may have gone to a worker that has only just joined
+                yield running.pop(future), future.result()
+
+    def _checked_threads(self, client: "Client") -> int:
+        """How many jobs can run now. A worker's version is checked when it is first seen, however late."""
+        threads_by_worker = client.nthreads()
+        if new_workers := sorted(threads_by_worker.keys() - self._checked_workers):
+            versions = client.run(version, "trevite", workers=new_workers, on_error="return")
+            for worker, theirs in versions.items():
+                if isinstance(theirs, str | ImportError) and theirs != VERSION:
+                    installed = f"trevite {theirs}" if isinstance(theirs, str) else "no trevite"
+                    raise InputError(f"the worker {worker} has {installed}; install trevite {VERSION} there")
+            self._checked_workers.update(new_workers)
+        return int(sum(threads_by_worker.values()))
 
 
 @contextlib.contextmanager
@@ -95,8 +161,8 @@ def _exit_quickly() -> None:
 
 
 @contextlib.contextmanager
-def _local_client(workers: int) -> Iterator[Any]:
-    before = dict(os.environ)
+def _local_client(workers: int) -> Iterator["Client"]:
+    environment_before = dict(os.environ)
     import dask.config
     from distributed import Client, LocalCluster
 
@@ -116,9 +182,9 @@ def _local_client(workers: int) -> Iterator[Any]:
                 silence_logs=logging.CRITICAL,
             )
             # Dask gives its workers their variables by setting them in this process.
-            for name, _ in os.environ.items() - before.items():
-                if name in before:
-                    held.callback(os.environ.update, {name: before[name]})
+            for name, _ in os.environ.items() - environment_before.items():
+                if name in environment_before:
+                    held.callback(os.environ.update, {name: environment_before[name]})
                 else:
                     held.callback(os.environ.pop, name, None)
             client = held.enter_context(Client(held.enter_context(cluster), set_as_default=False))
@@ -127,7 +193,7 @@ def _local_client(workers: int) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
-def _remote_client(address: str) -> Iterator[Any]:
+def _remote_client(address: str) -> Iterator["Client"]:
     from distributed import Client
     from distributed.utils import silence_logging_cmgr
 

@@ -13,7 +13,8 @@ OPENING = """\
 
 <!-- Made by generate_config.py from configs/config.schema.json. -->
 
-Only `game` is required. [Training](training.md) explains the keys in use, and each
+A config is a YAML file that describes a training run. Only `game` is required.
+[Training](training.md) explains the keys in use, and each
 [game's page](games/README.md) lists its `rules`. Editors can check a file against the JSON Schema,
 [`configs/config.schema.json`](../configs/config.schema.json), which also ships in the package.
 
@@ -23,15 +24,19 @@ A *schedule* is a number, or `{start: 2e-3, end: 0, shape: linear}`; the other s
 ## The file
 
 These hold for a config, for a [sweep's file](sweeps.md#the-file), and for the values of `--set` and `--rule`.
+Counts on the command line, such as `--games 1e6`, are written in the same way.
 
 - The file may be UTF-8, UTF-16 or Windows-1252, with any line ends, and up to 256 kB. Indent it with spaces
   or with tabs, not with both.
 - `3e-4`, `1e6` and `1_000_000` are numbers. A decimal comma or a thousands separator is refused: `0,001`,
   `20,000`, and `500.000` where a whole number belongs.
-- In brackets a comma parts two values, so `[128,256]` and `[0,5]` are two numbers each. A list is refused
+- In brackets a comma separates two values, so `[128,256]` and `[0,5]` are two numbers each. A list is refused
   where a comma looks like part of a number, as in `[0,001]`, `[1,5, 2,5]` and `[0,5,0,9]`. A space after each
   comma settles it.
 - An empty section is the same as none. An unknown or repeated key, or a YAML tag, is refused with its line.
+- So is a key that has no effect under the other settings, such as `mmd.magnet_coef` with `algorithm: ppo`, or
+  `ppo.unroll` without a memory. There is only a warning where `--set` is what switched the key off, where the
+  key is at its default or does not bear on the agent, and in the `config.yaml` of a run.
 
 ## Keys
 """
@@ -40,12 +45,12 @@ PLAIN = {"integer": "whole number", "string": "text", "boolean": "true or false"
 
 def values(field: dict[str, Any]) -> str:
     if "anyOf" in field:
-        kinds = [values(each) for each in field["anyOf"] if each.get("type") != "null"]
+        kinds = [values(kind) for kind in field["anyOf"] if kind.get("type") != "null"]
         return "schedule" if "schedule" in kinds else ", or ".join(kinds)
     if "$ref" in field:
         return "schedule"
     if "enum" in field or "const" in field:
-        return ", ".join(f"`{each}`" for each in field.get("enum", [field.get("const")]))
+        return ", ".join(f"`{choice}`" for choice in field.get("enum", [field.get("const")]))
     if field["type"] == "array":
         return f"list, each {values(field['items'])}"
     limits = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to", "exclusiveMaximum": "below"}

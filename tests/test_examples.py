@@ -4,8 +4,12 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from cli import trevite
+
+from trevite import agents
+from trevite.agents import exact
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -38,17 +42,23 @@ def test_rollout_search_beats_the_casual_that_it_rolls_out_with():
     assert result.ci95[0] > result.fair_share
 
 
-def test_the_attention_network_learns_and_its_stored_agent_is_exploited(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("name", "decisions"), [("attention", 120_000), ("dqn", 200_000), ("nfsp", 400_000)])
+def test_a_learners_stored_agent_comes_within_a_point_of_unexploitable(
+    name, decisions, monkeypatch, tmp_path
+):
+    """An exact best response gains over 3 percentage points on `casual`, and over 29 on `random`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["attention.py", "120000"])
-    assert run("attention.py")["gain"] < 0.03
-    assert len((EXAMPLES / "attention.py").read_text().splitlines()) < 40
+    monkeypatch.setattr(sys, "argv", [name, str(decisions)])
+    assert exact.exploit(agents.load(run(f"{name}.py")["run"].folder)).gain < 0.01
 
 
-def test_dqn_lowers_its_exact_exploitability(monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["dqn.py", "40"])
-    gains = run("dqn.py")["gains"]
-    assert gains[-1] < 0.04 < 0.1 < gains[0]
+def test_nfsps_reservoir_keeps_a_uniform_sample_of_all_that_it_was_offered():
+    reservoir = runpy.run_path(str(EXAMPLES / "nfsp.py"))["Buffer"](1000)
+    np.random.seed(0)
+    for first in range(0, 20_000, 400):
+        reservoir.add_to_reservoir({"actions": first + np.arange(400)}, min_replacement=0)
+    by_quarter = np.bincount(reservoir.columns["actions"] // 5000)
+    assert by_quarter == pytest.approx([250] * 4, abs=50)
 
 
 def test_psro_lowers_the_exact_exploitability_of_its_mixture():

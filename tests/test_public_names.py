@@ -52,12 +52,14 @@ PROMISED = {
         "Decisions",
         "Run",
         "RunContext",
+        "Minibatch",
+        "PolicyOutputs",
         "SelfPlayPPO",
         "Trajectories",
         "learn_best_reply",
         "train",
     ],
-    "trevite.train.sweep": ["Summary", "run_sweep"],
+    "trevite.train.sweep": ["Measures", "Point", "Summary", "TrialResult", "run_sweep"],
 }
 
 

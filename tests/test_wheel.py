@@ -21,6 +21,8 @@ def test_the_wheel_holds_exactly_the_files_of_the_package(tmp_path):
         expected |= {
             f"{package}/{path.relative_to(copy).as_posix()}" for path in copy.rglob("*") if path.is_file()
         }
+    examples = shutil.copytree(ROOT / "examples", source / "examples")
+    expected |= {f"trevite/examples/{path.name}" for path in examples.glob("*.py")}
     for name in "pyproject.toml", "setup.py", "README.md", "LICENSE":
         shutil.copy(ROOT / name, source)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]

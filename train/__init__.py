@@ -9,12 +9,16 @@ from trevite.train.runs.run import Run, train
 
 if TYPE_CHECKING:
     from trevite.train.algorithm import Algorithm, RunContext
+    from trevite.train.networks.policy import PolicyOutputs
     from trevite.train.ppo.algorithm import SelfPlayPPO
+    from trevite.train.ppo.batches import Minibatch
 
 __all__ = [
     "Algorithm",
     "Collector",
     "Decisions",
+    "Minibatch",
+    "PolicyOutputs",
     "Run",
     "RunContext",
     "SelfPlayPPO",
@@ -24,7 +28,13 @@ __all__ = [
 ]
 
 # These import torch, which takes seconds, so they load when they are first used.
-_MODULES = {"Algorithm": "algorithm", "RunContext": "algorithm", "SelfPlayPPO": "ppo.algorithm"}
+_MODULES = {
+    "Algorithm": "algorithm",
+    "RunContext": "algorithm",
+    "SelfPlayPPO": "ppo.algorithm",
+    "Minibatch": "ppo.batches",
+    "PolicyOutputs": "networks.policy",
+}
 
 
 def __getattr__(name: str) -> type:

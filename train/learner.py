@@ -1,10 +1,13 @@
 """The training loop, for any `Algorithm`: it holds the collector and the pool, and knows no run folder."""
 
 import contextlib
+import importlib.util
 import inspect
 import math
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -16,6 +19,7 @@ from trevite.common.errors import FieldError, InputError, brief, in_field, one_l
 from trevite.common.progress import Count
 from trevite.train.algorithm import Algorithm, RunContext
 from trevite.train.config import Config
+from trevite.train.config.loading import code_file
 from trevite.train.config.settings import NEEDS_ALLOW_CODE
 from trevite.train.dataset import Collector, Decisions, Trajectories
 from trevite.train.networks.process_state import torch_turn, training_limits
@@ -39,6 +43,8 @@ def find_algorithm(config: Config, allow_code: bool) -> type[Algorithm]:
     with in_field("algorithm"):
         if not allow_code:
             raise InputError(NEEDS_ALLOW_CODE)
+        if file := code_file(config.algorithm):
+            _forget_outdated_module(file)
         named = import_name(config.algorithm.removeprefix("py:"))
         if not (isinstance(named, type) and issubclass(named, Algorithm)):
             raise InputError(f"must name a subclass of trevite.train.Algorithm, not {brief(named)}")
@@ -47,6 +53,21 @@ def find_algorithm(config: Config, allow_code: bool) -> type[Algorithm]:
             if getattr(named, name) is getattr(Algorithm, name) and not named.uses_ppo_settings:
                 raise InputError(f"{named.__name__} must define {method}")
     return named
+
+
+_imported_code: dict[
+    str, tuple[Path, bytes]
+] = {}  # the file and text of each algorithm's module, by its name
+
+
+def _forget_outdated_module(file: Path) -> None:
+    """A notebook or a Dask worker outlives an edit, and must not go on training the old code."""
+    with contextlib.suppress(OSError):  # importing says what is wrong with the file
+        code = file.resolve(), file.read_bytes()
+        if _imported_code.setdefault(file.stem, code) != code:
+            _imported_code[file.stem] = code
+            sys.modules.pop(file.stem, None)
+            Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
 
 
 class Learner:

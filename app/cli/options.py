@@ -35,7 +35,7 @@ FreshSeed = Annotated[
 Workers = Annotated[int, typer.Option(help="Processes on this machine. More than one needs the sweep extra.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")]
 AllowCode = Annotated[
-    bool, typer.Option("--allow-code", help="Let the config name a network or py: and sb3: agents.")
+    bool, typer.Option("--allow-code", help="Let the config name code: an algorithm, a network or agents.")
 ]
 Changes = Annotated[
     list[str] | None,

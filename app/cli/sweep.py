@@ -35,4 +35,5 @@ def command(
         scheduler=scheduler,
         allow_code=allow_code,
     )
-    yield from (summary.to_json(), str(summary))
+    yield summary.to_json()
+    yield str(summary)

@@ -24,9 +24,12 @@ def command(
     run = train(config, out, overrides=rules_from(changes, "--set"), resume=resume, allow_code=allow_code)
     yield run.to_json()
     yield f"Trained on {run.steps:,} decisions, at {run.steps_per_second:,.0f} a second."
-    yield f"One seat at {run.agent.spec}, where the fair share is {run.agent.spec.fair_share:.4f}:"
+    if run.results:
+        yield f"One seat at {run.agent.spec}, where the fair share is {run.agent.spec.fair_share:.4f}:"
     for name, result in run.results.items():
-        games = counted(result.games, "game")
-        interval = f"95% interval {result.ci95[0]:.4f} to {result.ci95[1]:.4f}, {games}"
+        low, high = result.ci95
+        interval = f"95% interval {low:.4f} to {high:.4f}, {counted(result.games, 'game')}"
         yield f"  against {name:<7} wins {result.win_rate:.4f} ({interval}): {result.verdict}"
+        if result.games_needed:
+            yield f"    If a gap of this size is real, about {result.games_needed:,} games would show it."
     yield f"The agent, its logs and its learning curve are in {run.folder}"

@@ -122,7 +122,11 @@ def test_ctrl_c_while_a_tournaments_workers_start_stops_it_without_a_traceback(t
     try:
         wait_for(lambda: process.poll() is not None or a_worker_is_loading())
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-        assert (process.communicate(timeout=PATIENCE)[1], process.returncode) == ("", 130)
+        lines = process.communicate(timeout=PATIENCE)[1].splitlines()
+        assert ([line for line in lines if not line.startswith("Running the")], process.returncode) == (
+            [],
+            130,
+        )
     finally:
         process.kill()
     assert not (tmp_path / "runs").exists()

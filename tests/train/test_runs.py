@@ -81,8 +81,20 @@ def test_a_run_leaves_its_config_logs_curve_and_agent(tmp_path, config_file):
     assert (len(logged), logged[-1].step) == (2, printed["steps"])
     rows = list(csv.DictReader((out / "progress.csv").read_text().splitlines()))
     assert len([row for row in rows if row["eval/exploitability"]]) == 2
-    again = trevite("eval", out, "--against", "casual", "--games", 60, "--json").json
+    again = trevite("eval", out, "--against", "casual", "--games", 60, "--paired", "--json").json
     assert again["win_rate"] == printed["results"]["casual"]["win_rate"]
+
+
+def test_a_run_pairs_its_deals_and_without_a_verdict_says_how_many_games_would_give_one(
+    tmp_path, config_file
+):
+    changes = "--set", "steps=100", "--set", "evaluation.games=5"
+    printed = trevite("train", config_file, "--out", tmp_path / "run", *changes).out
+    result = json.loads((tmp_path / "run/results.json").read_text())["results"]["casual"]
+    assert (result["paired"], result["verdict"]) == (True, "not distinguishable")
+    assert f"about {result['games_needed']:,} games would show it" in printed
+    unpaired = train(tiny(steps=100, evaluation__paired=False), tmp_path / "plain", progress=False)
+    assert not unpaired.results["casual"].to_json()["paired"]
 
 
 def test_runs_without_a_folder_get_new_ones(tmp_path, config_file, monkeypatch):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import optuna
+import own_algorithms
 import pytest
 from cli import trevite
 from dask_cluster import separate_cluster, wait_for
@@ -13,18 +14,21 @@ from scipy import stats
 from training import newer_versions
 
 from trevite import agents
+from trevite.arena.cluster import open_cluster
 from trevite.arena.tournament import run_tournament
+from trevite.common import progress
 from trevite.common.errors import InputError
 from trevite.common.folders import reserve
 from trevite.configs.sweeps import shipped
-from trevite.train.config import Config
+from trevite.train.config import Config, load_config
 from trevite.train.config.document import dump_yaml
 from trevite.train.config.settings import NetworkSettings
 from trevite.train.runs.inputs import Inputs
 from trevite.train.sweep import plots, run, run_sweep, store
+from trevite.train.sweep.curves import read_curves
 from trevite.train.sweep.plan import read_plan
-from trevite.train.sweep.summary import Outcome, Point
-from trevite.train.sweep.trial import Finished, Measures, Trial, run_trial
+from trevite.train.sweep.summary import Point, TrialResult
+from trevite.train.sweep.trial import FinishedTrial, Measures, Trial, run_trial
 
 TINY = {
     "game": "stop",
@@ -84,13 +88,14 @@ def pretend(monkeypatch):
         ) or trial.config.ppo.gae_lambda < trained.fails_below:
             return "training diverged"
         rate = 1 - abs(trial.config.ppo.gae_lambda - 0.7)
+        if trial.config.spec.players >= 10:  # each loses, and the smallest table by most
+            rate = 0.8 / trial.config.spec.players
         measures = Measures(steps=1, steps_per_second=1, win_rates=[(rate, 0, 1)], exploitability=1 - rate)
-        return Finished(measures, {"agent.safetensors": AGENT, "progress.csv": LOG, "curve.png": b""})
+        return FinishedTrial(measures, {"agent.safetensors": AGENT, "progress.csv": LOG, "curve.png": b""})
 
     trained = Trained()
     monkeypatch.setattr(run, "run_trial", score)
-    monkeypatch.setattr("trevite.train.sweep.plots.scores_png", lambda summary: b"")
-    monkeypatch.setattr("trevite.train.sweep.plots.curves_png", lambda summary: None)
+    monkeypatch.setattr(plots, "write_plots", lambda *_: None)
     return trained
 
 
@@ -112,6 +117,70 @@ def test_a_grid_gives_tables_plots_and_agents(local):
     )
 
 
+def test_the_curves_come_as_one_tidy_table_and_as_figures_for_a_paper(local):
+    rows = table(local.folder / "curves.csv")
+    assert [(row["ppo.learning_rate"], row["seed"], row["decisions"]) for row in rows] == [
+        (rate, seed, steps) for rate in ("0.001", "0.1") for seed in "01" for steps in ("512", "1024")
+    ]
+    last = rows[-1]
+    assert (last["game"], last["players"], last["against"]) == ("stop", "2", "expert")
+    assert float(last["lead"]) == pytest.approx(float(last["win_rate"]) - 0.5)
+    assert float(last["exploitability"]) == pytest.approx(local.points[-1].trials[-1].score)
+    assert 0 < float(rows[-2]["cpu_seconds"]) < float(last["cpu_seconds"])
+    svg = (local.folder / "curves.svg").read_text()
+    assert all(text in svg for text in ("fair share, 0.5", "against expert", "CPU seconds", "FillBetween"))
+    assert (local.folder / "scores.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_tables_of_several_sizes_are_ranked_and_plotted_by_the_lead_over_the_fair_share(pretend, tmp_path):
+    summary = run_sweep({"config": TINY, "seeds": 1, "grid": {"players": [10, 20, 30]}}, tmp_path)
+    assert [point.choice["players"] for point in summary.ranked] == [30, 20, 10]
+    assert str(summary).splitlines()[1] == "  -0.667 (one seed)  players=30: wins 0.0267 against expert"
+    assert float(table(tmp_path / "points.csv")[0]["lead"]) == pytest.approx(-0.02)
+    means = [
+        line.get_xdata()[0] for line in plots.scores_figure(summary).axes[0].lines if line.get_marker() == "o"
+    ]
+    assert means == pytest.approx([-2 / 3, -1, -2])
+    curves = plots.curves_figure(summary, read_curves(summary))
+    assert [axes.lines[0].get_ydata()[0] for axes in curves.axes] == pytest.approx([15, 20, 25 - 10 / 3])
+
+
+def test_a_search_over_table_sizes_seeks_the_lead_and_not_the_smallest_table(pretend, tmp_path, monkeypatch):
+    told = []
+    monkeypatch.setattr(optuna.Study, "tell", lambda _, asked, score=None, state=None: told.append(score))
+    run_sweep({"config": TINY, "seeds": 1, "search": {"points": 1, "space": {"players": [10]}}}, tmp_path)
+    assert told[-1] == pytest.approx(0.08 - 0.1)
+
+
+def test_cases_change_several_keys_at_once_and_an_override_holds_for_them_all(pretend, tmp_path):
+    methods = {
+        "PPO": {"ppo": {"learning_rate": {"start": 1, "end": 1}}},
+        "MMD": {"algorithm": "mmd", "steps": 9},
+    }
+    sweep = {"config": TINY, "seeds": 1, "cases": {"method": methods}, "grid": {"players": [2, 3]}}
+    summary = run_sweep(sweep, tmp_path, overrides={"steps": 77, "ppo.learning_rate.start": 0.5})
+    assert summary.points[1].label == "method=PPO, players=3"
+    rates = [(config.ppo.learning_rate.start, config.ppo.learning_rate.end) for config in pretend]
+    assert rates == [(0.5, 1), (0.5, 1), (0.5, 0), (0.5, 0)]
+    assert [(config.algorithm, config.steps) for config in pretend[1:3]] == [("ppo", 77), ("mmd", 77)]
+    assert run_sweep(tmp_path, resume=True).trained == 0
+
+
+def test_a_sweep_across_algorithms_reports_progress_within_a_trial(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_A_LINE", 0)
+    monkeypatch.setattr(plots, "write_plots", lambda *_: None)
+    sweep = {"config": TINY, "seeds": 1, "set": {"algorithm_kwargs.learning_rate": 0.1}}
+    sweep["grid"] = {"algorithm": ["ppo", "py:own_algorithms:Reinforce"]}
+    summary = run_sweep(sweep, tmp_path, allow_code=True)
+    assert [point.label for point in summary.points if point.score] == [
+        "algorithm=ppo",
+        "algorithm=Reinforce",
+    ]
+    printed = capsys.readouterr().err
+    assert printed.index("512 of 2,048 decisions") < printed.index("[1/2]")
+    assert "warning" not in printed
+
+
 def test_a_separate_scheduler_gives_the_local_results_and_survives_a_killed_worker(
     local, tmp_path, monkeypatch
 ):
@@ -121,6 +190,19 @@ def test_a_separate_scheduler_gives_the_local_results_and_survives_a_killed_work
         assert results(remote) == results(local)
         there = run_tournament(entrants, games=400, scheduler=cluster.address)
         assert there.to_json() == run_tournament(entrants, games=400).to_json()
+
+        own = shutil.copy(own_algorithms.__file__, tmp_path / "carried.py")
+        config = {key: TINY[key] for key in TINY.keys() - {"ppo", "network"}} | {
+            "algorithm": f"py:{own}:Reinforce"
+        }
+        trial = Trial(load_config(config), Inputs(), False, True, algorithm_code=own.read_bytes())
+        here = run_trial(trial)
+        own.unlink()
+        counted = []
+        with open_cluster(scheduler=cluster.address) as workers:
+            [(_, there)] = workers.run(run_trial, [trial], counted.append)
+            wait_for(lambda: sum(counted) == there.measures.steps)
+        assert there.files["agent.safetensors"] == here.files["agent.safetensors"]
 
         home, victim = next(iter(cluster.workers.items()))
         killer = threading.Thread(
@@ -222,7 +304,7 @@ def test_a_log_that_a_spreadsheet_saved_again_gives_the_same_curves_or_is_left_o
     logs[0].unlink()
     logs[1].write_bytes(b"PK\x03\x04\xff\x00")
     logs[2].write_bytes(LOG.replace(b"0.625", b"625"))
-    assert plots.curves_png(summary).startswith(b"\x89PNG")
+    assert plots.curves_figure(summary, read_curves(summary)).axes[0].lines
     assert sum("is left out of the curves" in message for message in caplog.messages) == 3
 
 
@@ -266,7 +348,9 @@ def test_a_point_that_comes_up_twice_is_ranked_once(pretend, tmp_path, varied):
 
 
 def test_an_interval_stays_between_0_and_1():
-    low, high = (Point({}, [], [Outcome(0, score=a), Outcome(1, score=a + 0.01)]) for a in (0.01, 0.98))
+    low, high = (
+        Point({}, [], [TrialResult(0, score=a), TrialResult(1, score=a + 0.01)]) for a in (0.01, 0.98)
+    )
     assert [*low.ci95, *high.ci95] == pytest.approx([0, 0.0785, 0.9215, 1], abs=1e-4)
 
 
@@ -309,10 +393,10 @@ def test_a_sweep_runs_code_once_it_is_allowed_and_knows_when_the_code_has_change
 
 
 def test_a_null_in_set_or_in_a_classs_arguments_is_heeded(tmp_path):
-    network = "{slots: 1, extractor_kwargs: {bias: null, width: }}"
+    network = "{slots: 1, extractor: 'py:a.py:A', extractor_kwargs: {bias: null, width: }}"
     config = f"config: {{game: stop, rules: {{lives: 1}}, network: {network}}}\n"
     (tmp_path / "s.yaml").write_text(config + "set:\n  rules:\n  network.slots: null")
-    config = read_plan(tmp_path / "s.yaml").config({})
+    config = read_plan(tmp_path / "s.yaml", allow_code=True).config({})
     assert (config.network.slots, config.network.extractor_kwargs) == (None, {"bias": None})
     assert config.rules == {"lives": 1}
 
@@ -340,10 +424,15 @@ def test_a_folder_in_other_use_is_refused(tmp_path):
         ("set:\n  start_from: py:os:getcwd", "line 3: .*run code"),
         ("grid:\n  network.extractor: [py:a.py:A]", "line 3: .*needs --allow-code"),
         ("set:\n  rules: {lives: 0}", "line 3: set.rules: rules.lives"),
+        ("cases:\n  size:\n    small: {playrs: 2}", "line 4: cases.size.small: playrs: unknown key"),
+        ("cases:\n  a: {x: {seed: 1}}", "line 3: .*`seeds` alone"),
+        ("cases:\n  a: {x: {steps: 1}}\n  b: {y: {steps: 2}}", "line 4: .*set it in one group"),
+        ("cases: {a: {x: {steps: 1}}}\ngrid: {steps: [2]}", "line 3: grid.steps: is also given elsewhere"),
+        ("grid:\n  algorithm: [ppo, py:a.py:A]", "line 3: .*needs --allow-code"),
         ("seeds: [1, 1]", "line 2: seeds: a seed is repeated"),
         ("seeds: 1e9", "line 2: seeds: .*1 to 10,000"),
         ("seeds: 6000\ngrid: {shaping: [0, 1]}", "line 2: .*limit of 10,000 trials"),
-        ("set: {players: 30}\nscore: exploitability", "line 3: score: there is no exact best reply"),
+        ("set: {players: 30}\nscore: exploitability", "line 3: score: there is no exact best response"),
         (
             "search:\n  space:\n    ppo.gamma: {low: 0, high: 1, log: true}",
             "line 4: .*above 0 on a log scale",
@@ -361,7 +450,7 @@ def test_a_fault_in_a_sweep_file_is_named_by_line_before_any_training(tmp_path, 
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_sweep_is_valid(name):
-    assert read_plan(name).points > 1
+    assert read_plan(name, allow_code=True).points > 1
 
 
 def test_a_trial_stored_in_format_1_is_still_read(tmp_path):

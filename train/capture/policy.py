@@ -2,9 +2,7 @@
 
 import contextlib
 import copy
-import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -94,31 +92,33 @@ def _evaluating(module: nn.Module) -> Iterator[None]:
 
 def _copy_for_forward(module: nn.Module, observations: Tensor) -> nn.Module:
     """A copy with only the attributes that `forward` reads, so without replay buffers and optimisers."""
-    probe = object.__new__(_recording(type(module)))
-    read: set[str] = set()
-    vars(probe).update(vars(module), _attributes_read=read)
+    stripped = object.__new__(type(module))
+    nn.Module.__init__(stripped)
+    stripped.training = False
+    attributes = vars(module) | module._modules | module._parameters | module._buffers
     with _evaluating(module):
-        probe.training = False
-        probe(observations)
-        stripped = object.__new__(type(module))
-        nn.Module.__init__(stripped)
-        held = vars(module) | module._modules | module._parameters | module._buffers
-        for name in sorted(read & held.keys() - vars(stripped).keys()):
-            value = held[name]
+        for name in sorted(
+            _attributes_read(module, observations) & attributes.keys() - vars(stripped).keys()
+        ):
+            value = attributes[name]
             if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
                 stripped.register_buffer(name, value.detach())  # so that a checkpoint of the pool has it
             else:
                 setattr(stripped, name, value)
-        stripped.training = False
         return copy.deepcopy(stripped).requires_grad_(False)
 
 
-@functools.cache
-def _recording(kind: type[nn.Module]) -> type[nn.Module]:
-    """A subclass whose instances note the name of each attribute that is read."""
+def _attributes_read(module: nn.Module, observations: Tensor) -> set[str]:
+    """The names that `forward` looks up on `self`, as seen by a stand-in that notes them."""
+    names = set()
 
-    def get_attribute(self: nn.Module, name: str) -> Any:
-        object.__getattribute__(self, "_attributes_read").add(name)
+    def get_attribute(self: nn.Module, name: str) -> object:
+        names.add(name)
         return object.__getattribute__(self, name)
 
-    return type(kind.__name__, (kind,), {"__getattribute__": get_attribute})
+    stand_in = object.__new__(
+        type(type(module).__name__, (type(module),), {"__getattribute__": get_attribute})
+    )
+    vars(stand_in).update(vars(module))
+    stand_in(observations)
+    return names

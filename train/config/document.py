@@ -75,14 +75,19 @@ def read_assignments(pairs: Iterable[str], flag: str) -> dict[str, Any]:
 def plain(value: Any) -> Any:
     """A copy of Python's own data as a file would give it, without NumPy's types, tuples, ranges or paths."""
     if isinstance(value, Mapping):
-        return {plain(key): plain(each) for key, each in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple) or (isinstance(value, range) and not value[MAX_VALUES:]):
-        return [plain(each) for each in value]
+        return [plain(item) for item in value]
     if isinstance(value, np.ndarray):
         return plain(list(value) if value.ndim else value[()])
     if isinstance(value, np.generic):  # by its digits, a float32 of 0.001 stays 0.001
         return float(str(value)) if isinstance(value, np.floating) else value.item()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def is_within(key: str, outer_key: str) -> bool:
+    """Whether one dotted key is the other, or lies beneath it."""
+    return f"{key}.".startswith(f"{outer_key}.")
 
 
 def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -32,20 +32,22 @@ NO_COUNTERPART = {
 
 def refuse_misplaced(data: Mapping[str, object], model: type[BaseModel]) -> None:
     """Raise for the first key of `data` that has a better hint than the nearest spelling."""
-    sections: dict[KeyPath, type[BaseModel]] = {(): model} | {
-        (name,): type(field.default)
-        for name, field in model.model_fields.items()
-        if isinstance(field.default, BaseModel)
-    }
-    homes = OTHER_NAMES | {
-        key: ".".join(map(str, (*path, key)))
-        for path, section in reversed(sections.items())
-        for key in section.model_fields
-    }
+    sections: dict[KeyPath, type[BaseModel]] = {(): model}
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            sections[name,] = type(field.default)
+    right_keys = dict(OTHER_NAMES)
+    for path, section in reversed(sections.items()):  # so that the top level has the last word
+        right_keys |= {key: ".".join(map(str, (*path, key))) for key in section.model_fields}
+
     for path, section in sections.items():
         given = data.get(str(path[0])) if path else data
-        for key in given if isinstance(given, Mapping) else ():
-            if key not in section.model_fields and key in homes:
-                raise FieldError((*path, key), f"unknown key; did you mean {homes[key]!r}?")
-            if key not in section.model_fields and key in NO_COUNTERPART:
+        if not isinstance(given, Mapping):
+            continue
+        for key in given:
+            if key in section.model_fields:
+                continue
+            if key in right_keys:
+                raise FieldError((*path, key), f"unknown key; did you mean {right_keys[key]!r}?")
+            if key in NO_COUNTERPART:
                 raise FieldError((*path, key), "this Stable-Baselines3 setting has no counterpart: remove it")

@@ -1,7 +1,7 @@
 """Finding, reading and checking a config."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from trevite.agents.wrappers.levels import split_level
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, suggest
 from trevite.common.validation import parse
 from trevite.configs import shipped
-from trevite.train.config.document import read_document, with_overrides
+from trevite.train.config.document import is_within, read_document, with_overrides
 from trevite.train.config.settings import POOL, SELF, Config, as_shares
 
 CONFIG_FILE = "config.yaml"  # within a run folder
+KEYS_WITH_PATHS = ("algorithm", "opponents", "start_from", "evaluation.against")
 
 Source = Config | Mapping[str, Any] | Path | str
 
@@ -29,14 +30,18 @@ def find_config(name: Path | str) -> Path:
     return find_file(name, "config", shipped(), CONFIG_FILE)
 
 
-def find_file(name: Path | str, what: str, known: Mapping[str, Path], within_folder: str) -> Path:
+def find_file(name: Path | str, what: str, shipped_files: Mapping[str, Path], within_folder: str) -> Path:
+    """The file at `name`, or else the shipped one of that name, or else `within_folder` in the folder `name`.
+
+    :param what: "config" or "sweep", for messages
+    """
     path = home_path(name)
-    key = "_".join(str(name).lower().replace("-", " ").split())
+    shipped_name = "_".join(str(name).lower().replace("-", " ").split())
     try:
         if path.exists() and not path.is_dir():
             return path
-        if key in known:
-            return known[key]
+        if shipped_name in shipped_files:
+            return shipped_files[shipped_name]
         if (path / within_folder).is_file():
             return path / within_folder
         if path.is_dir():
@@ -45,68 +50,82 @@ def find_file(name: Path | str, what: str, known: Mapping[str, Path], within_fol
         raise InputError(f"cannot read the {what} {name}: {error}") from None
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"cannot read the {what} {name}: there is no such file")
-    raise InputError(f"there is no file or shipped {what} named {str(name)!r}; {suggest(key, known)}")
+    advice = suggest(shipped_name, shipped_files)
+    raise InputError(f"there is no file or shipped {what} named {str(name)!r}; {advice}")
 
 
 def renamed(config: Config, rename: Callable[[str, KeyPath], str], folder: Path = Path()) -> Config:
-    """`config` with each agent that it names passed through `rename(name, key)`. Every name passes here."""
+    """`config` with each agent that it names passed through `rename(name, key)`.
 
-    def one(name: str, key: KeyPath) -> str:
-        bare, level = (name, None) if os.path.lexists(folder / name) else split_level(name)
-        return rename(bare, key) + ("" if level is None else f"@{level}")
+    Line-ups and levels are taken apart first, unless a file in `folder` has the comma or `@` in its name.
+    """
 
-    def each(line_up: str, key: KeyPath) -> str:
-        return ",".join(one(name, key) for name in split_line_up(line_up, folder))
+    def renamed_agent(name: str, key: KeyPath) -> str:
+        if os.path.lexists(folder / name):
+            return rename(name, key)
+        bare_name, level = split_level(name)
+        return rename(bare_name, key) + ("" if level is None else f"@{level}")
+
+    def renamed_line_up(line_up: str, key: KeyPath) -> str:
+        return ",".join(renamed_agent(name, key) for name in split_line_up(line_up, folder))
 
     opponents: dict[str, float] = {}
     for name, share in config.opponents.items():
-        new = name if name in (SELF, POOL) else each(name, ("opponents",))
-        opponents[new] = opponents.get(new, 0) + share
-    start = config.start_from and rename(config.start_from, ("start_from",))
-    against = [each(name, ("evaluation", "against")) for name in config.evaluation.against]
+        new_name = name if name in (SELF, POOL) else renamed_line_up(name, ("opponents",))
+        opponents[new_name] = opponents.get(new_name, 0) + share
+    start_from = config.start_from and rename(config.start_from, ("start_from",))
+    against = [renamed_line_up(name, ("evaluation", "against")) for name in config.evaluation.against]
     evaluation = config.evaluation.model_copy(update={"against": against})
-    return config.model_copy(update={"opponents": opponents, "start_from": start, "evaluation": evaluation})
+    return config.model_copy(
+        update={"opponents": opponents, "start_from": start_from, "evaluation": evaluation}
+    )
 
 
 def named_agents(config: Config) -> dict[str, KeyPath]:
     """Each agent that `config` names, with the first key that does."""
-    found: dict[str, KeyPath] = {}
+    keys_by_name: dict[str, KeyPath] = {}
 
     def note(name: str, key: KeyPath) -> str:
-        found.setdefault(name, key)
+        keys_by_name.setdefault(name, key)
         return name
 
     renamed(config, note)
-    return found
+    return keys_by_name
 
 
-def anchored(config: Config, folder: Path, skip: set[str]) -> Config:
-    """`config` with the agents that it names by path made absolute, but for the top-level keys in `skip`."""
-    known = built_in.names(config.spec.game)
+def with_absolute_paths(config: Config, folder: Path, overridden: Collection[str] = ()) -> Config:
+    """`config` with the paths of its agents and of its algorithm's file made absolute.
 
-    def anchor(name: str, key: KeyPath) -> str:
-        if name in known or name.startswith(RUNS_CODE):
+    :param folder: what they are relative to
+    :param overridden: top-level keys whose paths are relative to the working folder instead
+    """
+    built_in_names = built_in.names(config.spec.game)
+
+    def absolute(name: str, key: KeyPath) -> str:
+        if name in built_in_names or name.startswith(RUNS_CODE):
             return name
         try:
-            path = (Path() if key[0] in skip else folder) / home_path(name)
+            path = (Path() if key[0] in overridden else folder) / home_path(name)
             if path.exists() or path.suffix or len(Path(name).parts) > 1:
                 return str(path.resolve())
             return str(Path(name).resolve()) if name and Path(name).exists() else name
         except (OSError, ValueError):
             raise FieldError(key, f"{brief(name)} cannot be a path") from None
 
-    config = renamed(config, anchor, folder)
+    config = renamed(config, absolute, folder)
     if (file := code_file(config.algorithm)) is None:
         return config
-    beside = (Path() if "algorithm" in skip else folder) / home_path(file)
-    path = beside if os.path.exists(beside) or not os.path.exists(file) else file  # noqa: PTH110
-    return config.model_copy(update={"algorithm": f"py:{os.path.abspath(path)}:{config.algorithm_label}"})  # noqa: PTH100
+    # Other `py:` names are looked for in the working folder, so this one may be there too.
+    path = absolute(str(file), ("algorithm",))
+    if not os.path.lexists(path) and os.path.lexists(file):
+        path = str(file.resolve())
+    return config.model_copy(update={"algorithm": f"py:{path}:{config.algorithm_label}"})
 
 
 def code_file(name: str) -> Path | None:
     """The file in a name such as `py:mine.py:Mine`. None for any other name, a module's included."""
-    where = name.removeprefix("py:").rpartition(":")[0]
-    return Path(where) if name.startswith("py:") and where.endswith(".py") else None
+    location = name.removeprefix("py:").rpartition(":")[0]
+    return Path(location) if name.startswith("py:") and location.endswith(".py") else None
 
 
 def _checked(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:
@@ -124,18 +143,16 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     if isinstance(source, Config):
         source = source.model_dump(mode="json")
     if isinstance(source, Mapping):
-        return anchored(_checked(source, overrides), Path(), set())
+        return with_absolute_paths(_checked(source, overrides), Path())
     document = read_document(find_config(source))
     try:
         config = _checked(document.data, overrides)
     except FieldError as error:
-        where = ".".join(map(str, error.path)) + "."
-        if any(where.startswith(f"{key}.") or f"{key}.".startswith(where) for key in overrides):
-            raise
+        faulty_key = ".".join(map(str, error.path))
+        if any(is_within(faulty_key, key) or is_within(key, faulty_key) for key in overrides):
+            raise  # not a fault of the file
         raise document.explain(error) from None
-    paths = ("algorithm", "opponents", "start_from", "evaluation.against")
-    return anchored(
-        config,
-        document.path.absolute().parent,
-        {key.partition(".")[0] for key in overrides if key.startswith(paths)},
-    )
+    overridden = {
+        key.partition(".")[0] for key in overrides if any(is_within(key, outer) for outer in KEYS_WITH_PATHS)
+    }
+    return with_absolute_paths(config, document.path.absolute().parent, overridden)

@@ -1,21 +1,21 @@
 """Settings that change as a run goes on."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo, field_validator, model_validator
 
 from trevite.common.errors import brief
 from trevite.common.validation import Real, StrictModel
 
-Level = Annotated[Real, Field(ge=0, le=1e6)]
+Value = Annotated[Real, Field(ge=0, le=1e6)]
 
 
 class Ramp(StrictModel):
     """A value that moves from `start` to `end` over the run."""
 
-    start: Level
-    end: Level
+    start: Value
+    end: Value
     shape: Literal["linear", "cosine", "exponential"] = "linear"
 
     @model_validator(mode="after")
@@ -32,7 +32,7 @@ class Ramp(StrictModel):
         return self.end + (self.start - self.end) * weight
 
 
-def _from_number(value: Any) -> Any:
+def _from_number(value: object) -> object:
     if isinstance(value, dict | Ramp):
         return value
     if isinstance(value, str) and value.startswith("lin_"):  # as in RL Zoo
@@ -44,7 +44,7 @@ def _from_number(value: Any) -> Any:
 
 Schedule = Annotated[
     Ramp,
-    BeforeValidator(_from_number, json_schema_input_type=Level | Ramp),
+    BeforeValidator(_from_number, json_schema_input_type=Value | Ramp),
     PlainSerializer(lambda ramp: ramp.start if ramp.start == ramp.end else ramp.model_dump()),
 ]
 
@@ -54,9 +54,8 @@ class Scheduled(StrictModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _rest_from_default(cls, value: Any, info: ValidationInfo) -> Any:
+    def _rest_from_default(cls, value: object, info: ValidationInfo) -> object:
         default = cls.model_fields[info.field_name or ""].default
-        partial = (
-            isinstance(default, Ramp) and isinstance(value, dict) and not {"start", "end"} <= value.keys()
-        )
-        return default.model_dump() | value if partial else value
+        if isinstance(default, Ramp) and isinstance(value, dict) and not {"start", "end"} <= value.keys():
+            return default.model_dump() | value
+        return value

@@ -1,7 +1,9 @@
 """Every key of a training config. The JSON Schema and the reference in the docs are made from this."""
 
+import itertools
+import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
@@ -15,15 +17,19 @@ from trevite.train.config.document import plain
 from trevite.train.config.hints import refuse_misplaced
 from trevite.train.config.schedule import Ramp, Schedule, Scheduled
 
-SELF, POOL = "self", "pool"
+SELF = "self"
+POOL = "pool"
 MAX_STEPS = 10**13
 MAX_WEIGHTS = 20_000_000
 MAX_BYTES = 4 << 30
+MAX_SIZES = 1000  # in `players`
+DECISIONS_A_STEP = 1024  # over all tables, by default
 NEEDS_ALLOW_CODE = "runs code, which needs --allow-code, or allow_code=True in Python"
 
+SIZE_OR_RANGE = re.compile(r"([0-9]{1,6})(?:\s*-\s*([0-9]{1,3}))?")
 AnyCase = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)  # "PPO", "ReLU"
 Fraction = Annotated[Real, Field(ge=0, le=1)]
-Decisions = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
+Steps = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
 Games = Annotated[Whole, Field(ge=1, le=10**10)]
 Features = Annotated[list[str], Field(min_length=1)]
 Critic = Annotated[
@@ -45,7 +51,8 @@ class NetworkSettings(StrictModel):
     )
     memory: Whole = Field(0, ge=0, le=1024, description="The GRU's size, or the tape's cells; 0 is none.")
     tape: str | None = Field(
-        None, description="Makes the memory a tape that stores this feature, such as `last_card`."
+        None,
+        description="Makes the memory a [tape](memory.md) that stores this feature, such as `last_card`.",
     )
     memory_class: str | None = Field(
         None, description="A memory of your own in their place, as `py:file:Class`. It needs `--allow-code`."
@@ -80,9 +87,9 @@ class PpoSettings(Scheduled):
     gamma: Fraction = Field(1.0, description="Discount for each of a seat's own decisions.")
     gae_lambda: Fraction = Field(0.3, description="How far advantages look past the critic.")
     less_luck: StrictBool = Field(
-        False, description="Take the luck of each card out of the advantages, as paired evaluation does."
+        False, description="Subtract a control variate for each card dealt from the advantages."
     )
-    unroll: Whole = Field(12, ge=1, le=4096, description="With a memory: decisions to backpropagate through.")
+    unroll: Whole = Field(12, ge=1, le=4096, description="With a memory: the decisions in a chunk of BPTT.")
     predict: list[str] = Field(
         [], description="Features whose next value the network also learns to predict, such as `[last_card]`."
     )
@@ -112,7 +119,7 @@ class MmdSettings(Scheduled):
 
 class PoolSettings(StrictModel):
     size: Whole = Field(8, ge=1, le=256, description="How many past selves are kept, the newest ones.")
-    every: Decisions = Field(500_000, description="Decisions between snapshots.")
+    every: Steps = Field(500_000, description="Decisions between snapshots.")
 
 
 class EvaluationSettings(StrictModel):
@@ -122,24 +129,34 @@ class EvaluationSettings(StrictModel):
     games: Games | None = Field(
         None, description="Games against each. Default: 200,000, or 1,000 where all move at once."
     )
-    paired: StrictBool = Field(False, description="Pair the deals, as `trevite eval --paired` does.")
+    paired: StrictBool | None = Field(
+        None, description="Pair the deals, as `trevite eval --paired` does. Default: wherever that is valid."
+    )
     points: Whole = Field(
         10, ge=0, le=10_000, description="Evaluations for the learning curve, against the last of `against`."
     )
-    point_games: Games | None = Field(None, description="Games at each point. Default: a tenth of `games`.")
+    point_games: Games | None = Field(
+        None, description="Games in each of those. Default: a tenth of `games`."
+    )
     exploitability: StrictBool = Field(
-        True, description="Also log it at each point, where it is exact and cheap."
+        True, description="Also log it at each evaluation, where it is exact and cheap."
     )
 
 
-def as_shares(value: Any) -> Any:
-    if isinstance(value, str):
-        return {value: 1}
-    return (
-        dict.fromkeys(value, 1)
-        if isinstance(value, list) and all(isinstance(v, str) for v in value)
-        else value
-    )
+def as_shares(opponents: object) -> object:
+    """A name or a list of names as a mapping with equal shares. Anything else is left for validation."""
+    if isinstance(opponents, str):
+        return {opponents: 1}
+    if isinstance(opponents, list) and all(isinstance(name, str) for name in opponents):
+        return dict.fromkeys(opponents, 1)
+    return opponents
+
+
+class CriticInput(NamedTuple):
+    """What a critic with an input of its own reads."""
+
+    spec: Spec  # as it is observed for the critic
+    columns: list[int]  # of that observation; none if the critic reads what the policy does
 
 
 Weights = dict[str, Annotated[Real, Field(ge=0, le=1e9)]]
@@ -164,8 +181,8 @@ class Config(StrictModel):
         description="`raw` is what the seat saw since its last step; `recall` adds a perfect memory.",
     )
     seed: Whole = Field(0, ge=0, lt=2**63, description="The same seed gives the same weights on one machine.")
-    steps: Decisions = Field(10_000_000, description="The learner's decisions to train on.")
-    checkpoint_every: Decisions = Field(5_000_000, description="Decisions between checkpoints.")
+    steps: Steps = Field(10_000_000, description="The learner's decisions to train on.")
+    checkpoint_every: Steps = Field(5_000_000, description="Decisions between checkpoints.")
     keep_checkpoints: Annotated[Whole, Field(ge=1)] | None = Field(
         None, description="How many checkpoints are kept, the newest ones. Default: all."
     )
@@ -193,7 +210,7 @@ class Config(StrictModel):
         1.0,
         ge=0.001,
         le=100,
-        description="The finished agent divides its logits by this. Below 1 it is surer.",
+        description="The finished agent divides its logits by this. Below 1 it is greedier.",
     )
     start_from: str | None = Field(None, description="An agent whose weights the policy starts with.")
     imitation_steps: Whole = Field(
@@ -203,7 +220,7 @@ class Config(StrictModel):
         description="Above 0, it starts by imitating so many decisions of `start_from`.",
     )
     network: NetworkSettings = NetworkSettings()
-    ppo: PpoSettings = Field(PpoSettings(), description="Both algorithms use these.")
+    ppo: PpoSettings = Field(PpoSettings(), description="PPO and MMD both use these.")
     mmd: MmdSettings = MmdSettings()
     pool: PoolSettings = PoolSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
@@ -228,57 +245,72 @@ class Config(StrictModel):
 
     @field_validator("players", mode="plain", json_schema_input_type=int | list[int] | str)
     @classmethod
-    def _read_sizes(cls, value: Any) -> int | list[int]:
-        if isinstance(value, str) and value.strip().isdecimal() and len(value) <= 6:
-            return int(value)
-        if isinstance(value, str):
-            low, _, high = (part.strip() for part in value.partition("-"))
-            if low.isdecimal() and high.isdecimal() and len(low + high) <= 6 and int(low) <= int(high):
+    def _read_sizes(cls, value: object) -> int | list[int]:
+        if isinstance(value, str) and (written := SIZE_OR_RANGE.fullmatch(value.strip())):
+            low, high = written.groups()
+            if high is None:
+                return int(low)
+            if int(low) <= int(high):
                 return list(range(int(low), int(high) + 1))
         sizes = value if isinstance(value, list) else [value]
-        if not 0 < len(sizes) <= 1000 or not all(
-            type(size) in (int, float) and size % 1 == 0 for size in sizes
-        ):
+        are_whole = all(type(size) in (int, float) and size % 1 == 0 for size in sizes)
+        if not (are_whole and 0 < len(sizes) <= MAX_SIZES):
             raise ValueError(
                 f"must be a whole number, a list of them or a range like 2-10, not {brief(value)}"
             )
-        return [int(size) for size in sizes] if isinstance(value, list) else int(value)
+        return [int(size) for size in sizes] if isinstance(value, list) else int(sizes[0])
 
     @model_validator(mode="after")
     def _is_feasible(self) -> Self:
-        spec, shares = self.spec, [share for share in self.opponents.values() if share]
-        if not shares:
+        self._check_tables()
+        self._check_learning()
+        self._check_memory_use()
+        return self
+
+    def _check_tables(self) -> None:
+        spec = self.spec
+        opponents = sum(share > 0 for share in self.opponents.values())
+        if not opponents:
             raise FieldError("opponents", "needs at least one with a share above 0")
-        if self.table_count < len(shares) * len(self.specs):
+        if self.table_count < opponents * len(self.specs):
             raise FieldError("tables", f"{self.table_count} are too few to give every size every opponent")
-        if any(each.moves != spec.moves for each in self.specs):
+        if any(variant.moves != spec.moves for variant in self.specs):
             raise FieldError("variants", "must all have the same moves as `rules`")
-        if self.ppo.less_luck and spec.game.add_luck is None:
-            raise FieldError(("ppo", "less_luck"), f"{spec.game.title} cannot tell the luck of a card")
-        if self.imitation_steps and (
-            self.start_from is None or self.network.memory or self.network.memory_class
-        ):
+
+    def _check_learning(self) -> None:
+        game = self.spec.game
+        if self.ppo.less_luck and game.add_luck is None:
+            raise FieldError(("ppo", "less_luck"), f"{game.title} has no control variate for its cards")
+        has_memory = self.network.memory or self.network.memory_class
+        if self.imitation_steps and (self.start_from is None or has_memory):
             raise FieldError(
                 "imitation_steps", "needs a teacher in `start_from`, and a network with no memory"
             )
         self.columns(self.ppo.predict, ("ppo", "predict"))
         self.columns([self.network.tape] if self.network.tape else [], ("network", "tape"))
-        memory, state = self.network.memory, len(self.critic_input[1])
+
+    def _check_memory_use(self) -> None:
+        """By rough upper estimates of the weights, a minibatch's activations, and the rollout buffer."""
+        memory = self.network.memory
+        critic_inputs = len(self.critic_input.columns)
         widths = [self.input_size + memory, *self.network.hidden]
-        weights = 3 * memory * widths[0] + sum(a * b for a, b in zip(widths, widths[1:], strict=False))  # noqa: RUF007
+        gru_weights = 3 * memory * widths[0]
+        weights = gru_weights + sum(inputs * outputs for inputs, outputs in itertools.pairwise(widths))
         if weights > MAX_WEIGHTS:
             raise FieldError(
                 ("network", "hidden"), f"makes {weights:,} weights; the limit is {MAX_WEIGHTS:,}"
             )
-        if min(self.ppo.batch_size, self.ppo.rollout) * (sum(widths) + state + 8 * memory) * 16 > MAX_BYTES:
+        activation_bytes = 16 * (sum(widths) + critic_inputs + 8 * memory)
+        if min(self.ppo.batch_size, self.ppo.rollout) * activation_bytes > MAX_BYTES:
             raise FieldError(("ppo", "batch_size"), "with this network, it passes the limit of 4 GB")
-        for field, rows in (
-            (("ppo", "rollout"), self.ppo.rollout),
-            (("tables",), 3 * self.table_count * spec.players),
-        ):
-            if rows * (widths[0] + state + 16) * 8 > MAX_BYTES:
-                raise FieldError(field, "at this table size, it passes the limit of 4 GB")
-        return self
+        row_bytes = 8 * (widths[0] + critic_inputs + 16)
+        rows_by_key: dict[KeyPath, int] = {
+            ("ppo", "rollout"): self.ppo.rollout,
+            ("tables",): 3 * self.table_count * self.spec.players,  # decisions that await their next step
+        }
+        for key, rows in rows_by_key.items():
+            if rows * row_bytes > MAX_BYTES:
+                raise FieldError(key, "at this table size, it passes the limit of 4 GB")
 
     @property
     def has_own_algorithm(self) -> bool:
@@ -325,10 +357,12 @@ class Config(StrictModel):
 
     @property
     def table_count(self) -> int:
+        """How many games are played at once."""
+        if self.tables:
+            return self.tables
         specs = self.specs
-        return self.tables or max(
-            len(specs) * len(self.opponents), 1024 * len(specs) // sum(s.movers for s in specs)
-        )
+        enough_decisions = DECISIONS_A_STEP * len(specs) // sum(spec.movers for spec in specs)
+        return max(enough_decisions, len(specs) * len(self.opponents))
 
     @property
     def slots(self) -> int:
@@ -338,19 +372,21 @@ class Config(StrictModel):
 
     @property
     def input_size(self) -> int:
+        """How many numbers of an observation the network reads."""
         return self.spec.layout.size(self.slots)
 
     @property
-    def critic_input(self) -> tuple[Spec, list[int]]:
-        """What a critic with its own input observes, and the columns that it reads, if any."""
-        seen, asked = self.spec.observed(self.observation, self.slots), self.network.critic
-        if asked == "observation":
-            return seen, []
-        if asked == "state" or not set(asked) <= set(seen.layout.names):
-            seen = seen.observed("state")
-        names = seen.layout.names if asked == "state" else asked
-        _check_features(names, seen, ("network", "critic"))
-        return seen, seen.layout.columns(names, self.slots)
+    def critic_input(self) -> CriticInput:
+        """From `network.critic`. A feature that the observation lacks is taken from the full state."""
+        observed = self.spec.observed(self.observation, self.slots)
+        wanted = self.network.critic
+        if wanted == "observation":
+            return CriticInput(observed, [])
+        if wanted == "state" or not set(wanted) <= set(observed.layout.names):
+            observed = observed.observed("state")
+        names = observed.layout.names if wanted == "state" else wanted
+        _check_features(names, observed, ("network", "critic"))
+        return CriticInput(observed, observed.layout.columns(names, self.slots))
 
     def columns(self, names: list[str], key: KeyPath = ()) -> list[int]:
         """Where the network finds these features, in the order given."""
@@ -359,7 +395,7 @@ class Config(StrictModel):
         return [column for name in names for column in spec.layout.columns([name], self.slots)]
 
 
-def _check_features(names: list[str], seen: Spec, key: KeyPath) -> None:
-    for name in set(names) - set(seen.layout.names):
-        where = "the state" if seen.observation == "state" else f"the {seen.observation} observation"
-        raise FieldError(key, f"{where} has no feature {brief(name)}; {suggest(name, seen.layout.names)}")
+def _check_features(names: list[str], observed: Spec, key: KeyPath) -> None:
+    for name in set(names) - set(observed.layout.names):
+        where = "the state" if observed.observation == "state" else f"the {observed.observation} observation"
+        raise FieldError(key, f"{where} has no feature {brief(name)}; {suggest(name, observed.layout.names)}")

@@ -7,7 +7,7 @@ import itertools
 import re
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, ScalarNode
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
@@ -28,7 +28,8 @@ _TEXT = {_CORE + name for name in ("timestamp", "value")}
 _NOT_CONTENT = re.compile(r"\x1a\Z|^(```[A-Za-z]*|%YAML +1\.[12])[ \t]*$", re.MULTILINE)
 # Text copied from a web page has no-break spaces where the page showed indentation.
 _PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
-_TAB_INDENT, _SPACE_INDENT = re.compile(r"(?m)^ *+\t[ \t]*+[^#\n]"), re.compile(r"(?m)^ [ \t]*+[^#\n]")
+_TAB_INDENT = re.compile(r"(?m)^ *+\t[ \t]*+[^#\n]")
+_SPACE_INDENT = re.compile(r"(?m)^ [ \t]*+[^#\n]")
 _EMPTY = object()  # the value of a key with nothing after it
 _COLON = re.compile(r"\s*:")
 _ADVICE = {  # by a phrase of ruamel's message
@@ -45,12 +46,13 @@ class LineError(InputError):
     """A fault on one line of a text."""
 
     def __init__(self, line: int, problem: str) -> None:
-        self.line, self.problem = line, problem
+        self.line = line
+        self.problem = problem
         super().__init__(line, problem)
 
 
 class _Reader(SafeConstructor):
-    def construct_float(self, node: Any) -> float:
+    def construct_float(self, node: Node) -> float:
         return Dotted(node.value) if _DOTTED.fullmatch(node.value) else self.construct_yaml_float(node)
 
 
@@ -89,15 +91,20 @@ def read_values(text: str) -> tuple[Any, dict[KeyPath, int]]:
         problem = f"the character U+{error.character:04X} does not belong in text; is the file cut short?"
         raise LineError(text.count("\n", 0, error.position) + 1, problem) from None
     except MarkedYAMLError as error:
-        said = ", ".join(filter(None, (error.context, error.problem)))[:200]
-        advice = next((f"; {each}" for phrase, each in _ADVICE.items() if phrase in said), "")
-        began = re.search("simple key|a flow|a quoted", said) and error.context_mark
-        mark = began or error.problem_mark or error.context_mark
-        raise LineError(mark.line + 1 if mark else 1, f"not valid YAML: {said}{advice}") from None
+        raise _syntax_error(error) from None
     except RecursionError:
         raise LineError(yaml.reader.line + 1, f"nested past the limit of {MAX_DEPTH} levels") from None
     except (AssertionError, LookupError, ValueError, OverflowError):  # ruamel lets these out
         raise LineError(1, "not valid YAML: a directive, number or escape that cannot be read") from None
+
+
+def _syntax_error(error: MarkedYAMLError) -> LineError:
+    message = ", ".join(filter(None, (error.context, error.problem)))[:200]
+    advice = next((f"; {text}" for phrase, text in _ADVICE.items() if phrase in message), "")
+    # What is left open is noticed further down, but is mended where it began.
+    is_left_open = re.search("simple key|a flow|a quoted", message)
+    mark = (is_left_open and error.context_mark) or error.problem_mark or error.context_mark
+    return LineError(mark.line + 1 if mark else 1, f"not valid YAML: {message}{advice}")
 
 
 def read_whole_number(text: str) -> int | None:
@@ -111,7 +118,7 @@ def read_whole_number(text: str) -> int | None:
     return None
 
 
-def _check(node: Any, path: KeyPath, lines: dict[KeyPath, int], line: int, text: str) -> None:
+def _check(node: Node, path: KeyPath, lines: dict[KeyPath, int], line: int, text: str) -> None:
     """Note the lines, hold the limits, and keep dates and keys as the text that they were written in."""
     lines[path] = line
     if len(path) > MAX_DEPTH:
@@ -147,13 +154,14 @@ def _check(node: Any, path: KeyPath, lines: dict[KeyPath, int], line: int, text:
             _check(item, (*path, index), lines, _line(item), text)
 
 
-def _check_commas(node: Any, text: str) -> None:
+def _check_commas(node: Node, text: str) -> None:
     """Within brackets, YAML cuts `0,001` and `20,000` in two. Refuse that, but not a plain `[128,256]`."""
     is_mapping = isinstance(node, MappingNode)
     parts = list(itertools.chain(*node.value)) if is_mapping else node.value
     pairs = list(itertools.pairwise(parts))
-    spaced = any(b.start_mark.index > a.end_mark.index + 1 for a, b in pairs)
-    suspect = is_mapping or spaced or sum(part.value == "0" for part in parts) > 1  # as in [0,5,0,9]
+    has_spaced_commas = any(right.start_mark.index > left.end_mark.index + 1 for left, right in pairs)
+    has_several_zeros = sum(part.value == "0" for part in parts) > 1  # as in [0,5,0,9]
+    suspect = is_mapping or has_spaced_commas or has_several_zeros
     for left, right in pairs:
         typed = _SPLIT_NUMBER.fullmatch(text, left.start_mark.index, right.end_mark.index)
         if typed and (suspect or re.match("0[0-9]", right.value)):
@@ -161,24 +169,24 @@ def _check_commas(node: Any, text: str) -> None:
             raise LineError(_line(left), f"the comma cuts {brief(typed[0])} into two numbers; {advice}")
 
 
-def _check_tag(node: Any) -> None:
+def _check_tag(node: Node) -> None:
     if node.tag not in _PLAIN | _TEXT:
         tag = node.tag.replace(_CORE, "!!")[:100]
         raise LineError(_line(node), f"the tag {tag!r} is not allowed: this file holds plain values only")
 
 
-def _line(node: Any) -> int:
+def _line(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
-def _without_nulls(value: Any, meant: bool = False) -> Any:
-    """A copy, so that aliases share no list. A `null` is `meant` in arguments, and in a sweep's `set`."""
+def _without_nulls(value: Any, keep_nulls: bool = False) -> Any:
+    """A copy, so that aliases share no list. A `null` stays in a class's arguments and a sweep's changes."""
     if isinstance(value, dict):
         return {
-            key: _without_nulls(each, meant or key == "set" or key.endswith("_kwargs"))
-            for key, each in value.items()
-            if each is not _EMPTY and (each is not None or meant)
+            key: _without_nulls(item, keep_nulls or key in ("set", "cases") or key.endswith("_kwargs"))
+            for key, item in value.items()
+            if item is not _EMPTY and (item is not None or keep_nulls)
         }
     if isinstance(value, list):
-        return [_without_nulls(each, meant) for each in value]
+        return [_without_nulls(item, keep_nulls) for item in value]
     return None if value is _EMPTY else value

@@ -7,12 +7,24 @@ from trevite.common.files import read_bytes, write_atomically
 from trevite.common.progress import say
 from trevite.train.config import Config
 from trevite.train.config.loading import code_file
+from trevite.train.config.settings import NEEDS_ALLOW_CODE
 
 MAX_BYTES = 16 << 20
 
 
 def read_code(file: Path) -> bytes:
     return read_bytes(file, "code", MAX_BYTES)
+
+
+def uses_ppo_settings(config: Config, allow_code: bool) -> bool:
+    """That attribute of the config's algorithm. Only a user's class, which is checked, needs torch for it."""
+    if not config.has_own_algorithm:
+        return True
+    if not allow_code:
+        raise FieldError("algorithm", f"{config.algorithm} {NEEDS_ALLOW_CODE}")
+    from trevite.train.learner import find_algorithm
+
+    return find_algorithm(config, allow_code).uses_ppo_settings
 
 
 def save_algorithm_file(config: Config, copies: Path) -> None:

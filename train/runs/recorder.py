@@ -98,7 +98,7 @@ class Recorder:
             **self._config.spec.keywords,
             games=games,
             seed=self._config.seed,
-            paired=self._config.evaluation.paired,
+            paired=self._config.evaluation.paired is not False,
             threads=self._config.threads,
             allow_code=self._learner.allow_code,
         )

@@ -18,12 +18,13 @@ from trevite.common.errors import FieldError, in_field
 from trevite.common.files import write_atomically
 from trevite.common.folders import last_folder, reserve
 from trevite.common.interrupts import on_interrupt
-from trevite.common.progress import counting, doing
+from trevite.common.progress import Count, counting, doing
 from trevite.common.types import Json
 from trevite.train.config import CONFIG_FILE, Config, Source, find_config, load_config
-from trevite.train.config.settings import NEEDS_ALLOW_CODE
+from trevite.train.config.unused import check_unused_keys
 from trevite.train.runs import folder as run_folder
 from trevite.train.runs.inputs import OpenedInputs
+from trevite.train.runs.own_code import uses_ppo_settings
 
 if TYPE_CHECKING:
     from stable_baselines3.common.type_aliases import MaybeCallback
@@ -69,7 +70,7 @@ def train(
     *,
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
-    progress: bool = True,
+    progress: bool | Count = True,
     callback: "MaybeCallback" = None,
     policy_kwargs: Mapping[str, Any] | None = None,
     allow_code: bool = False,
@@ -80,38 +81,43 @@ def train(
     :param out: the run folder; by default a new one under `runs/`
     :param overrides: changes to the config, by dotted key: `{"ppo.n_epochs": 2}`
     :param resume: go on from the last checkpoint in `out`
-    :param progress: report on standard error, with each evaluation of the learning curve
+    :param progress: report on standard error, with each evaluation of the learning curve. Or a function,
+        which is given the number of decisions of each update instead.
     :param callback: a Stable-Baselines3 callback, a function, or a list of them. They step after each update.
     :param policy_kwargs: as in Stable-Baselines3, such as `features_extractor_class`; or `memory_class`
     :param allow_code: permit the config to name code: an algorithm, an extractor, a memory, and `py:` and
         `sb3:` agents
     """
     as_given = load_config(config, overrides)
+    shown = bool(progress) and not callable(progress)
     if resume and out is None:
         out = _folder_to_resume(config, as_given)
     with contextlib.ExitStack() as held:
         folder = held.enter_context(reserve(out, _run_name(config, as_given)))
         inputs = run_folder.check_folder(folder, as_given, resume)
         opened = held.enter_context(inputs.opened(as_given))
-        _check_names(opened.config, allow_code)
+        _check_evaluation_opponents(opened.config, allow_code)
+        with doing("Loading the algorithm", shown):
+            reads_ppo = uses_ppo_settings(as_given, allow_code)
+        check_unused_keys(config, overrides or {}, as_given, reads_ppo, policy_kwargs or {})
         is_fresh = not run_folder.checkpoint_files(folder)
         first_agent = _first_agent(opened.config, allow_code) if is_fresh else None
 
-        with doing("Loading PyTorch", progress):  # which takes seconds, so bad input is refused first
+        with doing("Loading PyTorch", shown):  # which takes seconds, so bad input is refused first
             from trevite.train.learner import Learner
             from trevite.train.runs.checkpoint import load_checkpoint
             from trevite.train.runs.recorder import Recorder
 
-        with doing("Setting up the network and the tables", progress):
+        with doing("Setting up the network and the tables", shown):
             learner = Learner(
                 opened.config, policy_kwargs=policy_kwargs, callbacks=callback, allow_code=allow_code
             )
             if first_agent is not None:
-                _start_from(learner, first_agent, progress)
+                _start_from(learner, first_agent, shown)
             notes = load_checkpoint(learner, folder)
             learner.stored_agent()  # a network that cannot be stored is refused before anything is written
         held.enter_context(run_folder.begun(folder, as_given, inputs, learner.algorithm.run_facts()))
-        recorder = Recorder(learner, as_given, folder, notes, progress)
+        recorder = Recorder(learner, as_given, folder, notes, shown)
         held.callback(recorder.close)
 
         advice = _how_to_go_on(folder, allow_code, bool(callback), bool(policy_kwargs))
@@ -121,7 +127,7 @@ def train(
             stop()
         with on_interrupt(stop):
             recorder.finish()
-            results = _final_results(recorder, as_given, opened, progress)
+            results = _final_results(recorder, as_given, opened, shown)
         agent = cast(Trained, read_agent(folder))
         run = Run(folder, learner.steps, learner.steps / recorder.seconds, results, agent)
         summary = {"format": run_folder.FORMAT} | run.to_json()
@@ -143,10 +149,8 @@ def _folder_to_resume(source: Source, config: Config) -> Path:
     return last_folder(_run_name(source, config))
 
 
-def _check_names(config: Config, allow_code: bool) -> None:
-    """Refuse now what would otherwise fail after the training, or after torch has loaded."""
-    if config.has_own_algorithm and not allow_code:
-        raise FieldError("algorithm", f"{config.algorithm} {NEEDS_ALLOW_CODE}")
+def _check_evaluation_opponents(config: Config, allow_code: bool) -> None:
+    """Refuse now what would otherwise fail after the training."""
     with in_field("evaluation", "against"):
         for name in config.evaluation.against:
             opponents_at(name, config.spec, allow_code)
@@ -176,18 +180,19 @@ def _start_from(learner: "Learner", agent: Agent, progress: bool) -> None:
         learner.start_from(agent, count)
 
 
-def _learn(learner: "Learner", recorder: "Recorder", progress: bool) -> None:
+def _learn(learner: "Learner", recorder: "Recorder", progress: bool | Count) -> None:
     """Ctrl-C or SIGTERM lets the update in hand finish, and saves it."""
 
     def interrupt() -> None:
         recorder.interrupted = True
 
     config = learner.config
-    title = f"Training at {config.spec}"
-    with (
-        counting(title, config.steps, progress, "decisions", learner.steps) as count,
-        on_interrupt(interrupt),
-    ):
+    counter: contextlib.AbstractContextManager[Count]
+    if callable(progress):
+        counter = contextlib.nullcontext(progress)
+    else:
+        counter = counting(f"Training at {config.spec}", config.steps, progress, "decisions", learner.steps)
+    with counter as count, on_interrupt(interrupt):
         learner.learn(count=count, monitor=recorder)
         recorder.end_training()
 

@@ -1,6 +1,7 @@
 """Many training runs from one file: over seeds, a grid or a search, on any number of machines."""
 
 from trevite.train.sweep.run import run_sweep
-from trevite.train.sweep.summary import Summary
+from trevite.train.sweep.summary import Point, Summary, TrialResult
+from trevite.train.sweep.trial import Measures
 
-__all__ = ["Summary", "run_sweep"]
+__all__ = ["Measures", "Point", "Summary", "TrialResult", "run_sweep"]

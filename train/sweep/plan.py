@@ -1,75 +1,104 @@
 """A checked sweep: its file read, and every config that it is sure to need validated."""
 
-import hashlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from trevite.agents.loading import RUNS_CODE, open_agent
-from trevite.agents.stored.agent_file import MAX_BYTES
+from trevite.agents import exact
+from trevite.agents.loading import open_agent
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field
-from trevite.common.files import read_bytes
-from trevite.common.validation import StrictModel, parse
+from trevite.common.types import Json
+from trevite.common.validation import parse
 from trevite.configs.sweeps import shipped
 from trevite.train.config import Config, load_config
-from trevite.train.config.document import plain, read_document, with_overrides
-from trevite.train.config.loading import anchored, find_file, home_path, named_agents
+from trevite.train.config.document import is_within, plain, read_document, with_overrides
+from trevite.train.config.loading import find_file, home_path, named_agents, with_absolute_paths
+from trevite.train.config.settings import NEEDS_ALLOW_CODE
+from trevite.train.config.unused import (
+    SECTIONS,
+    Unused,
+    is_changed,
+    is_stored,
+    refusal,
+    unused_keys,
+    warn_unused,
+    written_keys,
+)
 from trevite.train.runs.inputs import Inputs
-from trevite.train.sweep.settings import MAX_TRIALS, Range, Settings, WholeRange, leaves
+from trevite.train.runs.own_code import uses_ppo_settings
+from trevite.train.sweep.settings import MAX_TRIALS, Range, SweepSettings, WholeRange, axes_in
 from trevite.train.sweep.store import SWEEP_FILE
 
-Source = Mapping[str, Any] | Path | str
-Choice = dict[str, Any]  # a value for each key that the sweep varies
+SweepSource = Mapping[str, Any] | Path | str
+Choice = dict[str, Any]  # a value for each key that the sweep varies, and a name for each group of cases
+Axis = list[Any] | Range
 
 
-def read_plan(source: Source, overrides: Mapping[str, Any] | None = None, allow_code: bool = False) -> "Plan":
+def read_plan(
+    source: SweepSource, overrides: Mapping[str, Any] | None = None, allow_code: bool = False
+) -> "SweepPlan":
     """`source` is a path, a sweep's folder, a shipped sweep's name, or a sweep as a dict."""
     if isinstance(source, Mapping):
-        return Plan(None, parse(Settings, plain(source)), overrides or {}, allow_code)
+        return SweepPlan(None, parse(SweepSettings, plain(source)), overrides or {}, allow_code)
     document = read_document(find_file(source, "sweep", shipped(), SWEEP_FILE), "sweep")
     try:
-        return Plan(document.path, parse(Settings, document.data), overrides or {}, allow_code)
+        return SweepPlan(document.path, parse(SweepSettings, document.data), overrides or {}, allow_code)
     except FieldError as error:
         raise document.explain(error) from None
 
 
-class Plan:
+class SweepPlan:
+    """The configs of a sweep. A fault in one is blamed on the key of the sweep that brought it in.
+
+    :param path: of the sweep's file, if it has one
+    :param overrides: changes to every config, from the command line
+    """
+
     def __init__(
-        self, path: Path | None, settings: Settings, overrides: Mapping[str, Any], allow_code: bool
+        self, path: Path | None, settings: SweepSettings, overrides: Mapping[str, Any], allow_code: bool
     ) -> None:
-        self.path, self.settings, self.allow_code = path, settings, allow_code
+        self.path = path
+        self.settings = settings
+        self.allow_code = allow_code
         self.folder = (path.parent if path else Path()).absolute() / home_path(settings.folder)
         self.inputs = Inputs()  # the stored agents, each checked and read once
-        self.axes: dict[str, list[Any] | Range] = {}
+        self.axes: dict[str, Axis] = {}
+        self._overrides = overrides
         self._origins: dict[str, KeyPath] = {}  # where in the file each dotted key is set
-        self._base = self._first_config()
+        self._named_config = self._read_config()
         for key, value in settings.set.items():
-            self._origins |= dict.fromkeys(_spread({key: value}), ("set", key))
-        self._base = self._changed(settings.set)
+            self._origins |= dict.fromkeys(_dotted({key: value}), ("set", key))
+        self._base = self._changed(self._named_config, settings.set, self._origins)
         try:
             self._base = load_config(self._base, overrides)
         except FieldError as error:
             raise InputError(str(error)) from None  # not a fault of the file
-        self._read_axes(overrides)
+        self._read_cases()
+        self._read_axes()
         if self.points * len(settings.seeds) > MAX_TRIALS:
-            raise FieldError(
-                "seeds", f"with {self.points:,} points, they pass the limit of {MAX_TRIALS:,} trials"
-            )
-        for choice in self._corners() if settings.search else self.grid():
-            self.config(choice)
+            problem = f"with {self.points:,} points, they pass the limit of {MAX_TRIALS:,} trials"
+            raise FieldError("seeds", problem)
+        choices = list(self._corners() if settings.search else self.grid())
+        self._check_unused_keys([(choice, self.config(choice)) for choice in choices])
 
     @property
     def points(self) -> int:
-        lengths = [len(axis) for axis in self.axes.values() if isinstance(axis, list)]
-        return self.settings.search.points if self.settings.search else math.prod(lengths)
+        if self.settings.search:
+            return self.settings.search.points
+        return math.prod(len(axis) for axis in self.axes.values() if isinstance(axis, list))
 
     @property
-    def resolved(self) -> Settings:
+    def resolved(self) -> SweepSettings:
         """The same sweep with its whole config written out, which means the same wherever it is saved."""
-        config, folder = self._base.model_dump(mode="json"), str(self.folder.resolve())
-        return self.settings.model_copy(update={"config": config, "set": {}, "folder": folder})
+        cases = {
+            group: {name: self._case_changes(group, name) for name in names}
+            for group, names in self.settings.cases.items()
+        }
+        config = self._base.model_dump(mode="json")
+        update = {"config": config, "set": {}, "cases": cases, "folder": str(self.folder.resolve())}
+        return self.settings.model_copy(update=update)
 
     def grid(self) -> Iterator[Choice]:
         lists = {key: axis for key, axis in self.axes.items() if isinstance(axis, list)}
@@ -77,120 +106,170 @@ class Plan:
 
     def config(self, choice: Choice) -> Config:
         """The config of one point, refused if it cannot be run or scored."""
-        from trevite.agents.exact import can_exploit
-
-        config = self._changed(choice)
-        if self.settings.score == "exploitability" and not can_exploit(config.spec):
-            raise FieldError("score", f"there is no exact best reply for {config.spec}; use win_rate")
-        if self.settings.score == "exploitability" and (
-            config.network.memory or config.observation != "summary"
-        ):
-            raise FieldError("score", "an exact best reply needs a summary and no memory; use win_rate")
-        if self.settings.score == "win_rate" and not config.evaluation.against:
-            raise FieldError("score", "a win rate needs an opponent in the config's evaluation.against")
+        changes, origins = self._changes(choice)
+        config = self._changed(self._base, changes, origins)
+        self._check_score(config)
         try:
             self.inputs.add(config, {})
-            _check_names(config, self.inputs, self.allow_code)
+            self._check_code_and_agents(config)
         except FieldError as error:
-            raise self._located(error) from None
+            raise _located(error, origins) from None
         return config
 
-    def _first_config(self) -> Config:
+    def unused_keys(self, config: Config) -> dict[str, Unused]:
+        return unused_keys(config, uses_ppo_settings(config, self.allow_code))
+
+    def _read_config(self) -> Config:
         given = self.settings.config
         if isinstance(given, dict):
-            return anchored(parse(Config, given, ("config",)), self.folder, set())
+            return with_absolute_paths(parse(Config, given, ("config",)), self.folder)
         beside = self.folder / home_path(given)
+        is_path = beside.suffix or len(Path(given).parts) > 1
         with in_field("config"):
-            return load_config(beside if beside.suffix or len(Path(given).parts) > 1 else given)
+            return load_config(beside if is_path else given)
 
-    def _changed(self, changes: Mapping[str, Any]) -> Config:
+    def _changed(self, config: Config, changes: Mapping[str, Any], origins: Mapping[str, KeyPath]) -> Config:
         try:
-            data = with_overrides(self._base.model_dump(mode="json"), _spread(changes))
-            return anchored(parse(Config, data), self.folder, set())
+            data = with_overrides(config.model_dump(mode="json"), _dotted(changes))
+            return with_absolute_paths(parse(Config, data), self.folder)
         except FieldError as error:
-            raise self._located(error) from None
+            raise _located(error, origins) from None
 
-    def _located(self, error: FieldError) -> FieldError:
-        """A fault in a config, moved to the key of the sweep that brought it in."""
-        where = ".".join(map(str, error.path))
-        for key, origin in reversed(self._origins.items()):
-            if f"{where}.".startswith(f"{key}.") or f"{key}.".startswith(f"{where}."):
-                return FieldError(
-                    origin, error.problem if ".".join(map(str, origin)).endswith(where) else str(error)
-                )
-        return FieldError(("config", *error.path), error.problem)
+    def _changes(self, choice: Choice) -> tuple[Json, dict[str, KeyPath]]:
+        """What `choice` changes in the config, and where in the file each key is then set."""
+        changes: Json = {}
+        origins = dict(self._origins)
+        for axis, value in choice.items():
+            if axis in self.settings.cases:
+                case_changes = self._case_changes(axis, value)
+                changes |= case_changes
+                origins |= dict.fromkeys(case_changes, ("cases", axis, value))
+            else:
+                changes[axis] = value
+        return changes, origins
 
-    def _read_axes(self, overrides: Mapping[str, Any]) -> None:
+    def _case_changes(self, group: str, name: str) -> Json:
+        """By dotted key. An override holds for every case."""
+        changes = _dotted(self.settings.cases[group][name])
+        for override, value in self._overrides.items():
+            changes = {key: change for key, change in changes.items() if not is_within(key, override)}
+            if any(is_within(override, key) for key in changes):
+                changes[override] = value
+        return changes
+
+    def _read_cases(self) -> None:
+        groups_by_key: dict[str, str] = {}
+        for group, cases in self.settings.cases.items():
+            self.axes[group] = list(cases)
+            for name, changes in cases.items():
+                for key in _dotted(changes):
+                    if key == "seed":
+                        raise FieldError(("cases", group, name), "a sweep takes its seeds from `seeds` alone")
+                    if groups_by_key.setdefault(key, group) != group:
+                        problem = f"sets {key}, as the cases of {groups_by_key[key]} do: set it in one group"
+                        raise FieldError(("cases", group, name), problem)
+
+    def _read_axes(self) -> None:
         search = self.settings.search
-        within, section = (("search", "space"), search.space) if search else (("grid",), self.settings.grid)
-        for path, value in leaves(section, within):
+        within = ("search", "space") if search else ("grid",)
+        in_cases = {
+            key for cases in self.settings.cases.values() for case in cases.values() for key in _dotted(case)
+        }
+        for path, value in axes_in(search.space if search else self.settings.grid, within):
             key = ".".join(map(str, path[len(within) :]))
-            if key in self.axes or key in overrides:
+            if key in self.axes or key in self._overrides or key in in_cases:
                 raise FieldError(path, "is also given elsewhere: the sweep varies it, so give it once")
             if search and isinstance(value, dict):
                 self.axes[key] = parse(WholeRange if value.get("whole") else Range, value, path)
             elif isinstance(value, list) and value:
                 self.axes[key] = value
             else:
-                wanted = "a list of values" + (", or low and high" if search else "")
+                wanted = "a list of values, or low and high" if search else "a list of values"
                 raise FieldError(path, f"must be {wanted}, not {brief(value)}")
             self._origins[key] = path
-        if "seed" in self._origins or "seed" in overrides:
+        if "seed" in self._origins or "seed" in self._overrides:
             raise FieldError(self._origins.get("seed", "seeds"), "a sweep takes its seeds from `seeds` alone")
 
     def _corners(self) -> Iterator[Choice]:
-        """Each listed value and each end of a range, with the other keys at their first."""
+        """Of a search: each listed value and each end of a range, with the other keys at their first."""
         ends = {
             key: axis if isinstance(axis, list) else [axis.low, axis.high] for key, axis in self.axes.items()
         }
         first = {key: values[0] for key, values in ends.items()}
         for key, values in ends.items():
-            yield from (first | {key: value} for value in values)
+            for value in values:
+                self.config(first | {key: value})
+                yield first | {key: value}
             axis = self.axes[key]
             if isinstance(axis, Range) and not axis.whole:
+                fraction = axis.low + (axis.high - axis.low) / math.pi
                 try:
-                    self._changed(first | {key: axis.low + (axis.high - axis.low) / math.pi})
+                    self._changed(self._base, *self._changes(first | {key: fraction}))
                 except FieldError as error:
                     raise FieldError(
                         error.path, f"{error.problem}; add `whole: true` for whole numbers"
                     ) from None
 
+    def _check_score(self, config: Config) -> None:
+        if self.settings.score == "win_rate":
+            if not config.evaluation.against:
+                raise FieldError("score", "a win rate needs an opponent in the config's evaluation.against")
+        elif not exact.can_exploit(config.spec):
+            raise FieldError("score", f"there is no exact best response for {config.spec}; use win_rate")
+        elif config.network.memory or config.network.memory_class or config.observation != "summary":
+            raise FieldError("score", "an exact best response needs a summary and no memory; use win_rate")
 
-def code_digests(config: Config) -> tuple[str, ...]:
-    """A hash of each Python file and SB3 model that `config` names: a changed one makes a new trial."""
-    agents, paths = [name for name in named_agents(config) if name.startswith(RUNS_CODE)], []
-    for name in (*agents, *_own_classes(config).values()):
-        where = name.removeprefix("py:").rpartition(":")[0]
-        if name.startswith("sb3:"):
-            paths += [Path(name[4:]), Path(f"{name[4:]}.zip")]
-        else:
-            paths += [Path(where if where.endswith(".py") else f"{where.replace('.', '/')}.py")]
-    return tuple(hashlib.sha256(read_bytes(p, "code", MAX_BYTES)).hexdigest() for p in paths if p.is_file())
+    def _check_code_and_agents(self, config: Config) -> None:
+        for key in "extractor", "memory_class":
+            if getattr(config.network, key) and not self.allow_code:
+                raise FieldError(("network", key), NEEDS_ALLOW_CODE)
+        uses_ppo_settings(config, self.allow_code)  # which checks a user's class
+        for name, path in named_agents(config).items():
+            if name not in self.inputs.copies:
+                with in_field(*path):
+                    open_agent(name, self.allow_code)
+
+    def _check_unused_keys(self, points: list[tuple[Choice, Config]]) -> None:
+        """Refuse a key that is set and has no effect at any point. It is enough that one point uses it."""
+        unused_by_point = [self.unused_keys(config) for _, config in points]
+        inline = self.settings.config if isinstance(self.settings.config, dict) else {}
+        # What has an effect in the config as it was named, the sweep itself has switched off.
+        unused_as_named = unused_keys(self._named_config, not self._named_config.has_own_algorithm)
+        warnings = {}
+        for key, why in unused_by_point[0].items():
+            setters = [choice for choice, config in points if is_changed(config, key)]
+            if not setters or not all(key in unused for unused in unused_by_point):
+                continue
+            _, origins = self._changes(setters[0])
+            if not why.misleads or is_stored(inline):
+                warnings[key] = why
+            elif key in written_keys(self._overrides):
+                raise InputError(str(refusal(key, why)))
+            elif key in written_keys(origins) or (inline and key in unused_as_named):
+                raise _located(refusal(key, why), origins)
+            else:
+                warnings[key] = why
+        if self._base.seed:
+            warnings["seed"] = Unused("in a sweep, which takes its seeds from `seeds`")
+        warn_unused(warnings)
 
 
-def _own_classes(config: Config) -> dict[str, str]:
-    return {key: name for key, name in config.network if name and key in ("extractor", "memory_class")}
+def _located(error: FieldError, origins: Mapping[str, KeyPath]) -> FieldError:
+    """A fault in a config, moved to the key of the sweep that brought it in."""
+    where = ".".join(map(str, error.path))
+    for key in reversed(list(origins)):
+        if is_within(where, key) or is_within(key, where):
+            names_the_key = ".".join(map(str, origins[key])).endswith(where)
+            return FieldError(origins[key], error.problem if names_the_key else str(error))
+    return FieldError(("config", *error.path), error.problem)
 
 
-def _check_names(config: Config, inputs: Inputs, allow_code: bool) -> None:
-    if not allow_code and (own := list(_own_classes(config))):
-        raise FieldError(
-            ("network", own[0]), "runs code, which needs --allow-code, or allow_code=True in Python"
-        )
-    for name, key in named_agents(config).items():
-        with in_field(*key):
-            if name not in inputs.copies:
-                open_agent(name, allow_code)
-
-
-def _spread(changes: Mapping[str, Any]) -> dict[str, Any]:
+def _dotted(changes: Mapping[str, Any]) -> Json:
     """`ppo: {n_epochs: 2}` changes that one key, and leaves the rest of the section as the config has it."""
-    spread: dict[str, Any] = {}
+    dotted: Json = {}
     for key, value in changes.items():
-        field = Config.model_fields.get(key)
-        is_section = key == "rules" or (field is not None and isinstance(field.default, StrictModel))
-        if is_section and isinstance(value, Mapping):
-            spread |= {f"{key}.{inner}": each for inner, each in value.items()}
+        if key in (*SECTIONS, "rules", "algorithm_kwargs") and isinstance(value, Mapping):
+            dotted |= {f"{key}.{inner_key}": inner_value for inner_key, inner_value in value.items()}
         else:
-            spread[key] = value
-    return spread
+            dotted[key] = value
+    return dotted

@@ -1,98 +1,203 @@
-"""A sweep's two pictures: the score of each point, and the learning curves of the best."""
+"""A sweep's two figures: the score of each point, and the learning curves of the best."""
 
-import csv
-import logging
+import io
 import statistics
 import textwrap
-from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, NamedTuple
 
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from trevite.common.files import png_of, read_text
-from trevite.train.runs.folder import CSV_FILE
-from trevite.train.sweep.summary import Summary, mean_interval
+from trevite.common.files import write_atomically
+from trevite.envs.spec import Spec
+from trevite.train.sweep.curves import Curve, Curves
+from trevite.train.sweep.settings import Score
+from trevite.train.sweep.summary import Point, Summary, label_of, mean_interval
 
-MAX_POINTS, MAX_CURVES = 40, 6
-MAX_BYTES = 64 << 20
-CURVES = ("eval/win_rate", "eval/exploitability")
+MAX_POINTS = 40
+MAX_TABLES = 6
+MAX_CURVES = 6  # at one table
+PERCENT = 100
+METADATA = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # by format; no dates
+# Text stays text in SVG and PDF, a user's "$" starts no formula, and the same results give the same bytes.
+STYLE = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False, "svg.hashsalt": "trevite"}
+FAIR_SHARE_LINE = {"color": "grey", "linestyle": "--", "linewidth": 1}
+CAPTION = "Mean and 95% interval over seeds"
+X_AXES = {"decisions": ("million decisions", 1e-6), "cpu_seconds": ("CPU seconds of training", 1.0)}
 
-Log = list[dict[str, float]]
 
-log = logging.getLogger(__name__)
+class Panel(NamedTuple):
+    measure: Score
+    x: Literal["decisions", "cpu_seconds"]
 
 
-def scores_png(summary: Summary) -> bytes:
+def write_plots(summary: Summary, curves: Curves) -> None:
+    """`scores` and `curves` in each format. Curves that the sweep no longer has are removed."""
+    with matplotlib.rc_context(STYLE):
+        _save(scores_figure(summary), summary.folder / "scores")
+        _save(curves_figure(summary, curves), summary.folder / "curves")
+
+
+def _save(figure: Figure | None, stem: Path) -> None:
+    for suffix, metadata in METADATA.items():
+        path = stem.with_suffix(f".{suffix}")
+        if figure is None:
+            path.unlink(missing_ok=True)
+            continue
+        content = io.BytesIO()
+        figure.savefig(content, format=suffix, dpi=110, metadata=metadata)
+        figure.set_layout_engine("none")  # laying it out takes longer than drawing it
+        write_atomically(path, content.getvalue())
+
+
+def scores_figure(summary: Summary) -> Figure:
+    """A row for each of the best points."""
     points = summary.ranked[:MAX_POINTS]
     labels = [_wrapped(point.label, 44) for point in points]
     lines = max(label.count("\n") + 1 for label in labels)
-    figure = Figure(figsize=(9, 1.5 + len(points) * (0.15 + 0.17 * lines)), layout="constrained")
+    figure = Figure(figsize=(9, 1.7 + len(points) * (0.15 + 0.17 * lines)), layout="constrained")
     axes = figure.subplots()
     for row, point in enumerate(points):
+        baseline = point.baseline(summary.score)
+        seeds = [PERCENT * (score - baseline) for score in point.seed_scores]
         if point.ci95:
-            axes.plot(point.ci95, [row, row], color="C0", marker="|")
-        seeds = [trial.score or 0 for trial in point.trials]
+            axes.plot([PERCENT * (end - baseline) for end in point.ci95], [row, row], color="C0", marker="|")
         axes.plot(seeds, [row + 0.2] * len(seeds), ".", color="grey", alpha=0.6)
-        axes.plot(point.score or 0, row, "o", color="C0")
-    axes.set_yticks(range(len(points)), labels, parse_math=False, fontsize="small")
-    axes.set(ylim=(len(points) - 0.4, -0.6), xlabel=summary.score.replace("_", " "))
-    axes.set_title("Mean and 95% interval over seeds; each seed in grey", fontsize="medium")
+        axes.plot(statistics.fmean(seeds), row, "o", color="C0")
+    axes.set_yticks(range(len(points)), labels, fontsize="small")
+    axes.set_ylim(len(points) - 0.4, -0.6)
+    axes.set_xlabel(_axis_label(summary.score, points, " "))
+    if summary.score == "win_rate":
+        axes.axvline(0, label="fair share", **FAIR_SHARE_LINE)
+        axes.legend(loc="lower right", fontsize="small")
+    axes.set_title(f"{CAPTION}; each seed in grey", fontsize="medium")
     axes.grid(axis="x", alpha=0.3)
-    return png_of(figure)
+    return figure
 
 
-def curves_png(summary: Summary) -> bytes | None:
-    """The score during training, or else the win rate if only that was logged. None if neither was."""
-    best = summary.ranked[:MAX_CURVES]
-    logs = [[_logged(trial.folder / CSV_FILE) for trial in point.trials if trial.folder] for point in best]
-    for measure in summary.score, "win_rate":
-        curves = [(point, _curve(seeds, f"eval/{measure}")) for point, seeds in zip(best, logs, strict=True)]
-        if curves := [(point, curve) for point, curve in curves if curve]:
-            break
-    else:
+def curves_figure(summary: Summary, curves: Curves) -> Figure | None:
+    """A row of panels for each table. None if no trial was evaluated during its training."""
+    tables = _best_by_table(summary)
+    shown = [point for points in tables.values() for point in points]
+    logged = {
+        name for point in shown for curve in _seed_curves(point, curves) for row in curve for name in row
+    }
+    panels = [Panel(summary.score, "decisions"), Panel(summary.score, "cpu_seconds")]
+    if summary.score != "win_rate":
+        panels.append(Panel("win_rate", "decisions"))
+    panels = [panel for panel in panels if {panel.measure, panel.x} <= logged]
+    if not panels:
         return None
-    figure = Figure(figsize=(9, 4.5 + 0.3 * len(curves)), layout="constrained")
-    axes = figure.subplots()
-    for point, curve in curves:
-        millions = [steps / 1e6 for steps in curve]
-        means = [statistics.fmean(each) for each in curve.values()]
-        (line,) = axes.plot(millions, means, marker=".", label=_wrapped(point.label, 110))
-        intervals = [mean_interval(each) or (each[0], each[0]) for each in curve.values()]
-        low, high = zip(*intervals, strict=True)
-        axes.fill_between(millions, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.set(xlabel="million decisions", ylabel=measure.replace("_", " "))
-    axes.set_title("Mean and 95% interval over seeds", fontsize="medium")
+
+    labels = _labels_within_tables(tables)
+    colours = {label: f"C{number}" for number, label in enumerate(dict.fromkeys(labels.values()))}
+    legend_columns = min(len(colours), 4) if max(map(len, colours)) < 25 else 1
+    height = 0.7 + 3.0 * len(tables) + 0.25 * len(colours) / legend_columns
+    figure = Figure(figsize=(max(8.0, 4.0 * len(panels)), height), layout="constrained")
+    figure.suptitle(CAPTION, fontsize="medium")
+    grid = figure.subplots(len(tables), len(panels), squeeze=False)
+    for row, (spec, points) in zip(grid, tables.items(), strict=True):
+        for axes, panel in zip(row, panels, strict=True):
+            for point in points:
+                _draw_curve(axes, panel, point, _seed_curves(point, curves), colours[labels[id(point)]])
+            _label_panel(axes, panel, spec, points)
+    handles = [Line2D([], [], color=colour, marker=".") for colour in colours.values()]
+    texts = [_wrapped(label, 100) for label in colours]
+    figure.legend(handles, texts, loc="outside lower center", ncols=legend_columns, frameon=False)
+    return figure
+
+
+def _best_by_table(summary: Summary) -> dict[Spec, list[Point]]:
+    """The best points at each table, in the order in which they were tried."""
+    best: dict[Spec, list[Point]] = {}
+    for point in summary.ranked:
+        if point.spec:
+            best.setdefault(point.spec.observed("summary"), []).append(point)
+    order = {id(point): number for number, point in enumerate(summary.points)}
+    tables = {
+        spec: sorted(points[:MAX_CURVES], key=lambda point: order[id(point)])
+        for spec, points in list(best.items())[:MAX_TABLES]
+    }
+    return dict(sorted(tables.items(), key=lambda table: order[id(table[1][0])]))
+
+
+def _labels_within_tables(tables: dict[Spec, list[Point]]) -> dict[int, str]:
+    """By each point's id, what tells it from the others at its table. So one method has one colour."""
+    varied = {
+        key
+        for points in tables.values()
+        for point in points
+        for key, value in point.choice.items()
+        if value != points[0].choice[key]
+    }
+    labels = {}
+    for points in tables.values():
+        for point in points:
+            choice = {key: value for key, value in point.choice.items() if key in varied}
+            labels[id(point)] = label_of(choice) or "the config"
+    return labels
+
+
+def _seed_curves(point: Point, curves: Curves) -> list[Curve]:
+    return [curves[trial.folder] for trial in point.trials if trial.folder]
+
+
+def _draw_curve(axes: Axes, panel: Panel, point: Point, seed_curves: list[Curve], colour: str) -> None:
+    """The seeds' k-th evaluations come at slightly different times, which are averaged."""
+    evaluations: dict[int, Curve] = {}
+    for curve in seed_curves:
+        for number, row in enumerate(row for row in curve if {panel.measure, panel.x} <= row.keys()):
+            evaluations.setdefault(number, []).append(row)
+    _, x_scale = X_AXES[panel.x]
+    baseline = point.baseline(panel.measure)
+    xs, means, lows, highs = [], [], [], []
+    for rows in evaluations.values():
+        scores = [row[panel.measure] for row in rows]
+        low, high = mean_interval(scores) or (scores[0], scores[0])
+        xs.append(x_scale * statistics.fmean(row[panel.x] for row in rows))
+        means.append(PERCENT * (statistics.fmean(scores) - baseline))
+        lows.append(PERCENT * (low - baseline))
+        highs.append(PERCENT * (high - baseline))
+    axes.plot(xs, means, marker=".", color=colour)
+    axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)
+
+
+def _label_panel(axes: Axes, panel: Panel, spec: Spec, points: Sequence[Point]) -> None:
+    axes.set_title(_wrapped(str(spec), 44), fontsize="medium")
+    axes.set_xlabel(X_AXES[panel.x][0])
+    axes.set_ylabel(_axis_label(panel.measure, points, "\n"))
     axes.grid(alpha=0.3)
-    for text in figure.legend(loc="outside lower left", fontsize="small", frameon=False).get_texts():
-        text.set_parse_math(False)
-    return png_of(figure)
+    means = [float(mean) for line in axes.lines for mean in line.get_xydata()[:, 1]]  # type: ignore[call-overload, index]
+    if panel.x == "cpu_seconds":  # in which algorithms differ tenfold and more
+        axes.set_xscale("log")
+        _plain_log_ticks(axes.xaxis)
+    if panel.measure == "win_rate":
+        axes.axhline(0, label=f"fair share, {spec.fair_share:.3g}", **FAIR_SHARE_LINE)
+        axes.legend(loc="lower right", fontsize="small")
+    elif means and min(means) > 0:
+        axes.set_yscale("log")
+        axes.set_ylim(min(means) / 2, max(means) * 2)  # an interval may reach down to 0
+        _plain_log_ticks(axes.yaxis)
 
 
-def _logged(path: Path) -> Log:
-    """The rows of a progress.csv. A spreadsheet may have saved it with semicolons and decimal commas."""
-    try:
-        lines = read_text(path, "log", MAX_BYTES).splitlines() or [""]
-        reader = csv.DictReader(lines, delimiter=csv.Sniffer().sniff(lines[0], ",;\t").delimiter)
-        rows = [
-            {name: float(row[name].replace(",", ".")) for name in ("steps", *CURVES) if row.get(name)}
-            for row in reader
-            if any(row.values())
-        ]
-        if not all("steps" in row and all(abs(row.get(name, 0)) <= 1 for name in CURVES) for row in rows):
-            raise ValueError("it needs a column of steps, and scores from 0 to 1")
-        return sorted(rows, key=lambda row: row["steps"])
-    except (ValueError, csv.Error) as error:
-        log.warning("%s is left out of the curves: %s", path, error)
-        return []
+def _plain_log_ticks(axis: Axis) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set_major_formatter(FormatStrFormatter("%g"))
+    axis.set_minor_formatter(NullFormatter())
 
 
-def _curve(seeds: list[Log], column: str) -> dict[float, list[float]]:
-    """Each seed's value at each measurement. Updates end at slightly different counts, which are averaged."""
-    by_place = defaultdict(list)
-    for rows in seeds:
-        for place, row in enumerate(row for row in rows if column in row):
-            by_place[place].append((row["steps"], row[column]))
-    return {statistics.fmean(s for s, _ in each): [value for _, value in each] for each in by_place.values()}
+def _axis_label(measure: Score, points: Sequence[Point], separator: str) -> str:
+    if measure == "exploitability":
+        return f"gain of an exact best response{separator}(percentage points)"
+    opponents = " or ".join(dict.fromkeys(point.against[-1] for point in points if point.against))
+    shortened = opponents if len(opponents) <= 30 else f"...{opponents[-27:]}"
+    return f"lead over the fair share{separator}against {shortened} (percentage points)"
 
 
 def _wrapped(label: str, width: int) -> str:

@@ -4,13 +4,13 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import optuna
 
-from trevite.train.sweep.plan import Choice, Plan
-from trevite.train.sweep.settings import Range, Search
-from trevite.train.sweep.store import Record
+from trevite.train.sweep.plan import Axis, Choice, SweepPlan
+from trevite.train.sweep.settings import SearchSettings
+from trevite.train.sweep.store import SweepRecord
 from trevite.train.sweep.summary import Point
 
 MAX_RANDOM_POINTS = 10
@@ -18,66 +18,82 @@ MAX_RANDOM_POINTS = 10
 Measure = Callable[[list[Choice]], list[Point]]
 
 
-def search_points(plan: Plan, search: Search, record: Record, measure: Measure, recall: Measure) -> None:
-    """The same scores bring the same choices, so a resumed search retraces its finished trials.
+class _Retraced(NamedTuple):
+    trials: int  # that the folder has
+    points: int  # up to the last one that led to such a trial
 
-    A search opens with random points, and how many depends on `points`. So that `points` may change,
-    it takes the opening that retraces the most of what `recall` finds in the folder.
-    A search of format 1 passed over its failures, and is retraced in that way as far as it went.
+
+def search_points(
+    plan: SweepPlan, search: SearchSettings, record: SweepRecord, measure: Measure, recall: Measure
+) -> None:
+    """Run a tree-structured Parzen estimator (TPE) search, calling `measure` on each batch of points.
+
+    The same scores bring the same choices, so a resumed search retraces its finished trials. A search opens
+    with random points, and how many depends on `points`. So that `points` may change, it takes the number
+    that retraces the most of what `recall` finds in the folder. A search of format 1 ignored its failures,
+    and is retraced in that way as far as it went.
     """
-    lenient = search.points if record.format == 1 else 0
+    ignoring_failures = search.points if record.format == 1 else 0
 
     @functools.cache
-    def retraced(opening: int) -> tuple[int, int]:
-        """How many trials are found, and within how many points."""
-        found: set[Path] = set()
-        missed = last = 0
-        for number, point in enumerate(_search(plan, search, opening, lenient, recall), 1):
+    def retraced(random_points: int) -> _Retraced:
+        stored: set[Path] = set()
+        missing_points = 0
+        last_new = 0
+        for number, point in enumerate(_search(plan, search, random_points, ignoring_failures, recall), 1):
             folders = {trial.folder for trial in point.trials if trial.folder}
-            last = number if folders - found else last
-            found, missed = found | folders, missed + (not folders)
-            if not lenient and missed > search.batch + MAX_RANDOM_POINTS + len(found) // 4:
-                break  # more than failures explain
-        return len(found), last
+            if folders - stored:
+                last_new = number
+            stored |= folders
+            missing_points += not folders
+            explained_by_failures = search.batch + MAX_RANDOM_POINTS + len(stored) // 4
+            if not ignoring_failures and missing_points > explained_by_failures:
+                break
+        return _Retraced(len(stored), last_new)
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        usual = min(MAX_RANDOM_POINTS, search.points // 2)
-        opening = max([usual, *range(MAX_RANDOM_POINTS, -1, -1)], key=lambda each: retraced(each)[0])
-        list(_search(plan, search, opening, min(lenient, retraced(opening)[1]), measure))
+        candidates = [min(MAX_RANDOM_POINTS, search.points // 2), *range(MAX_RANDOM_POINTS, -1, -1)]
+        random_points = max(candidates, key=lambda candidate: retraced(candidate).trials)
+        ignored_so_far = min(ignoring_failures, retraced(random_points).points)
+        for _ in _search(plan, search, random_points, ignored_so_far, measure):
+            pass
     finally:
         optuna.logging.set_verbosity(verbosity)
 
 
-def _search(plan: Plan, search: Search, opening: int, lenient: int, measure: Measure) -> Iterator[Point]:
-    """`opening` points are random. The first `lenient` are chosen without regard to those that failed."""
-    sampler = optuna.samplers.TPESampler(seed=search.seed, n_startup_trials=opening, constant_liar=True)
+def _search(
+    plan: SweepPlan, search: SearchSettings, random_points: int, ignoring_failures: int, measure: Measure
+) -> Iterator[Point]:
+    """The first `ignoring_failures` points are chosen without regard to those that failed."""
+    sampler = optuna.samplers.TPESampler(seed=search.seed, n_startup_trials=random_points, constant_liar=True)
     higher_is_better = plan.settings.score == "win_rate"
     study = optuna.create_study(sampler=sampler, direction="maximize" if higher_is_better else "minimize")
     worst = -math.inf if higher_is_better else math.inf
-    failed: list[optuna.trial.FrozenTrial] = []
-    scored = False
+    failures: list[optuna.trial.FrozenTrial] = []
+    has_a_score = False
     for done in range(0, search.points, search.batch):
         # Optuna passes over a failure, so its region looks untried and draws the search. Count it as the
         # worst of scores, once there is a better one: among failures alone, some would pass for the best.
-        while failed and scored and done >= lenient:
-            same = failed.pop()
+        while failures and has_a_score and done >= ignoring_failures:
+            failure = failures.pop()
             study.add_trial(
-                optuna.create_trial(params=same.params, distributions=same.distributions, value=worst)
+                optuna.create_trial(params=failure.params, distributions=failure.distributions, value=worst)
             )
-        asked = [study.ask() for _ in range(min(search.batch, search.points - done))]
-        choices = [{key: _suggest(each, key, axis) for key, axis in plan.axes.items()} for each in asked]
-        for each, point in zip(asked, measure(choices), strict=True):
-            if point.score is None:
-                failed.append(study.tell(each, state=optuna.trial.TrialState.FAIL))
+        batch = [study.ask() for _ in range(min(search.batch, search.points - done))]
+        choices = [{key: _suggest(asked, key, axis) for key, axis in plan.axes.items()} for asked in batch]
+        for asked, point in zip(batch, measure(choices), strict=True):
+            objective = point.lead(plan.settings.score)
+            if objective is None:
+                failures.append(study.tell(asked, state=optuna.trial.TrialState.FAIL))
             else:
-                study.tell(each, point.score)
-                scored = True
+                study.tell(asked, objective)
+                has_a_score = True
             yield point
 
 
-def _suggest(asked: optuna.Trial, key: str, axis: list[Any] | Range) -> Any:
+def _suggest(asked: optuna.Trial, key: str, axis: Axis) -> object:
     if isinstance(axis, list):
         # Optuna takes only scalars as choices, and a value here may be a list of widths or a schedule.
         return axis[asked.suggest_categorical(key, list(range(len(axis))))]

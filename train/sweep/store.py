@@ -16,24 +16,27 @@ from trevite.envs.registry import games
 from trevite.train.config import CONFIG_FILE
 from trevite.train.config.document import dump_yaml
 from trevite.train.runs.inputs import built_in_versions
-from trevite.train.sweep.settings import Settings
-from trevite.train.sweep.trial import Finished, Measures, Trial
+from trevite.train.sweep.settings import SweepSettings
+from trevite.train.sweep.trial import FinishedTrial, Measures, Trial
 
-TRIALS, DAMAGED = "trials", "damaged"
-TRIAL_FILE, RECORD_FILE, SWEEP_FILE = "trial.json", "sweep.json", "sweep.yaml"
+TRIALS = "trials"
+DAMAGED = "damaged"
+TRIAL_FILE = "trial.json"
+RECORD_FILE = "sweep.json"
+SWEEP_FILE = "sweep.yaml"
 HEADING = "# The sweep in this folder, as trevite last ran it.\n"
 
 log = logging.getLogger(__name__)
 
 
-class Record(StrictModel):
+class SweepRecord(StrictModel):
     """What each built-in name stood for when the sweep began, by game."""
 
     format: Literal[1, 2]  # from 2 on, a search counts a failure as the worst score
     versions: dict[str, dict[str, str]]
 
 
-def check_folder(folder: Path, resume: bool) -> Record:
+def check_folder(folder: Path, resume: bool) -> SweepRecord:
     """Refuse any folder but a new one, or with `resume` a sweep's."""
     present = contents(folder)
     if present and not {TRIALS, RECORD_FILE} & present:
@@ -41,44 +44,46 @@ def check_folder(folder: Path, resume: bool) -> Record:
     if present and not resume:
         raise InputError(f"{folder} already holds a sweep: add --resume to go on, or choose another --out")
     if RECORD_FILE in present:
-        return read_json(folder / RECORD_FILE, "sweep", Record)
+        return read_json(folder / RECORD_FILE, "sweep", SweepRecord)
     versions = {game.id: built_in_versions(game, first=bool(present)) for game in games()}
-    return Record(format=1 if present else 2, versions=versions)
+    return SweepRecord(format=1 if present else 2, versions=versions)
 
 
 def trial_folder(folder: Path, trial: Trial) -> Path:
     return folder / TRIALS / trial.name
 
 
-def describe(folder: Path, settings: Settings, record: Record) -> None:
+def describe(folder: Path, settings: SweepSettings, record: SweepRecord) -> None:
     """Write down all that the sweep needs to go on. A sweep.yaml that the user put here is left alone."""
     write_atomically(folder / RECORD_FILE, record.model_dump_json(indent=2) + "\n")
     path = folder / SWEEP_FILE
     if not path.exists() or HEADING.strip().encode() in path.read_bytes():
         data = settings.model_dump(mode="json", exclude_none=True)
-        write_atomically(path, HEADING + dump_yaml({key: each for key, each in data.items() if each != {}}))
+        write_atomically(
+            path, HEADING + dump_yaml({key: value for key, value in data.items() if value != {}})
+        )
 
 
-def save_trial(folder: Path, trial: Trial, finished: Finished) -> None:
+def save_trial(folder: Path, trial: Trial, finished: FinishedTrial) -> None:
     """What is left of an earlier try is moved aside, since its agent may be whole."""
-    own = trial_folder(folder, trial)
-    if own.exists():
+    trial_path = trial_folder(folder, trial)
+    if trial_path.exists():
         (folder / DAMAGED).mkdir(exist_ok=True)
-        places = (folder / DAMAGED / f"{own.name}-{number}" for number in itertools.count(1))
-        own.rename(next(place for place in places if not place.exists()))
+        new_names = (folder / DAMAGED / f"{trial_path.name}-{number}" for number in itertools.count(1))
+        trial_path.rename(next(name for name in new_names if not name.exists()))
     for name, content in finished.files.items():
-        write_atomically(own / name, content)
-    write_atomically(own / CONFIG_FILE, dump_yaml(trial.config.model_dump(mode="json")))
-    write_atomically(own / TRIAL_FILE, finished.measures.model_dump_json(indent=2) + "\n")
+        write_atomically(trial_path / name, content)
+    write_atomically(trial_path / CONFIG_FILE, dump_yaml(trial.effective_config.model_dump(mode="json")))
+    write_atomically(trial_path / TRIAL_FILE, finished.measures.model_dump_json(indent=2) + "\n")
 
 
-def stored_measures(own: Path) -> Measures | None:
-    """What the trial in the folder `own` measured, or None if that or its agent is missing or damaged."""
-    if not (own / TRIAL_FILE).exists():
+def stored_measures(trial_path: Path) -> Measures | None:
+    """What the trial at `trial_path` measured, or None if that or its agent is missing or damaged."""
+    if not (trial_path / TRIAL_FILE).exists():
         return None
     try:
-        read_tensors(own / AGENT_FILE, "agent", FORMAT, MAX_BYTES)
-        return read_json(own / TRIAL_FILE, "trial", Measures)
+        read_tensors(trial_path / AGENT_FILE, "agent", FORMAT, MAX_BYTES)
+        return read_json(trial_path / TRIAL_FILE, "trial", Measures)
     except NewerFormat:
         raise
     except InputError as error:
