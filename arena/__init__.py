@@ -2,6 +2,6 @@
 
 from trevite.arena.evaluation import Evaluation, evaluate
 from trevite.arena.reviews import review
-from trevite.arena.reviews.result import Review
+from trevite.arena.reviews.result import Decision, Review, Situation
 
-__all__ = ["Evaluation", "Review", "evaluate", "review"]
+__all__ = ["Decision", "Evaluation", "Review", "Situation", "evaluate", "review"]

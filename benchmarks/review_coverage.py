@@ -1,58 +1,82 @@
-"""How often a review's interval covers the true win rate, and its width beside that of `eval`.
+"""How often a review's 95% interval covers the true win rate, and its width beside that of `eval`.
 
-python benchmarks/review_coverage.py [GAME [PLAYERS]]
+python benchmarks/review_coverage.py GAME PLAYERS [--reviews 200] [--samples N] [--agent NAME ...]
 
-The samples are runs of consecutive games from one long review, whose own mean stands for the truth.
+Each review has 200 games of its own, and the truth is the rate of plain play over many games. With
+sampled values, only the actions that the win rate needs are valued. That is many times quicker than a whole
+review, and the first interval is checked to be the one that `review` gives.
 """
 
-import sys
+import argparse
+import time
 
 import numpy as np
 
-from trevite import agents
-from trevite.agents import exact
+from trevite import agents, arena
+from trevite.agents.search import Grader
+from trevite.arena.reviews.advantages import summed_advantages, win_rate_from_advantages
 from trevite.arena.reviews.games import Games
-from trevite.arena.stats.intervals import wilson_interval, win_rate_from_regrets
+from trevite.arena.stats.intervals import wilson_interval
 
-SAMPLES, GAMES = 400, 1_000_000
+GAMES = 200
 
 
 class Slips(agents.Agent):
-    """Plays as `best`, but for one move in a hundred, which is another legal one."""
+    """Plays as `expert`, but for one move in 50, which is another legal one."""
 
-    name = "best reply that slips"
+    name = "slips"
+    slots_read = 0
+    thread_safe = True
 
-    def __init__(self, best):
-        self.best = best
+    def __init__(self, expert):
+        self.expert = expert
 
     def probabilities(self, observations, masks):
-        best = self.best.probabilities(observations, masks)
-        others = masks * (best == 0)
-        return 0.99 * best + 0.01 * others / others.sum(axis=1, keepdims=True)
+        usual = self.expert.probabilities(observations, masks)
+        others = masks * (usual == 0)
+        return 0.98 * usual + 0.02 * others / others.sum(axis=1, keepdims=True)
 
 
-def main(game="stop", players=3):
-    expert = agents.load("expert", game, int(players))
-    found = exact.exploit(expert)
-    print("| agent | true win rate | covered, 50 games | 200 games | width at 200 | that of `eval` |")
-    print("|---|---|---|---|---|---|")
-    for agent in (
-        *(agents.load(name, game, int(players)) for name in ("random", "casual")),
-        expert,
-        Slips(found.reply),
-    ):
-        sums = Games(found, agent, expert, found.spec, 0).play(GAMES).sums
-        truth, covered = found.best_response_win_rate - sums.mean(), []
-        for games in 50, 200:
-            samples = sums[: SAMPLES * games].reshape(SAMPLES, games)
-            ends = np.array(
-                [win_rate_from_regrets(found.best_response_win_rate, each)[1] for each in samples]
-            )
-            covered.append(np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1])))
-        widths = np.diff(ends).mean(), np.diff(wilson_interval(truth, 200))[0]
-        cells = f"{truth:.4f}", *(f"{each:.1%}" for each in covered), *(f"{each:.3f}" for each in widths)
-        print("|", " | ".join([agent.name, *cells]), "|")
+def intervals(agent, expert, reviews, samples):
+    """That of each review, as an array (reviews, 2)."""
+    first = arena.review(agent, expert, games=GAMES, samples=samples)
+    if first.exact:
+        return np.array([arena.review(agent, expert, games=GAMES, seed=seed).ci95 for seed in range(reviews)])
+    played = Games(agent, expert, first.spec, 0)
+    played.play(reviews * GAMES)
+    sums = summed_advantages(
+        played, reviews * GAMES, Grader(expert, first.spec, samples=first.samples, exact=False)
+    )
+    ends = np.array([win_rate_from_advantages(first.spec, run)[1] for run in sums.reshape(reviews, GAMES)])
+    np.testing.assert_allclose(ends[0], first.ci95, atol=1e-9)
+    return ends
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("game")
+    parser.add_argument("players", type=int)
+    parser.add_argument("--reviews", type=int, default=200)
+    parser.add_argument("--samples", type=int)
+    parser.add_argument("--plain-games", type=int, default=1_000_000)
+    parser.add_argument("--agent", nargs="*", default=["casual", "random", "slips"])
+    options = parser.parse_args()
+    expert = agents.load("expert", options.game, options.players)
+    print(
+        "| table | agent | plain play | middle of the intervals | covered | width | that of `eval` | CPU s |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
+    for name in options.agent:
+        start = time.process_time()
+        agent = Slips(expert) if name == "slips" else agents.load(name, options.game, options.players)
+        truth = arena.evaluate(agent, expert, games=options.plain_games, seed=1).win_rate
+        ends = intervals(agent, expert, options.reviews, options.samples)
+        covered = np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1]))
+        figures = f"{truth:.4f} | {ends.mean():.4f} | {covered:.1%} | {np.diff(ends).mean():.4f}"
+        plain_width = np.diff(wilson_interval(truth, GAMES))[0]
+        seconds = time.process_time() - start
+        print(f"| {expert.spec} | {name} | {figures} | {plain_width:.4f} | {seconds:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

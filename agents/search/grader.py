@@ -15,7 +15,7 @@ from trevite.agents.search.sampling import ActionValues, sample_values
 from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import FieldError, InputError, brief, in_field, whole_number
 from trevite.common.progress import Count
-from trevite.common.types import Doubles, Integers
+from trevite.common.types import Doubles
 from trevite.envs.chance.rounds import PlayedGame, before_the_deal
 from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine.chance import checked_seed
@@ -121,6 +121,8 @@ class Grader:
 
     def of_table(self, live: LiveTable) -> Estimate:
         """The estimate for the seat to move at a live table, given all that it has seen there."""
+        if plain_table(live.spec) != self.spec:
+            raise InputError(f"these values are for {self.spec}, not for {live.spec}")
         if live.over:
             raise InputError("the game is over, so there is no move to value")
         if self.best_response is not None:
@@ -129,16 +131,12 @@ class Grader:
                 return self.estimates(self._exact_values(observation[None], mask[None]))[0]
         if self.best_response is not None or "view" in live.origin:
             return self.of_views([live.view(live.turn)])[0]
-        return self.estimates(self.values(self.positions_at(live, np.array([len(live.history)]))))[0]
-
-    # The rest serves reviews.
-
-    def positions_at(self, live: LiveTable, steps: Integers) -> Positions:
-        """The decisions after so many steps of the game at `live`, which must not have begun at a view."""
         assert live.seed is not None
         start = before_the_deal(self.spec, live.seed, live.game_index, live.origin.get("options"))
-        actions = np.array(live.history, np.int64)
-        return Positions.of_games(self.spec, [PlayedGame(start, actions, steps)], self.seed)
+        game = PlayedGame(start, np.array(live.history, np.int64), np.array([len(live.history)]))
+        return self.estimates(self.values(Positions.of_games(self.spec, [game], self.seed)))[0]
+
+    # The rest serves reviews.
 
     def values(
         self,
@@ -159,9 +157,9 @@ class Grader:
 
     def estimates(self, action_values: ActionValues) -> list[Estimate]:
         """One for each row."""
-        values, errors = action_values
+        values = action_values.values
         best = np.nanargmax(values, axis=1) if len(values) else np.zeros(0, np.int64)
-        from_the_best = errors[np.arange(len(values)), best]
+        from_the_best = action_values.errors[np.arange(len(values)), best]
         # A control variate can carry a value a little past the bounds of a win rate.
         return [
             Estimate(_listed(row), _listed(row_errors), self.exact)
@@ -171,7 +169,8 @@ class Grader:
     def _exact_values(self, observations: Any, masks: Any) -> ActionValues:
         assert self.best_response is not None
         values = self.best_response.batch_values(observations, masks)
-        return ActionValues(values, 0 * values[:, :, None] * values[:, None, :])
+        errors = 0 * values[:, :, None] * values[:, None, :]  # with their NaN
+        return ActionValues(values, errors, np.stack([values, values], axis=1))
 
     def _at_this_table(self, position: Position) -> Position:
         if position.spec != self.spec:

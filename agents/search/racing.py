@@ -11,14 +11,20 @@ from trevite.agents.search.sampling import wins_on_next_deals
 from trevite.common.types import Doubles, Flags, Integers
 from trevite.envs.chance.asking import MemorylessPolicy
 from trevite.envs.chance.sampler import Chains, Positions, derived
+from trevite.envs.engine.layout import players_in
 
-FIRST_DEALS = 64
+FIRST_DEALS = 128
+FIRST_CHAINS = 4
 MAX_CHAINS = 16  # a position's chains are split in two at each stage, up to this many
-SWEEPS = 4  # of burn-in, once no move is a surprise
+SWEEPS = 8  # of burn-in, once no move is a surprise
+THINNING = 2
+CORRELATION = 2.0  # the variance of a mean over a chain's deals, over that for independent deals
 DEALS_AT_ONCE = 8192
-# Standard errors behind the leader at which an action drops out. The policy's own gets more of a chance.
+# Standard errors behind the leader at which an action drops out. The policy's own needs more, and many
+# deals, since a few short chains may all have missed a kind of deal.
 DROP = 2.5
-DROP_THE_POLICYS = 3.5
+DROP_THE_POLICYS = 6.0
+DEALS_TO_DROP_THE_POLICYS = 2048
 # Standard errors by which another action must lead at the end. Noise alone would otherwise choose it.
 LEAD_TO_DEVIATE = 0.5
 
@@ -47,15 +53,24 @@ class _Tally:
         squares = np.einsum("paa->pa", self.products[rows]) / self.deals
         gaps = means[index, leaders, None] - means
         squared_gaps = squares[index, leaders, None] + squares - 2 * self.products[rows, leaders] / self.deals
-        variances = np.maximum(squared_gaps - gaps**2, 0) / self.deals
+        variances = CORRELATION * np.maximum(squared_gaps - gaps**2, 0) / self.deals
         unseen = allowance * means[index, leaders, None] / self.deals
         return leaders, gaps / np.sqrt(variances + unseen**2 + 1e-30)
 
 
 def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Integers:
     """The best action at each position, found on about `samples` deals at most."""
+    # Between the last two players a game is soon played out, and who moves first counts for much.
+    guesses = (players_in(positions.observations) > 2) & (positions.spec.game.prospects is not None)
+    actions = np.zeros(len(positions), np.int64)
+    for guessing in np.unique(guesses).tolist():
+        rows = guesses == guessing
+        actions[rows] = _race(positions[rows], policy, samples, Horizon(guessing, ties_played_every=0))
+    return actions
+
+
+def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon: Horizon) -> Integers:
     game = positions.spec.game
-    horizon = Horizon(guesses=game.prospects is not None, ties_played_every=0)
     allowance = 0.0 if game.add_luck else 0.5
     usual = policy_at(policy, positions).argmax(axis=1)
     chosen = usual.copy()
@@ -63,7 +78,7 @@ def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Intege
     tally = _Tally(*racing.shape)
 
     rows = np.flatnonzero(racing.sum(axis=1) > 1)
-    chains_each = MAX_CHAINS if game.replaced else 1  # for the reason that `sample_values` has
+    chains_each = MAX_CHAINS if game.replaced else FIRST_CHAINS  # for the reason that `sample_values` has
     chains = (
         positions[rows.repeat(chains_each)].afresh(np.tile(np.arange(chains_each), len(rows))).chains(SWEEPS)
     )
@@ -76,7 +91,8 @@ def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Intege
         is_usual = np.arange(racing.shape[1]) == usual[rows, None]
         usual_is_close = (racing[rows] & is_usual & (leads < LEAD_TO_DEVIATE)).any(axis=1)
         chosen[rows] = np.where(usual_is_close, usual[rows], leaders)
-        racing[rows] &= leads < np.where(is_usual, DROP_THE_POLICYS, DROP)
+        stays_anyway = is_usual & (tally.deals < DEALS_TO_DROP_THE_POLICYS)
+        racing[rows] &= stays_anyway | (leads < np.where(is_usual, DROP_THE_POLICYS, DROP))
 
         goes_on = (racing[rows].sum(axis=1) > 1) & (tally.deals < samples)
         rows = rows[goes_on]
@@ -106,6 +122,6 @@ def _play_stage(
         wanted = racing[some].repeat(chains_each, axis=0)
         for done in range(0, deals, block):
             wins = wins_on_next_deals(
-                their_chains, policy, wanted, done, min(block, deals - done), 1, horizon
+                their_chains, policy, wanted, done, min(block, deals - done), THINNING, horizon
             )
             tally.add(some, wins.reshape(len(some), -1, racing.shape[1]))

@@ -25,12 +25,14 @@ ROLLOUTS = 7  # the stream of a chain's key that decides them
 
 
 class ActionValues(NamedTuple):
-    """For some positions. Both arrays have NaN for an action that was not valued."""
+    """For some positions. The arrays have NaN for an action that was not valued."""
 
     #: (positions, actions): the win rate after each action
     values: Doubles
     #: (positions, actions, actions): the standard error of the difference between two actions' values
     errors: Doubles
+    #: (positions, 2, actions): the values by the first half of the deals, and by the second
+    halves: Doubles
 
 
 def sample_values(
@@ -56,18 +58,18 @@ def sample_values(
     at_once = max(1, PARTS_AT_ONCE * part_size // (chains * deals))
 
     actions = wanted.shape[1]
-    values = np.empty((len(positions), actions))
+    halves = np.empty((len(positions), 2, actions))
     errors = np.empty((len(positions), actions, actions))
     for first in range(0, len(positions), at_once):
         some = slice(first, first + at_once)
         job = _Job(positions[some], wanted[some], chains, policy, horizon, thread_pool)
         wins = job.wins(deals, chains_a_part).reshape(-1, chains * deals, actions)
-        values[some] = wins.mean(axis=1)
+        halves[some] = wins.reshape(len(wins), 2, -1, actions).mean(axis=2)
         errors[some] = _errors(wins, batches, has_rare_wins=positions.spec.game.add_luck is None)
         count(len(wins))
-    values[~wanted] = np.nan
+    halves = np.where(wanted[:, None], halves, np.nan)
     errors[~(wanted[:, :, None] & wanted[:, None, :])] = np.nan
-    return ActionValues(values, errors)
+    return ActionValues(halves.mean(axis=1), errors, halves)
 
 
 def _chains_for(positions: Positions, samples: int) -> int:

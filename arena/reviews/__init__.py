@@ -1,6 +1,6 @@
-"""Every move graded against the exact best reply's, which takes the cards' luck out of a win rate."""
+"""Every move graded by its action values, which takes the luck of the cards out of a win rate."""
 
-from trevite.arena.reviews.grading import why_not
-from trevite.arena.reviews.run import review, review_replay
+from trevite.agents.search import why_not
+from trevite.arena.reviews.run import recorded_opponent, review, review_replay
 
-__all__ = ["review", "review_replay", "why_not"]
+__all__ = ["recorded_opponent", "review", "review_replay", "why_not"]

@@ -8,7 +8,9 @@ from trevite.arena.reviews.report import report_page
 from trevite.arena.reviews.result import FORMAT, Decision, Review
 from trevite.common.files import write_atomically
 
-REPORT, RESULT, DECISIONS = "report.html", "review.json", "decisions.jsonl"
+REPORT = "report.html"
+RESULT = "review.json"
+DECISIONS = "decisions.jsonl"
 
 
 def write_review(folder: Path, review: Review, games: Iterable[tuple[list[Decision], float | None]]) -> None:

@@ -1,70 +1,190 @@
-"""The games of a review. Little is kept of each move, and any game can be dealt again to look at it."""
+"""The games whose moves are graded. Little is kept of each, and any can be played again to look at it."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
-from trevite.agents.exact.replies import Exploitability
-from trevite.agents.play.seating import CALLER, Asked, Seating, around
+from trevite.agents.play.seating import CALLER, Asked, Seating, around, needs
 from trevite.agents.seats import split_rows
 from trevite.arena.matches import play_around
-from trevite.arena.reviews.grading import graded, regrets_of
-from trevite.arena.reviews.result import Decision
-from trevite.common.progress import counting
-from trevite.common.types import Json
+from trevite.common.progress import Count
+from trevite.common.types import Floats, Integers, Json, Masks, Records
+from trevite.envs.chance.rounds import PlayedGame, before_the_deal
+from trevite.envs.chance.sampler import Positions
 from trevite.envs.live import LiveTable
+from trevite.envs.replay import Replay
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
+from trevite.envs.views import read_view
 
-MOVE = np.dtype([("game", np.int64), ("step", np.int64), ("action", np.int64), ("regret", np.float64)])
+MOVE = np.dtype([("game", np.int64), ("step", np.int64), ("action", np.int64)])
+GAMES_AT_ONCE = 1024  # that are played again together
+
+# Is shown some `MOVE`s as they are made, with their summary observations and masks. Any thread may call it.
+Witness = Callable[[Records, Floats, Masks], None]
+
+
+class Rerun(NamedTuple):
+    """One game, played again."""
+
+    seat: int  # whose moves are graded
+    tables: Iterator[LiveTable]  # after the deal and after each step. It is one object, which moves on
+    notes: Mapping[int, Json]  # by step, a text agent's prompt and reply
+
+
+class Source(Protocol):
+    """Where graded moves come from."""
+
+    def positions(self, moves: Records, seed: int) -> Positions:
+        """At some `MOVE`s, which are in the order of the games and their steps."""
+
+    def reruns(self, games: Integers) -> Iterator[Rerun]: ...
 
 
 class Games:
-    """`agent` has seat k mod the players in game k, and `found` is the best reply to `against`."""
+    """The games of `evaluate`: `agent` has seat k mod the players in game k, among copies of `against`."""
 
-    def __init__(self, found: Exploitability, agent: Agent, against: Agent, spec: Spec, seed: int) -> None:
-        self._found, self._agents, self._spec, self._seed = found, [agent, against], spec, seed
-        self._line_ups, self._parts = around(spec.players, 1), [np.zeros(0, MOVE)]
-        self.notes: defaultdict[int, dict[int, Json]] = defaultdict(dict)  # by game and step
+    def __init__(self, agent: Agent, against: Agent, spec: Spec, seed: int) -> None:
+        self._agents = [agent, against]
+        self._spec = spec
+        self._seed = seed
+        self._notes: defaultdict[int, dict[int, Json]] = defaultdict(dict)  # by game and step
+        #: The agent's choices, in the order of the games and their steps.
+        self.moves: Records = np.zeros(0, MOVE)
+        self.truncated = 0
 
     def play(
-        self, games: int, threads: int | None = None, answers: Answers | None = None, progress: bool = False
-    ) -> Self:
-        """Then `moves` are in the order of the games and their steps, and `sums` has each game's regret."""
-        with counting(" against ".join(each.name for each in self._agents), games, progress) as count:
-            options = {"threads": threads, "watch": self._watch, "answers": answers, "count": count}
-            deque(play_around(self._spec, self._agents, games, self._seed, **options), maxlen=0)
-        moves = np.concatenate(self._parts)
-        self.moves: Any = moves[np.argsort(moves["game"], kind="stable")]
-        self.sums = np.bincount(self.moves["game"], self.moves["regret"], games)
-        self._firsts = self.moves["game"].searchsorted(np.arange(games + 1))
-        return self
+        self,
+        games: int,
+        threads: int | None = None,
+        answers: Answers | None = None,
+        count: Count = lambda _: None,
+        witness: Witness | None = None,
+    ) -> None:
+        """Play games 0 to `games` - 1, and keep the agent's `moves`."""
+        parts = [self.moves]
 
-    def _watch(self, tables: Tables, asked: Asked) -> None:
-        at, moves = split_rows(asked.rows)[0], np.empty(len(asked.rows), MOVE)
-        moves["game"], moves["step"] = tables.game_indices[at], tables.records["steps"][at]
-        values = self._found.batch_values(*self._spec.gather(tables.records, asked.rows))
-        moves["action"], moves["regret"] = asked.actions, regrets_of(values, asked.actions)
-        self._parts.append(moves)
-        for row, move in zip(asked.rows.tolist(), moves, strict=True) if asked.notes else ():
-            if row in asked.notes:
-                self.notes[int(move["game"])][int(move["step"])] = asked.notes[row]
+        def watch(tables: Tables, asked: Asked) -> None:
+            indices = split_rows(asked.rows)[0]
+            moves = np.empty(len(indices), MOVE)
+            moves["game"] = tables.game_indices[indices]
+            moves["step"] = tables.records["steps"][indices]
+            moves["action"] = asked.actions
+            parts.append(moves)
+            for row, note in asked.notes.items():
+                move = moves[asked.rows == row][0]
+                self._notes[int(move["game"])][int(move["step"])] = note
+            if witness:
+                witness(moves, *self._spec.gather(tables.records, asked.rows))
 
-    def again(self, index: int) -> tuple[list[Decision], float]:
-        """The agent's decisions in that game, and its payoff. Only the opponents are asked again."""
-        live, seat = LiveTable(self._spec).reset(self._seed, game=index), index % self._spec.players
-        own = self.moves[self._firsts[index] : self._firsts[index + 1]]
-        actions = dict(zip(own["step"].tolist(), own["action"].tolist(), strict=True))
-        seating = Seating(live, self._agents[1:], lambda *_: [self._line_ups[seat] + CALLER])
+        for finished in play_around(
+            self._spec, self._agents, games, self._seed, threads=threads, watch=watch, answers=answers
+        ):
+            self.truncated += int(finished.truncated.sum())
+            count(len(finished.games))
+        self.moves = in_order(np.concatenate(parts))
 
-        def steps() -> Iterator[tuple[LiveTable, int]]:
-            while not (live.over or live.terminated[seat]):
-                seating.actions[0, 0] = actions.get(len(live.history), 0)
-                yield live, int(seating.choose()[0, 0])
-                live.advance(seating.actions)
+    def positions(self, moves: Records, seed: int) -> Positions:
+        games, firsts = np.unique(moves["game"], return_index=True)
+        steps = np.split(np.array(moves["step"]), firsts[1:])
+        played = [
+            PlayedGame(before_the_deal(self._spec, self._seed, game), actions, its_steps)
+            for game, actions, its_steps in zip(games.tolist(), self._all_actions(games), steps, strict=False)
+        ]
+        return Positions.of_games(self._spec, played, seed)
 
-        return list(graded(self._found, steps(), seat, self.notes.get(index, {}))), float(live.rewards[seat])
+    def reruns(self, games: Integers) -> Iterator[Rerun]:
+        for game, actions in zip(games.tolist(), self._all_actions(games), strict=True):
+            yield Rerun(game % self._spec.players, self._tables(game, actions), self._notes.get(game, {}))
+
+    def _tables(self, game: int, actions: Integers) -> Iterator[LiveTable]:
+        live = LiveTable(self._spec).reset(self._seed, game=game)
+        yield live
+        for action in actions.tolist():
+            live.actions[0] = action
+            live.step()
+            yield live
+
+    def _all_actions(self, games: Integers) -> Iterator[Integers]:
+        """For each game, everyone's actions until the agent is paid. Only the opponents are asked again."""
+        for first in range(0, len(games), GAMES_AT_ONCE):
+            yield from self._played_again(games[first : first + GAMES_AT_ONCE])
+
+    def _played_again(self, games: Integers) -> list[Integers]:
+        spec = self._spec
+        against = self._agents[1:]
+        moves = self.moves[np.isin(self.moves["game"], games)]
+        recorded = np.zeros((moves["step"].max(initial=0) + 2, len(games)), np.uint8)  # and a row of no move
+        recorded[moves["step"], games.searchsorted(moves["game"])] = moves["action"]
+
+        tables = Tables([spec], len(games), self._seed, **needs(against, spec))
+        tables.game_indices[:] = games
+        unpaid = np.ones(len(games), np.bool_)
+        tables.deal(unpaid)
+        line_ups = around(spec.players, 1) + CALLER
+        seating = Seating(tables, against, lambda _, indices: line_ups[indices % spec.players])
+        seats = np.arange(len(games)), games % spec.players
+        lengths = np.zeros(len(games), np.int64)
+        steps: list[Integers] = []
+        while unpaid.any():
+            seating.actions[:, 0] = recorded[min(len(steps), len(recorded) - 1)]
+            steps.append(seating.choose(unpaid)[:, 0].copy())
+            tables.advance(seating.actions, unpaid, restart=False)
+            lengths += unpaid
+            unpaid &= ~(tables.done | tables.terminated[seats])
+        return [actions[:length] for actions, length in zip(np.stack(steps, axis=1), lengths, strict=True)]
+
+
+class OneGame:
+    """The moves of one seat in a replay."""
+
+    def __init__(self, replay: Replay, seat: int) -> None:
+        self._replay = replay
+        self._seat = seat
+        self._views: dict[int, Json] = {}  # by step
+        spec = replay.spec
+        moves = []
+        observations = []
+        masks = []
+        for step, (action, live) in enumerate(
+            zip(replay.steps()[:, 0].tolist(), replay.tables(), strict=False)
+        ):
+            observation, mask = live.observe(seat)
+            if np.count_nonzero(mask) > 1:
+                moves.append((live.game_index, step, spec.kernels.allowed(live.records, seat, action)))
+                observations.append(observation)
+                masks.append(mask)
+                self._views[step] = live.view(seat)
+        self.moves: Records = np.array(moves, MOVE)
+        self.observations: Floats = np.array(observations, np.float32).reshape(len(moves), spec.size)
+        self.masks: Masks = np.array(masks, np.int8).reshape(len(moves), len(spec.moves))
+
+    def positions(self, moves: Records, seed: int) -> Positions:
+        replay = self._replay
+        spec = replay.spec
+        steps = np.array(moves["step"])
+        if replay.origin.view is not None:  # which has no true past
+            return Positions.of_views(spec, [read_view(self._views[step]) for step in steps.tolist()], seed)
+        start = before_the_deal(spec, replay.seed, replay.game_index, replay.origin.options)
+        return Positions.of_games(
+            spec, [PlayedGame(start, replay.steps()[:, 0].astype(np.int64), steps)], seed
+        )
+
+    def reruns(self, games: Integers) -> Iterator[Rerun]:
+        for _ in games:
+            yield Rerun(self._seat, self._replay.tables(), {})
+
+
+def in_order(moves: Records) -> Records:
+    """By game, and then by step. Each game's moves must be in order already."""
+    return moves[np.argsort(moves["game"], kind="stable")]
+
+
+def runs_of_games(moves: Records, size: int) -> list[slice]:
+    """Slices of about `size` of the `moves`, which are in order, each of which holds whole games."""
+    firsts = np.unique(moves["game"].searchsorted(moves["game"][::size])).tolist()
+    return [slice(first, last) for first, last in zip(firsts, [*firsts[1:], len(moves)], strict=False)]

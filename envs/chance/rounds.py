@@ -73,6 +73,7 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("weighed_end", np.int64),
         ("free_end", np.int64),
         ("undrawn_end", np.int64),
+        ("has_twins", np.bool_),  # the deck holds some card twice
         ("final_deck", deck),  # of `position`
         ("likelihood", np.float64),  # of the others' moves on the current deal, without the slips
         ("slips", np.int64),  # their moves that the policy never makes

@@ -39,6 +39,7 @@ UNLIKELY = 1e-3
 MIN_LIKELIHOOD = 1e-280
 PATIENT_SWEEPS = 200  # spent at most on finding a deal under which no move is a surprise
 DOUBLE_EXCHANGE_ODDS = 8  # one proposal in so many makes two exchanges, which gets over a local optimum
+NEARBY_CODES = 6  # how far a nearby card may be. Four codes make a rank
 REROLL_EVERY = 4  # where the rules roll dice, one proposal in so many rolls those of one move again
 CHAINS_AT_ONCE = 256
 MISFIT = NOT_ASKED = NO_MOVE = -1
@@ -76,6 +77,8 @@ def prepare_chains(spec: Spec, chains: Records, sweeps: int, made_up: bool) -> N
     rounds = chains["round"]
     rounds["recording"] = False
     rounds["position"] = chains["words"]
+    deck = chains["deck"][:1, : chains["cards"].max(initial=0)]
+    rounds["has_twins"] = len(np.unique(deck)) < deck.size
     actions = len(spec.moves)
     questions = Questions(
         slots=spec.slots,
@@ -267,6 +270,23 @@ def _exchange(round: Any, first: int, second: int) -> None:
 
 
 @rule
+def _partner_of(round: Any, weighed: int) -> int:
+    """Any card that is not pinned or, half of the time, one of a nearby rank.
+
+    A card that explains a rare move can only be exchanged for one that is much like it. A step between two
+    codes is as likely as its reverse, so the proposal stays symmetric, as long as no card has a twin.
+    """
+    if round.has_twins or below(round, 2) == 0:
+        return signed(below(round, round.undrawn_end))
+    step = signed(below(round, 2 * NEARBY_CODES)) - NEARBY_CODES
+    wanted = signed(round.trial[round.movable[weighed]]) + step + (step >= 0)
+    for partner in range(round.undrawn_end):
+        if round.trial[round.movable[partner]] == wanted:
+            return partner
+    return weighed
+
+
+@rule
 def _propose(round: Any, rolls_dice: bool) -> None:
     """Change the trial. The first proposal is the starting deal itself, which has yet to be scored."""
     copy(round.order, round.trial)
@@ -281,7 +301,8 @@ def _propose(round: Any, rolls_dice: bool) -> None:
         return
     if round.weighed_end:
         for _ in range(2 if below(round, DOUBLE_EXCHANGE_ODDS) == 0 else 1):
-            _exchange(round, signed(below(round, round.weighed_end)), signed(below(round, round.undrawn_end)))
+            weighed = signed(below(round, round.weighed_end))
+            _exchange(round, weighed, _partner_of(round, weighed))
     for free in range(round.weighed_end, round.free_end):
         _exchange(round, free, free + signed(below(round, round.undrawn_end - free)))
 

@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool
 from trevite.common.compute.cache import names_used
 from trevite.common.compute.jit import Function, rule
 from trevite.common.errors import FieldError
-from trevite.common.types import Integers, Json
+from trevite.common.types import Floats, Integers, Json
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
 from trevite.envs.engine.events import COMMON, Events
@@ -142,6 +142,18 @@ class Observer:
     misprediction: Callable[[Any, list[Json]], str | None] | None = None
 
 
+@dataclass(frozen=True)
+class Situations:
+    """A game's kinds of move, by which a review groups its mistakes.
+
+    :param names: of each kind, such as "Keeping a 3"
+    :param classify: from summary observations (n, size) and the actions played (n,) to indices into `names`
+    """
+
+    names: tuple[str, ...]
+    classify: Callable[[Floats, Integers], Integers]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class _Identity:
     """What the game is called, and who can play it."""
@@ -253,6 +265,8 @@ class _Estimates:
     #: A rule, `(table, seat)`: just after a shuffle, a guess at the seat's chance to win. The agent `search`
     #: then looks no further than the end of a round. Without it, it plays each game out.
     prospects: Callable[[Any, int], float] | None = None
+    #: The kinds of move by which a review groups its mistakes. Without them, it groups them by action.
+    situations: Situations | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -1,7 +1,17 @@
 """Giardino fiorito: bet lives on the next card against your neighbour."""
 
 from trevite.envs.engine.lives import LivesGame
-from trevite.envs.giardino_fiorito import luck, observation, position, raw, rules, state, table, tracker
+from trevite.envs.giardino_fiorito import (
+    luck,
+    observation,
+    position,
+    raw,
+    rules,
+    situations,
+    state,
+    table,
+    tracker,
+)
 
 GAME = LivesGame(
     name="giardino_fiorito",
@@ -24,6 +34,7 @@ GAME = LivesGame(
     raw=raw.RAW,
     state=state.STATE,
     add_luck=luck.add_luck,
+    situations=situations.SITUATIONS,
     set_up=position.set_up,
     write_view=position.write_view,
     restore=position.restore,

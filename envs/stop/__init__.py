@@ -1,7 +1,18 @@
 """Stop: keep your card or swap it, and do not hold the lowest."""
 
 from trevite.envs.engine.lives import LivesGame
-from trevite.envs.stop import observation, position, prospects, raw, retracing, rules, state, table, tracker
+from trevite.envs.stop import (
+    observation,
+    position,
+    prospects,
+    raw,
+    retracing,
+    rules,
+    situations,
+    state,
+    table,
+    tracker,
+)
 
 GAME = LivesGame(
     name="stop",
@@ -29,4 +40,5 @@ GAME = LivesGame(
     deal_hidden=position.deal_hidden,
     retrace=retracing.retrace,
     prospects=prospects.prospects,
+    situations=situations.SITUATIONS,
 )

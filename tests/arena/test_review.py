@@ -1,6 +1,7 @@
 """Grading every move."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,16 +72,16 @@ def test_a_failed_call_scores_nothing_and_a_resumed_review_asks_nothing_twice(tm
     asked = []
 
     def ask(prompt):
-        if len(asked) == most:
+        if len(asked) == 15 and not (tmp_path / "mended").exists():
             raise ConnectionError("gone")
         asked.append(prompt)
         return "[swap]" if len(prompt) % 3 else "<b>no idea</b>"
 
-    agent, most = agents.TextAgent(ask, concurrency=1), 15
+    agent = agents.TextAgent(ask, concurrency=1)
     with pytest.raises(envs.InputError, match="gone"):
         arena.review(agent, games=10, out=tmp_path, **TWO)
     assert not (tmp_path / "decisions.jsonl").exists()
-    most = None
+    (tmp_path / "mended").touch()
     found = arena.review(agent, games=10, out=tmp_path, resume=True, **TWO)
     lines = lines_of(tmp_path)
     assert sorted(asked) == sorted(line["prompt"] for line in lines)
@@ -113,14 +114,13 @@ def test_a_replay_never_names_code_or_a_file_to_load(tmp_path):
     "arguments",
     [
         ["--game", "manaccia"],
-        ["--game", "stop", "--players", 20],
         ["--game", "salta_cavallo"],
         [*FLAGS, "--against", "threshold"],
         ["--game", "stop", "--against", "expert,casual"],
     ],
     ids=str,
 )
-def test_without_exact_values_it_says_so_and_names_eval(arguments, tmp_path):
+def test_where_moves_have_no_values_it_says_so_and_names_eval(arguments, tmp_path):
     outcome = trevite("review", "expert", *arguments, "--out", tmp_path / "out")
     assert (outcome.status, "eval`" in outcome.err, (tmp_path / "out").exists()) == (2, True, False)
 
@@ -131,3 +131,90 @@ def test_the_command_prints_the_figures_and_the_worst_moves_and_overwrites_nothi
         assert f"{figure:.4f}" in printed
     assert f"{found.mistakes[0].move} cost {100 * found.mistakes[0].regret:.1f} points" in printed
     assert "is not empty" in trevite("review", "casual", *FLAGS, "--out", tmp_path).err
+
+
+def test_a_review_still_has_every_key_and_value_of_a_stored_one(tmp_path):
+    stored = Path(__file__).parents[1] / "fixtures" / "review-1"
+    arena.review("casual", games=4, out=tmp_path, **TWO)
+
+    def assert_kept(old, new):
+        if isinstance(old, dict):
+            for key in old:
+                assert_kept(old[key], new[key])
+        elif isinstance(old, list):
+            for pair in zip(old, new, strict=True):
+                assert_kept(*pair)
+        else:
+            assert new == pytest.approx(old)
+
+    assert_kept(lines_of(stored), lines_of(tmp_path))
+    assert_kept(*(json.loads((folder / "review.json").read_text()) for folder in (stored, tmp_path)))
+
+
+def test_the_situations_are_different_and_their_costs_are_those_of_their_moves(tmp_path):
+    review = arena.review("casual", out=tmp_path, **TWO)
+    lines = lines_of(tmp_path)
+    assert len({situation.name for situation in review.situations}) == len(review.situations) > 2
+    assert review.situations == sorted(review.situations, key=lambda situation: -situation.cost)
+    for situation in review.situations:
+        regrets = [line["regret"] for line in lines if line["situation"] == situation.name]
+        assert (situation.moves, situation.worst.regret) == (len(regrets), max(regrets))
+        assert situation.cost == pytest.approx(sum(regrets) / 200)
+    for line in lines:
+        call = "Swapping" if line["action"] else "Keeping"
+        assert line["situation"].replace(",", "").split()[:3:2] == [call, str(line["view"]["held"][-1])]
+
+
+TEN = {"game": "stop", "players": 10, "rules": {"lives": 1}}
+
+
+def test_a_sampled_review_gives_the_win_rate_that_many_more_games_do():
+    review = arena.review("casual", games=1500, samples=32, **TEN)
+    low, high = arena.evaluate("casual", games=90_000, seed=1, **TEN).ci95
+    assert (review.exact, review.best_win_rate) == (False, None)
+    assert review.ci95[0] < high < 0.095
+    assert low < review.ci95[1] < min(review.ci95[0] + 0.01, 0.1)
+
+
+def test_the_opponents_own_play_has_no_advantage_and_noise_is_taken_for_no_regret(tmp_path):
+    review = arena.review("expert", games=300, samples=16, out=tmp_path, **TEN)
+    assert review.win_rate == 0.1
+    assert review.regret_per_move < 0.0003 < 0.001 < np.mean([line["regret"] for line in lines_of(tmp_path)])
+    assert all(mistake.regret > mistake.margin for mistake in review.mistakes)
+
+
+def test_a_sampled_mistake_is_an_exact_one_of_about_that_cost():
+    best = exact.exploit(agents.load("solved", **TWO))
+    review = arena.review("casual", "solved", games=60, exact=False, **TWO)
+    assert len(review.mistakes) == 10
+    for mistake in review.mistakes:
+        values = best.action_values(mistake.view)
+        assert mistake.regret == pytest.approx(max(values) - values[mistake.action], abs=2 * mistake.margin)
+        assert 0 < mistake.margin < mistake.regret
+
+
+def test_a_sampled_review_does_not_depend_on_the_threads():
+    one, two = (arena.review("casual", games=40, threads=threads, **TEN) for threads in (1, 2))
+    assert one == two
+
+
+def test_a_replay_of_a_large_table_gets_sampled_grades(tmp_path):
+    record_game(["random", *["expert"] * 9], "stop", 10, seed=3).save(tmp_path / "game.json")
+    printed = trevite("review", tmp_path / "game.json", "--seat", 0, "--out", tmp_path / "out").out
+    lines = lines_of(tmp_path / "out")
+    worst = max(lines, key=lambda line: line["regret"])
+    assert "The values are sampled" in printed
+    assert f"step {worst['step']}: {worst['move']} cost" in printed
+    assert all(sorted(line["errors"])[0] == 0 < max(line["errors"]) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--players", 20, "--exact"], "there are no exact values here"),
+        (["--exact", "--samples", 10], "samples: exact values take no samples"),
+        (["--samples", 0], "samples: must be a whole number"),
+    ],
+)
+def test_a_choice_of_values_that_cannot_be_met_is_refused(arguments, message):
+    assert message in trevite("review", "casual", "--game", "stop", *arguments).err
