@@ -23,6 +23,8 @@ WARM_UP = 0.2  # seconds
 
 @dataclass(frozen=True)
 class Figure:
+    """The median and the range of a trial's results."""
+
     median: float
     low: float
     high: float
@@ -33,10 +35,10 @@ def side_by_side(trials: Sequence[Trial], seconds: float, repeats: int) -> list[
     for trial in trials:
         trial(min(seconds, WARM_UP))
     rounds = [[trial(seconds) for trial in trials] for _ in range(repeats)]
-    return [Figure(statistics.median(each), min(each), max(each)) for each in zip(*rounds, strict=True)]
+    return [Figure(statistics.median(rates), min(rates), max(rates)) for rates in zip(*rounds, strict=True)]
 
 
-def fewest_choices(game: Game) -> int:
+def min_choices(game: Game) -> int:
     """A move counts if it had this many legal actions. In a game without decisions, every card counts."""
     return 2 if game.has_decisions else 1
 
@@ -45,17 +47,21 @@ def batch_trial(game: Game, players: int, threads: int = 1) -> Trial:
     """Decisions a second of `Batch.step`, checks and observations included, on random moves."""
     batch = envs.Batch(game.id, TABLES, players, threads=threads, strict=True)
     batch.reset()
-    shape, fewest = (MOVE_SETS, *batch.seats.shape), fewest_choices(game)
+    shape = (MOVE_SETS, *batch.seats.shape)
+    min_legal = min_choices(game)
     moves = itertools.cycle(np.random.default_rng(0).integers(batch.masks.shape[2], size=shape))
 
     def trial(seconds: float) -> float:
-        decisions, spent, deadline = 0, 0.0, time.perf_counter() + seconds
+        decisions = 0
+        spent = 0.0
+        deadline = time.perf_counter() + seconds
         while not spent or time.perf_counter() < deadline:
-            actions, masks = next(moves), batch.masks
+            actions = next(moves)
+            masks = batch.masks
             if masks.all():
                 decisions += actions.size
             else:
-                decisions += int((masks.sum(axis=2) >= fewest).sum())
+                decisions += int((masks.sum(axis=2) >= min_legal).sum())
                 legal = np.take_along_axis(masks, actions[..., None], axis=2)[..., 0]
                 actions = np.where(legal, actions, masks.argmax(axis=2))
             start = time.perf_counter()
@@ -68,7 +74,9 @@ def batch_trial(game: Game, players: int, threads: int = 1) -> Trial:
 
 def aec_trial(game: Game, players: int) -> Trial:
     """Decisions a second in PettingZoo's usual loop. Resets and `step(None)` are timed, and not counted."""
-    env, rng, fewest = envs.env(game.id, players), random.Random(0), fewest_choices(game)
+    env = envs.env(game.id, players)
+    rng = random.Random(0)
+    min_legal = min_choices(game)
     env.reset(seed=0)
 
     def play() -> int:
@@ -80,7 +88,7 @@ def aec_trial(game: Game, players: int) -> Trial:
                 continue
             legal = observation["action_mask"].nonzero()[0]
             env.step(int(rng.choice(legal)))
-            decisions += len(legal) >= fewest
+            decisions += len(legal) >= min_legal
         if not env.agents:
             env.reset()
         return decisions
@@ -90,7 +98,8 @@ def aec_trial(game: Game, players: int) -> Trial:
 
 def parallel_trial(game: Game, players: int) -> Trial:
     """Decisions a second through the Parallel interface, which also observes every waiting player."""
-    env, rng = envs.parallel_env(game.id, players), random.Random(0)
+    env = envs.parallel_env(game.id, players)
+    rng = random.Random(0)
     observations: dict[str, Any] = env.reset(seed=0)[0]
 
     def play() -> int:
@@ -112,12 +121,12 @@ def evaluation_trial(game: Game, players: int) -> Trial:
         played = evaluate("casual", "expert", game=game.id, players=players, games=games, threads=1).games
         return played / (time.perf_counter() - start)
 
-    return sized_to_time(play, least=players)
+    return sized_to_time(play, min_size=players)
 
 
-def sized_to_time(job: Callable[[int], float], least: int) -> Trial:
+def sized_to_time(job: Callable[[int], float], min_size: int) -> Trial:
     """A trial of a job that takes a size and returns its rate. The size grows until it fills the time."""
-    size = least
+    size = min_size
     job(size)
 
     def trial(seconds: float) -> float:
@@ -130,6 +139,8 @@ def sized_to_time(job: Callable[[int], float], least: int) -> Trial:
 
 
 def _repeating(play: Callable[[], int]) -> Trial:
+    """A trial that calls `play` again and again. Each call returns the decisions that it made."""
+
     def trial(seconds: float) -> float:
         start = time.perf_counter()
         decisions = play()

@@ -25,7 +25,7 @@ from outside import (
 )
 
 from trevite import envs
-from trevite.arena.bench import TABLES, aec_trial, batch_trial, fewest_choices, side_by_side
+from trevite.arena.bench import TABLES, aec_trial, batch_trial, min_choices, side_by_side
 from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 from trevite.envs.stop import GAME as STOP
@@ -195,7 +195,7 @@ def rollout_trial(game):
         while not batch.finished:
             live, actions = batch.seats >= 0, np.zeros_like(batch.seats)
             masks = batch.masks[live]
-            decisions += int((masks.sum(axis=1) >= fewest_choices(game)).sum())
+            decisions += int((masks.sum(axis=1) >= min_choices(game)).sum())
             actions[live] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
             start = time.perf_counter()
             batch.step(actions)

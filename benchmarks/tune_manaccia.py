@@ -36,7 +36,7 @@ def play(thresholds: Any, games: int, seed: int) -> tuple[Any, Any]:
     """The loser and the steps of each game, with one threshold for each seat."""
     spec, results = Spec.of("manaccia", len(thresholds)), []
     for game in range(games):
-        records = spec.blank(room=spec.game.most_players)
+        records = spec.blank(seats=spec.game.most_players)
         spec.kernels.prepare(records, np.uint64(seed), game)
         spec.kernels.begin(records)
         results.append(play_out(records, thresholds))

@@ -32,8 +32,8 @@ def read_text(path: Path, what: str, limit: int) -> str:
     import chardet
 
     content = read_bytes(path, what, limit)
-    found = chardet.detect(content, max_bytes=limit, include_encodings=ENCODINGS)
-    return content.decode(found["encoding"] or "utf-8", "replace")
+    detected = chardet.detect(content, max_bytes=limit, include_encodings=ENCODINGS)
+    return content.decode(detected["encoding"] or "utf-8", "replace")
 
 
 def read_json(path: Path, what: str, model: type[Model]) -> Model:
@@ -42,6 +42,7 @@ def read_json(path: Path, what: str, model: type[Model]) -> Model:
 
 
 def parse_json(model: type[Model], content: bytes, source: str) -> Model:
+    """JSON that trevite wrote, checked against `model`. A fault is blamed on `source`."""
     try:
         return parse(model, json.loads(content))
     except (ValueError, RecursionError) as error:

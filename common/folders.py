@@ -21,7 +21,7 @@ def reserve(out: str | os.PathLike[str] | None, name: str) -> Iterator[Path]:
     Check what it holds, with `contents`, only once inside. A folder made here that stays empty is removed.
     """
     folder = RUNS if out is None else Path(out)
-    made = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
+    made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     with contextlib.ExitStack() as undo:
         undo.callback(_remove_empty, made)
         try:

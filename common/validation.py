@@ -80,10 +80,12 @@ def parse(model: type[Model], data: object, within: KeyPath = ()) -> Model:
         return model.model_validate(data)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
-        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    path, cause = fault["loc"], fault.get("ctx", {}).get("error")
+        fault = min(error.errors(), key=lambda candidate: candidate["type"] != "extra_forbidden")
+    path = fault["loc"]
+    cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, FieldError):
-        path, problem = (*path, *cause.path), cause.problem
+        path = (*path, *cause.path)
+        problem = cause.problem
     elif cause is not None:
         problem = str(cause)
     elif fault["type"] == "extra_forbidden":

@@ -19,8 +19,11 @@ class ActionCheck:
     """An action outside the space raises. So does a masked one if `strict`; else it is warned of once."""
 
     def __init__(self, spec: Spec, strict: bool) -> None:
-        self._choices, self._strict, self._warned = len(spec.moves), strict, False
-        self.sure = self._choices * (spec.game.allowed is Game.allowed)  # a mover may always play these
+        self._choices = len(spec.moves)
+        self._strict = strict
+        self._warned = False
+        # How many actions, from 0 up, a mover may always play: all of them, or as far as is known none.
+        self.sure = self._choices if spec.game.allowed is Game.allowed else 0
 
     def one(self, action: Any) -> int:
         """`action` as an integer in the space."""
@@ -64,6 +67,7 @@ class ActionCheck:
         return flat.reshape(seats.shape)
 
     def masked(self, problem: str) -> None:
+        """Raise or warn, for an action that is in the space and not legal now."""
         if self._strict:
             raise InputError(f"{problem}: see the action mask")
         if not self._warned:

@@ -23,21 +23,34 @@ class Batch:
     `rewards`, `terminated`, `done` and `truncated` then tell of the game that ended, and `observations`,
     `masks`, `seats` and `game_index` of the new one.
 
+    :param game: a name such as "stop", or a version of it such as "stop-v0"
+    :param seed: with a game's number, it fixes that game's cards. None takes a fresh one
     :param games: stop after this many games; a table with none left has `seats` and `game_index` -1
     :param threads: changes the speed, and never the games
-    :param slots: room for this many players in each observation
+    :param slots: how many players each observation can hold
     :param strict: raise on a masked action, instead of playing the game's fallback
     :param observation: "summary", "raw" or "recall", as for `envs.env`
+    :param rules: the game's options, such as `lives=1`
     """
 
-    observations: Floats  # (tables, movers, size)
-    masks: Masks  # (tables, movers, actions)
-    seats: Integers  # (tables, movers)
-    rewards: Floats  # (tables, players)
-    terminated: Flags  # (tables, players)
+    #: (tables, movers, size): what each mover observes. `movers` is 1 in a game of turns, or else `players`.
+    observations: Floats
+    #: (tables, movers, actions): 1 for each legal action.
+    masks: Masks
+    #: (tables, movers): the seat of each mover, or -1 where there is none.
+    seats: Integers
+    #: (tables, players): what the last step paid each seat.
+    rewards: Floats
+    #: (tables, players): whether the last step ended that seat's game.
+    terminated: Flags
+    #: (tables,): whether the last step ended the game.
     done: Flags
+    #: (tables,): whether it ended at `max_steps`, with several players still in.
     truncated: Flags
+    #: (tables,): the number of the game in progress.
     game_index: Integers
+    #: The number of tables.
+    tables: int
 
     def __init__(
         self,
@@ -74,7 +87,8 @@ class Batch:
         rules. As with `from_view`, a `reset` would start new games.
         """
         positions = _read_views(views)
-        count, first = len(positions) * whole_number("copies", copies, 1, MAX_TABLES), positions[0].spec
+        count = len(positions) * whole_number("copies", copies, 1, MAX_TABLES)
+        first = positions[0].spec
         spec = Spec.of(first.game.id, first.players, first.options, slots, observation)
         core = Tables([spec], count, seed, threads, count, shown=True)
         batch = cls.__new__(cls)
@@ -91,11 +105,18 @@ class Batch:
     __copy__ = copy
 
     def _wrap(self, core: Tables, strict: bool) -> None:
-        self._core, self._check, self._started = core, ActionCheck(core.spec, strict), False
-        self.tables, self.game_index = core.count, core.game_indices
-        self.observations, self.masks, self.seats = core.observations, core.masks, core.seats
-        self.rewards, self.terminated = core.rewards, core.terminated
-        self.done, self.truncated = core.done, core.truncated
+        self._core = core
+        self._check = ActionCheck(core.spec, strict)
+        self._started = False
+        self.tables = core.count
+        self.game_index = core.game_indices
+        self.observations = core.observations
+        self.masks = core.masks
+        self.seats = core.seats
+        self.rewards = core.rewards
+        self.terminated = core.terminated
+        self.done = core.done
+        self.truncated = core.truncated
         self._shapes = [core.seats.shape, (core.count,)] if core.spec.movers == 1 else [core.seats.shape]
 
     @property
@@ -118,7 +139,8 @@ class Batch:
     def view(self, table: int, seat: int) -> Json:
         """What `seat` at `table` knows now, as JSON."""
         self._require_reset()
-        core, table = self._core, whole_number("table", table, 0, self.tables - 1)
+        core = self._core
+        table = whole_number("table", table, 0, self.tables - 1)
         if table >= core.games:
             raise FieldError("table", f"table {table} was never dealt, with only {core.games} games to play")
         return core.view(table, whole_number("seat", seat, 0, core.spec.players - 1))
@@ -130,11 +152,11 @@ class Batch:
         left has zeros.
         """
         self._require_reset()
-        spec, first = self._core.spec.observed("state"), self.seats.max(axis=1).clip(0)
-        if spec.game.simultaneous:
-            first = (self.seats >= 0).argmax(axis=1)
-        state = spec.look(self._core.records, np.ascontiguousarray(first))[0]
-        state[self.seats.max(axis=1) < 0] = 0
+        spec = self._core.spec.observed("state")
+        is_mover = self.seats >= 0
+        first_seats = is_mover.argmax(axis=1) if spec.game.simultaneous else self.seats[:, 0].clip(0)
+        state, _ = spec.look(self._core.records, np.ascontiguousarray(first_seats))
+        state[~is_mover.any(axis=1)] = 0
         return state
 
     @property
@@ -151,14 +173,14 @@ def _read_views(views: Iterable[Mapping[str, Any]]) -> list[Position]:
     if isinstance(views, Mapping | str) or not isinstance(views, Iterable):
         raise FieldError("views", f"must be a list of views, such as [view], not {brief(views)}")
     positions: list[Position] = []
-    for place, view in enumerate(views):
-        with in_field("views", place, nested=True):
+    for index, view in enumerate(views):
+        with in_field("views", index, nested=True):
             positions.append(read_view(view))
         if positions[-1].spec != positions[0].spec:
             problem = (
                 f"is of {positions[-1].spec}, and the first of {positions[0].spec}: a batch has one table"
             )
-            raise FieldError(("views", place), problem)
+            raise FieldError(("views", index), problem)
     if not positions:
         raise FieldError("views", "needs at least one view")
     return positions

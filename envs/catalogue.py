@@ -12,6 +12,7 @@ KINDS = {"boolean": "true or false", "object": "a mapping", "integer": "a whole 
 
 
 def describe(game: Game) -> Json:
+    """All that `game` declares: its options, actions, observations, views and events."""
     return {
         "name": game.name,
         "id": game.id,
@@ -37,6 +38,7 @@ def describe(game: Game) -> Json:
 
 
 def _keys(model: type[BaseModel]) -> list[Json]:
+    """Each key of a model, with its values, default and meaning."""
     schema = model.model_json_schema()["properties"]
     return [
         {
@@ -53,12 +55,13 @@ def _keys(model: type[BaseModel]) -> list[Json]:
 def _values(schema: dict[str, Any]) -> str:
     """A JSON Schema in a few words."""
     if "anyOf" in schema:
-        return " or ".join(_values(each) for each in schema["anyOf"] if each.get("type") != "null")
+        return " or ".join(_values(choice) for choice in schema["anyOf"] if choice.get("type") != "null")
     if "enum" in schema:
         return " / ".join(map(str, schema["enum"]))
     if schema.get("type") == "array":
         return f"list, each {_values(schema['items'])}"
-    low, high = schema.get("minimum"), schema.get("maximum")
+    low = schema.get("minimum")
+    high = schema.get("maximum")
     if low is not None and high is not None:
         return f"{low:,.12g} to {high:,.12g}"
     kind = str(schema.get("type", "any"))

@@ -13,6 +13,8 @@ ENTRY = 8  # bytes
 
 
 class Journal:
+    """Every event of one game so far. Each is kept packed, and read as JSON when a seat first asks."""
+
     def __init__(self) -> None:
         self._entries = array("q")  # each is the four short numbers of one event
         self._seen: dict[int | None, tuple[int, list[Json]]] = {}  # entries read, and the events among them
@@ -22,34 +24,38 @@ class Journal:
 
     def __deepcopy__(self, memo: object) -> "Journal":
         """Events are never changed, so a copy shares those that have been read."""
-        twin = Journal()
-        twin._entries = self._entries[:]
-        twin._seen = {seat: (read, seen[:]) for seat, (read, seen) in self._seen.items()}
-        return twin
+        duplicate = Journal()
+        duplicate._entries = self._entries[:]
+        duplicate._seen = {seat: (read, seen[:]) for seat, (read, seen) in self._seen.items()}
+        return duplicate
 
     def seen_by(self, seat: int | None, events: Events) -> list[Json]:
-        """For None, everything. The list and its events are shared: copy what you hand out."""
+        """The events that `seat` has seen, or for None all. They are shared: copy what you hand out."""
         read, seen = self._seen.get(seat) or (0, [])
         seen += filter(None, map(events.as_seen_by(seat), self._entries[read:]))
         self._seen[seat] = len(self._entries), seen
         return seen
 
-    def since(self, told: dict[int, int], seat: int, events: Events) -> list[Json]:
-        """Copies of what `seat` has seen past the entry that it was `told` up to, which moves to the end."""
-        new, told[seat] = self._entries[told.get(seat, 0) :], len(self._entries)
-        return [*map(dict.copy, filter(None, map(events.as_seen_by(seat), new)))]
+    def since(self, entries_told: dict[int, int], seat: int, events: Events) -> list[Json]:
+        """Copies of what `seat` has seen past its count in `entries_told`, which then moves to the end."""
+        unread = self._entries[entries_told.get(seat, 0) :]
+        entries_told[seat] = len(self._entries)
+        return [*map(dict.copy, filter(None, map(events.as_seen_by(seat), unread)))]
 
     def take_from(self, records: Records, table: int) -> None:
-        """Move the table's events here, which makes room for more."""
+        """Move the table's events here, which frees its journal for more."""
         if records["noted"][table]:
             take_events({table: self}, records)
 
 
 def take_events(journals: Mapping[int, Journal], records: Records) -> None:
     """`take_from`, for the journal of each of some tables."""
-    tables, noted, content = np.array([*journals]), records["noted"], records.view(np.uint8).data
+    tables = np.array([*journals])
+    noted = records["noted"]
+    content = records.view(np.uint8).data
     starts = tables * records.itemsize + cast(Any, records.dtype.fields)["journal"][1]
     ends = starts + ENTRY * noted[tables]
     for journal, start, end in zip(journals.values(), starts.tolist(), ends.tolist(), strict=True):
         journal._entries.frombytes(content[start:end])
-    noted[tables] = records["heard"][tables] = 0
+    noted[tables] = 0
+    records["heard"][tables] = 0

@@ -19,14 +19,21 @@ from trevite.envs.spec import MASK, OBSERVATION, Spec
 from trevite.envs.views import Position, read_view, write_view
 
 CONFORMANCE_PROBE = {"options": 1}  # what PettingZoo's own tests pass to `reset`
+MAX_STATE_FLOAT = 1e6
 NOT_STATE = ("rng", "leavers", "max_steps", "slots", "stacked")
 
 
 class LiveTable:
-    """`origin` and `history` say how the game began and what was played, which is all a replay needs."""
+    """One game at a time, with its events.
+
+    `origin` and `history` say how the game began and what was played, which is all that a replay needs.
+
+    :param strict: raise on a masked action, instead of playing the game's fallback
+    """
 
     def __init__(self, spec: Spec, strict: bool = False) -> None:
-        self.spec, self.check = spec, ActionCheck(spec, strict)
+        self.spec = spec
+        self.check = ActionCheck(spec, strict)
         self.seed: int | None = None
         self.game_index = 0
         self.seeds = np.zeros(1, np.uint64)  # the same two, for a seating
@@ -38,7 +45,8 @@ class LiveTable:
         self.actions = np.zeros(spec.movers, np.int64)  # fill this, then call `step`
         self.origin: Json = {}
         self.history = bytearray()  # `movers` actions for each step
-        self._size, self._choices = spec.size, len(spec.moves)
+        self._size = spec.size
+        self._choices = len(spec.moves)
         self.sure_actions = self.check.sure
         self.journal = Journal()
 
@@ -51,8 +59,9 @@ class LiveTable:
         strict: bool = False,
         observation: Observed = "summary",
     ) -> Self:
-        """Its hidden cards are those of table 0 of a batch with that seed."""
-        position, seed = read_view(view, slots=slots, journal=True), checked_seed(seed)
+        """A table in the position of `view`. Its hidden cards are those of table 0 of a batch with `seed`."""
+        position = read_view(view, slots=slots, journal=True)
+        seed = checked_seed(seed)
         spec = position.spec
         spec.deal_hidden(position.records, [position.view.seat], seed)
         live = cls(Spec.of(spec.game.id, spec.players, spec.options, slots, observation), strict)
@@ -60,25 +69,33 @@ class LiveTable:
 
     def resume(self, position: Position, seed: int, **origin: object) -> Self:
         """Go on from a position that has a journal, and whose hidden cards have been dealt from `seed`."""
-        self.seed, records = seed, position.records
-        records["heard"], records["kept"] = records["noted"], True
+        self.seed = seed
+        records = position.records
+        records["heard"] = records["noted"]
+        records["kept"] = True
         self._adopt(records, {"view": position.view.model_dump(mode="json", exclude_none=True), **origin})
-        self.turn, self.over = int(self.table.turn), position.view.over
+        self.turn = int(self.table.turn)
+        self.over = position.view.over
         return self
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None, game: int = 0) -> Self:
         """Deal game `game` of `seed`, or without a seed the next game. A refused set-up changes nothing."""
         if seed is None and self.seed is not None:
-            seed, game = self.seed, self.game_index + 1
-        seed, records = checked_seed(seed), np.frombuffer(bytearray(self._blank[0]), self._blank[1])
+            seed = self.seed
+            game = self.game_index + 1
+        seed = checked_seed(seed)
+        blank_bytes, record_type = self._blank
+        records = np.frombuffer(bytearray(blank_bytes), record_type)
         self.spec.kernels.prepare(records, np.uint64(seed), game)
         origin: Json = {}
         if options is not None and (asked := _without_probe(options)):
             setup = parse(self.spec.game.setup, asked, ("options",))
             self.spec.game.set_up(first_table(records), setup)
             origin["options"] = setup.model_dump(mode="json", exclude_defaults=True)
-        self.turn, self.over = int(self.spec.kernels.begin(records)), False
-        self.seed, self.game_index = seed, game
+        self.turn = int(self.spec.kernels.begin(records))
+        self.over = False
+        self.seed = seed
+        self.game_index = game
         self._adopt(records, origin)
         return self
 
@@ -89,9 +106,13 @@ class LiveTable:
         return records.tobytes(), records.dtype
 
     def _adopt(self, records: Records, origin: Json) -> None:
-        self.records, self.origin = records, origin
-        self.seeds, self.game_indices = np.array([self.seed], np.uint64), np.array([self.game_index])
-        self.history, self.journal = bytearray(), Journal()
+        """Make `records` the game in progress, with no history yet."""
+        self.records = records
+        self.origin = origin
+        self.seeds = np.array([self.seed], np.uint64)
+        self.game_indices = np.array([self.game_index])
+        self.history = bytearray()
+        self.journal = Journal()
         self.rewards.fill(0)
         self.terminated.fill(False)
 
@@ -129,9 +150,8 @@ class LiveTable:
         if self.over:
             raise InputError("the game is over: call reset()")
         actions = self.actions
-        return self.stepped(
-            self.spec.advance_one(self.records, actions, self.rewards, self.terminated), actions
-        )
+        outcome = self.spec.advance_one(self.records, actions, self.rewards, self.terminated)
+        return self.stepped(outcome, actions)
 
     def stepped(self, outcome: int, actions: Integers) -> bool:
         """The rest of `step`, once a kernel has played the `actions` of one step or more."""
@@ -152,17 +172,25 @@ class LiveTable:
         self.step()
 
     def spec_at(self, table: int) -> Spec:
+        """The spec, as a `Seating` asks it of any tables."""
         return self.spec
 
     def observe(self, seat: int) -> tuple[Floats, Masks]:
         """New arrays with the seat's observation, and its mask, which is zeros unless it is to move."""
-        observation, mask = np.empty(self._size, OBSERVATION), np.empty(self._choices, MASK)
+        observation = np.empty(self._size, OBSERVATION)
+        mask = np.empty(self._choices, MASK)
         self.spec.observe_one(self.records, seat, observation, mask)
         return observation, mask
 
     def view(self, seat: int, turn: int | None = None) -> Json:
-        mask = self.observe(seat)[1]
-        return write_view(self.spec, self.records, seat, mask if turn in (None, seat) else 0 * mask, turn)
+        """What `seat` knows now, as JSON.
+
+        :param turn: the seat that an interface is waiting for, where it takes simultaneous moves one by one
+        """
+        _, mask = self.observe(seat)
+        if turn not in (None, seat):
+            mask.fill(0)
+        return write_view(self.spec, self.records, seat, mask, turn)
 
     def events(self, seat: int | None, since: int = 0) -> list[Json]:
         """What `seat` has seen happen, from its event number `since` on. For None, everything."""
@@ -181,21 +209,28 @@ class LiveTable:
         """Every field of the table, hidden or not, in the order of its declaration."""
         record = self.records[0]
         return np.concatenate(
-            [np.ravel(record[name][cut]) for name, cut in _cuts(self.spec)], dtype=np.float32
+            [np.ravel(record[name][entries]) for name, entries in _state_fields(self.spec)], dtype=np.float32
         )
 
     def state_bounds(self) -> tuple[Floats, Floats]:
-        record, parts = self.spec.blank(journal=True)[0], []
-        for name, cut in _cuts(self.spec):
-            values = np.ravel(record[name][cut])
-            kind = values.dtype
-            limits = (-1e6, 1e6) if kind.kind == "f" else (0, 1 if kind.kind == "b" else np.iinfo(kind).max)
-            parts += [limits] * len(values)
-        low, high = np.array(parts, np.float32).T
+        """The lowest and the highest value of each number in `state`."""
+        record = self.spec.blank(journal=True)[0]
+        bounds: list[tuple[float, float]] = []
+        for name, entries in _state_fields(self.spec):
+            values = np.ravel(record[name][entries])
+            bounds += [_bounds_of(values.dtype)] * len(values)
+        low, high = np.array(bounds, np.float32).T
         return low, high
 
 
+def _bounds_of(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind == "f":
+        return -MAX_STATE_FLOAT, MAX_STATE_FLOAT
+    return 0, 1 if dtype.kind == "b" else np.iinfo(dtype).max
+
+
 def _without_probe(options: Mapping[str, Any]) -> Json:
+    """A reset's options, less the made-up key that PettingZoo's tests send."""
     if not isinstance(options, Mapping):
         raise InputError(f"options must be a dict, not {brief(options)}")
     return {
@@ -206,7 +241,7 @@ def _without_probe(options: Mapping[str, Any]) -> Json:
 
 
 @functools.lru_cache(maxsize=64)
-def _cuts(spec: Spec) -> list[tuple[str, tuple[slice, ...]]]:
+def _state_fields(spec: Spec) -> list[tuple[str, tuple[slice, ...]]]:
     """For each field of the state, the part that belongs to seats at this table."""
     return [
         (name, tuple(slice(spec.players if length == SEATS else None) for length in shape))

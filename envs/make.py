@@ -27,7 +27,7 @@ def env(
 
     :param game: a name such as "stop", or a version of it such as "stop-v0"
     :param render_seat: draw only what this seat may see; by default, every hand is shown
-    :param slots: room for this many players in each observation; by default, `players`
+    :param slots: how many players each observation can hold; by default, `players`
     :param strict: raise on a masked action, instead of playing the game's fallback
     :param observation: "raw" gives what a player has seen since its last decision, in place of a summary.
         In Manaccia, "recall" adds to the summary what a perfect memory would know

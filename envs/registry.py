@@ -34,12 +34,15 @@ def add_game(game: Game, **given: object) -> None:
     if not re.fullmatch(r"[\w-]{1,80}", game.name) or re.search(r"_v\d+$", _key(game.name)):
         raise FieldError("name", f"must be letters, digits and _, with no version: not {brief(game.name)}")
     whole_number("version", game.version, 0, 1_000_000)
-    key, plain = _key(game.id), _key(game.name)
+    key = _key(game.id)
+    plain = _key(game.name)
     known = _VERSIONS.get(key)
     if known not in (None, game):
         _give_up(key)
     _VERSIONS[key] = game
-    copyreg.pickle(type(game), lambda each: (find, (each.id,)))  # so that a copy is the game itself
+    copyreg.pickle(
+        type(game), lambda registered: (find, (registered.id,))
+    )  # so that a copy is the game itself
     if game.version >= _NEWEST.get(plain, game).version:
         _NEWEST[plain] = game
     for kind, value in given.items():
@@ -47,7 +50,8 @@ def add_game(game: Game, **given: object) -> None:
             _PARTS[key].setdefault(kind, []).append(value)
     if known:
         return
-    name, arguments = f"trevite/{game.id}", {"game": game.id}
+    name = f"trevite/{game.id}"
+    arguments = {"game": game.id}
     pettingzoo.register("aec", name, "trevite.envs:env", kwargs=arguments)
     pettingzoo.register("parallel", name, "trevite.envs:parallel_env", kwargs=arguments)
     gymnasium.register(
@@ -78,7 +82,10 @@ def parts(game: Game, kind: Part) -> list[Any]:
     """All that was registered as this `kind` of part for this version of the game, the oldest first."""
     _import_plugins()
     given = _PARTS[_key(game.id)].get(kind, [])
-    return [pkgutil.resolve_name(each) if isinstance(each, str) else each for each in given]
+    return [
+        pkgutil.resolve_name(registered) if isinstance(registered, str) else registered
+        for registered in given
+    ]
 
 
 def part(game: Game, kind: Part) -> Any:
@@ -115,6 +122,7 @@ def find(name: object, usual: Game | None = None) -> Game:
 
 
 def _key(name: object) -> str:
+    """A game's name or id in the one spelling under which it is stored."""
     return re.sub(r"[\s_-]+", "_", str(name)[:100].strip().lower().removeprefix("trevite/"))
 
 

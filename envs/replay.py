@@ -37,6 +37,8 @@ class Origin(StrictModel):
 
 
 class Replay(StrictModel):
+    """One game, as its seed, set-up and actions. Playing them again gives every card and event."""
+
     format: Whole
     game: str = Field(max_length=100)
     version: Whole = Field(ge=0, le=1_000_000)
@@ -75,17 +77,19 @@ class Replay(StrictModel):
 
     @property
     def spec(self) -> Spec:
+        """The table at which the game was played."""
         return Spec.of(f"{self.game}-v{self.version}", self.players, self.rules)
 
     def steps(self) -> NDArray[np.uint8]:
         """The actions, as (steps, movers)."""
-        spec, inflater = self.spec, zlib.decompressobj()
-        most = MAX_STEPS * spec.movers
+        spec = self.spec
+        inflater = zlib.decompressobj()
+        max_actions = MAX_STEPS * spec.movers
         try:
-            played = inflater.decompress(base64.b64decode(self.actions, validate=True), most + 1)
+            played = inflater.decompress(base64.b64decode(self.actions, validate=True), max_actions + 1)
         except (ValueError, zlib.error):
             raise FieldError("actions", "are damaged: they must be zlib data in base64") from None
-        if len(played) > most:
+        if len(played) > max_actions:
             raise FieldError("actions", f"a replay holds at most {MAX_STEPS:,} steps")
         if not inflater.eof or inflater.unused_data or len(played) % spec.movers:
             raise FieldError("actions", f"are damaged: they are not whole steps of {spec.movers} actions")
@@ -96,7 +100,8 @@ class Replay(StrictModel):
 
     def tables(self) -> Iterator[LiveTable]:
         """The table after the deal and after each step. It is one object, which moves on each time."""
-        steps, live = self.steps(), self._deal()
+        steps = self.steps()
+        live = self._deal()
         yield live
         for number, actions in enumerate(steps):
             if live.over:
@@ -112,7 +117,9 @@ class Replay(StrictModel):
         return deque(self.tables(), maxlen=1)[0]
 
     def _deal(self) -> LiveTable:
-        spec, origin = self.spec, self.origin
+        """The table before the first action."""
+        spec = self.spec
+        origin = self.origin
         if origin.view is not None:
             if origin.options is not None:
                 raise FieldError("origin", "takes options or a view, not both")
@@ -129,6 +136,7 @@ class Replay(StrictModel):
         return LiveTable(spec).reset(self.seed, options, self.game_index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON."""
         document = self.model_dump(mode="json", exclude_none=True)
         write_atomically(Path(path), json.dumps(document, indent=2) + "\n")
 
@@ -149,6 +157,7 @@ def read_replay(source: str | os.PathLike[str] | Mapping[str, Any]) -> Replay:
 
 
 def _checked(document: object) -> Replay:
+    """The replay in a JSON document, played through once."""
     if not isinstance(document, Mapping) or not {"format", "actions"} <= document.keys():
         raise InputError('not a replay, which is a JSON object with the keys "format" and "actions"')
     if document["format"] not in range(1, FORMAT + 1):

@@ -20,8 +20,11 @@ from trevite.envs.views import read_view
 
 @np.errstate(over="ignore")  # the table's generator wraps on purpose
 def redrawn(view: object, seed: int) -> LiveTable:
-    position, rng = read_view(view, journal=True), np.random.default_rng(seed)
-    game, table = position.spec.game, first_table(position.records)
+    """A table in the position of `view`, with the hidden cards that format 1 drew from `seed`."""
+    position = read_view(view, journal=True)
+    rng = np.random.default_rng(seed)
+    game = position.spec.game
+    table = first_table(position.records)
     table.rng = int(rng.integers(1 << 63))
     link_seats(table)
     table.entrants = table.remaining
@@ -34,9 +37,11 @@ def redrawn(view: object, seed: int) -> LiveTable:
 
 
 def _stop(game: Game, table: Any, view: Any, rng: Generator) -> None:
-    king, order = int(table.king), round_of(view)
+    king = int(table.king)
+    order = round_of(view)
     known, no_king = dealt_ranks(view, king)
-    deck, dealt = rng.permutation(cards_besides(table, [])).tolist(), {}
+    deck = rng.permutation(cards_besides(table, [])).tolist()
+    dealt = {}
     for seat in sorted(order, key=lambda seat: (seat not in known, seat not in no_king)):
         ranks = [known[seat]] if seat in known else range(1, king + (seat not in no_king))
         dealt[seat] = rng.choice([card for card in deck if card // 4 in ranks]).item()
@@ -60,7 +65,9 @@ def _salta_cavallo(game: Game, table: Any, view: Any, rng: Generator) -> None:
 def _manaccia(game: Game, table: Any, view: Any, rng: Generator) -> None:
     rng.shuffle(table.deck[: table.cards])
     table.under[: table.cards] = np.arange(1, table.cards + 1)
-    table.pile_first, table.pile_last, table.drawn = 0, max(0, view.pile - 1), view.pile
+    table.pile_first = 0
+    table.pile_last = max(0, view.pile - 1)
+    table.drawn = view.pile
     for seat, cards in enumerate(view.stacks):
         table.stack[seat] = 0
         if cards:
@@ -74,12 +81,13 @@ def _manaccia(game: Game, table: Any, view: Any, rng: Generator) -> None:
         variance = max(float(table.noise[view.seat]) ** 2, 1e-12)
         match = rng.logistic() < np.log(1 / 9) + 2 * sum(view.glimpses) / variance
     fitting = np.flatnonzero((table.deck[: table.cards] // 4 == view.count) == match)
-    places = [table.pile_last, rng.choice(fitting)]
-    table.deck[places] = table.deck[places[::-1]]
+    swapped = [table.pile_last, rng.choice(fitting)]
+    table.deck[swapped] = table.deck[swapped[::-1]]
     for seat in np.flatnonzero(table.playing).tolist():
         if seat != view.seat:
             seen = (1 if match else -1) + table.noise[seat] * rng.standard_normal(table.tick + 1)
-            table.glimpses[: len(seen), seat], table.evidence[seat] = seen, seen.sum()
+            table.glimpses[: len(seen), seat] = seen
+            table.evidence[seat] = seen.sum()
 
 
 REDRAW = {

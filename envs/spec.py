@@ -22,13 +22,21 @@ from trevite.envs.registry import find
 __all__ = ["Spec"]
 
 DEFAULT_PLAYERS = 4
-OBSERVATION, MASK = np.dtype(np.float32), np.dtype(np.int8)  # quicker for np.empty than the bare types
+OBSERVATION = np.dtype(np.float32)  # quicker for np.empty than the bare type, as is the next
+MASK = np.dtype(np.int8)
 SMALL_TABLE = 8  # batches of tables up to this size use shorter records, which stay in the CPU's cache
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A table: its game, size and rules, and how it is observed. `Spec.of` makes one."""
+    """A table: its game, size and rules, and how it is observed. `Spec.of` makes one.
+
+    :param game: the game's declaration
+    :param players: the seats at the table
+    :param rules: every rule option, checked
+    :param slots: how many players an observation can hold
+    :param observation: "summary", "raw", "recall" or "state"
+    """
 
     game: Game
     players: int
@@ -44,18 +52,19 @@ class Spec:
         slots: int | None = None,
         observation: Observed = "summary",
     ) -> "Spec":
-        found = find(game)
+        """Check a choice of table. The arguments are those of `envs.env`, with the options as a mapping."""
+        chosen = find(game)
         try:
-            players = whole_number("players", players, 2, found.most_players)
+            players = whole_number("players", players, 2, chosen.most_players)
         except FieldError:
-            problem = f"{found.title} takes 2 to {found.most_players} players, not {brief(players)}"
+            problem = f"{chosen.title} takes 2 to {chosen.most_players} players, not {brief(players)}"
             raise FieldError("players", problem) from None
-        checked = parse(found.rules, {} if rules is None else rules, ("rules",)).at_table(players)
+        checked = parse(chosen.rules, {} if rules is None else rules, ("rules",)).at_table(players)
         slots = players if slots is None else whole_number("slots", slots, players, MAX_PLAYERS)
         if observation not in get_args(Observed):
             raise FieldError("observation", f"must be 'summary', 'raw' or 'recall', not {brief(observation)}")
-        found.observer(observation)
-        return Spec(found, players, checked, slots, observation)
+        chosen.observer(observation)
+        return Spec(chosen, players, checked, slots, observation)
 
     def with_slots(self, slots: int) -> "Spec":
         """The same table, observed through `slots` slots. Fewer than `players` cut the observation short."""
@@ -68,6 +77,7 @@ class Spec:
 
     @functools.cached_property
     def layout(self) -> Layout:
+        """The features of its observation."""
         return self.game.observer(self.observation).layout
 
     @property
@@ -105,6 +115,7 @@ class Spec:
 
     @functools.cached_property
     def movers(self) -> int:
+        """How many players act in one step: all of them, or in a game of turns 1."""
         return self.players if self.game.simultaneous else 1
 
     @property
@@ -121,26 +132,30 @@ class Spec:
     @functools.cached_property
     def advance_one(self) -> Callable[[Records, Integers, Floats, Flags], int]:
         """`kernels.advance`, for a table with a journal."""
-        arrays = (np.zeros(1, kind) for kind in (np.int64, np.float32, np.bool_))
+        arrays = (np.zeros(1, dtype) for dtype in (np.int64, np.float32, np.bool_))
         return specialised(self.kernels.advance, self.blank(journal=True), *arrays)
 
     @functools.cached_property
     def observe_one(self) -> Callable[[Records, int, Floats, Masks], None]:
         """`kernels.observe`, for a table with a journal."""
-        arrays = (np.zeros(1, kind) for kind in (np.float32, np.int8))
+        arrays = (np.zeros(1, dtype) for dtype in (np.float32, np.int8))
         return specialised(self.kernels.observe, self.blank(journal=True), 0, *arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the compiled loops."""
+        """Pickle it without the compiled loops."""
         return Spec, (self.game, self.players, self.rules, self.slots, self.observation)
 
     def win_share(self, payoffs: Any) -> Any:
         """Payoffs as wins: 1, 0, or a fraction where several players share the end of a game."""
         return self.fair_share + payoffs * (1 - 1 / self.players)
 
-    def blank(self, tables: int = 1, *, room: int | None = None, journal: bool = False) -> Records:
-        """Tables that hold the rules and nothing else yet, in records fit for `room` players."""
-        small = (room or self.players) <= SMALL_TABLE and not journal
+    def blank(self, tables: int = 1, *, seats: int | None = None, journal: bool = False) -> Records:
+        """Tables that hold the rules and nothing else yet, in records with space for `seats` players.
+
+        There are only three sizes of record, since each needs kernels of its own: small, full, and full with
+        a journal.
+        """
+        small = (seats or self.players) <= SMALL_TABLE and not journal
         record = _blank(self, SMALL_TABLE if small else self.game.most_players, journal)
         # Copying records as bytes is many times quicker than field by field.
         return np.frombuffer(bytearray(record.tobytes()) * tables, record.dtype)
@@ -163,12 +178,12 @@ class Spec:
             raise FieldError(where, f"no deal gives this view under the rules of {self.game.title}")
 
     def written_by(
-        self, loop: Callable[..., None], records: Records, whose: Integers
+        self, loop: Callable[..., None], records: Records, movers: Integers
     ) -> tuple[Floats, Masks]:
-        """New arrays with an observation and a mask for each of `whose`, which the kernel `loop` fills."""
-        observations = np.empty((len(whose), self.size), OBSERVATION)
-        masks = np.empty((len(whose), len(self.moves)), MASK)
-        loop(records, whose, self.slots, observations, masks)
+        """New arrays with an observation and a mask for each of `movers`, which the kernel `loop` fills."""
+        observations = np.empty((len(movers), self.size), OBSERVATION)
+        masks = np.empty((len(movers), len(self.moves)), MASK)
+        loop(records, movers, self.slots, observations, masks)
         return observations, masks
 
     @functools.cached_property
@@ -213,6 +228,8 @@ def _blank(spec: Spec, seats: int, journal: bool) -> Records:
     news = spec.game.raw.news if spec.game.raw else 1
     records = np.zeros(1, record_type(spec.game.table, seats, journal, news))
     table = first_table(records)
-    table.players, table.slots, table.max_steps = spec.players, spec.slots, spec.rules.max_steps
+    table.players = spec.players
+    table.slots = spec.slots
+    table.max_steps = spec.rules.max_steps
     spec.game.configure(table, spec.rules)
     return records

@@ -62,7 +62,7 @@ class Tables:
         self.records = spec.blank(count, journal=journal)
         for first_table, smaller in enumerate(specs):
             if smaller is not spec:
-                self.records[first_table :: len(specs)] = smaller.blank(room=spec.players, journal=journal)
+                self.records[first_table :: len(specs)] = smaller.blank(seats=spec.players, journal=journal)
         self.players = self.records["players"].astype(np.int64)
         self.everywhere = np.ones(count, np.bool_)
         self.seeds = np.zeros(count, np.uint64)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from trevite.common.errors import FieldError, InputError, brief, in_field
-from trevite.common.types import Floats, Json, Masks, Records
+from trevite.common.types import Floats, Integers, Json, Masks, Records
 from trevite.common.validation import parse
 from trevite.envs.engine.cards import CODES, card_names
 from trevite.envs.engine.game import Game, View, check_seat
-from trevite.envs.engine.table import copy_fields
+from trevite.envs.engine.table import Table, copy_fields
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 
@@ -37,44 +37,62 @@ class _Fields:
 
 @functools.cache
 def _fields_read(game: Game) -> dict[str, None]:
-    """Those that its views have needed so far."""
+    """The fields that the game's `write_view` has read so far, as an ordered set."""
     return {}
 
 
 @functools.cache
-def _row_type(game: Game, names: tuple[str, ...], taken: tuple[str, ...]) -> type:
-    """A tuple that reads as a table, far quicker than a record: the `taken` fields, records and an index."""
+def _row_type(game: Game, fields: tuple[str, ...], prefetched: tuple[str, ...]) -> type:
+    """A tuple that reads as a table, far quicker than a record does.
 
-    def look_up(name: str, row: Any) -> Any:
-        _fields_read(game)[name], value = None, row[-2][name][row[-1]]
+    It holds the values of the `prefetched` fields, then the records, then the table's index among them. Any
+    other field is looked up in the records, and is prefetched from the next call on.
+    """
+
+    def look_up(name: str, row: tuple[Any, ...]) -> object:
+        *_, records, index = row
+        _fields_read(game)[name] = None
+        value = records[name][index]
         return value if value.ndim else value.item()
 
-    fields = {name: functools.partial(look_up, name) for name in names}
-    fields |= {name: operator.itemgetter(place) for place, name in enumerate(taken)}  # type: ignore[misc]
-    return type("Row", (tuple,), {"__slots__": ()} | {name: property(get) for name, get in fields.items()})
+    members: dict[str, object] = {"__slots__": ()}
+    members |= {name: property(functools.partial(look_up, name)) for name in fields}
+    members |= {name: property(operator.itemgetter(index)) for index, name in enumerate(prefetched)}
+    return type("Row", (tuple,), members)
+
+
+def _quick_tables(game: Game, records: Records, tables: slice | Integers) -> Iterator[Table]:
+    """The chosen `tables`, for reading alone. Their fields are fetched a column at a time."""
+    prefetched = tuple(_fields_read(game))
+    columns = [records[name][tables] for name in prefetched]
+    values = [column.tolist() if column.ndim == 1 else column for column in columns]
+    indices = np.arange(len(records))[tables].tolist()
+    row_type = _row_type(game, records.dtype.names, prefetched)
+    return map(row_type, zip(*values, itertools.repeat(records), indices))
 
 
 def write_views(
-    specs: Sequence[Spec], records: Records, tables: Any, seats: Sequence[int], masks: Masks
+    specs: Sequence[Spec], records: Records, tables: slice | Integers, seats: Sequence[int], masks: Masks
 ) -> Iterator[Json]:
-    """A view for each of `seats`, from the spec, table and mask in the same place. `tables` is an index."""
-    game, actions = specs[0].game, range(masks.shape[1])
-    taken = tuple(_fields_read(game))
-    columns = [each.tolist() if (each := records[name][tables]).ndim == 1 else each for name in taken]
-    rows = zip(*columns, itertools.repeat(records), np.arange(len(records))[tables].tolist())
-    row_type = _row_type(game, records.dtype.names, taken)
-    name, version, at_once, own_keys = game.name, game.version, game.simultaneous, game.write_view
-    for spec, seat, mask, table in zip(specs, seats, masks.tolist(), map(row_type, rows), strict=True):
+    """A view for each of `seats`, from the spec, the table and the mask at the same index.
+
+    :param tables: which of `records` those are
+    """
+    game = specs[0].game
+    actions = range(masks.shape[1])
+    rows = zip(specs, seats, masks.tolist(), _quick_tables(game, records, tables), strict=True)
+    for spec, seat, mask, table in rows:
         over = table.over
+        turn = seat if game.simultaneous else table.turn
         view = {
-            "game": name,
-            "version": version,
+            "game": game.name,
+            "version": game.version,
             "rules": spec.rules_in_views(),
             "seat": seat,
-            "turn": None if over else seat if at_once else table.turn,
+            "turn": None if over else turn,
             "over": over,
             "legal": [*itertools.compress(actions, mask)],
-            **own_keys(table, seat),
+            **game.write_view(table, seat),
         }
         if game.reads_steps:
             view["steps"] = table.steps
@@ -82,7 +100,10 @@ def write_views(
 
 
 def write_view(spec: Spec, records: Records, seat: int, mask: Masks, turn: int | None = None) -> Json:
-    """`turn` is the seat that an interface is waiting for, where it takes simultaneous moves one by one."""
+    """The view of `seat` at the first of `records`.
+
+    :param turn: the seat that an interface is waiting for, where it takes simultaneous moves one by one
+    """
     view = next(write_views([spec], records, slice(1), [seat], mask[None]))
     return view if turn is None or view["over"] else view | {"turn": turn}
 
@@ -97,7 +118,8 @@ class Position:
 
     def observe(self, kind: str = "summary") -> tuple[Floats, Masks]:
         """The seat's observation and mask, each as a batch of one. A raw one needs `with_news`."""
-        spec, seat = self.spec.observed(kind), self.view.seat
+        spec = self.spec.observed(kind)
+        seat = self.view.seat
         if self.view.over or not spec.game.replaced:
             return spec.look(self.records, np.array([seat]))
         # Only the house rules themselves can tell what the view means, such as whose swap took which card.
@@ -112,11 +134,12 @@ class Position:
         return write_view(self.spec, self.records, self.view.seat, self.observe()[1][0])
 
     def checked_events(self, events: object, field: str = "events") -> list[Json]:
+        """`events`, refused with the blame on `field` unless each could happen at this table."""
         if not isinstance(events, list | tuple):
             raise FieldError(field, f"must be a list, not {brief(events)}")
         deck = set(card_names(self.records["deck"][0, : self.records["cards"][0]])) if events else set()
-        for place, event in enumerate(events):
-            with in_field(field, place, nested=True):
+        for index, event in enumerate(events):
+            with in_field(field, index, nested=True):
                 self.spec.game.events.write(event)
                 for key in event.keys() & SEAT_KEYS:
                     check_seat(key, event[key] or 0, self.spec.players)
@@ -125,10 +148,12 @@ class Position:
         return list(events)
 
     def with_news(self, events: list[Json]) -> "Position":
-        """Ready for a raw observation, given the checked events since the seat's last decision."""
-        game, records = self.spec.game, self.spec.blank(journal=True)
+        """This position, ready for a raw observation, given the events since the seat's last decision."""
+        game = self.spec.game
+        records = self.spec.blank(journal=True)
         copy_fields(self.records, records)
-        raw, news = game.observer("raw"), np.zeros(records["news"].shape[2], np.int64)
+        raw = game.observer("raw")
+        news = np.zeros(records["news"].shape[2], np.int64)
         for entry in map(game.events.write, events):
             if raw.witness and not game.events.kinds[entry[0]].private:
                 raw.witness(news, *entry)
@@ -136,6 +161,7 @@ class Position:
         return Position(self.spec, self.view, records)
 
     def name_move(self, action: int) -> str:
+        """The action's name in this position."""
         name = self.spec.game.name_move
         return name(_Fields(self.records), action) if name else self.spec.moves[action]
 
@@ -158,8 +184,8 @@ def read_view(
     if rules is None and usual is not None and usual.game is game:
         rules = usual.changed_rules
     options = rules or {}
-    can_be_key = PLAIN.issuperset(map(type, options.values())) and (slots is None or type(slots) is int)
-    prepare = _prepared if can_be_key else _prepared.__wrapped__
+    is_hashable = PLAIN.issuperset(map(type, options.values())) and (slots is None or type(slots) is int)
+    prepare = _prepared if is_hashable else _prepared.__wrapped__
     spec, prepared = prepare(game, view.players, slots, journal, **options)
 
     turn = view.seat if view.turn is None else view.turn
@@ -167,13 +193,15 @@ def read_view(
     check_seat("turn", turn, spec.players)
     records = np.frombuffer(bytearray(prepared.tobytes()), prepared.dtype)
     table = _Fields(records)
-    table.turn, table.over = turn, view.over
+    table.turn = turn
+    table.over = view.over
     table.steps = _steps_of(view, spec)
     game.restore(table, view)
     return Position(spec, view, records)
 
 
 def _steps_of(view: View, spec: Spec) -> int:
+    """The steps played before a view, which only some rules need to know."""
     if view.steps is None:
         if spec.game.reads_steps:
             raise FieldError("steps", f"is required, since the rules of {spec.game.title} read it")
@@ -186,7 +214,8 @@ def _steps_of(view: View, spec: Spec) -> int:
 def _game_of(data: Mapping[str, Any], usual: Spec | None) -> Game:
     """A view that gives no version has that of `usual`, if that is the same game, or else the newest."""
     with in_field("game"):
-        game, version = find(data["game"], usual.game if usual else None), data.get("version")
+        game = find(data["game"], usual.game if usual else None)
+        version = data.get("version")
     if type(version) is bool or not isinstance(version, int | float | np.integer) or version % 1:
         return game  # whose view refuses a version that is no whole number
     try:
@@ -202,6 +231,6 @@ def _prepared(
     """A table before its first deal. A bot is asked about the same few again and again."""
     spec = Spec.of(game.id, players, rules, slots)
     # Full-size records serve every table size with one compiled loop.
-    records = spec.blank(room=game.most_players, journal=journal)
+    records = spec.blank(seats=game.most_players, journal=journal)
     spec.kernels.prepare(records, np.uint64(0), 0)
     return spec, records

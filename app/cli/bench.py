@@ -9,7 +9,8 @@ from trevite.cli.options import Report
 
 PARTS = ["batch", "aec", "parallel", "eval", "train"]
 SIZES = [4, 30]
-MAX_SECONDS, MAX_REPEATS = 600, 100
+MAX_SECONDS = 600
+MAX_REPEATS = 100
 LINE = "{game:<18}{players:>7}  {part:<9}{median:>12,.0f}  {unit:<10} {low:,.0f} to {high:,.0f}"
 
 
@@ -39,7 +40,9 @@ def command(
         raise FieldError("seconds", f"must be above 0 and at most {MAX_SECONDS}, not {seconds}")
     whole_number("repeats", repeats, 1, MAX_REPEATS)
     specs = [
-        Spec.of(name, size) for name in game or [each.id for each in games()] for size in players or SIZES
+        Spec.of(name, size)
+        for name in game or [offered.id for offered in games()]
+        for size in players or SIZES
     ]
     if set(parts or []) == {"train"} and not any(spec.game.has_decisions for spec in specs):
         raise InputError(f"{specs[0].game.title} has no decisions, so there is no training to time")

@@ -19,9 +19,11 @@ def command(name: Name = None) -> Report:
     described = [describe(game) for game in (games() if name is None else [find(name)])]
     yield {"games": described}
     for game in described:
-        remarks = ", all moving at once" * game["simultaneous"] + ", no decisions" * (
-            not game["has_decisions"]
-        )
+        remarks = ""
+        if game["simultaneous"]:
+            remarks += ", all moving at once"
+        if not game["has_decisions"]:
+            remarks += ", no decisions"
         yield f"{game['name']}: {game['title']}, 2 to {game['players'][1]} players{remarks}"
         yield _indented(game["summary"])
         for option in game["options"] if name else []:

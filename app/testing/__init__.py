@@ -15,7 +15,7 @@ from trevite.testing.moments import Trial
 __all__ = ["check_game"]
 
 SIZES = 2, 3, 5
-LONGEST = 200  # steps in a game, unless `max_steps` is given
+DEFAULT_MAX_STEPS = 200  # steps in a game, unless `max_steps` is given
 
 EVERY_STEP = soundness.conservation, soundness.masks, soundness.observations
 SOME_STEPS = (
@@ -40,8 +40,10 @@ def check_game(game: str, players: int | None = None, *, games: int = 3, seed: i
     :param games: how many to play at each table
     :param rules: by default the standard ones, and then each other value of an option that lists its values
     """
-    found, games, seed = find(game), whole_number("games", games, 1, 1_000_000), checked_seed(seed)
-    for spec in _tables(found, players, rules):
+    checked = find(game)
+    games = whole_number("games", games, 1, 1_000_000)
+    seed = checked_seed(seed)
+    for spec in _tables(checked, players, rules):
         trial = Trial(spec, seed, games)
         for moment in trial.moments():
             with _blamed(spec, str(moment)):
@@ -60,14 +62,24 @@ def _blamed(spec: Spec, where: str) -> Iterator[None]:
         raise AssertionError(f"{fault}\nThis shows at {spec}; {where}.") from fault.__cause__
 
 
-def _tables(game: Game, players: int | None, given: dict[str, Any]) -> list[Spec]:
-    sizes = sorted({min(size, game.most_players) for size in (*SIZES, game.most_players)})
-    sizes, usual = sizes if players is None else [players], {"max_steps": LONGEST} | given
-    tables = [Spec.of(game.id, size, usual) for size in sizes]
-    for name, field in () if given else game.rules.model_fields.items():
+def _tables(game: Game, players: int | None, rules: dict[str, Any]) -> list[Spec]:
+    """The tables to check: each size with `rules`, and without any rules each listed value of an option."""
+    default_sizes = {min(size, game.most_players) for size in (*SIZES, game.most_players)}
+    sizes = sorted(default_sizes) if players is None else [players]
+    options = {"max_steps": DEFAULT_MAX_STEPS} | rules
+    tables = [Spec.of(game.id, size, options) for size in sizes]
+    if not rules:
+        small_size = sizes[1] if len(sizes) > 1 else sizes[0]
+        for name, value in _other_values(game):
+            with contextlib.suppress(InputError):  # it need not fit every table
+                tables.append(Spec.of(game.id, small_size, options | {name: value}))
+    return tables
+
+
+def _other_values(game: Game) -> Iterator[tuple[str, object]]:
+    """Each value but the default of each option that is a flag or lists its values."""
+    for name, field in game.rules.model_fields.items():
         listed = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         for value in (False, True) if field.annotation is bool else listed:
             if value != field.default and name != "faces":
-                with contextlib.suppress(InputError):  # it need not fit every table
-                    tables.append(Spec.of(game.id, sizes[len(sizes) > 1], usual | {name: value}))
-    return tables
+                yield name, value

@@ -33,6 +33,7 @@ DRAWN_UNTIL = 20  # steps, since a drawing goes through all the events so far
 
 
 def _told_differently(first: LiveTable, second: LiveTable, seat: int) -> str:
+    """The first thing that `seat` is told or shown differently at two tables, or "" if there is none."""
     if told := difference(first, second, seat, tuple(first.spec.observations)):
         return told
     drawn = first.table.steps < DRAWN_UNTIL and render(first, "ansi", seat) != render(second, "ansi", seat)
@@ -40,29 +41,32 @@ def _told_differently(first: LiveTable, second: LiveTable, seat: int) -> str:
 
 
 def undrawn(moment: Moment) -> None:
-    twin = fork(moment.live)
-    table = twin.table
+    """Shuffling the undrawn cards changes nothing that a seat is told."""
+    altered = fork(moment.live)
+    table = altered.table
     rest = table.deck[max(table.drawn, table.stacked) : table.cards]
-    rest[:], table.rng = moment.rng.sample(rest.tolist(), len(rest)), moment.rng.getrandbits(63)
+    rest[:] = moment.rng.sample(rest.tolist(), len(rest))
+    table.rng = moment.rng.getrandbits(63)
     for seat in moment.seats():
-        told = _told_differently(moment.live, twin, seat)
+        told = _told_differently(moment.live, altered, seat)
         require(not told, "leak", f"the hidden order of the undrawn cards changes {told}")
 
 
 def private(moment: Moment) -> None:
     """Go back to where a private card was drawn, put an undrawn one in its place, and play the same moves."""
-    live, table, rng = moment.live, moment.live.table, moment.rng
+    live = moment.live
+    table = moment.live.table
+    rng = moment.rng
     course = [moment]
     while not (cards := _private_draws(course[0])) and course[0].before and len(course) <= live.spec.players:
         course.insert(0, course[0].before)
     spare = table.deck[table.drawn : table.cards].tolist()
-    if not cards or not spare or any(each.live.table.drawn > table.drawn for each in course):
+    if not cards or not spare or any(earlier.live.table.drawn > table.drawn for earlier in course):
         return
     for card in rng.sample(cards, min(len(cards), COPIES)):
-        twin, names = (
-            _with_cards_swapped(course, card, other := rng.choice(spare)),
-            (NAMES[card], NAMES[other]),
-        )
+        other = rng.choice(spare)
+        twin = _with_cards_swapped(course, card, other)
+        names = (NAMES[card], NAMES[other])
         since = len(course[0].before.live.events(None)) if course[0].before else 0
         renamed = [_renamed(event, *names) for event in live.events(None, since)]
         if twin is None or twin.events(None, since) != renamed:
@@ -76,7 +80,9 @@ def private(moment: Moment) -> None:
 
 def _private_draws(moment: Moment) -> list[int]:
     """The drawn cards that are named in private events of the last step, if that step drew any."""
-    live, table, before = moment.live, moment.live.table, moment.before
+    live = moment.live
+    table = moment.live.table
+    before = moment.before
     if before and before.live.table.rng == table.rng:
         return []
     private = {kind.name for kind in live.spec.game.events.kinds if kind.private}
@@ -87,9 +93,11 @@ def _private_draws(moment: Moment) -> list[int]:
 
 def _with_cards_swapped(course: list[Moment], card: int, other: int) -> LiveTable | None:
     """The last of the moments, had the two cards changed places in the deck before the first."""
-    before, twin = course[0].before, fork((course[0].before or course[0]).live)
+    before = course[0].before
+    twin = fork((course[0].before or course[0]).live)
     if not before:
-        twin.records, twin.journal = twin.spec.blank(journal=True), Journal()
+        twin.records = twin.spec.blank(journal=True)
+        twin.journal = Journal()
         twin.records["kept"] = True
         twin.spec.kernels.prepare(twin.records, twin.seeds[0], twin.game_index)
     deck = twin.table.deck
@@ -108,6 +116,7 @@ def _renamed(event: Json, card: str, other: str) -> Json:
 
 
 def views(moment: Moment) -> None:
+    """A view is plain JSON, and a position made from it tells the seat the same."""
     live = moment.live
     for seat in moment.seats():
         view = live.view(seat)
@@ -138,21 +147,26 @@ def views(moment: Moment) -> None:
 
 
 def batch(trial: Trial) -> None:
+    """`Batch.from_views` gives back the views that it was given."""
     close = (moment.live for game in trial.played for moment in game if moment.looked_at_closely)
     wanted = [live.view(seat) for live in close for seat in movers(live)[:1]]
     tables = Batch.from_views(wanted, COPIES, trial.seed)
     for table in range(tables.tables):
         view = wanted[table // COPIES]
-        found = tables.view(table, view["seat"])
-        require(found == view, "views", f"`Batch.from_views` turns the view\n{view}\ninto\n{found}")
+        returned = tables.view(table, view["seat"])
+        require(returned == view, "views", f"`Batch.from_views` turns the view\n{view}\ninto\n{returned}")
 
 
 def tracker(moment: Moment) -> None:
-    tracker, live = moment.live.spec.game.tracker, moment.live
+    """The game's tracker follows the last step's events from one view to the next."""
+    tracker = moment.live.spec.game.tracker
+    live = moment.live
     if not tracker or not moment.before or live.over:
         return
-    was, seat = moment.before.live, moment.rng.choice(live.playing())
-    standing, events = tracker.standing(was.view(seat)), live.events(seat, len(was.events(seat)))
+    was = moment.before.live
+    seat = moment.rng.choice(live.playing())
+    standing = tracker.standing(was.view(seat))
+    events = live.events(seat, len(was.events(seat)))
     follows = all(tracker.follow(standing, event) for event in events)
     now = tracker.standing(live.view(seat))
     require(

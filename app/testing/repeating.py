@@ -11,6 +11,7 @@ OWN_CHANCE = "take all chance from `draw`, `below` and `normal`, and keep all st
 
 
 def again(moment: Moment) -> None:
+    """Playing the last step again, in a copy, gives the same table and events."""
     live = moment.live
     if moment.before:
         twin = played(fork(moment.before.live), moment.before.actions)
@@ -21,6 +22,7 @@ def again(moment: Moment) -> None:
 
 
 def copies(moment: Moment) -> None:
+    """Looking at a copy changes nothing, and two copies tell the same."""
     for seat in moment.seats():
         twin = fork(moment.live)
         twin.view(seat)
@@ -36,13 +38,14 @@ def batch(trial: Trial) -> None:
     table = Batch(spec.game.id, 1, spec.players, trial.seed, **spec.options)
     table.reset()
     for game in trial.played:
-        for moment, following in pairwise(game):
-            seats, seen = movers(moment.live), table.observations[0, table.seats[0] >= 0]
+        for moment, next_moment in pairwise(game):
+            seats = movers(moment.live)
+            seen = table.observations[0, table.seats[0] >= 0]
             alike = table.seats[table.seats >= 0].tolist() == seats
             alike = alike and np.array_equal(seen, [moment.live.observe(seat)[0] for seat in seats])
             alike = alike and table.view(0, seats[0]) == moment.live.view(seats[0])
             table.step(moment.actions[None])
-            alike = alike and np.array_equal(table.rewards[0], following.live.rewards)
+            alike = alike and np.array_equal(table.rewards[0], next_moment.live.rewards)
             cause = (
                 "`prepare` and `begin` must reset every field that the rules read"
                 if moment.live.game_index

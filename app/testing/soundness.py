@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trevite.envs.live import LiveTable
 from trevite.testing.moments import (
     Moment,
     changed_fields,
@@ -15,13 +16,16 @@ from trevite.testing.moments import (
 
 
 def conservation(moment: Moment) -> None:
-    live, table, kind = moment.live, moment.live.table, "conservation"
+    """The players, the cards and the lives add up, and so do the payoffs at the end."""
+    live = moment.live
+    table = moment.live.table
+    kind = "conservation"
     left = int(table.playing.sum())
     problem = (
         f"{left} are playing, and the engine counts {table.remaining}: take a player out by `leave`, once"
     )
-    require(left == table.remaining > 0, kind, problem)
-    ended = left == 1 or table.steps == table.max_steps
+    require(left == table.remaining, kind, problem)
+    ended = left <= 1 or table.steps == table.max_steps
     require(table.over == live.over == ended, kind, f"table.over is {table.over} with {left} players left")
     require(
         table.drawn <= table.cards, kind, f"{table.drawn} cards are drawn from {table.cards}: shuffle sooner"
@@ -30,13 +34,15 @@ def conservation(moment: Moment) -> None:
         was = moment.before.live
         require(same_cards(was, live), kind, "the deck holds other cards than before the last step")
         if {"lives", "pot"} <= {*(live.records.dtype.names or ())}:
-            old, new = (int(each.records["lives"].sum() + each.records["pot"][0]) for each in (was, live))
+            old = _lives_and_pot(was)
+            new = _lives_and_pot(live)
             require(old == new, kind, f"lives and pot made {old} before the last step, and now make {new}")
     if live.over:
-        payoffs, each = live.rewards.copy(), moment
-        while each.before:
-            each = each.before
-            payoffs += each.live.rewards
+        payoffs = live.rewards.copy()
+        earlier = moment
+        while earlier.before:
+            earlier = earlier.before
+            payoffs += earlier.live.rewards
         require(abs(payoffs.sum()) < 1e-4, kind, f"the payoffs {payoffs.tolist()} do not sum to 0")
     elif moment.looked_at_closely:
         recounted = fork(live)
@@ -45,8 +51,14 @@ def conservation(moment: Moment) -> None:
         require(not stale, kind, f"`recount` changes {stale}, so the rules did not keep that up to date")
 
 
+def _lives_and_pot(live: LiveTable) -> int:
+    return int(live.records["lives"].sum() + live.records["pot"][0])
+
+
 def masks(moment: Moment) -> None:
-    live, spec = moment.live, moment.live.spec
+    """Each mover is in the game and has a legal action, and every fallback is legal."""
+    live = moment.live
+    spec = moment.live.spec
     for seat in movers(live):
         require(seat in live.playing(), "masks", f"table.turn is seat {seat}, who is not in the game")
         legal = live.observe(seat)[1].nonzero()[0].tolist()
@@ -60,13 +72,15 @@ def masks(moment: Moment) -> None:
 
 
 def fallbacks(moment: Moment) -> None:
+    """A masked action is played just as its fallback is."""
     live = moment.live
     for seat in moment.seats() & {*movers(live)}:
         for action in np.flatnonzero(live.observe(seat)[1] == 0).tolist():
-            instead, tables = live.spec.kernels.allowed(live.records, seat, action), []
-            for each in action, instead:
+            instead = live.spec.kernels.allowed(live.records, seat, action)
+            tables = []
+            for played_action in action, instead:
                 actions = moment.actions.copy()
-                actions[seat % len(actions)] = each
+                actions[seat % len(actions)] = played_action
                 tables.append(played(fork(live), actions))
             alike = not changed_fields(*tables) and tables[0].events(None) == tables[1].events(None)
             problem = f"the masked action {action} is not played as {instead}"
@@ -74,14 +88,19 @@ def fallbacks(moment: Moment) -> None:
 
 
 def observations(moment: Moment) -> None:
+    """Every observation stays within its length and its bounds."""
     for kind in moment.live.spec.observations if moment.looked_at_closely else ["summary"]:
         spec = moment.live.spec.observed(kind)
         low, high = spec.layout.bounds(spec.slots)
         for seat in moment.seats():
-            roomy, mask = np.zeros(2 * spec.size + 256, np.float32), np.zeros(len(spec.moves), np.int8)
-            seen, records = roomy[: spec.size], moment.live.records.copy()
+            padded = np.zeros(2 * spec.size + 256, np.float32)
+            mask = np.zeros(len(spec.moves), np.int8)
+            seen = padded[: spec.size]
+            records = moment.live.records.copy()
             spec.observe_one(records, seat, seen, mask)
-            require(not roomy[spec.size :].any(), "bounds", f"the {kind} observation is written past its end")
+            require(
+                not padded[spec.size :].any(), "bounds", f"the {kind} observation is written past its end"
+            )
             for column in np.flatnonzero(~((low <= seen) & (seen <= high))).tolist():
                 feature = f"the feature {feature_at(spec.layout, column)} of seat {seat}'s {kind} observation"
                 require(

@@ -8,19 +8,23 @@ import contextlib
 import hashlib
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+from typing import cast
 
 import numba
 import numpy as np
 import platformdirs
 
-from trevite.common.compute.numba_internals import NumbaType, Target
+from trevite.common.compute.numba_internals import NumbaType, Target, forget_rules
 from trevite.common.errors import InputError
 from trevite.common.files import write_atomically
 
 LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
+
+# By holder and name, the values that each constant has had. Compiled code keeps the one it was made with.
+_constants_seen: dict[tuple[object, str | int], list[object]] = {}
 
 
 def in_library(value: object) -> bool:
@@ -73,6 +77,39 @@ def fingerprint(function: Callable[..., object], besides: object) -> str:
     return hashlib.sha256(repr((_contents(function, (), {}), besides)).encode()).hexdigest()[:16]
 
 
+def _constants(function: Callable[..., object]) -> Iterator[tuple[object, str | int, object]]:
+    """Each number and array that compiling `function` takes in: its holder, its name there, and its value."""
+    seen: dict[object, int] = {}
+    _contents(function, (), seen)
+    for key in seen:
+        values: dict[str | int, object]
+        if isinstance(key, FunctionType):
+            holder: object = key
+            values = {name: key.__globals__.get(name) for name in names_in(key.__code__)}
+            values.update(enumerate(cell.cell_contents for cell in key.__closure__ or ()))
+        else:
+            holder, names = cast(tuple[object, tuple[str, ...]], key)
+            values = {name: vars(holder).get(name) for name in names}
+        for name, value in values.items():
+            if isinstance(value, np.ndarray | np.generic):
+                yield holder, name, zlib.crc32(value.tobytes())
+            elif isinstance(value, int | float):
+                yield holder, name, repr(value)
+
+
+def _changed_constants(function: Callable[..., object]) -> tuple[bool, bool]:
+    """Whether a constant of `function` has ever changed in this process, and whether since the last look."""
+    ever = False
+    lately = False
+    for holder, name, value in _constants(function):
+        history = _constants_seen.setdefault((holder, name), [value])
+        if history[-1] != value:
+            history.append(value)
+            lately = True
+        ever |= len(history) > 1
+    return ever, lately
+
+
 def names_used(*functions: Callable[..., object]) -> set[str]:
     """The globals and attributes that `functions` read, with those of every function that they call."""
     seen: dict[object, int] = {}
@@ -110,6 +147,7 @@ class DiskCache:
         self._function = function
         self._name = name
         self._options = options
+        self._may_be_stale = False
 
     def _paths(self, target: Target) -> list[Path]:
         versions = sys.implementation.cache_tag, numba.__version__, np.__version__
@@ -120,12 +158,19 @@ class DiskCache:
         return [folder / f"{unique_name}.kernel" for folder in cache_folders(self._function)]
 
     def load(self, target: Target) -> bytes | None:
+        """The stored form for `target`, if there is one. Numba calls this before it compiles."""
+        self._may_be_stale, changed_lately = _changed_constants(self._function)
+        if changed_lately:
+            forget_rules()
         for path in self._paths(target):
             with contextlib.suppress(OSError, zlib.error):
                 return zlib.decompress(path.read_bytes())  # which verifies a checksum
         return None
 
     def save(self, target: Target, data: bytes) -> None:
+        """Store a form, unless it may call a kernel that was compiled with a constant's earlier value."""
+        if self._may_be_stale:
+            return
         for path in self._paths(target):
             with contextlib.suppress(InputError, OSError):  # the folder is not writable
                 write_atomically(path, zlib.compress(data, 1))

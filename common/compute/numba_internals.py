@@ -167,6 +167,11 @@ def _compile_rule(body: Callable[..., object], argument_types: tuple[NumbaType, 
     return _compiled_rules[key]
 
 
+def forget_rules() -> None:
+    """Have each rule compiled again, with its constants as they are now, when a kernel next needs it."""
+    _compiled_rules.clear()
+
+
 def _skipped_call() -> None:
     """The key of a call that compiles to no code."""
 

@@ -35,7 +35,7 @@ Words = NDArray[np.uint64]  # tables as plain numbers, which are far quicker to 
 
 def blank_tables(spec: Spec, count: int) -> Records:
     """Records with room for the game's largest table, so that one compiled kernel serves every size."""
-    return spec.blank(count, room=spec.game.most_players)
+    return spec.blank(count, seats=spec.game.most_players)
 
 
 def as_words(records: Records) -> Words:

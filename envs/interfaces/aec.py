@@ -21,7 +21,10 @@ class _Turns(AECIterable):  # type: ignore[misc]
 
 
 class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
-    """Simultaneous moves are asked for seat by seat, and stay sealed until all are in."""
+    """A PettingZoo AEC environment. `envs.env` makes one.
+
+    Simultaneous moves are asked for seat by seat, and stay sealed until all are in.
+    """
 
     def __init__(
         self, live: LiveTable, render_mode: str | None, render_seat: int | None, keep_players: bool
@@ -35,6 +38,10 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
             self._seat_agents(first=live.turn)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal the first game of `seed`, or without one the next game.
+
+        :param options: a set-up, such as the dealer or the top of the deck
+        """
         self._live.reset(seed, options)
         self._seat_agents(first=0)
         if self.render_mode == "human":
@@ -51,6 +58,7 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
         self._select(first)
 
     def _select(self, first: int = 0) -> None:
+        """Choose the agent to ask next. Where all move at once, they are asked in order from seat `first`."""
         if self._simultaneous:
             players = len(self.possible_agents)
             self._to_ask = sorted(self._live.playing(), key=lambda seat: -((seat - first) % players))
@@ -60,9 +68,11 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
         self.agent_selection = self.possible_agents[self._turn]
 
     def agent_iter(self, max_iter: int = 2**63) -> AECIterable:
+        """The agent to move, again and again until the game ends."""
         return _Turns(self, max_iter)
 
     def observe(self, agent: str) -> Observation:
+        """The agent's `observation` and its `action_mask`, which is zeros unless it is to move."""
         seat = self._seat(agent)
         observation, mask = self._live.observe(seat)
         if seat != self._turn:
@@ -70,12 +80,14 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Json]:
-        agent, seen = self.agent_selection, None
+        """The current agent's observation, reward, termination, truncation and info."""
+        agent = self.agent_selection
+        observed = None
         if observe:
             observation, mask = self._live.observe(self._seats[agent])
-            seen = {"observation": observation, "action_mask": mask}
+            observed = {"observation": observation, "action_mask": mask}
         return (
-            seen,
+            observed,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -87,9 +99,11 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
         return self._live.view(self._seat(agent), self._turn)
 
     def step(self, action: int | None) -> None:
+        """Play the current agent's action, which must be None if its game has ended."""
         if not self.agents:
             raise InputError("no game is in progress: call reset()")
-        agent, live = self.agent_selection, self._live
+        agent = self.agent_selection
+        live = self._live
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
@@ -110,9 +124,11 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
             self.agent_selection = self.possible_agents[live.turn]
         if paid:
             # A player is paid only once, so these are also the sums since each last moved.
-            for each, reward, terminated, truncated in self._outcomes():
-                self.terminations[each], self.truncations[each] = terminated, truncated
-                self.rewards[each] = self._cumulative_rewards[each] = reward
+            for paid_agent, reward, terminated, truncated in self._outcomes():
+                self.terminations[paid_agent] = terminated
+                self.truncations[paid_agent] = truncated
+                self.rewards[paid_agent] = reward
+                self._cumulative_rewards[paid_agent] = reward
             self._deads_step_first()
         if self.render_mode == "human":
             self.render()

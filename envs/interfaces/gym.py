@@ -18,7 +18,10 @@ from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 
 
 class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
-    """An episode lasts until the seat is paid. One that is out before it ever acts gets one forced step."""
+    """A Gymnasium environment: one seat among fixed opponents. `envs.gym_env` makes one.
+
+    An episode lasts until the seat is paid. A seat that is out before it ever acts gets one forced step.
+    """
 
     def __init__(
         self,
@@ -39,16 +42,18 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
         super().__init__(LiveTable(spec, strict), render_mode, render_seat)
         self._fixed_seat = checked_seat(seat, spec)
         self.seat = self._fixed_seat or 0  # in this episode
-        self._seats, self._allow_code = np.zeros(1, np.int64), allow_code
+        self._seats = np.zeros(1, np.int64)
+        self._allow_code = allow_code
         self.observation_space = spaces.Box(*spec.layout.bounds(spec.slots))
         self.action_space = spaces.Discrete(len(spec.moves))
         self._mask: Masks = np.zeros(len(spec.moves), np.int8)
-        self._running = self._out = False
+        self._running = False
+        self._is_out = False
         self.opponents = opponents
 
     @property
     def opponents(self) -> Named:
-        """Assigned in mid-game, they take over at once."""
+        """The agents in the other seats. Assigned in mid-game, they take over at once."""
         return self._opponents.named
 
     @opponents.setter
@@ -61,36 +66,47 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Floats, Json]:
+        """Deal a game, and play the opponents up to the seat's first decision.
+
+        :param options: a set-up, such as the dealer or the top of the deck
+        """
         live = self._live
         if options is not None:  # a refused set-up leaves the game in progress as it was
             live = copy.copy(live)
-            live.rewards, live.terminated = live.rewards.copy(), live.terminated.copy()
+            live.rewards = live.rewards.copy()
+            live.terminated = live.terminated.copy()
         live.reset(own_seed(self, seed, live.seed is not None), options)
-        playing, seat = live.playing(), self._fixed_seat
+        playing = live.playing()
+        seat = self._fixed_seat
         if seat is None:
             seat = playing[draw_seats(live.seeds, live.game_indices, len(playing))[0]]
         elif seat not in playing:
             raise FieldError("seat", f"this set-up leaves seat {seat} out of the game")
         gymnasium.Env.reset(self, seed=None if seed is None else int(seed))
-        self._live, self.seat, self._running, self._out = live, seat, True, False
+        self._live = live
+        self.seat = seat
+        self._running = True
+        self._is_out = False
         self._seats[0] = seat
         self._seating.sit_down(live, seat)
-        self._out = not self._seating.play_on()
+        self._is_out = not self._seating.play_on()
         return self._shown({"seat": seat})
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, Json]:
+        """Play `action`, and then the opponents up to the seat's next decision."""
         if not self._running:
             raise InputError("no episode is in progress: call reset()")
         live = self._live
         info: Json
-        if type(action) is int and not self._out and 0 <= action < len(self._mask) and self._mask[action]:
-            played, info = action, {}
+        if type(action) is int and not self._is_out and 0 <= action < len(self._mask) and self._mask[action]:
+            played = action
+            info = {}
         else:
-            played, info = live.checked_action(self.seat, action, waiting=self._out)
-        if not self._out:
-            self._out = not self._seating.play_on(played)
+            played, info = live.checked_action(self.seat, action, waiting=self._is_out)
+        if not self._is_out:
+            self._is_out = not self._seating.play_on(played)
         observation, info = self._shown(info)
-        if not self._out:
+        if not self._is_out:
             return observation, 0.0, False, False, info
         self._running = False
         terminated = bool(self._live.terminated[self.seat])
@@ -110,7 +126,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
 
     def _shown(self, info: Json) -> tuple[Floats, Json]:
         observation, self._mask = self._live.observe(self.seat)
-        if self._out:
+        if self._is_out:
             self._mask[0] = 1
         if self.render_mode == "human":
             self.render()

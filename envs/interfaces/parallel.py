@@ -14,9 +14,15 @@ Step = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], d
 
 
 class ParallelEnv(PettingZooEnv, ZooParallelEnv):  # type: ignore[misc]
+    """A PettingZoo Parallel environment. `envs.parallel_env` makes one."""
+
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Json]]:
+        """Deal the first game of `seed`, or without one the next game.
+
+        :param options: a set-up, such as the dealer or the top of the deck
+        """
         self._live.reset(seed, options)
         self._begin()
         return self._show(self.agents), {agent: {} for agent in self.agents}
@@ -27,28 +33,33 @@ class ParallelEnv(PettingZooEnv, ZooParallelEnv):  # type: ignore[misc]
             raise InputError("no game is in progress: call reset()")
         if not isinstance(actions, Mapping):
             raise InputError(f"actions must be a dict by agent, not {brief(actions)}")
-        live, present = self._live, self.agents
+        live = self._live
+        present = self.agents
         simultaneous = live.spec.game.simultaneous
         for agent in actions:
             self._seat(agent)
         infos = {}
         for agent in present:
             seat = self._seats[agent]
-            moves = agent not in self._out if simultaneous else seat == live.turn
+            moves = agent not in self._kept_payoffs if simultaneous else seat == live.turn
             if moves and agent not in actions:
                 raise InputError(f"{agent} is to move, and has no action")
             action, infos[agent] = live.checked_action(seat, actions.get(agent, 0), waiting=not moves)
             if moves:
                 live.actions[seat if simultaneous else 0] = action
-        rewards, terminations = dict.fromkeys(present, 0.0), dict.fromkeys(present, False)
+        rewards = dict.fromkeys(present, 0.0)
+        terminations = dict.fromkeys(present, False)
         truncations = terminations.copy()
         if live.step():
             for agent, reward, terminated, truncated in self._outcomes():
-                rewards[agent], terminations[agent], truncations[agent] = reward, terminated, truncated
+                rewards[agent] = reward
+                terminations[agent] = terminated
+                truncations[agent] = truncated
             self.agents = [agent for agent in present if not (terminations[agent] or truncations[agent])]
         return self._show(present), rewards, terminations, truncations, infos
 
     def _show(self, agents: list[str]) -> Observations:
+        """Each agent's observation. One that is not to move gets action 0 as its only legal one."""
         if self.render_mode == "human":
             self.render()
         observations = {}

@@ -22,7 +22,9 @@ class Shown:
             )
         if render_seat is not None:
             render_seat = whole_number("render_seat", render_seat, 0, live.spec.players - 1)
-        self._live, self.render_mode, self.render_seat = live, render_mode, render_seat
+        self._live = live
+        self.render_mode = render_mode
+        self.render_seat = render_seat
 
     def render(self) -> Any:
         """Text for `ansi`, an image for `rgb_array`; `human` prints the text."""

@@ -16,15 +16,17 @@ MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLE
 
 
 class SeatVectorEnv(AtSeatTables, VectorEnv[Floats, Any, Any]):
+    """A Gymnasium vector environment on the compiled batch. `envs.vector_env` makes one."""
+
     def __init__(
-        self, game: str, num_envs: int, *, autoreset_mode: AutoresetMode | str = MODES[0], **table: Any
+        self, game: str, num_envs: int, *, autoreset_mode: AutoresetMode | str = MODES[0], **options: Any
     ) -> None:
         if autoreset_mode not in (*MODES, *(mode.value for mode in MODES)):
             raise FieldError(
                 "autoreset_mode", f"must be 'NextStep', 'SameStep' or 'Disabled', not {brief(autoreset_mode)}"
             )
         self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
-        self._tables = tables = SeatTables(game, num_envs, **table)
+        self._tables = tables = SeatTables(game, num_envs, **options)
         self.num_envs = tables.count
         self.single_observation_space = tables.observation_space
         self.single_action_space = tables.action_space
@@ -33,7 +35,11 @@ class SeatVectorEnv(AtSeatTables, VectorEnv[Floats, Any, Any]):
         self._to_deal = np.zeros(tables.count, np.bool_)
 
     def reset(self, *, seed: Any = None, options: Json | None = None) -> tuple[Floats, Json]:
-        """`seed` may be a list, with one for each table. The option `reset_mask` resets some tables alone."""
+        """Deal new games.
+
+        :param seed: one number, or a list with one for each table
+        :param options: with `reset_mask`, only those tables are reset
+        """
         options = dict(options or {})
         chosen = options.pop("reset_mask", None)
         if chosen is not None:
@@ -46,7 +52,10 @@ class SeatVectorEnv(AtSeatTables, VectorEnv[Floats, Any, Any]):
         return self._show({})
 
     def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Flags, Flags, Json]:
-        tables, playing, mode = self._tables, ~self._to_deal, self.metadata["autoreset_mode"]
+        """Play one action at each table, and then the opponents up to each learner's next decision."""
+        tables = self._tables
+        playing = ~self._to_deal
+        mode = self.metadata["autoreset_mode"]
         if mode is AutoresetMode.DISABLED and not playing.all():
             raise InputError('an episode has ended: call reset(options={"reset_mask": ...}) for it first')
         given, masked = tables.checked(actions, playing)
@@ -57,7 +66,8 @@ class SeatVectorEnv(AtSeatTables, VectorEnv[Floats, Any, Any]):
             tables.deal(self._to_deal)
             self._to_deal = ended.copy()
         elif ended.any():
-            last, final = tables.observe(), np.full(self.num_envs, None, object)
+            last = tables.observe()
+            final = np.full(self.num_envs, None, object)
             for table in np.flatnonzero(ended):
                 final[table] = last[table]
             infos |= {"final_obs": final, "_final_obs": ended, "final_info": {}, "_final_info": ended.copy()}
@@ -69,5 +79,6 @@ class SeatVectorEnv(AtSeatTables, VectorEnv[Floats, Any, Any]):
         tables = self._tables
         observations = tables.observe()
         for key, values in ("action_mask", tables.masks), ("seat", tables.seats):
-            infos[key], infos[f"_{key}"] = values.copy(), tables.everywhere.copy()
+            infos[key] = values.copy()
+            infos[f"_{key}"] = tables.everywhere.copy()
         return observations, infos

@@ -16,6 +16,8 @@ Observation = dict[str, Any]
 
 
 class PettingZooEnv(Shown):
+    """The base of `AecEnv` and `ParallelEnv`. The agents are `player_0`, `player_1`, and so on."""
+
     def __init__(
         self, live: LiveTable, render_mode: str | None, render_seat: int | None, keep_players: bool
     ) -> None:
@@ -23,7 +25,7 @@ class PettingZooEnv(Shown):
         if not isinstance(keep_players, bool | np.bool_):
             raise FieldError("keep_players", f"must be True or False, not {brief(keep_players)}")
         self._keep_players = keep_players
-        self._out: dict[str, float] = {}  # the payoffs of the players who are out and still kept
+        self._kept_payoffs: dict[str, float] = {}  # of the players who are out and still kept
         spec = live.spec
         self.metadata = self.metadata | {
             "name": f"{spec.game.name}_v{spec.game.version}",
@@ -35,6 +37,7 @@ class PettingZooEnv(Shown):
 
     @functools.cached_property
     def observation_spaces(self) -> dict[str, spaces.Dict]:
+        """By agent, the space of its `observation` and `action_mask`."""
         spec = self._live.spec
         low, high = spec.layout.bounds(spec.slots)
         return {
@@ -46,16 +49,20 @@ class PettingZooEnv(Shown):
 
     @functools.cached_property
     def action_spaces(self) -> dict[str, "spaces.Discrete[np.int64]"]:
+        """By agent, the space of its actions."""
         return {agent: spaces.Discrete(len(self._live.spec.moves)) for agent in self.possible_agents}
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
+        """The space of `state`."""
         return spaces.Box(*self._live.state_bounds())
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The agent's space: the same object on each call."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        """The agent's space: the same object on each call."""
         return self.action_spaces[agent]
 
     def state(self) -> Floats:
@@ -79,7 +86,7 @@ class PettingZooEnv(Shown):
 
     def _begin(self) -> None:
         self.agents = [] if self._live.over else [self.possible_agents[seat] for seat in self._live.playing()]
-        self._out = {}
+        self._kept_payoffs = {}
 
     def _outcomes(self) -> Iterator[tuple[str, float, bool, bool]]:
         """Each of `agents`, with its reward, termination and truncation in the last step.
@@ -92,8 +99,8 @@ class PettingZooEnv(Shown):
         for agent in self.agents:
             seat = self._seats[agent]
             if terminated[seat] and self._keep_players:
-                self._out[agent] = rewards[seat]
-            if agent in self._out:
-                yield agent, self._out[agent] if over else 0.0, over, False
+                self._kept_payoffs[agent] = rewards[seat]
+            if agent in self._kept_payoffs:
+                yield agent, self._kept_payoffs[agent] if over else 0.0, over, False
             else:
                 yield agent, rewards[seat], terminated[seat], over and not terminated[seat]

@@ -17,7 +17,7 @@ def test_trials_take_turns_and_the_warm_up_is_left_out_of_the_medians():
 
 def test_a_job_grows_until_it_fills_the_time():
     sizes = []
-    trial = bench.sized_to_time(lambda size: sizes.append(size) or 100.0, least=4)
+    trial = bench.sized_to_time(lambda size: sizes.append(size) or 100.0, min_size=4)
     assert (trial(2), sizes[-1]) == (100, 200)
 
 
