@@ -183,7 +183,7 @@ def _plain_shaped(buffer: Floats, rows: int, columns: int) -> Floats:
 shaped: Callable[..., Floats] = _plain_shaped if config.DISABLE_JIT else _shaped
 
 
-def room_for(*shape: int) -> Floats:
+def empty_aligned(*shape: int) -> Floats:
     """An empty array that begins on a cache line, which makes a product a quarter faster."""
     buffer = np.empty(math.prod(shape) + 16, np.float32)
     return np.ndarray(shape, np.float32, buffer, -buffer.ctypes.data % 64)
@@ -191,6 +191,6 @@ def room_for(*shape: int) -> Floats:
 
 def aligned(values: Any) -> Floats:
     """A float32 copy of `values` that begins on a cache line."""
-    copy = room_for(*np.shape(values))
+    copy = empty_aligned(*np.shape(values))
     copy[...] = values
     return copy

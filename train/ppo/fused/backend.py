@@ -14,7 +14,7 @@ import torch
 
 from trevite.agents.kinds.gru import BLOCK, Gru, as_gru, remember
 from trevite.agents.kinds.perceptron import unpacked
-from trevite.common.compute.matmul import room_for
+from trevite.common.compute.matmul import empty_aligned
 from trevite.common.compute.threads import ThreadPool, tapered
 from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.networks.policy import SeatPolicy
@@ -63,7 +63,7 @@ class FusedBackend:
         self._parameters = parameters = FlatParameters(policy)
         self._actor, self._critic, *self._gru_layers = parameters.perceptrons
         self._adam = FlatAdam(policy.optimizer, parameters)
-        self._part_gradients = room_for(
+        self._part_gradients = empty_aligned(
             min(MAX_PARTS, MAX_GRADIENT_FLOATS // parameters.size), parameters.size
         )
         self._gradient = FlatArray(parameters, self._part_gradients[0])  # the first part takes in the others
@@ -201,7 +201,7 @@ class FusedBackend:
         # The buffers are kept, with some room to grow, since fresh pages are slow.
         if not self._unrolling_buffers or len(self._unrolling_buffers[0]) < count:
             widths = 4 * size, size, self._actor.widths[0], size
-            self._unrolling_buffers = [room_for(count * 5 // 4, width) for width in widths]
+            self._unrolling_buffers = [empty_aligned(count * 5 // 4, width) for width in widths]
         gates, states, joined, state_gradient = (buffer[:count] for buffer in self._unrolling_buffers)
         state_gradient[:] = 0
         return Unrolled(
@@ -211,7 +211,7 @@ class FusedBackend:
             states=states,
             joined=joined,
             state_gradient=state_gradient,
-            scratch=room_for(2, BLOCK, 3 * size),
+            scratch=empty_aligned(2, BLOCK, 3 * size),
         )
 
     def _states_after(self, buffer: SeatBuffer, rows: slice) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from trevite.agents.kinds.perceptron import ONE, block_for, forward
 from trevite.common.compute.jit import kernel, rule
-from trevite.common.compute.matmul import NO_FLOOR, multiply_add, room_for, shaped
+from trevite.common.compute.matmul import NO_FLOOR, empty_aligned, multiply_add, shaped
 from trevite.common.compute.primitives import copy_floats, count_up, fetch
 from trevite.common.types import Doubles, Floats, Integers
 from trevite.train.ppo.batches import LossInputs
@@ -47,7 +47,7 @@ class Workspace(NamedTuple):
     def for_perceptrons(cls, perceptrons: list[FlatPerceptron]) -> "Workspace":
         rows = max(block_for(perceptron.widths) for perceptron in perceptrons)
         columns = max(int(perceptron.widths.sum()) for perceptron in perceptrons)
-        workspace = cls(*room_for(len(cls._fields), rows * columns + CACHE_LINE))
+        workspace = cls(*empty_aligned(len(cls._fields), rows * columns + CACHE_LINE))
         workspace.ones[:] = 1
         workspace.zeros[:] = 0
         return workspace

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from trevite.agents.kinds.perceptron import unpacked
-from trevite.common.compute.matmul import room_for
+from trevite.common.compute.matmul import empty_aligned
 from trevite.common.types import Floats
 from trevite.train.networks.policy import SeatPolicy
 from trevite.train.ppo.fused.backprop import CACHE_LINE, FlatPerceptron
@@ -19,7 +19,7 @@ class FlatArray:
     """
 
     def __init__(self, layout: "FlatParameters", flat: Floats | None = None) -> None:
-        self.flat = room_for(layout.size) if flat is None else flat
+        self.flat = empty_aligned(layout.size) if flat is None else flat
         self.flat[:] = 0
         #: Views of `flat`, in the order and the shapes of torch's parameters.
         self.views = [
