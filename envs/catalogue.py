@@ -29,7 +29,7 @@ def describe(game: Game) -> Json:
         "raw_observation": game.raw.layout.describe() if game.raw else None,
         "recall_observation": game.recall.layout.describe() if game.recall else None,
         "state": game.state.layout.describe() if game.state else None,
-        "view": _keys(game.view),
+        "view": [key for key in _keys(game.view) if key["name"] != "steps" or game.reads_steps],
         "events": [
             {"type": kind.name, "fields": list(kind.fields), "private": kind.private, "meaning": kind.meaning}
             for kind in game.events.kinds
