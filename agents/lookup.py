@@ -1,4 +1,4 @@
-"""Numbering things by 64-bit keys, and the key of an observation."""
+"""Numbering things by 64-bit hashes, and the hash of an observation."""
 
 import functools
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trevite.common.compute.jit import kernel, rule, signed
-from trevite.common.types import Floats, Integers, Masks
+from trevite.common.types import Flags, Floats, Integers, Masks
 from trevite.envs.engine.chance import keyed, scramble
 
 Keys = NDArray[np.uint64]
@@ -21,95 +21,113 @@ def multipliers(count: int) -> Keys:
 
 
 @rule
-def observation_key(bits: Any, mask: Masks, weights: Keys) -> Any:
-    """Of an observation, viewed as uint32, and its mask. Empty slots at its end change nothing."""
+def observation_key(bits: NDArray[np.uint32], mask: Masks, weights: Keys) -> Any:
+    """The hash of an observation and its mask. Empty slots at the observation's end do not change it.
+
+    :param bits: the observation's floats, viewed as integers
+    :param weights: enough `multipliers` for both
+    """
     key = np.uint64(0)
     for action in range(np.uint64(len(mask))):
         key += np.uint64(mask[action] != 0) * weights[action]
-    rest = weights[len(mask) :]
-    for place in range(np.uint64(len(bits))):
-        word = np.uint64(bits[place])
-        key += (word ^ word >> np.uint64(23)) * rest[place]  # a round number's low bits are all zero
+    feature_weights = weights[len(mask) :]
+    for feature in range(np.uint64(len(bits))):
+        word = np.uint64(bits[feature])
+        key += (word ^ word >> np.uint64(23)) * feature_weights[feature]  # a round number's low bits are zero
     return scramble(key)
 
 
 @kernel
-def _write_keys(bits: Any, masks: Masks, weights: Keys, keys: Keys) -> None:
+def _write_keys(bits: NDArray[np.uint32], masks: Masks, weights: Keys, keys: Keys) -> None:
     for row in range(len(keys)):
         keys[row] = observation_key(bits[row], masks[row], weights)
 
 
 def observation_keys(observations: Floats, masks: Masks) -> Keys:
-    keys, weights = np.empty(len(masks), np.uint64), multipliers(masks.shape[1] + observations.shape[1])
+    """`observation_key` for contiguous observations (n, size) and masks (n, actions)."""
+    keys = np.empty(len(masks), np.uint64)
+    weights = multipliers(masks.shape[1] + observations.shape[1])
     _write_keys(observations.view(np.uint32), masks, weights, keys)
     return keys
 
 
-class Slots(NamedTuple):
-    """A hash table of fixed size, for compiled code."""
+class HashTable(NamedTuple):
+    """A table with linear probing and a fixed capacity, for compiled code. It numbers its keys from 0."""
 
-    keys: Keys  # in the order of their numbers
-    slots: NDArray[np.int32]  # 1 + a number, or 0
-    used: Integers  # one number: how many keys there are
+    keys: Keys  # by number
+    slots: NDArray[np.int32]  # 1 + a number, or 0 for an empty slot
+    size: Integers  # one element: how many keys there are
 
 
-def empty_slots(room: int) -> Slots:
-    room = 1 << room.bit_length()
-    return Slots(np.empty(room, np.uint64), np.zeros(2 * room, np.int32), np.zeros(1, np.int64))
+def empty_hash_table(capacity: int) -> HashTable:
+    """For at least `capacity` keys."""
+    capacity = 1 << max(capacity - 1, 0).bit_length()
+    return HashTable(np.empty(capacity, np.uint64), np.zeros(2 * capacity, np.int32), np.zeros(1, np.int64))
 
 
 @rule
-def number_of(table: Slots, key: Any, add: bool) -> int:
+def number_of(table: HashTable, key: Any, add: bool) -> int:
     """The number of a well-mixed `key`. One that is new gets the next number with `add`, or else MISSING."""
-    wrap = np.uint64(len(table.slots) - 1)
-    slot = key & wrap
+    last_slot = np.uint64(len(table.slots) - 1)
+    slot = key & last_slot
     while table.slots[slot]:
         number = signed(table.slots[slot]) - 1
         if table.keys[np.uint64(number)] == key:
             return number
-        slot = (slot + np.uint64(1)) & wrap
+        slot = (slot + np.uint64(1)) & last_slot
     if not add:
         return MISSING
-    number = signed(table.used[0])
-    table.keys[number], table.slots[slot], table.used[0] = key, number + 1, number + 1
+    number = signed(table.size[0])
+    table.keys[number] = key
+    table.slots[slot] = number + 1
+    table.size[0] = number + 1
     return number
 
 
+class Numbered(NamedTuple):
+    """By key that was given."""
+
+    numbers: NDArray[np.int32]
+    is_new: Flags  # it came there for the first time
+
+
 @kernel
-def _write_numbers(table: Slots, keys: Keys, add: bool, numbers: Any, firsts: Any) -> None:
+def _write_numbers(table: HashTable, keys: Keys, add: bool, numbered: Numbered) -> None:
     for row in range(len(keys)):
-        before = table.used[0]
-        numbers[row] = number_of(table, keys[row], add)
-        firsts[row] = table.used[0] > before
+        count_before = table.size[0]
+        numbered.numbers[row] = number_of(table, keys[row], add)
+        numbered.is_new[row] = table.size[0] > count_before
 
 
 class Index:
-    """Numbers keys in the order in which they first come."""
+    """Numbers keys in the order in which they first come. It is a `HashTable` that grows."""
 
     def __init__(self, keys: Keys | None = None) -> None:
-        self._table = empty_slots(0)
+        self._table = empty_hash_table(1)
         if keys is not None:
             self.add(keys)
 
     def __len__(self) -> int:
-        return int(self._table.used[0])
+        return int(self._table.size[0])
 
     @property
     def keys(self) -> Keys:
+        """By number."""
         return self._table.keys[: len(self)]
 
-    def add(self, keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-        """Each key's number, and whether it came here for the first time."""
+    def add(self, keys: Keys) -> Numbered:
+        """Give the new ones among `keys` the next numbers."""
         if len(self) + len(keys) > len(self._table.keys):
-            known, self._table = self.keys, empty_slots(len(self) + len(keys))
-            self._number(known, True)
-        return self._number(keys, True)
+            known = self.keys
+            self._table = empty_hash_table(len(known) + len(keys))
+            self._number(known, add=True)
+        return self._number(keys, add=True)
 
     def find(self, keys: Keys) -> NDArray[np.int32]:
         """Each key's number, or MISSING."""
-        return self._number(keys, False)[0]
+        return self._number(keys, add=False).numbers
 
-    def _number(self, keys: Keys, add: bool) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-        numbers, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.bool_)
-        _write_numbers(self._table, np.require(keys, np.uint64, ["C", "W"]), add, numbers, firsts)
-        return numbers, firsts
+    def _number(self, keys: Keys, add: bool) -> Numbered:
+        numbered = Numbered(np.empty(len(keys), np.int32), np.empty(len(keys), np.bool_))
+        _write_numbers(self._table, np.require(keys, np.uint64, ["C", "W"]), add, numbered)
+        return numbered

@@ -1,6 +1,6 @@
-"""An exact best reply at Le Her, here and in OpenSpiel, in CPU seconds: `python benchmarks/openspiel.py`.
+"""An exact best response at Le Her, here and in OpenSpiel, in CPU seconds: `python benchmarks/openspiel.py`.
 
-The bridged game runs through Python, so OpenSpiel's C++ best reply is also timed on its own Leduc poker.
+The bridged game runs through Python, so OpenSpiel's C++ best response is also timed on its own Leduc poker.
 All reply to uniform play, in both seats. Nodes are those of OpenSpiel's tree, which ours holds in fewer.
 """
 
@@ -12,7 +12,9 @@ import pyspiel
 
 from trevite import agents, envs
 from trevite.agents import exact
-from trevite.agents.exact import tables
+from trevite.agents.exact.building import tables
+from trevite.agents.exact.cache import CacheFile
+from trevite.agents.exact.exploitability import exploit_seated
 
 LE_HER = {"lives": 1, "ranks": 13, "ties": "first_loses"}
 ROUNDS = 5
@@ -28,10 +30,10 @@ def in_openspiel(game):
 
 
 def from_scratch(agent):
-    """With the trees grown again from the rules, and no stored ones read or written."""
-    tables.forest_of.cache_clear()
-    with mock.patch.multiple(tables.cache, read=lambda *_: None, write=lambda *_: None):
-        return 2 * exact.exploit(agent).gain
+    """By the general method, with the graph built and checked again, and no stored one read or written."""
+    tables.graph_of.forget()
+    with mock.patch.multiple(CacheFile, read=lambda *_: None, write=lambda *_: None):
+        return 2 * exploit_seated(agent, agent.spec, tables.graph_of(agent.spec)).gain
 
 
 def seconds(work):
@@ -47,14 +49,14 @@ def main():
     agent = agents.load("random", game="stop", players=2, rules=LE_HER)
     trials = {
         "trevite, Le Her": (le_her, lambda: 2 * exact.exploit(agent).gain),
-        "trevite, Le Her, growing its trees each time": (le_her, lambda: from_scratch(agent)),
+        "trevite, Le Her, building and checking its graph each time": (le_her, lambda: from_scratch(agent)),
         "OpenSpiel, Le Her through Python": (le_her, in_openspiel(le_her)),
         "OpenSpiel, its own Leduc poker": (leduc, in_openspiel(leduc)),
     }
     sizes = {str(game): nodes(game.new_initial_state()) for game in (le_her, leduc)}
     found = {name: work() for name, (_, work) in trials.items()}
     rounds = [[seconds(work) for _, work in trials.values()] for _ in range(ROUNDS)]
-    print("| best reply | exploitability | nodes | ms | nodes a second |\n|---|---|---|---|---|")
+    print("| best response | exploitability | nodes | ms | nodes a second |\n|---|---|---|---|---|")
     for (name, (game, _)), times in zip(trials.items(), zip(*rounds, strict=True), strict=True):
         size, spent = sizes[str(game)], statistics.median(times)
         print(f"| {name} | {found[name]:.9f} | {size:,} | {1000 * spent:,.1f} | {size / spent:,.0f} |")

@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from trevite.common.types import Floats, Json, Records
-from trevite.envs.chance.scripted import BEGIN, Chance, Stepper
+from trevite.envs.chance.scripted import BEGIN, ChanceNode, Stepper
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.engine.sampling import SEAT_BITS
 from trevite.envs.spec import Spec
@@ -95,7 +95,7 @@ class Node:
             result = tree.stepper.begin(outcomes)
         else:
             result = tree.stepper.play(tree.unpacked(before.table), action, outcomes)
-        if isinstance(result, Chance):
+        if isinstance(result, ChanceNode):
             ranked = result.of_cards and tree.by_rank
             for drawn, chance in zip(result.outcomes, result.probabilities, strict=True):
                 outcome = drawn // 4 if ranked else drawn

@@ -16,11 +16,8 @@ from trevite.envs.engine.lives import LivesView
 from trevite.envs.registry import Part, find, share_parts
 from trevite.envs.versions import register
 
-KEPT: tuple[Part, ...] = (
-    "baselines",
-    "drawing",
-    "chart",
-)  # a game's own solver and weights fit its rules alone
+# What a variant inherits. A game's own solver and weights fit its own rules alone.
+INHERITED_PARTS: tuple[Part, ...] = ("baselines", "drawing", "chart")
 
 
 def variant(
@@ -34,44 +31,67 @@ def variant(
 ) -> ModuleType:
     """Register `name` as `game` with other rules, and return its module, as `register` does.
 
-    It keeps the baselines, the drawing and the chart. It has no `pretrained`.
+    It keeps the baselines, the drawing and the chart. It has no `pretrained`. The numbers and arrays that
+    the rules read are copied now: after a change to one, call `variant` again.
 
+    :param game: the game that it is made from, which may be a variant itself
+    :param name: the new game's name
+    :param version: the new game's version
+    :param title: what players see it called; by default, from the name
     :param summary: what players are told of the house rules; by default, the replacements' docstrings
     :param rules: each takes the place of the game's function of that name, such as `penalty` in Stop's
         `rules.py`, wherever the game calls it. It may itself call the function that it replaces.
     """
-    old, copier = find(game), Copier(rules)
-    new = copier.copy(dataclasses.replace(old, add_luck=None, tracker=None), frozenset(rules))
-    for each in rules:
-        met = copier.met[each] - {rules[each]} or copier.met[each]  # one replacement may call another
-        if not met:
-            raise FieldError(each, f"{old.title} has no such rule; {suggest(each, copier.rule_names())}")
-        if len(met) > 1:
-            places = " and ".join(sorted(function.__module__ for function in met))
-            raise FieldError(each, f"is the name of a function in {places}: replace one that calls it")
+    original = find(game)
+    copied = _with_rules_replaced(original, rules)
     if "deal_hidden" in rules and "retrace" not in rules:
-        new = dataclasses.replace(new, retrace=None)
-    if rules and issubclass(new.view, LivesView) and "playing" not in new.view.model_fields:
-        new = _telling_who_plays(new, name)
-    told = (summary,) if summary else tuple(_in_words(*each) for each in rules.items())
-    summary = summary or " ".join([f"{old.title}, with house rules.", *told])
-    new = dataclasses.replace(new, name=name, version=version, title=title, summary=summary)
-    new = dataclasses.replace(new, replaced=old.replaced.union(rules), house_rules=old.house_rules + told)
+        copied = dataclasses.replace(copied, retrace=None)
+    if rules and issubclass(copied.view, LivesView) and "playing" not in copied.view.model_fields:
+        copied = _with_playing_in_views(copied, name)
+    house_rules = (summary,) if summary else tuple(_in_words(*replaced) for replaced in rules.items())
+    new = dataclasses.replace(
+        copied,
+        name=name,
+        version=version,
+        title=title,
+        summary=summary or " ".join([f"{original.title}, with house rules.", *house_rules]),
+        replaced=original.replaced.union(rules),
+        house_rules=original.house_rules + house_rules,
+    )
     module = register(new)
-    share_parts(old, new, KEPT)
+    share_parts(original, new, INHERITED_PARTS)
     return module
 
 
-def _telling_who_plays(game: Game, name: str) -> Game:
+def _with_rules_replaced(game: Game, rules: dict[str, Callable[..., Any]]) -> Game:
+    """A copy of `game`, without the parts that restate its rules. Each name must fit exactly one function."""
+    copier = Copier(rules)
+    copied = copier.copy(dataclasses.replace(game, add_luck=None, tracker=None))
+    for name, replacement in rules.items():
+        # One replacement may call another, which is then met under the name that it replaces.
+        functions = copier.originals[name] - {replacement} or copier.originals[name]
+        if not functions:
+            raise FieldError(name, f"{game.title} has no such rule; {suggest(name, copier.rule_names())}")
+        if len(functions) > 1:
+            modules = " and ".join(sorted(function.__module__ for function in functions))
+            raise FieldError(name, f"is the name of a function in {modules}: replace one that calls it")
+    return copied
+
+
+def _with_playing_in_views(game: Game, name: str) -> Game:
     """A house rule may keep a player with no lives, or put one out. Views then have the key `playing`."""
-    usual, write_view, restore = cast(type[LivesView], game.view), game.write_view, game.restore
+    usual_view = cast(type[LivesView], game.view)
+    write_usual_view = game.write_view
+    restore_usual_view = game.restore
 
-    def write_with_players(table: Any, seat: int) -> Json:
-        view, playing = write_view(table, seat), (table.playing[: table.players] > 0).tolist()
-        return view if playing == usual.model_construct(**view).in_game() else view | {"playing": playing}
+    def write_view(table: Any, seat: int) -> Json:
+        view = write_usual_view(table, seat)
+        playing = (table.playing[: table.players] > 0).tolist()
+        as_lives_tell = usual_view.model_construct(**view).in_game()
+        return view if playing == as_lives_tell else view | {"playing": playing}
 
-    def restore_with_players(table: Any, view: Any) -> None:
-        restore(table, view)
+    def restore(table: Any, view: Any) -> None:
+        restore_usual_view(table, view)
         if view.playing is not None:
             check_length("playing", view.playing, view.players)
             table.playing[: view.players] = view.playing
@@ -80,15 +100,16 @@ def _telling_who_plays(game: Game, name: str) -> Game:
             raise FieldError("lives" if view.playing is None else "playing", problem)
 
     field = Field(None, description="By seat, who is in the game. Default: as the lives tell.")
-    model = create_model(f"{name}_view", __base__=usual, playing=(list[StrictBool] | None, field))
-    wider = cast(type[LivesView], model)
-    return dataclasses.replace(game, view=wider, write_view=write_with_players, restore=restore_with_players)
+    model = create_model(f"{name}_view", __base__=usual_view, playing=(list[StrictBool] | None, field))
+    return dataclasses.replace(
+        game, view=cast(type[LivesView], model), write_view=write_view, restore=restore
+    )
 
 
 def _in_words(name: str, replacement: Callable[..., Any]) -> str:
     """The first paragraph of the replacement's docstring, or else what the two names tell."""
-    if told := inspect.getdoc(replacement):
-        return " ".join(told.partition("\n\n")[0].split())
-    own = replacement.__name__.strip("_")
-    change = f'replaced by "{own}"' if own.isidentifier() and own != name else "changed"
+    if docstring := inspect.getdoc(replacement):
+        return " ".join(docstring.partition("\n\n")[0].split())
+    new_name = replacement.__name__.strip("_")
+    change = f'replaced by "{new_name}"' if new_name.isidentifier() and new_name != name else "changed"
     return f'The rule "{name}" is {change}.'.replace("_", " ")

@@ -7,59 +7,83 @@ from dataclasses import dataclass
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.exact import cache
+from trevite.agents.exact.best_response import iterate_values
+from trevite.agents.exact.building.builder import rules_hash
+from trevite.agents.exact.building.tables import CheckedGraph, canonical
+from trevite.agents.exact.by_hand.method import Method
+from trevite.agents.exact.cache import CacheFile, once_per_table
 from trevite.agents.exact.equilibrium import equilibrium
-from trevite.agents.exact.forest import Forest
-from trevite.agents.exact.grower import rules_hash
-from trevite.agents.exact.reach import is_solved_by_hand, method_of, own_solver, why_not_solvable
-from trevite.agents.exact.replies import best_reply
-from trevite.agents.exact.tables import SHOWN_POSITIONS, plan_of, table_of
-from trevite.agents.exact.values import REPLY, by_position, first_guess, sweep
+from trevite.agents.exact.exploitability import exploit_seated
+from trevite.agents.exact.graph import SubgameGraph, initial_values, win_by_position
+from trevite.agents.exact.methods import (
+    equilibrium_method,
+    refuse_unless_solvable,
+    registered_solver,
+    solver_for_equilibrium,
+)
+from trevite.agents.exact.refusals import NotExact
 from trevite.agents.kinds.strategy import StrategyAgent
 from trevite.agents.stored.tensor_file import Tensors
 from trevite.common.errors import InputError
-from trevite.common.progress import counting
-from trevite.common.types import Flags, Floats, Masks
+from trevite.common.progress import counting, doing
+from trevite.common.types import Doubles, Flags, Floats, Masks
 from trevite.envs.spec import Spec
 
 NAME = "solved-v0"
-STRATEGY = "keys", "probabilities", "strategy"  # the tensors of a solution that are no figures
+STRATEGY_TENSORS = ("keys", "probabilities", "strategy")  # a stored solution's other tensors are its figures
 
 
 @dataclass(frozen=True)
 class Solution:
-    win_by_position: tuple[float, ...]  # the first to act comes first, and the dealer last
-    gain: float  # what an exact best reply to `agent` wins above the fair share
-    facts: Mapping[str, float]  # further figures
+    """What `solve` returns.
+
+    :param win_by_position: what each seat wins, from the first to act to the dealer
+    :param gain: what an exact best response to `agent` wins above the fair share. It is 0 for an equilibrium
+    :param facts: further figures by name, such as `cards_per_game` in a game without decisions
+    :param agent: the agent `solved`, which plays the solution
+    """
+
+    win_by_position: tuple[float, ...]
+    gain: float
+    facts: Mapping[str, float]
     agent: Agent
 
 
 class Solved(StrategyAgent):
-    """At a position that no game reaches, it asks the game's own solver, if there is one."""
+    """The agent `solved`. At a position that no game reaches, it asks the game's own solver if it has one."""
 
     def __init__(self, spec: Spec, solution: Tensors) -> None:
-        super().__init__(NAME, spec, {name: solution[name] for name in STRATEGY if name in solution})
+        super().__init__(NAME, spec, {name: solution[name] for name in STRATEGY_TENSORS if name in solution})
 
     def for_table(self, spec: Spec) -> Agent:
-        return self if self.covers(spec) and spec.players == self.computed_for.players else _shared(spec)
+        is_own_table = self.covers(spec) and spec.players == self.computed_for.players
+        return self if is_own_table else _shared_agent(spec)
 
     def knows(self, observations: Floats, masks: Masks) -> Flags:
-        return super().knows(observations, masks) | bool(own_solver(self.computed_for))
+        return super().knows(observations, masks) | bool(registered_solver(self.computed_for))
 
-    def _elsewhere(self, observations: Floats, masks: Masks) -> Floats:
-        if not own_solver(self.computed_for):
-            return super()._elsewhere(observations, masks)
-        by_hand = Solved(self.computed_for, _solution(table_of(self.computed_for), by_hand=True))
-        return by_hand.probabilities(observations, masks)
+    def _decide_unlisted(self, observations: Floats, masks: Masks) -> Floats:
+        if not registered_solver(self.computed_for):
+            return super()._decide_unlisted(observations, masks)
+        solution = _own_solvers_solution(canonical(self.computed_for))
+        return Solved(self.computed_for, solution).probabilities(observations, masks)
 
 
 def solve(spec: Spec) -> Solution:
-    """The equilibrium of a table or, with more than two players, a strategy near one. Cached on disk."""
-    if reason := why_not_solvable(spec):
-        raise InputError(f"{reason}; use the agent pretrained or expert, and measure it with `trevite eval`")
-    found = _solution(table_of(spec), by_hand=is_solved_by_hand(spec))
-    facts = {name: float(value) for name, value in found.items() if not value.ndim}
-    return Solution(tuple(found["win_by_position"].tolist()), facts.pop("gain"), facts, Solved(spec, found))
+    """An equilibrium of the table or, with more than two players, a strategy close to one.
+
+    It is cached on disk. A table that is too large raises `InputError`: see `can_solve`.
+    """
+    try:
+        refuse_unless_solvable(spec)
+        solution_of = _own_solvers_solution if solver_for_equilibrium(spec) else _general_solution
+        tensors = solution_of(canonical(spec))
+    except NotExact as refusal:
+        advice = "use the agent pretrained or expert, and measure it with `trevite eval`"
+        raise InputError(f"{refusal}; {advice}") from None
+    facts = {name: float(value) for name, value in tensors.items() if not value.ndim}
+    gain = facts.pop("gain")
+    return Solution(tuple(tensors["win_by_position"].tolist()), gain, facts, Solved(spec, tensors))
 
 
 def solved_agent(spec: Spec) -> Agent:
@@ -67,35 +91,61 @@ def solved_agent(spec: Spec) -> Agent:
     return solve(spec).agent
 
 
-_shared = functools.lru_cache(maxsize=16)(solved_agent)  # a bot meets the same tables again
+_shared_agent = functools.lru_cache(maxsize=16)(solved_agent)  # a bot meets the same tables again
 
 
-@functools.lru_cache(maxsize=16)
-def _solution(spec: Spec, *, by_hand: bool) -> Tensors:
-    known = None if by_hand else rules_hash(spec)
-    if stored := cache.read("solution", spec, known):
-        return stored[1]
-    method = (by_hand and own_solver(spec)) or method_of(spec)
-    if isinstance(method, Forest):
-        found = _from_forest(spec, method)
-    else:
-        outcome = method.solve(spec)
-        found = {**outcome.facts, "strategy": outcome.strategy, "win_by_position": outcome.win_by_position}
-    found["gain"] = best_reply(Solved(spec, found), spec, method).gain
-    found = {name: np.asarray(value) for name, value in found.items()}
-    cache.write("solution", spec, known, {}, found)
-    return found
+@once_per_table(size=16)
+def _general_solution(spec: Spec) -> Tensors:
+    file = CacheFile("solution", spec, rules_hash(spec))
+    stored = file.read()
+    return stored.tensors if stored else _solve_and_store(spec, equilibrium_method(spec), file)
 
 
-def _from_forest(spec: Spec, forest: Forest) -> Tensors:
-    plan, wins = plan_of(spec), first_guess(forest, spec.game.last_wins)
-    with counting(f"Solving {spec}", len(forest.shapes), plan.positions > SHOWN_POSITIONS, "trees") as count:
-        policy = equilibrium(forest, wins, count)
-    choices = forest.masks.sum(axis=1) > 1
-    found: Tensors = {"keys": forest.keys[choices], "probabilities": policy[choices].astype(np.float32)}
-    if not spec.game.has_decisions and plan.cuts.everywhere:
-        # Count the steps as place 0's winnings, wherever he goes. In such a game each one turns a card.
-        steps, one_place = np.zeros_like(wins), forest._replace(onward=np.zeros_like(forest.onward))
-        sweep(one_place, policy, steps, REPLY, bonus=1)
-        found["cards_per_game"] = by_position(steps)[0]
-    return found | {"win_by_position": by_position(wins)}
+@once_per_table(size=16)
+def _own_solvers_solution(spec: Spec) -> Tensors:
+    file = CacheFile("solution", spec, None)
+    stored = file.read()
+    solver = registered_solver(spec)
+    assert solver
+    return stored.tensors if stored else _solve_and_store(spec, solver, file)
+
+
+def _solve_and_store(spec: Spec, method: CheckedGraph | Method, file: CacheFile) -> Tensors:
+    """The strategy and its figures. The gain is measured, by an exact best response."""
+    with doing(f"Solving {spec}"):
+        if isinstance(method, CheckedGraph):
+            solution = _solve_graph(spec, method.graph)
+        else:
+            result = method.solve(spec)
+            solution = {
+                **result.facts,
+                "strategy": result.strategy,
+                "win_by_position": result.win_by_position,
+            }
+        solution["gain"] = exploit_seated(Solved(spec, solution), spec, method).gain
+    tensors = {name: np.asarray(value) for name, value in solution.items()}
+    file.write({}, tensors)
+    return tensors
+
+
+def _solve_graph(spec: Spec, graph: SubgameGraph) -> Tensors:
+    values = initial_values(graph, spec.game.last_wins)
+    with counting(f"Solving {spec}", len(graph.shapes), True, "subgames") as count:
+        policy = equilibrium(graph, values, count)
+    has_choice = graph.masks.sum(axis=1) > 1
+    solution: Tensors = {
+        "keys": graph.keys[has_choice],
+        "probabilities": policy[has_choice].astype(np.float32),
+        "win_by_position": win_by_position(values),
+    }
+    if not spec.game.has_decisions and np.diff(graph.first_infoset).max() == 1:
+        solution["cards_per_game"] = _expected_steps(graph, policy)  # in such a game each step turns a card
+    return solution
+
+
+def _expected_steps(graph: SubgameGraph, policy: Doubles) -> float:
+    """Of a game whose subgames are single steps: the value of a reward of 1 a step, kept by player 0."""
+    always_player_0 = graph._replace(next_players=np.zeros_like(graph.next_players))
+    steps = np.zeros((len(graph.shapes), graph.players + 1))
+    iterate_values(always_player_0, policy, steps, reward_per_decision=1)
+    return float(win_by_position(steps)[0])

@@ -1,6 +1,7 @@
-"""An agent that looks its moves up."""
+"""An agent that looks its moves up: a best response, or a solution."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,30 +17,37 @@ from trevite.envs.registry import part
 from trevite.envs.spec import Spec
 
 
-def cannot_arise(spec: Spec, so: str = "the exact strategy has no move for it") -> InputError:
-    return InputError(f"this position cannot arise in {spec}, so {so}")
+def cannot_arise(spec: Spec, consequence: str = "the exact strategy has no move for it") -> InputError:
+    return InputError(f"this position cannot arise in {spec}, so {consequence}")
 
 
 class StrategyAgent(OneGameAgent):
-    """`tensors` hold the `keys` of observations with their `probabilities`.
+    """A tabular policy.
 
-    Or they hold a `strategy` in the layout of the game's own solver, which then reads it.
+    :param tensors: the `keys` (rows,) of observations with their `probabilities` (rows, actions), or else one
+        `strategy` in the layout of the game's own solver, which then reads it
     """
 
-    def __init__(self, name: str, spec: Spec, tensors: dict[str, Any]) -> None:
-        self.name, self.spec, self.slots_read = name, spec, spec.players
-        self.computed_for, self.tensors = spec, tensors
+    def __init__(self, name: str, spec: Spec, tensors: dict[str, NDArray[Any]]) -> None:
+        self.name = name
+        self.spec = spec
+        self.slots_read = spec.players
+        self.computed_for = spec  # `spec` may become a smaller table, which it also covers
+        self.tensors = tensors
 
     def decide(self, observations: Floats, masks: Masks) -> Floats:
-        spec = self.computed_for
         if "strategy" in self.tensors:
-            return np.asarray(part(spec.game, "solver").play(self.tensors["strategy"], spec, observations))
-        rows, found = self.rows_of(observations, masks), masks.astype(np.float32)
-        listed = rows != MISSING
-        found[listed] = self.tensors["probabilities"][rows[listed]]
-        if not listed.all() and (unknown := ~listed & (masks.sum(axis=1) > 1)).any():
-            found[unknown] = self._elsewhere(observations[unknown], masks[unknown])
-        return found
+            solver = part(self.computed_for.game, "solver")
+            return np.asarray(solver.play(self.tensors["strategy"], self.computed_for, observations))
+        rows = self._find(observations, masks)
+        is_listed = rows != MISSING
+        probabilities = masks.astype(np.float32)  # a forced move needs no row
+        probabilities[is_listed] = self.tensors["probabilities"][rows[is_listed]]
+        if not is_listed.all():
+            is_unknown = ~is_listed & (masks.sum(axis=1) > 1)
+            if is_unknown.any():
+                probabilities[is_unknown] = self._decide_unlisted(observations[is_unknown], masks[is_unknown])
+        return probabilities
 
     def knows(self, observations: Floats, masks: Masks) -> Flags:
         """Which of these positions it has a move for."""
@@ -48,10 +56,13 @@ class StrategyAgent(OneGameAgent):
         return np.asarray((self.rows_of(observations, masks) != MISSING) | (masks.sum(axis=1) < 2))
 
     def rows_of(self, observations: Floats, masks: Masks) -> NDArray[np.int32]:
-        """The place of each position among the `keys`, or MISSING."""
+        """The row of each position among the `keys`, or MISSING. It checks the arrays first."""
+        return self._find(*self._checked(observations, masks))
+
+    def _find(self, observations: Floats, masks: Masks) -> NDArray[np.int32]:
         return self._index.find(observation_keys(observations, masks))
 
-    def _elsewhere(self, observations: Floats, masks: Masks) -> Floats:
+    def _decide_unlisted(self, observations: Floats, masks: Masks) -> Floats:
         raise cannot_arise(self.computed_for)
 
     @functools.cached_property
@@ -62,11 +73,10 @@ class StrategyAgent(OneGameAgent):
         return Contents(self.computed_for, {"holds": "strategy"}, self.tensors)
 
     def covers(self, spec: Spec) -> bool:
-        own = self.computed_for
+        """Whether `spec` has its game and rules, and no more players: its games come to such tables."""
+        same_rules = spec.rules.of_play() == self.computed_for.rules.of_play()
         return (
-            spec.game is own.game
-            and spec.players <= own.players
-            and spec.rules.of_play() == own.rules.of_play()
+            spec.game is self.computed_for.game and same_rules and spec.players <= self.computed_for.players
         )
 
     def for_table(self, spec: Spec) -> Agent:
@@ -75,9 +85,10 @@ class StrategyAgent(OneGameAgent):
         return self
 
 
-def is_strategy(spec: Spec, tensors: dict[str, Any]) -> bool:
+def is_strategy(spec: Spec, tensors: Mapping[str, NDArray[Any]]) -> bool:
     """Whether a file's `tensors` make a `StrategyAgent` for this table."""
     if tensors.keys() == {"keys", "probabilities"}:
-        keys, shape = tensors["keys"], tensors["probabilities"].shape
-        return bool(keys.dtype == np.uint64 and shape == (*keys.shape, len(spec.moves)) and keys.ndim == 1)
+        keys = tensors["keys"]
+        has_a_row_for_each = tensors["probabilities"].shape == (*keys.shape, len(spec.moves))
+        return bool(keys.dtype == np.uint64 and keys.ndim == 1 and has_a_row_for_each)
     return "strategy" in tensors and part(spec.game, "solver") is not None

@@ -9,7 +9,6 @@ copy, so it costs play nothing.
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,24 +148,6 @@ def _note_for(declared: events.Events) -> Callable[..., None]:
     return note
 
 
-class _StandIns(Copier):
-    """Copies rules, with some functions replaced. They go by their code, which a variant's copies share."""
-
-    def __init__(self, stand_ins: dict[Any, Any]) -> None:
-        super().__init__({})
-        self._stand_ins = {function.__code__: stand_in for function, stand_in in stand_ins.items()}
-        self._used: set[object] = set()
-
-    def copy(self, value: Any, due: frozenset[str] = frozenset(), attributes: tuple[str, ...] = ()) -> Any:
-        if isinstance(value, FunctionType) and value.__code__ in self._stand_ins:
-            self._used.add(value.__code__)
-            return self._stand_ins[value.__code__]
-        return super().copy(value, due, attributes)
-
-    def called(self, function: Any) -> bool:
-        return function.__code__ in self._used
-
-
 class Traced(NamedTuple):
     """A game's rules over a record `with_round`."""
 
@@ -181,13 +162,13 @@ class Traced(NamedTuple):
 def traced(game: Game) -> Traced:
     unchanged = cards.draw, cards.deal_round, cards.peek, chance.random_bits
     stand_ins = {events.note: _note_for(game.events), cards.shuffle: _shuffle}
-    copier = _StandIns({function: function for function in unchanged} | stand_ins)
+    copier = Copier(stand_ins={function: function for function in unchanged} | stand_ins)
     begin = copier.copy(game.begin)
     step = copier.copy(game.step)
 
     record_begin, record_step = _recorders(begin, step, game.allowed)
     dealing = "retrace" if game.replaced and game.retrace else "deal_hidden"
-    dealing_copier = _StandIns({game.begin: record_begin, game.step: record_step})
+    dealing_copier = Copier(stand_ins={game.begin: record_begin, game.step: record_step})
     dealer: Any = {dealing: dealing_copier.copy(getattr(game, dealing))}
     recording = dataclasses.replace(game, begin=record_begin, step=record_step, **dealer)
     return Traced(

@@ -1,67 +1,73 @@
-"""Every way that a step can go, found by running the game's own rules on scripted chance."""
+"""A game's own rules, run on scripted chance so that every way in which a step can go is listed.
 
-import dis
+`scripted_rules` copies the rules (engine/copying.py) with the stand-ins of script.py in place of the engine's
+`draw`, `below` and `shuffle`, and with a `note` that also hashes what each player sees. What else has to be
+known about the rules is read from their code (engine/bytecode.py). The exact methods traverse these rules in
+compiled code, and `Stepper` offers them to Python one step at a time.
+"""
+
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trevite.common.compute.cache import names_in
 from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.errors import InputError
 from trevite.common.types import Flags, Floats, Integers, Records
 from trevite.envs.chance import script
-from trevite.envs.engine import cards, chance, events
+from trevite.envs.chance.script import ScriptedTable
+from trevite.envs.engine import bytecode, cards, chance, events
 from trevite.envs.engine.copying import Copier
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.seats import link_seats, settle
 from trevite.envs.spec import Spec
 
 BEGIN = -1  # in place of an action: prepare a blank table that has its dealer, and make the first deal
-AS_IT_IS, RANK_ONLY, LEFT_OUT = 0, 2, 16  # how far an event's field is shifted before it is hashed
-
-# By code, which a variant's copy of a rule shares with the original.
-STAND_INS = {
-    cards.draw.__code__: script.draw,
-    cards.deal_round.__code__: script.deal_round,
-    cards.shuffle.__code__: script.shuffle,
-    chance.below.__code__: script.below,
-}
+EVENT_FIELDS = 3
 
 
-class Scripted(NamedTuple):
+class ScriptedRules(NamedTuple):
     """A game's rules over a record `with_script`."""
 
-    play: Callable[[Any, Integers, Floats, Flags], None]  # a rule: (table, [action], rewards, terminated)
-    reads_deck: bool  # some rule looks into the deck itself, so every card's place may matter
-    shuffles: bool  # a step may shuffle
+    play: Callable[[ScriptedTable, Integers, Floats, Flags], None]  # (table, [action], rewards, terminated)
+    observe: Callable[[ScriptedTable, int, Floats], None]
+    allowed: Callable[[ScriptedTable, int, int], int]
+    shuffles: bool  # whether a step may shuffle
+    names: frozenset[str]  # every field and function that the game's own rules name
+
+
+def unscripted_chance(game: Game) -> InputError:
+    return InputError(f"{game.title} takes chance from more than `draw` and `below`")
 
 
 @functools.cache
-def scripted(game: Game) -> Scripted:
-    """It raises `InputError` for a game whose outcomes cannot be listed."""
+def scripted_rules(game: Game) -> ScriptedRules:
+    """Raises `InputError` for a game whose outcomes cannot be listed."""
     if game.simultaneous:
         raise InputError(f"{game.title} does not move by turns")
-    copier = _Scripter(_noting(game.events))
-    step = copier.copy(game.step, frozenset())
-    shuffles = script.shuffle in copier.stood_in
-    own = game.prepare, game.recount, game.begin, game.allowed, game.observe
-    prepare, recount, begin, *_ = (copier.copy(each, frozenset()) for each in own)
-    met = {function.__code__ for functions in copier.met.values() for function in functions}
-    named = {name for code in met - {cards.new_deck.__code__} for name in names_in(code)}
-    if "rng" in named:
-        raise InputError(f"{game.title} takes chance from more than `draw` and `below`")
-    if "deck" not in named:
-        for function in copier.discarding:
-            function.__globals__["draw"] = script.burn
+    stand_ins = {
+        cards.draw: script.draw,
+        cards.deal_round: script.deal_round,
+        cards.shuffle: script.shuffle,
+        chance.below: script.below,
+        events.note: _hashing_note(game.events),
+    }
+    names = _inspect(game, stand_ins)
+    # A rule that looks into the deck could see a card that was thrown away.
+    if_discarded = {} if "deck" in names else {cards.draw: script.burn}
+    copier = Copier(stand_ins=stand_ins, stand_ins_if_discarded=if_discarded)
+    step = copier.copy(game.step)
+    shuffles = copier.called(cards.shuffle)
+    prepare = copier.copy(game.prepare)
+    recount = copier.copy(game.recount)
+    begin = copier.copy(game.begin)
     prize = 1.0 if game.last_wins else -1.0
 
     @rule
-    def play(table: Any, actions: Integers, rewards: Floats, terminated: Flags) -> None:
-        script.rewind(table.script)
+    def play(table: ScriptedTable, actions: Integers, rewards: Floats, terminated: Flags) -> None:
+        script.rewind(table)
         if actions[0] == BEGIN:
             for seat in range(table.players):
                 table.playing[seat] = True
@@ -73,93 +79,88 @@ def scripted(game: Game) -> Scripted:
         else:
             step(table, actions)
             table.steps += 1
-            if table.leavers or table.steps == table.max_steps:
+            if table.leavers or table.over or table.steps >= table.max_steps:
+                table.script.leavers = table.leavers
                 settle(table, prize, rewards, terminated)
+        script.notice_unscripted_chance(table)
 
-    return Scripted(play, "deck" in named, shuffles)
-
-
-class _Scripter(Copier):
-    def __init__(self, note: Callable[..., None]) -> None:
-        super().__init__({})
-        self.note = note
-        self.stood_in: set[object] = set()
-        self.discarding: list[FunctionType] = []  # copies that look at none of the cards that they draw
-
-    def copy(self, value: Any, due: frozenset[str], attributes: tuple[str, ...] = ()) -> Any:
-        if value is events.note:
-            return self.note
-        if not isinstance(value, FunctionType):
-            return super().copy(value, due, attributes)
-        if stand_in := STAND_INS.get(value.__code__):
-            self.stood_in.add(stand_in)
-            return stand_in
-        made = super().copy(value, due, attributes)
-        if made is not value and made.__globals__.get("draw") is script.draw and _discards(made):
-            self.discarding.append(made)
-        return made
+    return ScriptedRules(play, copier.copy(game.observe), copier.copy(game.allowed), shuffles, names)
 
 
-def _discards(function: FunctionType) -> bool:
-    """Whether it calls `draw`, and only ever as a statement."""
-    code = [each for each in dis.get_instructions(function) if each.opname != "PUSH_NULL"]
-    uses = [at for at, each in enumerate(code) if (each.opname, each.argval) == ("LOAD_GLOBAL", "draw")]
-    calls = (next(at for at in range(use, len(code)) if code[at].opname == "CALL") for use in uses)
-    return bool(uses) and all(code[call + 1].opname == "POP_TOP" for call in calls)
+def _inspect(game: Game, stand_ins: dict[Any, Any]) -> frozenset[str]:
+    """The names in the game's rules, up to the stand-ins. It refuses rules that take chance elsewhere."""
+    copier = Copier(stand_ins=stand_ins | {cards.new_deck: cards.new_deck})
+    for function in game.prepare, game.recount, game.begin, game.allowed, game.step, game.observe:
+        copier.copy(function)
+    functions = [function for of_one_name in copier.originals.values() for function in of_one_name]
+    names = frozenset(
+        name for function in functions for name in bytecode.names_and_strings(function.__code__)
+    )
+    if "rng" in names or any(map(bytecode.uses_a_library_generator, functions)):
+        raise unscripted_chance(game)
+    return names
 
 
-def _noting(declared: events.Events) -> Callable[..., None]:
-    """A `note` that also hashes each event for those who see it. Of cards, it keeps a seat's own ranks."""
-    plan = np.full((len(declared.kinds), 4), events.NOBODY)  # three shifts, and the field of the one who sees
-    for row, kind in zip(plan, declared.kinds, strict=True):
-        of_card = RANK_ONLY if kind.private else LEFT_OUT
-        shifts = [of_card if reader is events.card else AS_IT_IS for reader in kind.fields.values()]
-        row[:3] = [*shifts, LEFT_OUT, LEFT_OUT, LEFT_OUT][:3]
-        if kind.private:
-            row[3] = list(kind.fields).index("seat")
+def _hashing_note(declared: events.Events) -> Callable[..., None]:
+    """A `note` that also adds each event to the hash of those who see it, with its cards as their labels."""
+    kinds = declared.kinds
+    holds_card = np.zeros((len(kinds), EVENT_FIELDS), np.bool_)
+    witness_field = np.full(len(kinds), events.NOBODY)  # of a private event: the field that holds its seat
+    for number, declaration in enumerate(kinds):
+        for field, reader in enumerate(declaration.fields.values()):
+            holds_card[number, field] = reader is events.card
+        if declaration.private:
+            witness_field[number] = list(declaration.fields).index("seat")
 
     @rule
-    def note(table: Any, kind: int, a: int = 0, b: int = 0, c: int = 0) -> None:
+    def note(table: ScriptedTable, kind: int, a: int = 0, b: int = 0, c: int = 0) -> None:
         events.note(table, kind, a, b, c)
-        if table.script.cut:
+        state = table.script
+        if state.stopped:
             return
-        values, word = (signed(a), signed(b), signed(c)), signed(kind) + 1
-        for field in range(3):
-            word = word << 16 | (values[field] & 0xFFFF) >> plan[kind, field]
-        noted = table.script
-        if plan[kind, 3] == events.NOBODY:
-            noted.public = chance.scramble(noted.public + np.uint64(word))
+        is_private = witness_field[kind] != events.NOBODY
+        labels = state.card_labels[script.PRIVATE if is_private else script.FACE_UP]
+        values = (signed(a), signed(b), signed(c))
+        packed = signed(kind) + 1
+        for field in range(EVENT_FIELDS):
+            value = values[field]
+            if holds_card[kind, field]:
+                value = signed(labels[value & script.CODES - 1])
+            packed = packed << 16 | value & 0xFFFF
+        if is_private:
+            seat = values[witness_field[kind]]
+            state.private_events[seat] = chance.scramble(state.private_events[seat] + np.uint64(packed))
         else:
-            seat = values[plan[kind, 3]]
-            noted.private[seat] = chance.scramble(noted.private[seat] + np.uint64(word))
+            state.public_events = chance.scramble(state.public_events + np.uint64(packed))
 
     return note
 
 
 def blank_scripted(record: np.dtype[np.void]) -> Records:
-    """One `record` with a script, in which each card stands for itself and no step is cut."""
+    """One `record` with a script, in which each card stands for itself and no step stops."""
     table = np.zeros(1, script.with_script(record))
-    table["script"]["alike"] = table["script"]["faces"] = np.arange(script.CODES)
+    table["script"]["representatives"] = np.arange(script.CODES)
+    table["script"]["relabelled"] = np.arange(script.CODES)
     return table
 
 
-class Chance(NamedTuple):
-    """A point at which the script ran out."""
+class ChanceNode(NamedTuple):
+    """Where the given outcomes ran out."""
 
     outcomes: list[int]  # in rising order
     probabilities: list[float]
     of_cards: bool  # the outcomes are the codes of cards, or else the numbers that `below` gives
 
 
-class Played(NamedTuple):
-    """A step that the script saw through."""
+class FinishedStep(NamedTuple):
+    """A step that the given outcomes saw through."""
 
     records: Records
     rewards: Floats
 
 
 class Stepper:
-    """Plays one table by scripts. A card that is set aside unseen takes no outcome.
+    """Plays one table on given outcomes of chance. A card that is set aside unseen takes no outcome.
 
     Its records are only for `play` and for looking at, since such cards are left undecided in the deck.
 
@@ -167,59 +168,71 @@ class Stepper:
     """
 
     def __init__(self, spec: Spec, journal: bool = False) -> None:
-        self.spec, self._blank = spec, spec.blank(journal=journal)
+        self.spec = spec
+        self._blank = spec.blank(journal=journal)
         self._table = blank_scripted(self._blank.dtype)
-        self._bytes = self._table.view(np.uint8)[: self._blank.itemsize]
-        self._follow, self._in_use = _follower(spec.game), threading.Lock()
+        self._table_bytes = self._table.view(np.uint8)[: self._blank.itemsize]  # without the script
+        self._follow_script = _following_kernel(spec.game)
+        self._in_use = threading.Lock()
 
-    def begin(self, outcomes: Sequence[int]) -> Chance | Played:
+    def begin(self, outcomes: Sequence[int]) -> ChanceNode | FinishedStep:
         """As `play`, for a new game. The first outcome is the dealer."""
         players = self.spec.players
         if not outcomes:
-            return Chance(list(range(players)), [1 / players] * players, False)
+            return _uniform_node(players)
         if outcomes[0] not in range(players):
             raise InputError(f"{outcomes[0]} cannot be the dealer")
         blank = self._blank.copy()
         blank["dealer"] = outcomes[0]
         return self.play(blank, BEGIN, outcomes[1:])
 
-    def play(self, records: Records, action: int, outcomes: Sequence[int]) -> Chance | Played:
-        """The step's result if chance gives `outcomes`, or else the next point. `records` are not changed."""
-        rewards, given = np.zeros(self.spec.players, np.float32), len(outcomes)
-        if given >= script.MAX_POINTS:
-            raise InputError(f"a step of {self.spec} meets chance more than {script.MAX_POINTS - 1} times")
+    def play(self, records: Records, action: int, outcomes: Sequence[int]) -> ChanceNode | FinishedStep:
+        """The step's result if chance gives `outcomes`, or else its next chance node. `records` stay."""
+        given = len(outcomes)
+        if given >= script.MAX_NODES:
+            raise InputError(f"a step of {self.spec} meets chance more than {script.MAX_NODES - 1} times")
+        rewards = np.zeros(self.spec.players, np.float32)
+        terminated = np.zeros(self.spec.players, np.bool_)
+        moves = np.array([action, *outcomes], np.int64)
         with self._in_use:
-            self._bytes[:] = records.view(np.uint8)
+            self._table_bytes[:] = records.view(np.uint8)
             if "journal" in (records.dtype.names or ()):
                 self._table["noted"] = 0
-            noted, wanted = self._table["script"][0], np.array([action, *outcomes], np.int64)
-            depth = self._follow(self._table, wanted, rewards, np.zeros(len(rewards), np.bool_))
-            if depth < given:
+            nodes = self._follow_script(self._table, moves, rewards, terminated)
+            state = self._table["script"][0]
+            if state["unscripted"]:
+                raise unscripted_chance(self.spec.game)
+            if nodes < given:
                 raise InputError(f"chance cannot give {list(outcomes)} in this step")
-            if depth == given:
-                return Played(self._bytes.copy().view(records.dtype), rewards)
-            if pool := int(noted["pool"][given]):
-                codes = noted["copies"][given].nonzero()[0]
-                return Chance(codes.tolist(), (noted["copies"][given, codes] / pool).tolist(), True)
-            count = int(noted["last"][given]) + 1
-            return Chance(list(range(count)), [1 / count] * count, False)
+            if nodes == given:
+                return FinishedStep(self._table_bytes.copy().view(records.dtype), rewards)
+            if pool_size := int(state["pool_sizes"][given]):
+                counts = state["card_counts"][given]
+                codes = counts.nonzero()[0]
+                return ChanceNode(codes.tolist(), (counts[codes] / pool_size).tolist(), of_cards=True)
+            return _uniform_node(int(state["last_outcomes"][given]) + 1)
+
+
+def _uniform_node(count: int) -> ChanceNode:
+    return ChanceNode(list(range(count)), [1 / count] * count, of_cards=False)
 
 
 @functools.cache
-def _follower(game: Game) -> Callable[..., int]:
-    play = scripted(game).play
+def _following_kernel(game: Game) -> Callable[..., int]:
+    play = scripted_rules(game).play
 
-    def follow(records: Records, wanted: Integers, rewards: Floats, terminated: Flags) -> Any:
-        """`wanted` is the action and then the outcomes. Returns the points met, or -1 for a misfit."""
+    def follow_script(records: Records, moves: Integers, rewards: Floats, terminated: Flags) -> Any:
+        """`moves` are the action and then the outcomes. Returns the nodes met, or -1 if one cannot come."""
         table = records[0]
-        noted = table.script
-        noted.given, noted.spilled = len(wanted) - 1, False
-        for point in range(noted.given):
-            noted.taken[point] = max(wanted[1 + point], 0)
-        play(table, wanted[:1], rewards, terminated)
-        for point in range(min(noted.given, noted.depth)):
-            if noted.taken[point] != wanted[1 + point]:
+        state = table.script
+        state.given = len(moves) - 1
+        state.overflowed = False
+        for node in range(state.given):
+            state.outcomes[node] = max(moves[1 + node], 0)
+        play(table, moves[:1], rewards, terminated)
+        for node in range(min(state.given, state.nodes)):
+            if state.outcomes[node] != moves[1 + node]:
                 return -1
-        return noted.depth
+        return state.nodes
 
-    return kernel(follow, owner=f"{game.name}_v{game.version}")
+    return kernel(follow_script, owner=f"{game.name}_v{game.version}")

@@ -11,7 +11,7 @@ import pyspiel
 
 from trevite.common.errors import InputError
 from trevite.common.types import Json
-from trevite.envs.chance.script import MAX_POINTS
+from trevite.envs.chance.script import MAX_NODES
 from trevite.envs.engine.game import Game
 from trevite.envs.histories import Node, resampled, tree_of
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
@@ -77,7 +77,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=min(prize, forfeit),
             max_utility=max(prize, forfeit),
             utility_sum=0.0,
-            max_game_length=min((spec.rules.max_steps + 1) * MAX_POINTS, MAX_MOVES),  # it bounds draws too
+            max_game_length=min((spec.rules.max_steps + 1) * MAX_NODES, MAX_MOVES),  # it bounds draws too
         )
         super().__init__(self.declared, info, parameters)
 

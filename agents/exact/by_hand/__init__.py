@@ -1,5 +1,6 @@
-"""Solvers that state a game's rules again, for what is beyond the general method.
+"""Solvers that are written for one game under its standard rules, which they state a second time.
 
-That is tables with many lives, positions that no game reaches, strategy files in these solvers' layouts, and
-the near-equilibria of Stop that `solved-v0` plays with three or four players.
+They need no graph, so they compile and start far more quickly than the general method, and reach tables with
+many lives. The tests compare them with it. They also answer positions that no game reaches, read the strategy
+files in their own layouts, and define the near-equilibria that `solved-v0` plays in Stop for three or four.
 """

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.exact.by_hand.method import Method, Outcome, Strategy, living_from
+from trevite.agents.exact.by_hand.method import Method, SolverResult, Strategy, living_from
 from trevite.common.types import Doubles, Floats
 from trevite.envs.engine.cards import PACK
 from trevite.envs.spec import Spec
@@ -77,7 +77,7 @@ def _play_deal(starts: dict[State, float]) -> tuple[dict[State, float], float]:
     return {state: float(own) for state, own in zip(states, ended, strict=True) if own > 0}, cards
 
 
-def odds(spec: Spec) -> Outcome:
+def odds(spec: Spec) -> SolverResult:
     wins: Doubles = np.zeros(spec.players)
     starts = {State((spec.options["lives"],) * spec.players, 0, spec.players - 1, SUITS): 1.0}
     cards = 0.0
@@ -90,7 +90,7 @@ def odds(spec: Spec) -> Outcome:
             else:
                 dealer, first, *_ = living_from(state.lives, state.dealer + 1)
                 starts[State(state.lives, first, dealer, SUITS)] += chance
-    return Outcome(np.ones(1), wins, {"cards_per_game": float(cards)})
+    return SolverResult(np.ones(1), wins, {"cards_per_game": float(cards)})
 
 
 def _seconds(spec: Spec) -> float:

@@ -1,17 +1,15 @@
 """The general method on games that have no solver. One variant holds all the house rules, to compile once."""
 
-import numpy as np
 import pytest
 from exact_tables import Whimsical, within_chance
 from registered import example_games, own_registry  # noqa: F401
 
 from trevite import agents, envs
-from trevite.agents.exact import can_exploit, exploit, is_cheap, solve
-from trevite.agents.exact.exploitability import why_not_exploitable
-from trevite.agents.exact.forest import grow_forest
-from trevite.agents.exact.grower import Grower, rules_hash
-from trevite.agents.exact.replies import best_reply
-from trevite.agents.exact.tables import plan_of
+from trevite.agents.exact import can_exploit, exploit, is_cheap, solve, why_no_values, why_not_exploitable
+from trevite.agents.exact.building.assembly import build_graph
+from trevite.agents.exact.building.builder import BY_RANK, EVERY_CARD, SubgameBuilder, rules_hash
+from trevite.agents.exact.building.tables import CheckedGraph, survey_of
+from trevite.agents.exact.exploitability import exploit_seated
 from trevite.arena import evaluate
 from trevite.arena.charts import chart_text
 from trevite.envs.engine import ASSO, note, rank
@@ -52,33 +50,44 @@ def house(example_games):  # noqa: F811
 
 @pytest.mark.parametrize("players", [2, 3])
 @pytest.mark.parametrize("game", ["house", "alto_basso"])
-def test_a_best_reply_wins_its_figure_in_the_engine(game, players):
-    found = exploit(agents.load("casual", game, players, {"lives": 2}))
-    played = evaluate(found.reply, "casual", games=100_000)
-    assert found.gain > 0.01
-    assert within_chance(played.win_rate, found.best_response_win_rate, played.games)
+def test_a_best_response_wins_its_figure_in_the_engine(game, players):
+    result = exploit(agents.load("casual", game, players, {"lives": 2}))
+    played = evaluate(result.reply, "casual", games=100_000)
+    assert result.gain > 0.01
+    assert within_chance(played.win_rate, result.best_response_win_rate, played.games)
 
 
 @pytest.mark.parametrize(
     ("game", "players", "most"), [("house", 2, 1e-9), ("alto_basso", 2, 1e-9), ("house", 3, 1e-5)]
 )
-def test_nothing_gains_on_the_solution(game, players, most):
+def test_nothing_gains_on_the_solution_and_it_holds_its_own_in_the_engine(game, players, most):
     solution = solve(Spec.of(game, players, {"lives": 2}))
-    assert -1e-12 < exploit(solution.agent).gain == solution.gain < most
+    assert -1e-12 < solution.gain < most
     assert sum(solution.win_by_position) == pytest.approx(1, abs=1e-12)
+    played = evaluate(exploit(solution.agent).reply, solution.agent, games=50_000)
+    assert within_chance(played.win_rate, 1 / players, played.games)
 
 
 def test_a_card_that_a_rule_singles_out_is_not_merged_with_its_rank():
     spec = Spec.of("house", 2, {"lives": 5})
-    plan = plan_of(spec)
-    assert [plan.alike[CODES[f"2{suit}"]] for suit in "DCSB"] == [8, 9, 8, 8]
-    assert len(set(plan.alike[4:44])) == 11
+    survey = survey_of(spec)
+    assert [survey.dealt_as[CODES[f"2{suit}"]] for suit in "DCSB"] == [8, 9, 8, 8]
+    assert len(set(survey.dealt_as[4:44])) == 11
 
-    def gain(alike):
-        return best_reply(Whimsical(), spec, grow_forest(Grower(spec, plan.cuts, alike), int)).gain
+    def gain(dealt_as):
+        graph = build_graph(lambda: SubgameBuilder(spec, survey.decomposition, dealt_as), 10_000, int)
+        return exploit_seated(Whimsical(), spec, CheckedGraph(graph, False)).gain
 
-    assert exploit(Whimsical(), spec).gain == pytest.approx(gain(None), abs=1e-12)
-    assert abs(gain(np.arange(64) & ~3) - gain(plan.alike)) > 1e-5
+    merged = exploit(Whimsical(), spec).gain
+    assert merged == pytest.approx(gain(EVERY_CARD), abs=1e-12)
+    assert abs(merged - gain(BY_RANK)) > 1e-5
+
+
+def test_values_grade_a_player_who_sees_events_only_if_those_tell_nothing_more():
+    """Here they tell a 2 of coppe from the other 2s, which hardly changes the best move."""
+    casual = agents.load("casual", "house", 2, {"lives": 2})
+    assert why_no_values(casual, casual.spec, player=casual) is None
+    assert "show suits or cards that matter" in why_no_values(casual, casual.spec)
 
 
 @pytest.mark.parametrize("lives", [FORGETS_GAVE, FORGETS_LIVES])
@@ -101,9 +110,8 @@ def test_a_chart_leaves_out_the_positions_that_a_strategy_never_meets():
     assert cavallo_taken.split() == ["9", *"-" * 10]
 
 
-def test_a_forest_that_outgrows_its_estimate_gives_the_reason_and_no_figure(monkeypatch):
-    monkeypatch.setattr("trevite.agents.exact.forest.MAX_BYTES", 1000)
+def test_a_graph_that_outgrows_its_estimate_gives_the_reason_and_no_figure(monkeypatch):
+    monkeypatch.setattr("trevite.agents.exact.building.assembly.MAX_BYTES", 1000)
     agent = agents.load("casual", "house", 2, {"lives": 7})
-    assert can_exploit(agent.spec)
     assert "its trees take over" in why_not_exploitable(agent, agent.spec)
     assert not can_exploit(agent.spec)

@@ -1,49 +1,81 @@
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from exact_tables import LE_HER
 
-from trevite.agents.exact import cache, exploit, solutions, solve, tables
-from trevite.agents.exact.grower import rules_hash
-from trevite.agents.exact.reach import own_solver
+from trevite.agents.exact import cache, exploit, methods, solutions, solve
+from trevite.agents.exact.building import tables
+from trevite.agents.exact.building.builder import rules_hash
+from trevite.agents.exact.cache import CacheFile, OncePerTable
 from trevite.envs.spec import Spec
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "cache"
-PLAN = tables.plan_of  # the slowest part, which most of these tests need only once
 
 
 def forget():
-    solutions._solution.cache_clear()
-    tables.forest_of.cache_clear()
+    """All but the survey, which is the slowest part, and the check of Stop's own solver."""
+    solutions._general_solution.forget()
+    tables.graph_of.forget()
 
 
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
     """Where Le Her's solution goes, in a cache that starts empty."""
-    PLAN(LE_HER)
+    tables.survey_of(LE_HER)
+    methods.own_solver(LE_HER)
     monkeypatch.setenv("TREVITE_CACHE", str(tmp_path / "cache"))
     forget()
-    return cache.path_of("solution", LE_HER, rules_hash(LE_HER))
+    return CacheFile("solution", LE_HER, rules_hash(LE_HER)).path
 
 
 def test_nothing_that_is_stored_is_worked_out_again(stored, monkeypatch):
-    PLAN.cache_clear()
-    first, gain = solve(LE_HER), exploit("casual", LE_HER).gain
+    def in_a_new_process():
+        forget()
+        tables.survey_of.forget()
+        methods._check_solver.forget()
+        solution = solve(LE_HER)
+        rows = len(tables.graph_of(LE_HER).graph.keys)
+        return solution.win_by_position, solution.gain, rows, exploit("casual", LE_HER).gain
+
+    first = in_a_new_process()
     assert list(stored.parent.iterdir()) == [stored]
-    forget()
-    PLAN.cache_clear()
-    for module, work in (tables, "survey"), (tables, "grow_forest"), (solutions, "equilibrium"):
+    for module, work in [
+        (tables, "survey"),
+        (tables, "build_graph"),
+        (solutions, "equilibrium"),
+        (methods, "check_against_play"),
+    ]:
         monkeypatch.setattr(module, work, pytest.fail)
-    again = solve(LE_HER)
-    assert (again.win_by_position, again.gain) == (first.win_by_position, first.gain)
-    assert exploit("casual", LE_HER).gain == gain
+    assert in_a_new_process() == first
+
+
+def test_a_thread_waits_for_another_that_works_on_its_table_and_for_no_other():
+    started, may_finish, calls = threading.Event(), threading.Event(), []
+
+    def work(spec):
+        calls.append(spec)
+        if spec == LE_HER:
+            started.set()
+            assert may_finish.wait(30)
+        return spec.players
+
+    once = OncePerTable(work, size=4)
+    with ThreadPoolExecutor(2) as pool:
+        answers = [pool.submit(once, LE_HER) for _ in range(2)]
+        assert started.wait(30)
+        assert once(Spec.of("stop", 3)) == 3
+        may_finish.set()
+        assert [answer.result() for answer in answers] == [2, 2]
+    assert calls.count(LE_HER) == 1
 
 
 def test_a_stored_solution_of_a_games_own_solver_still_holds_what_it_finds(monkeypatch):
     monkeypatch.setenv("TREVITE_CACHE", str(FIXTURE))
-    read, fresh = cache.read("solution", LE_HER, None)[1], own_solver(LE_HER).solve(LE_HER)
+    read, fresh = CacheFile("solution", LE_HER, None).read().tensors, methods.own_solver(LE_HER).solve(LE_HER)
     np.testing.assert_allclose(read["strategy"], fresh.strategy, atol=1e-9)
     np.testing.assert_allclose(read["win_by_position"], fresh.win_by_position, atol=1e-12)
 
@@ -73,8 +105,9 @@ def test_the_file_of_another_table_is_not_trusted(stored):
     solve(LE_HER)
     other = Spec.of("stop", 2, {"lives": 1, "ranks": 13})
     assert rules_hash(other) != rules_hash(LE_HER)
-    shutil.copy(stored, cache.path_of("solution", other, rules_hash(other)))
-    assert cache.read("solution", other, rules_hash(other)) is None
+    others_file = CacheFile("solution", other, rules_hash(other))
+    shutil.copy(stored, others_file.path)
+    assert others_file.read() is None
 
 
 def test_solving_works_where_the_cache_cannot_be_written(stored):

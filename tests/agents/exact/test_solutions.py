@@ -5,10 +5,10 @@ from exact_tables import LE_HER, LE_HER_RULES, within_chance
 
 from trevite import agents, envs
 from trevite.agents.exact import exploit, solve
+from trevite.agents.exact.building.tables import graph_of
 from trevite.agents.exact.by_hand.stop.round import FIRST_REAL
 from trevite.agents.exact.by_hand.stop.standings import payoffs_after, round_at
-from trevite.agents.exact.reach import own_solver
-from trevite.agents.exact.tables import forest_of
+from trevite.agents.exact.methods import own_solver
 from trevite.common.errors import InputError
 from trevite.envs.spec import Spec
 from trevite.train.config import load_config
@@ -24,11 +24,11 @@ def test_le_her_has_its_published_matrix(swaps, draws, wins):
     round_ = round_at(LE_HER, 2)
     rule = [
         held < gave if gave else held <= (draws if calls else swaps)
-        for calls, held, gave in round_.decisions.listed
+        for calls, held, gave in round_.infosets.real
     ]
     played = np.array([0] * FIRST_REAL + rule, float)
-    worth = round_.worth(played, payoffs_after((1, 1), {(1, 1): np.full(2, 0.5)}))
-    first, _ = round_.by_position(worth[np.arange(len(played)), played.astype(int)])
+    values = round_.counterfactual_values(played, payoffs_after((1, 1), {(1, 1): np.full(2, 0.5)}))
+    first, _ = round_.sum_by_player(values[np.arange(len(played)), played.astype(int)])
     assert first == pytest.approx(wins / 5525, abs=1e-12)
 
 
@@ -94,11 +94,11 @@ def test_nothing_gains_on_solved_with_two_players(spec):
 
 @pytest.mark.parametrize("spec", [*TWO_PLAYER_TABLES, Spec.of("giardino_fiorito", 3)], ids=str)
 def test_solved_plays_as_the_games_own_solver_does_at_every_position(spec):
-    forest, method, solution = forest_of(spec), own_solver(spec), solve(spec)
-    observations, theirs = forest.numbers[forest.codes], method.solve(spec)
+    graph, method, solution = graph_of(spec).graph, own_solver(spec), solve(spec)
+    observations, theirs = graph.observations(slice(None)), method.solve(spec)
     assert "keys" in solution.agent.tensors
     assert solution.win_by_position == pytest.approx(theirs.win_by_position, abs=1e-12)
-    played = solution.agent.probabilities(observations, forest.masks)
+    played = solution.agent.probabilities(observations, graph.masks)
     np.testing.assert_allclose(played, method.play(theirs.strategy, spec, observations), atol=1e-7)
 
 
@@ -157,7 +157,10 @@ def test_solved_refuses_more_lives_than_the_rules_hand_out(view):
     [
         ("--game stop --players 5", "too large"),
         ("--game manaccia", "by turns"),
-        ("--game stop --players 4 --rule lives=9", "too many lives"),
+        (
+            "--game stop --players 4 --rule lives=9",
+            "too many lives or cards to solve in a few minutes. The largest table that works has 3",
+        ),
         ("--game stop --rule max_steps=10", "max_steps"),
     ],
 )

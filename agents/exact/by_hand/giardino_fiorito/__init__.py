@@ -16,8 +16,8 @@ def _states(spec: Spec) -> int:
 METHOD = Method(
     most_players=PLACES,
     solve=lambda spec: induction.play_backward(None, spec),
-    best_reply=induction.play_backward,
+    best_response=induction.play_backward,
     play=observations.play,
-    reply_seconds=lambda spec: _states(spec) * 2.5e-6,
+    response_seconds=lambda spec: _states(spec) * 2.5e-6,
     solve_seconds=lambda spec: _states(spec) * 1.3e-6,
 )

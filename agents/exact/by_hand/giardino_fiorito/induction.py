@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from trevite.agents.base import Agent
+from trevite.agents.exact.best_response import CONVERGED
 from trevite.agents.exact.by_hand.giardino_fiorito.observations import ask
 from trevite.agents.exact.by_hand.giardino_fiorito.standings import (
     COUNTS,
@@ -18,7 +19,7 @@ from trevite.agents.exact.by_hand.giardino_fiorito.standings import (
     WON,
     standings_of,
 )
-from trevite.agents.exact.by_hand.method import MAX_SWEEPS, SETTLED, Outcome, Strategy
+from trevite.agents.exact.by_hand.method import MAX_SWEEPS, SolverResult, Strategy
 from trevite.common.compute.jit import kernel, rule
 from trevite.common.types import Doubles
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, MOVES, POT_CARDS, SET_ASIDE, SIDE_CARDS
@@ -28,7 +29,7 @@ TIE = 1e-13  # bets closer than this are equal, and the first is made, whatever 
 FULL_DECK = POT_CARDS, SIDE_CARDS, SIDE_CARDS
 
 
-def play_backward(agent: Agent | None, spec: Spec) -> Outcome:
+def play_backward(agent: Agent | None, spec: Spec) -> SolverResult:
     """The best reply to `agent`, or without one the solution."""
     standings = standings_of(spec)
     bets = standings.most_stake, standings.after_bet, standings.bet_places
@@ -45,12 +46,12 @@ def play_backward(agent: Agent | None, spec: Spec) -> Outcome:
             _sweep(first, last, POT_CARDS, bets, theirs, wins, strategy)
             fresh = wins[(standings.after_flower[level], *FULL_DECK, standings.flower_places[first:last])]
             wins[level, pots, sides_0, sides_1, :PLACES] = fresh[:, None]
-            if np.abs(wins[(level, *FULL_DECK)] - before).max() < SETTLED:
+            if np.abs(wins[(level, *FULL_DECK)] - before).max() < CONVERGED:
                 break
         for pot in range(POT_CARDS):
             _sweep(first, last, pot, bets, theirs, wins, strategy)
     start = standings.index[(spec.options["lives"],) * spec.players][0]
-    return Outcome(strategy, wins[(start, *FULL_DECK)][: spec.players].copy())
+    return SolverResult(strategy, wins[(start, *FULL_DECK)][: spec.players].copy())
 
 
 @rule
