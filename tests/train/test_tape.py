@@ -7,7 +7,7 @@ from training import tiny
 from trevite import arena, envs
 from trevite.train.config import load_config
 from trevite.train.learner import Learner
-from trevite.train.networks.tape import Access, Tape, write_and_read
+from trevite.train.networks.tape import BLOCK, MIN_KEPT, Tape, write_and_read
 from trevite.train.ppo.prediction import prediction_targets
 
 
@@ -15,13 +15,16 @@ from trevite.train.ppo.prediction import prediction_targets
 def test_a_block_of_steps_at_once_is_the_recurrence(focus):
     """With a sharp focus, every step writes over the same cell in full, and nothing of its start is kept."""
     generator = torch.Generator().manual_seed(0)
-    addresses = torch.randint(-20, 20, (2, 64, 3, 2), generator=generator) * (0.37 if focus < 1 else 5.0)
-    gates = torch.rand(2, 64, 3, 2, generator=generator) if focus < 1 else torch.ones(2, 64, 3, 2)
-    items = torch.randn(64, 3, 4, generator=generator)
+    addresses = torch.randint(-20, 20, (2, BLOCK, 3, 2), generator=generator) * (0.37 if focus < 1 else 5.0)
+    gates = (
+        torch.rand(2, BLOCK, 3, 2, generator=generator)
+        if focus < 1
+        else torch.full((2, BLOCK, 3, 2), 1 - MIN_KEPT)
+    )
+    items = torch.randn(BLOCK, 3, 4, generator=generator)
     cells = torch.randn(3, 2, 4, 5, generator=generator)
     leaves = addresses.requires_grad_(), gates.requires_grad_()
-    access = Access(addresses[0], gates[0], addresses[1], gates[1])
-    at_once, last_cells = write_and_read(access, torch.tensor([focus, focus]), items, cells)
+    at_once, last_cells = write_and_read(addresses, gates, torch.tensor([focus, focus]), items, cells)
 
     distances = (torch.arange(5) - addresses[..., None] + 2.5) % 5 - 2.5
     bumps = (1 + (focus * distances) ** 2) ** -2

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,16 +14,7 @@ FIRST_FOCUS = 5  # so wide that a wrong address still has a gradient. It learns 
 MIN_SPREAD = 0.1  # added to each input's standard deviation
 # A cell keeps at least this share at each write, so that its product over a block fits a float64.
 MIN_KEPT = 1e-4
-BLOCK = 64
-
-
-class Access(NamedTuple):
-    """How one step after another uses each ring. Every field has the shape (steps, seats, rings)."""
-
-    write_address: Tensor
-    write_gate: Tensor
-    read_address: Tensor
-    read_gate: Tensor
+BLOCK = 32
 
 
 class Tape(nn.Module):
@@ -70,18 +60,15 @@ class Tape(nn.Module):
         # The rings share one move. A head with its own gate may stop, and its ring learn only an average.
         moves = has_item * (GATE_SCALE * move).softmax(dim=2)
         heads = heads + moves.cumsum(dim=0)
-        access = Access(
-            write_address=heads + self._cell_count / 2 + ADDRESS_SCALE * ahead,
-            write_gate=has_item * (GATE_SCALE * write).sigmoid(),
-            read_address=heads,
-            read_gate=moves,
-        )
+        write_addresses = heads + self._cell_count / 2 + ADDRESS_SCALE * ahead
+        addresses = torch.stack([write_addresses, heads])
+        gates = torch.stack([has_item * (1 - MIN_KEPT) * (GATE_SCALE * write).sigmoid(), moves])
         focus = FIRST_FOCUS / self._cell_count * (FOCUS_SCALE * self.focus).exp()
         cells = cells.unflatten(1, self._cells_shape)
         if torch.compiler.is_exporting():  # ONNX needs shapes that do not depend on the inputs' values
-            reads, cells = write_and_read(access, focus, items, cells)
+            reads, cells = write_and_read(addresses, gates, focus, items, cells)
         else:
-            reads, cells = _at_items_alone(has_item[..., 0], access, focus, items, cells)
+            reads, cells = _at_items_alone(has_item[..., 0], addresses, gates, focus, items, cells)
 
         # Between items, the output is the last read.
         step_numbers = has_item * torch.arange(1, len(inputs) + 1, device=inputs.device)[:, None, None]
@@ -109,63 +96,67 @@ class Tape(nn.Module):
             )
 
 
-def write_and_read(access: Access, focus: Tensor, items: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+def write_and_read(
+    addresses: Tensor, gates: Tensor, focus: Tensor, items: Tensor, cells: Tensor
+) -> tuple[Tensor, Tensor]:
     """Up to `BLOCK` steps of this recurrence, where `write` and `read` are each cell's weights::
 
         cells = (1 - write) * cells + write * item
         output = sum(read * cells)
 
     It is linear in the cells, so all steps are worked out at once, as in gated linear attention: what a step
-    reads of an earlier write is that write, times the share that has been kept since.
+    reads of an earlier write is that write, times the share of it that has been kept since.
 
+    :param addresses: (2, steps, seats, rings), where to write, and where to read
+    :param gates: the same shape: how much
     :param focus: (rings,), 1 / the width of a write or a read, in cells
     :param items: (steps, seats, width)
     :param cells: (seats, rings, width, cells)
     :return: the outputs (steps, seats, width), and the cells after the last step
     """
-    # From here on, weights have the shape (seats, rings, steps, cells).
-    write = _cell_weights(access.write_address, access.write_gate * (1 - MIN_KEPT), focus, cells.shape[3])
-    read = _cell_weights(access.read_address, access.read_gate, focus, cells.shape[3])
-    items = items.transpose(0, 1)
-
-    log_kept = (1 - write).log().double().cumsum(dim=2)  # of a cell's first content, after each step
-    kept = log_kept.exp()
-    keys = write * (-log_kept).exp()
+    write, read = _cell_weights(addresses, gates, focus, cells.shape[3]).unbind()
+    kept = 1 - write  # then, after each step, the share that is left of a cell's first content
+    if len(items) > 1:
+        kept = kept.double().cumprod(dim=2)
+    keys = write / kept
     queries = read * kept
     attention = (queries @ keys.mT).sum(dim=1).tril().float()  # (seats, reading step, writing step)
-    outputs = attention @ items + (queries.float() @ cells.mT).sum(dim=1)
+    items = items.transpose(0, 1)
+    outputs = attention @ items + (cells @ queries.float().mT).sum(dim=1).mT
 
     kept_at_end = kept[:, :, -1:]
-    cells = kept_at_end.float() * cells + items.mT[:, None] @ (keys * kept_at_end).float()
-    return outputs.transpose(0, 1), cells
+    written = torch.einsum("stw,srtc->srwc", items, (keys * kept_at_end).float())
+    return outputs.transpose(0, 1), written.addcmul(kept_at_end.float(), cells)
 
 
-def _cell_weights(address: Tensor, gate: Tensor, focus: Tensor, count: int) -> Tensor:
-    """A bump around each address, which adds up to its gate: (seats, rings, steps, cells)."""
-    address = address.permute(1, 2, 0)[..., None]
-    gate = gate.permute(1, 2, 0)[..., None]
-    turns = (torch.arange(count, device=address.device) - address) / count
-    distance = (turns - turns.detach().round()) * (
-        count * focus[:, None, None]
-    )  # the short way round the ring
-    bump = (1 + distance * distance).reciprocal().square()
-    return bump * (gate / bump.sum(dim=3, keepdim=True))
+def _cell_weights(addresses: Tensor, gates: Tensor, focus: Tensor, count: int) -> Tensor:
+    """A bump around each address, which adds up to its gate: (2, seats, rings, steps, cells)."""
+    addresses = addresses.permute(0, 2, 3, 1)[..., None].contiguous()
+    gates = gates.permute(0, 2, 3, 1)[..., None]
+    turns = torch.arange(count, device=addresses.device) / count - addresses / count
+    distances = (turns - turns.detach().round()) * (count * focus[:, None, None])  # the short way round
+    bumps = (1 + distances.square()).pow(-2)
+    return bumps * (gates / bumps.sum(dim=4, keepdim=True))
 
 
 def _at_items_alone(
-    has_item: Tensor, access: Access, focus: Tensor, items: Tensor, cells: Tensor
+    has_item: Tensor, addresses: Tensor, gates: Tensor, focus: Tensor, items: Tensor, cells: Tensor
 ) -> tuple[Tensor, Tensor]:
     """`write_and_read` for any number of steps. It leaves out those with no item, which are most of them."""
+    item_counts = has_item.sum(dim=0)
+    # Each seat's steps with an item come first. Any others that fill up a block have gates of zero.
+    steps_in_order = has_item.argsort(dim=0, descending=True, stable=True)[: int(item_counts.max())]
     outputs = torch.zeros_like(items)
-    seats = has_item.any(dim=0).nonzero()[:, 0]
-    if not len(seats):
-        return outputs, cells
-    # Each seat's steps with an item come first. Any others that fill up its column have gates of zero.
-    has_item = has_item[:, seats]
-    steps = has_item.argsort(dim=0, descending=True, stable=True)[: int(has_item.sum(dim=0).max())]
-    used_cells = cells.index_select(0, seats)
-    for block in steps.split(BLOCK):
-        block_access = Access(*(field[block, seats] for field in access))
-        block_outputs, used_cells = write_and_read(block_access, focus, items[block, seats], used_cells)
-        outputs = outputs.index_put((block, seats), block_outputs)
-    return outputs, cells.index_copy(0, seats, used_cells)
+    for start in range(0, len(steps_in_order), BLOCK):
+        seats = (item_counts > start).nonzero()[:, 0]
+        steps = steps_in_order[start : start + BLOCK, seats]
+        block_outputs, block_cells = write_and_read(
+            addresses[:, steps, seats],
+            gates[:, steps, seats],
+            focus,
+            items[steps, seats],
+            cells.index_select(0, seats),
+        )
+        outputs = outputs.index_put((steps, seats), block_outputs)
+        cells = cells.index_copy(0, seats, block_cells)
+    return outputs, cells
