@@ -153,7 +153,7 @@ class LiveTable:
         outcome = self.spec.advance_one(self.records, actions, self.rewards, self.terminated)
         return self.stepped(outcome, actions)
 
-    def stepped(self, outcome: int, actions: Integers) -> bool:
+    def stepped(self, outcome: int, actions: Integers | memoryview) -> bool:
         """The rest of `step`, once a kernel has played the `actions` of one step or more."""
         self.history.extend(actions.tolist())
         self.turn = outcome % SETTLED

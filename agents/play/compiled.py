@@ -9,16 +9,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trevite.agents.play.loop import LoopOptions, Step, control_variate_buffer
-from trevite.agents.play.seating import Routing, Seating
+from trevite.agents.play.seating import Seating
 from trevite.agents.protocol import CompiledPolicy, Policy, PolicyKernel, compiled_policy
-from trevite.common.compute.jit import constant, kernel, rule, specialised
+from trevite.common.compute.jit import Function, as_rule, constant, kernel, rule, specialised
 from trevite.common.compute.matmul import shaped
 from trevite.common.compute.primitives import clear
 from trevite.common.types import Doubles, Floats, Integers, Masks, Records
 from trevite.envs.engine.game import Game
-from trevite.envs.engine.kernels import kernels_for
+from trevite.envs.engine.kernels import Requests, Schedule, StepOutputs, kernels_for
 from trevite.envs.engine.sampling import draw_rows
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
@@ -55,7 +56,7 @@ class Workspace(NamedTuple):
     """The arrays of one thread's loop. The last three hold the rows of the agent that was asked last."""
 
     seated: Integers  # this and the next two are as in `Seating`
-    routing: Routing
+    requests: Requests
     actions: Integers
     control_variates: Doubles
     observations: Floats  # flat, since the agents' sizes differ
@@ -96,7 +97,7 @@ def new_workspace(seating: Seating, size: int, control_variates: Doubles) -> Wor
     action_count = len(seating.seats.tables.spec.moves)
     return Workspace(
         seated=seating.seated,
-        routing=seating.routing,
+        requests=seating.requests,
         actions=seating.actions,
         control_variates=control_variates,
         observations=np.empty(movers * size, np.float32),
@@ -143,12 +144,16 @@ class CompiledLoop:
         is_new_kind = self._kind != (codes, size)
         if is_new_kind:
             self._workspace = new_workspace(seating, size, control_variate_buffer(tables, self._options))
-        plan, outputs = tables.stepping(self._options.chosen, self._options.restart)
-        self._arguments = tables.records, plan, outputs, self._workspace, agents, self._state
+        schedule, outputs = tables.stepping(self._options.chosen, self._options.restart)
+        self._arguments = tables.records, schedule, outputs, self._workspace, agents, self._state
         if is_new_kind:
             with_control_variates = len(self._workspace.control_variates) > 0
             loop = loop_kernel(
-                tables.spec.game, len(tables.spec.moves), codes, self._hooks, with_control_variates
+                tables.spec.game,
+                len(tables.spec.moves),
+                codes,
+                self._hooks,
+                control_variate=with_control_variates,
             )
             self._kernel = specialised(loop, 0, 0, False, *self._arguments)
             self._kind = codes, size
@@ -156,14 +161,23 @@ class CompiledLoop:
 
 @functools.cache
 def loop_kernel(
-    game: Game, action_count: int, codes: tuple[AgentCode, ...], hooks: Hooks, control_variate: bool
+    game: Game,
+    action_count: int,
+    codes: tuple[AgentCode, ...],
+    hooks: Hooks,
+    *,
+    control_variate: bool = False,
+    one_table: bool = False,
 ) -> Callable[..., tuple[int, int]]:
-    """The loop for one game, one or two agents, and one caller's hooks."""
-    route = kernels_for(game, action_count).route
-    advance = kernels_for(game, action_count).step
+    """The loop for one game, one or two agents, and one caller's hooks.
+
+    :param one_table: inline the engine's kernels, whose calls would take half of the time there
+    """
+    route = _callee(kernels_for(game, action_count).route, one_table)
+    advance = _callee(kernels_for(game, action_count).step, one_table)
     add_control_variates = game.add_luck if control_variate else None
-    ask_first = _ask_rule(game, action_count, codes[0])
-    ask_second = _ask_rule(game, action_count, codes[1]) if len(codes) > 1 else None
+    ask_first = _ask_rule(game, action_count, codes[0], one_table)
+    ask_second = _ask_rule(game, action_count, codes[1], one_table) if len(codes) > 1 else None
     on_decisions = hooks.on_decisions
     on_step = hooks.on_step
 
@@ -172,21 +186,22 @@ def loop_kernel(
         last_step: int,
         answered: bool,
         records: Records,
-        plan: Any,
-        outputs: Any,
+        schedule: Schedule,
+        outputs: StepOutputs,
         workspace: Workspace,
-        agents: Any,
+        agents: tuple[AgentArguments, ...],
         state: Any,
     ) -> tuple[int, int]:
         """Return why it has ended, and the number of the first step that it has not played.
 
         After `WAITING`, fill in `workspace.probabilities`, and call it again as `answered`.
         """
-        seeds, _, _, _, chosen = plan
-        _, _, _, rewards, terminated, done, truncated, game_indices = outputs
+        seeds = schedule.seeds
+        chosen = schedule.chosen
+        game_indices = outputs.game_indices
         actions = workspace.actions
         for number in range(first_step, last_step):
-            route(records, chosen, game_indices[:0], workspace.seated, workspace.routing, actions)
+            route(records, chosen, game_indices[:0], workspace.seated, workspace.requests, actions)
             if ask_second is not None:  # before the first, whose rows then stay in the workspace
                 status = ask_second(1, agents[1], answered, records, seeds, game_indices, workspace)
                 if status != PLAYED:
@@ -204,9 +219,16 @@ def loop_kernel(
             if add_control_variates is not None:
                 clear(workspace.control_variates.flat)
                 add_control_variates(records, actions, workspace.control_variates)
-            advance(records, actions, plan, outputs)
+            advance(records, actions, schedule, outputs)
             step = Step(
-                number, chosen, actions, workspace.control_variates, rewards, terminated, done, truncated
+                number,
+                chosen,
+                actions,
+                workspace.control_variates,
+                outputs.rewards,
+                outputs.terminated,
+                outputs.done,
+                outputs.truncated,
             )
             if on_step(state, step, records):
                 return STOPPED, number + 1
@@ -220,16 +242,17 @@ def _rows_of(
     index: int, agent: AgentArguments, workspace: Workspace
 ) -> tuple[Integers, Floats, Masks, Floats]:
     """The rows that were routed to an agent, and their parts of the observations, masks and probabilities."""
-    count = np.int64(workspace.routing.counts[index])
-    rows = workspace.routing.rows[index][:count]
+    count = np.int64(workspace.requests.counts[index])
+    rows = workspace.requests.rows[index][:count]
     observations = shaped(workspace.observations, count, agent.size)
     return rows, observations, workspace.masks[:count], workspace.probabilities[:count]
 
 
 @functools.cache
-def _ask_rule(game: Game, action_count: int, code: AgentCode) -> Callable[..., int]:
+def _ask_rule(game: Game, action_count: int, code: AgentCode, one_table: bool) -> Callable[..., int]:
     """What `Seating` does to ask one agent."""
-    gather = kernels_for(game, action_count, code.observation).gather
+    gather = _callee(kernels_for(game, action_count, code.observation).gather, one_table)
+    draw = _callee(draw_rows, one_table)
     policy = code.policy
     choices = constant(action_count)
 
@@ -239,7 +262,7 @@ def _ask_rule(game: Game, action_count: int, code: AgentCode) -> Callable[..., i
         agent: AgentArguments,
         answered: bool,
         records: Records,
-        seeds: Any,
+        seeds: NDArray[np.uint64],
         game_indices: Integers,
         workspace: Workspace,
     ) -> int:
@@ -252,9 +275,11 @@ def _ask_rule(game: Game, action_count: int, code: AgentCode) -> Callable[..., i
                 return WAITING
         if policy is not None:
             policy(agent.parameters, observations, masks, probabilities)
-        faulty = draw_rows(
-            choices, probabilities, masks, records, seeds, game_indices, rows, workspace.actions
-        )
+        faulty = draw(choices, probabilities, masks, records, seeds, game_indices, rows, workspace.actions)
         return PLAYED if faulty < 0 else UNUSABLE
 
     return ask
+
+
+def _callee(compiled: Function, inline: bool) -> Function:
+    return as_rule(compiled) if inline else compiled

@@ -5,8 +5,8 @@ and returns before that only to have an opponent without a compiled policy answe
 """
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,16 @@ from trevite.agents.play.compiled import (
     UNUSABLE,
     WAITING,
     Hooks,
-    Workspace,
     describe,
     loop_kernel,
     new_workspace,
 )
 from trevite.agents.play.loop import Step
-from trevite.agents.play.seating import CALLER, Seating, routing_for
-from trevite.agents.protocol import compiled_policy
+from trevite.agents.play.seating import CALLER, Seating, around, new_requests
+from trevite.agents.protocol import Policy, compiled_policy
 from trevite.common.compute.jit import rule, specialised
-from trevite.common.types import Floats, Integers, Masks, Records
-from trevite.envs.engine.kernels import JOURNAL_FULL, outcome_of
+from trevite.common.types import Floats, Integers, Records
+from trevite.envs.engine.kernels import JOURNAL_FULL, Schedule, StepOutputs, outcome_of
 from trevite.envs.engine.sampling import checked_probabilities, unusable
 from trevite.envs.live import LiveTable
 from trevite.envs.tables import ENDLESS
@@ -33,8 +32,86 @@ MAX_STEPS = 128  # in one call
 ONLY_TABLE = np.zeros(1, np.int64)
 
 
+class OneTableSeating(Seating):
+    """Opponents at a `LiveTable`. `play_on` makes the moves that `step` would.
+
+    :param agents: one for all the other seats, or one for each in playing order after the caller's
+    """
+
+    def __init__(self, live: LiveTable, agents: Sequence[Policy]) -> None:
+        super().__init__(live, agents, self._line_up)
+        self._caller = 0
+        self._simultaneous = live.spec.game.simultaneous
+        self._line_ups = around(live.spec.players, len(agents)) + CALLER  # by the caller's seat
+
+    def _line_up(self, tables: Integers, games: Integers) -> Integers:
+        return self._line_ups[self._caller : self._caller + 1]
+
+    def sit_down(self, live: LiveTable, seat: int) -> None:
+        """Begin at the game that `live` holds now, with the caller in `seat`."""
+        self.seats.tables = live
+        self._caller = seat
+        self.seated[0] = self._line_ups[seat]
+        self.start(ONLY_TABLE)
+        if not self._simultaneous:
+            self._loop.point_at(live, seat)
+
+    def play_on(self, action: int | None = None) -> bool:
+        """Play the caller's legal `action`, and the others' until its next turn. Return False once it is out.
+
+        At the start of a game, give no action.
+        """
+        live: LiveTable = self.seats.tables
+        if action is None:
+            if self._simultaneous or live.turn == self._caller:
+                return True
+        elif self._simultaneous:
+            self.actions[0, self._caller] = action
+            live.actions[:] = self.choose()
+            return not (live.step() and (live.over or live.terminated[self._caller]))
+        else:
+            self.actions[0, 0] = action
+
+        loop = self._loop
+        while True:
+            status, played = loop.play(0, MAX_STEPS, False, live.records, *loop.arguments)
+            try:
+                while status == WAITING:
+                    loop.probabilities[:] = self._answer(loop)
+                    status, played = loop.play(played, MAX_STEPS, True, live.records, *loop.arguments)
+            finally:  # so the table's history is whole even if an agent raises
+                is_out = played > 0 and live.stepped(loop.outcome[0], loop.played_actions[:played])
+            if status == UNUSABLE:
+                agent = self.agents[self.seated.item(live.turn)]
+                raise unusable(agent.name, loop.probabilities[0], loop.masks[0])
+            if is_out or live.turn == self._caller:
+                return not is_out
+
+    def _answer(self, loop: "_Loop") -> Floats:
+        """The probabilities of the mover that the kernel is waiting for."""
+        observations = loop.observations
+        masks = loop.masks
+        agent = self.agents[0]
+        if len(self.agents) > 1:
+            agent = self.agents[self.seated.item(loop.rows.item())]
+            if not agent.sees_forced_moves and np.count_nonzero(masks) == 1:
+                return masks.astype(np.float32)  # the kernel has waited for another agent's sake
+            if (agent.observes, agent.slots_read) != loop.observed:
+                observations, masks = self.seats.observe(agent.observes, agent.slots_read, loop.rows)
+        if not agent.built_in:  # a user's agent may keep them
+            observations = observations.copy()
+            masks = masks.copy()
+        answer = agent.answer(self.seats, loop.rows, observations, masks)
+        probabilities: Floats = checked_probabilities(agent.name, answer, masks)
+        return probabilities
+
+    @functools.cached_property
+    def _loop(self) -> "_Loop":
+        return _Loop(self, self._caller)
+
+
 class _History(NamedTuple):
-    """What a `LiveTable` is told of the steps that the kernel has played."""
+    """What a `LiveTable` must be told of the steps that the kernel has played."""
 
     caller: Integers  # (1,): the caller's seat
     actions: Integers  # (MAX_STEPS,)
@@ -52,139 +129,67 @@ def _until_the_caller(history: _History, step: Step, records: Records) -> bool:
     return bool(is_out or table.turn == caller or history.outcome[0] >= JOURNAL_FULL)
 
 
-class _Loop(NamedTuple):
-    """The kernel with its arguments, and the row of the mover that it has shown last."""
+class _Loop:
+    """The kernel and its arguments. It knows of one opponent, so a line-up's are told apart in Python."""
 
-    kernel: Callable[..., tuple[int, int]]
-    plan: Any
-    outputs: Any
-    workspace: Workspace
-    agents: Any
-    history: _History
-    rows: Integers  # (1,)
-    observations: Floats  # (1, size), as the first agent observes
-    observe_alike: list[bool]  # for each agent, whether it observes as the first does
-
-
-class OneTableSeating(Seating):
-    """Opponents at a `LiveTable`. `play_on` makes the moves that `step` would."""
-
-    def sit_down(self, live: LiveTable, seat: int) -> None:
-        """Begin at the game that `live` holds now. The line-up must give the caller that `seat`."""
-        is_another = live is not self.seats.tables
-        self.seats.tables = live
-        self._caller = seat
-        self.begin(ONLY_TABLE)
-        if live.spec.game.simultaneous:
-            return
-        if is_another:
-            self._loop = self._loop._replace(outputs=_outputs_for(live))
-        self._point_at_game(self._loop)
-
-    def play_on(self, action: int | None = None) -> bool:
-        """Play the caller's legal `action`, and the others' until its next turn. Return False once it is out.
-
-        At the start of a game, give no action.
-        """
-        live: LiveTable = self.seats.tables
-        seat = self._caller
-        if action is None and (live.turn == seat or live.spec.game.simultaneous):
-            return True
-        if live.spec.game.simultaneous:
-            self.actions[0, seat] = action
-            live.actions[:] = self.choose()
-            return not (live.step() and (live.over or live.terminated[seat]))
-        if action is not None:
-            self.actions[0, 0] = action
-        while not self._play_steps(live):
-            if live.turn == seat:
-                return True
-        return False
-
-    def _play_steps(self, live: LiveTable) -> bool:
-        """Run the kernel until it stops, and return whether the caller is out."""
-        kernel, plan, outputs, workspace, agents, history = self._loop[:6]
-        played = 0
-        answered = False
-        try:
-            while True:
-                status, played = kernel(
-                    played, MAX_STEPS, answered, live.records, plan, outputs, workspace, agents, history
-                )
-                if status != WAITING:
-                    break
-                workspace.probabilities[:] = self._answer(workspace.masks)
-                answered = True
-        finally:  # the table's history is whole even if an agent has raised
-            is_out = played > 0 and live.stepped(history.outcome.item(), history.actions[:played])
-        if status == UNUSABLE:
-            agent = self.agents[self.seated.item(live.turn)]
-            raise unusable(agent.name, workspace.probabilities[0], workspace.masks[0])
-        return is_out
-
-    def _answer(self, masks: Masks) -> Floats:
-        """The probabilities of the mover that the kernel is waiting for."""
-        loop = self._loop
-        index = self.seated.item(loop.rows.item())
-        agent = self.agents[index]
-        observations = loop.observations
-        if len(self.agents) > 1 and not agent.sees_forced_moves and np.count_nonzero(masks) == 1:
-            return masks.astype(np.float32)  # it was routed for another agent's sake
-        if not loop.observe_alike[index]:
-            observations, masks = self.seats.observe(agent.observes, agent.slots_read, loop.rows)
-        elif not agent.built_in:  # a user's agent may keep them
-            observations = observations.copy()
-            masks = masks.copy()
-        answer = agent.answer(self.seats, loop.rows, observations, masks)
-        probabilities: Floats = checked_probabilities(agent.name, answer, masks)
-        return probabilities
-
-    @functools.cached_property
-    def _loop(self) -> _Loop:
-        """The kernel knows of one opponent, and `_answer` tells those of a line-up apart."""
-        live: LiveTable = self.seats.tables
+    def __init__(self, seating: Seating, caller: int) -> None:
+        live: LiveTable = seating.seats.tables
         spec = live.spec
-        first = self.agents[0]
-        policy = compiled_policy(first, 1) if len(self.agents) == 1 else None
-        code, agent = describe(spec, first, policy)
-        most_curious = max(self.agents, key=lambda opponent: opponent.sees_forced_moves)
-        workspace = new_workspace(self, agent.size, np.zeros((0, spec.players)))._replace(
-            seated=np.zeros_like(self.seated), routing=routing_for([most_curious], 1)
+        first = seating.agents[0]
+        policy = compiled_policy(first, 1) if len(seating.agents) == 1 else None
+        code, self._agent = describe(spec, first, policy)
+        asked_most = max(seating.agents, key=lambda agent: agent.sees_forced_moves)
+        workspace = new_workspace(seating, self._agent.size, control_variates=np.zeros((0, spec.players)))
+        self._workspace = workspace._replace(
+            seated=np.zeros_like(seating.seated), requests=new_requests([asked_most], 1)
         )
-        history = _History(np.zeros(1, np.int64), np.zeros(MAX_STEPS, np.int64), np.zeros(1, np.int64))
-        plan = np.zeros(1, np.uint64), 1, ENDLESS, False, np.ones(1, np.bool_)
-        arguments = plan, _outputs_for(live), workspace, (agent,), history
-        kernel = loop_kernel(spec.game, len(spec.moves), (code,), Hooks(None, _until_the_caller), False)
-        observed = [spec.observed(opponent.observes, opponent.slots_read) for opponent in self.agents]
-        loop = _Loop(
-            specialised(kernel, 0, 0, False, live.records, *arguments),
-            *arguments,
-            rows=workspace.routing.rows[0],
-            observations=workspace.observations[None],
-            observe_alike=[other == observed[0] for other in observed],
+        self._schedule = Schedule(
+            np.zeros(1, np.uint64), 1, ENDLESS, restart=False, chosen=np.ones(1, np.bool_)
         )
-        self._point_at_game(loop)
-        return loop
+        self._history = _History(np.zeros(1, np.int64), np.zeros(MAX_STEPS, np.int64), np.zeros(1, np.int64))
+        self._live: LiveTable | None = None
+        self._caller = caller
+        self.point_at(live, caller)
+        kernel = loop_kernel(
+            spec.game, len(spec.moves), (code,), Hooks(None, _until_the_caller), one_table=True
+        )
+        self.play: Callable[..., tuple[int, int]] = specialised(
+            kernel, 0, 0, False, live.records, *self.arguments
+        )
 
-    def _point_at_game(self, loop: _Loop) -> None:
-        live: LiveTable = self.seats.tables
-        loop.plan[0][0] = live.seed
-        loop.outputs[7][0] = live.game_index
-        seated = loop.workspace.seated
-        seated[0, loop.history.caller.item()] = 0
-        seated[0, self._caller] = CALLER
-        loop.history.caller[0] = self._caller
+        # Of the mover that the kernel has shown last, as the first agent observes.
+        self.observed = first.observes, first.slots_read
+        self.rows = self._workspace.requests.rows[0]
+        self.observations = workspace.observations[None]
+        self.masks = workspace.masks
+        self.probabilities = workspace.probabilities
+        # Python reads a memoryview quicker than an array.
+        self.outcome = self._history.outcome.data
+        self.played_actions = self._history.actions.data
+
+    def point_at(self, live: LiveTable, caller: int) -> None:
+        """Play the game that `live` holds now."""
+        if live is not self._live:
+            self._live = live
+            self._outputs = _outputs_for(live)
+            self.arguments = self._schedule, self._outputs, self._workspace, (self._agent,), self._history
+        self._schedule.seeds[0] = live.seed
+        self._outputs.game_indices[0] = live.game_index
+        self._workspace.seated[0, self._caller] = 0
+        self._workspace.seated[0, caller] = CALLER
+        self._history.caller[0] = caller
+        self._caller = caller
 
 
-def _outputs_for(live: LiveTable) -> Any:
+def _outputs_for(live: LiveTable) -> StepOutputs:
     """Where a step writes: the table's own rewards and terminations, and no observations."""
-    return (
-        np.zeros((0, 1, 1), np.float32),
-        np.zeros((0, 1, 1), np.int8),
-        np.zeros((0, 1), np.int64),
-        live.rewards[None],
-        live.terminated[None],
-        np.zeros(1, np.bool_),
-        np.zeros(1, np.bool_),
-        np.zeros(1, np.int64),
+    return StepOutputs(
+        observations=None,
+        masks=None,
+        seats=None,
+        rewards=live.rewards[None],
+        terminated=live.terminated[None],
+        done=np.zeros(1, np.bool_),
+        truncated=np.zeros(1, np.bool_),
+        game_indices=np.zeros(1, np.int64),
     )

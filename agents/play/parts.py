@@ -77,8 +77,7 @@ class Parts(Generic[Part]):
 
     def _share_state(self) -> None:
         """Start the agents at no table. That makes the seats' state, which two threads must not both do."""
-        for agent in reversed(self._whole.agents):
-            agent.start(self._whole.seats, np.arange(0))
+        self._whole.start(np.arange(0))
 
     def _seating_of(self, tables: slice) -> Seating:
         whole = self._whole

@@ -15,7 +15,8 @@ from trevite.agents.protocol import MEMORY, Policy, refuse_if_bypassed
 from trevite.agents.seats import Seats, split_rows
 from trevite.common.compute.jit import constant, specialised
 from trevite.common.types import Flags, Floats, Integers, Json, Masks
-from trevite.envs.engine.sampling import checked_probabilities, draw_rows, unusable
+from trevite.envs.engine.kernels import Requests
+from trevite.envs.engine.sampling import SEAT_BITS, checked_probabilities, draw_rows, unusable
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import MASK, OBSERVATION, Spec
 from trevite.envs.tables import Tables
@@ -109,7 +110,7 @@ class Seating:
             refuse_if_bypassed(agent)
         self.agents = list(agents)
         self.reads_events = any(agent.reads_events for agent in agents)
-        self.routing = routing_for(agents, self.actions.size)
+        self.requests = new_requests(agents, self.actions.size)
 
     def replace_agents(self, agents: Sequence[Policy]) -> None:
         """`use_agents` in mid-game. Each draws what it would have drawn, had it been there from the deal."""
@@ -125,6 +126,10 @@ class Seating:
     def begin(self, tables: Integers) -> None:
         """Seat the agents at these tables, and start them afresh."""
         self.seat(tables)
+        self.start(tables)
+
+    def start(self, tables: Integers) -> None:
+        """Tell the agents that new games begin at these tables."""
         for agent in reversed(self.agents):  # so that the opponents' draws do not depend on the first agent
             agent.start(self.seats, tables)
 
@@ -133,13 +138,13 @@ class Seating:
         chosen = self._everywhere if chosen is None else chosen
         records = self.seats.tables.records
         route = self._kernels.route
-        new_games = route(records, chosen, self._new_games, self.seated, self.routing, self.actions)
+        new_games = route(records, chosen, self._new_games, self.seated, self.requests, self.actions)
         if new_games:  # then it has only listed them
             self.begin(self._new_games[:new_games])
-            route(records, chosen, self._new_games[:0], self.seated, self.routing, self.actions)
-        for index, count in enumerate(self.routing.counts.tolist()):
+            route(records, chosen, self._new_games[:0], self.seated, self.requests, self.actions)
+        for index, count in enumerate(self.requests.counts.tolist()):
             if count:
-                self._ask(index, self.routing.rows[index, :count])
+                self._ask(index, self.requests.rows[index, :count])
         if self.reads_events:
             self.seats.keep_up()
         return self.actions
@@ -190,8 +195,9 @@ class Seating:
             watch(_without_forced_moves(asked) if agent.sees_forced_moves else asked)
 
     def _actions_of(self, rows: Integers) -> Integers:
-        tables, seats = split_rows(rows)
-        return self.actions[tables, seats if self.actions.shape[1] > 1 else 0]
+        if self.actions.shape[1] == 1:
+            return self.actions.take(rows >> SEAT_BITS)
+        return self.actions[split_rows(rows)]
 
     @functools.cached_property
     def _kernels(self) -> _Kernels:
@@ -205,7 +211,7 @@ class Seating:
             self._everywhere,
             rows,
             self.seated,
-            self.routing,
+            self.requests,
             self.actions,
         )
         draw = specialised(
@@ -226,19 +232,11 @@ class Seating:
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
 
-class Routing(NamedTuple):
-    """Which movers each agent is asked about in one step. The kernel `route` fills in the last two."""
-
-    min_choices: Integers  # (agents,): the fewest legal actions at which the agent is asked
-    rows: Integers  # (agents, movers at all tables), of which most is never touched
-    counts: Any  # (agents,) of uint64: how many of its `rows` are in use
-
-
-def routing_for(agents: Sequence[Policy], movers: int) -> Routing:
-    """Empty lists of movers, for so many movers at all the tables."""
-    return Routing(
+def new_requests(agents: Sequence[Policy], movers: int) -> Requests:
+    """Where the kernel `route` lists the movers of each agent, of whom there are so many in all."""
+    return Requests(
         min_choices=np.array([1 if agent.sees_forced_moves else 2 for agent in agents], np.int64),
-        rows=np.empty((len(agents), movers), np.int64),
+        rows=np.empty((len(agents), movers), np.int64),  # most of it is never touched
         counts=np.zeros(len(agents), np.uint64),
     )
 

@@ -7,6 +7,7 @@ rules call, and that is inlined into them. Neither can allocate, and nothing che
 import functools
 import gc
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -106,6 +107,18 @@ def kernel(function: Function, owner: str = "", **options: Any) -> Function:
     hashed = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
     cache = DiskCache(function, f"{function.__name__}_{owner}", hashed)
     return cast(Function, numba_internals.make_kernel(function, cache, options))
+
+
+@functools.cache
+def as_rule(compiled: Function) -> Function:
+    """A kernel's function as a rule, for a caller to whom the call would cost more than the work."""
+    if numba.config.DISABLE_JIT:
+        return compiled
+    source = cast(Any, compiled).py_func
+    name = source.__name__
+    return cast(
+        Function, rule(FunctionType(source.__code__, source.__globals__, name, None, source.__closure__))
+    )
 
 
 def constant(number: int) -> Constant:

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Flags, Floats, Json, Masks
 from trevite.envs.engine.game import Observed
-from trevite.envs.interfaces.opponents import Named, Opponents, checked_seat, draw_seats, own_seed
+from trevite.envs.interfaces.opponents import Named, Opponents, checked_seat, draw_seats, reset_seed
 from trevite.envs.interfaces.shown import Shown
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
@@ -42,7 +42,6 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
         super().__init__(LiveTable(spec, strict), render_mode, render_seat)
         self._fixed_seat = checked_seat(seat, spec)
         self.seat = self._fixed_seat or 0  # in this episode
-        self._seats = np.zeros(1, np.int64)
         self._allow_code = allow_code
         self.observation_space = spaces.Box(*spec.layout.bounds(spec.slots))
         self.action_space = spaces.Discrete(len(spec.moves))
@@ -58,7 +57,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
 
     @opponents.setter
     def opponents(self, named: Named) -> None:
-        self._opponents = Opponents(named, self._live.spec, self._seats, self._allow_code)
+        self._opponents = Opponents(named, self._live.spec, self._allow_code)
         self._seating = self._opponents.sit_at_one(self._live)
         if self._running:
             self._seating.sit_down(self._live, self.seat)
@@ -75,7 +74,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             live = copy.copy(live)
             live.rewards = live.rewards.copy()
             live.terminated = live.terminated.copy()
-        live.reset(own_seed(self, seed, live.seed is not None), options)
+        live.reset(reset_seed(self, seed, live.seed is not None), options)
         playing = live.playing()
         seat = self._fixed_seat
         if seat is None:
@@ -87,7 +86,6 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
         self.seat = seat
         self._running = True
         self._is_out = False
-        self._seats[0] = seat
         self._seating.sit_down(live, seat)
         self._is_out = not self._seating.play_on()
         return self._shown({"seat": seat})

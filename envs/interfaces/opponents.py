@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trevite.common.compute.jit import kernel
 from trevite.common.errors import InputError, whole_number
@@ -24,36 +25,35 @@ Named = Any
 
 
 class Opponents:
-    """The fixed agents of an environment. This is the one place where environments reach up to the agents.
+    """The fixed agents of an environment. This is the one place where environments reach up to the agents."""
 
-    :param learner_seats: the learner's seat at each table. Its owner keeps it up to date.
-    """
-
-    def __init__(self, named: Named, spec: Spec, learner_seats: Integers, allow_code: bool) -> None:
-        from trevite.agents import loading
-        from trevite.agents.play import seating
+    def __init__(self, named: Named, spec: Spec, allow_code: bool) -> None:
+        from trevite.agents.loading import opponents_at
+        from trevite.agents.play.seating import needs
 
         self.named = named
-        self._learner_seats = learner_seats
-        self._agents = loading.opponents_at(named, spec, allow_code)
-        # By the learner's seat. Taking 1 turns its own 0 into `CALLER`, and the rest into indices.
-        self._line_ups = seating.around(spec.players, len(self._agents)) - 1
-        self.needs = seating.needs(self._agents, spec)
+        self._agents = opponents_at(named, spec, allow_code)
+        self.needs = needs(self._agents, spec)
 
-    def sit_at(self, tables: Tables) -> "Seating":
-        """A seating that plays every seat at `tables` but the learner's."""
-        from trevite.agents.play.seating import Seating
+    def sit_at(self, tables: Tables, learner_seats: Integers) -> "Seating":
+        """A seating that plays every seat at `tables` but the learner's.
 
-        return Seating(tables, self._agents, self._line_up)
+        :param learner_seats: one for each table. Its owner keeps it up to date.
+        """
+        from trevite.agents.play.seating import CALLER, Seating, around
+
+        line_ups = around(tables.spec.players, len(self._agents)) + CALLER
+        return Seating(tables, self._agents, functools.partial(_line_up, line_ups, learner_seats))
 
     def sit_at_one(self, live: LiveTable) -> "OneTableSeating":
         """The same at a single table, where it plays on until the learner's turn."""
         from trevite.agents.play.one_table import OneTableSeating
 
-        return OneTableSeating(live, self._agents, self._line_up)
+        return OneTableSeating(live, self._agents)
 
-    def _line_up(self, tables: Integers, games: Integers) -> Integers:
-        return self._line_ups.take(self._learner_seats.take(tables), axis=0)
+
+def _line_up(line_ups: Integers, learner_seats: Integers, tables: Integers, games: Integers) -> Integers:
+    return line_ups.take(learner_seats.take(tables), axis=0)
 
 
 def best_reply(named: Named, spec: Spec) -> Any:
@@ -78,23 +78,24 @@ def reply_to_expert(spec: Spec) -> Any:
 
 
 def checked_seat(seat: int | None, spec: Spec) -> int | None:
+    """The learner's seat, or None for one that is drawn for each game."""
     return None if seat is None else whole_number("seat", seat, 0, spec.players - 1)
 
 
 @kernel
-def _draw(seeds: Any, games: Integers, choices: int, drawn: Integers) -> None:
-    for place in range(len(games)):
-        drawn[place] = keyed(seeds[place] ^ SEATING, games[place]) % np.uint64(choices)
+def _draw(seeds: NDArray[np.uint64], games: Integers, choices: int, drawn: Integers) -> None:
+    for table in range(len(games)):
+        drawn[table] = keyed(seeds[table] ^ SEATING, games[table]) % np.uint64(choices)
 
 
-def draw_seats(seeds: Any, games: Integers, choices: int) -> Integers:
+def draw_seats(seeds: NDArray[np.uint64], games: Integers, choices: int) -> Integers:
     """A number below `choices` for each game, which depends on its seed and its index alone."""
     drawn = np.empty(len(games), np.int64)
     _draw(seeds, games, choices, drawn)
     return drawn
 
 
-def own_seed(env: Any, seed: Any, started: bool) -> Any:
+def reset_seed(env: Any, seed: Any, started: bool) -> Any:
     """The seed of a Gymnasium reset. Without one, it follows `np_random` if that is new or was assigned."""
     if seed is not None:
         return seed

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trevite.common.errors import FieldError, InputError, brief
 from trevite.common.types import Flags, Floats, Json
-from trevite.envs.interfaces.opponents import own_seed
+from trevite.envs.interfaces.opponents import reset_seed
 from trevite.envs.interfaces.seat_tables import AtSeatTables, SeatTables
 
 MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED)
@@ -46,7 +46,7 @@ class SeatVectorEnv(AtSeatTables, VectorEnv[Floats, Any, Any]):
             chosen = np.asarray(chosen)
             if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
                 raise FieldError("reset_mask", f"must be {self.num_envs} booleans, not {brief(chosen)}")
-        self._tables.reset(own_seed(self, seed, self._tables.started), options, chosen)
+        self._tables.reset(reset_seed(self, seed, self._tables.started), options, chosen)
         super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
         self._to_deal[self._tables.everywhere if chosen is None else chosen] = False
         return self._show({})

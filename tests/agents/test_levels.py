@@ -1,10 +1,15 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from bots import GIARDINO, MANACCIA, STOP, bot, random_network
 from cli import trevite
 
 from trevite import agents, arena, envs
+from trevite.agents.protocol import compiled_policy
+from trevite.agents.reflexes import reflexes_of
 from trevite.agents.reflexes.manaccia import READINESS
+from trevite.envs import manaccia, stop
 from trevite.envs.spec import Spec
 
 
@@ -124,3 +129,24 @@ def test_a_level_outside_one_to_five_is_refused(level):
     with pytest.raises(envs.InputError, match=r"^level: "):
         agents.load("expert").move(STOP, level=level)
     assert bot([STOP | {"level": level}], "expert")[0]["field"] == ["level"]
+
+
+@pytest.mark.parametrize(("game", "name"), [("stop", "pretrained@2"), ("giardino_fiorito", "random@4")])
+def test_a_levels_compiled_policy_gives_the_very_probabilities_of_python(game, name):
+    agent = agents.load(name, game, 4, {"lives": 2} if game != "stop" else None)
+    batch = envs.Batch(game, tables=200, players=4, **agent.spec.changed_rules)
+    batch.reset()
+    observations, masks = batch.observations[:, 0], batch.masks[:, 0]
+    compiled = compiled_policy(agent, len(masks)).probabilities(observations, masks)
+    assert np.array_equal(compiled, agent.probabilities(observations, masks))
+
+
+def test_a_level_against_the_clock_has_no_random_moves_in_compiled_code_either():
+    assert compiled_policy(agents.load("expert", "manaccia"), 1)
+    assert compiled_policy(agents.load("expert@3", "manaccia"), 1) is None
+
+
+def test_a_game_made_from_manaccia_keeps_its_reflexes():
+    made = dataclasses.replace(manaccia.GAME, name="made_from_manaccia")
+    assert reflexes_of(made) is reflexes_of(manaccia.GAME) is not None
+    assert reflexes_of(stop.GAME) is None

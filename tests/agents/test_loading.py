@@ -9,6 +9,7 @@ from tables import every_game
 
 from trevite import agents, envs
 from trevite.agents import built_in
+from trevite.agents.loading import split_line_up
 from trevite.agents.stored.writing import write_agent
 from trevite.envs import InputError, registry
 
@@ -176,3 +177,9 @@ def test_every_built_in_agent_acts_on_its_own_observation_and_asks_for_any_memor
         assert memory.any()
         with pytest.raises(InputError, match="has a memory"):
             agent.probabilities(seen["observation"][None], seen["action_mask"][None])
+
+
+def test_a_line_up_is_not_split_within_the_json_of_a_chat_agent():
+    chat = 'chat:m?stop=["a","],"]&chat_template_kwargs={"x":1,"y":[2,3]}'
+    assert split_line_up(f"expert, {chat},casual") == ["expert", chat, "casual"]
+    assert split_line_up("runs/a[1,expert") == ["runs/a[1", "expert"]

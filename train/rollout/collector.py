@@ -1,7 +1,7 @@
 """Runs the play loop at the training tables, and records the learner's decisions in a buffer."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from trevite.agents.play.compiled import CompiledLoop, DecisionRows, can_compile
 from trevite.agents.play.loop import LoopOptions, PlayLoop, Step
 from trevite.agents.play.parts import MIN_ROWS, Parts
 from trevite.agents.play.seating import Asked, Seating, needs
+from trevite.common.compute.jit import specialised
 from trevite.common.compute.threads import ThreadPool
 from trevite.common.types import Floats, Integers
 from trevite.envs.spec import Spec
@@ -184,6 +185,9 @@ class _Recorder:
         self._tables: Tables = seating.seats.tables
         self._first_table: int = tables.start
         self._writer = collector.buffer.writer(tables, collector._critic_features)
+        # Numba's look at the types of a writer's many arrays would take a twentieth of a step.
+        self._add_decisions: Callable[..., int] | None = None
+        self._add_outcomes: Callable[..., None] | None = None
         self.loop = PlayLoop(seating, collector._loop_options, self._on_decisions, self._on_step)
 
     def _on_decisions(self, asked: Asked) -> None:
@@ -201,7 +205,9 @@ class _Recorder:
             self._seating.actions,
             self._tables.game_indices,
         )
-        start = add_decisions(self._writer, decisions, critic_observations)
+        if self._add_decisions is None:
+            self._add_decisions = specialised(add_decisions, self._writer, decisions, critic_observations)
+        start = self._add_decisions(self._writer, decisions, critic_observations)
 
         added = slice(start, start + len(asked.rows))
         if asked.memory is not None and collector.buffer.memory.shape[1]:
@@ -217,7 +223,9 @@ class _Recorder:
         return observations
 
     def _on_step(self, step: Step) -> None:
-        add_outcomes(self._writer, step)
+        if self._add_outcomes is None:
+            self._add_outcomes = specialised(add_outcomes, self._writer, step)
+        self._add_outcomes(self._writer, step)
         if self._seating.reads_events:
             self._collector._move_log.add(step.actions)
         if len(self._collector.opponents.occupied_tables) and self._tables.spec.players > 2:

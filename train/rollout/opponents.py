@@ -80,7 +80,8 @@ class Opponents:
         if not self.fixed and not self.pool:
             return np.full((len(tables), len(self._seats)), LEARNER, np.int64)
         first_agents = self._first_agents[tables]
-        first_agents = np.where(first_agents == FROM_POOL, self._past_selves(tables), first_agents)
+        if self.uses_pool:
+            first_agents = np.where(first_agents == FROM_POOL, self._past_selves(tables), first_agents)
         distances = (self._seats - self.learner_seats(tables, games)[:, None]) % self._players[tables, None]
         positions = np.minimum(distances, self._line_up_lengths[tables, None]) - 1
         return np.where(distances == 0, LEARNER, first_agents[:, None] + positions)

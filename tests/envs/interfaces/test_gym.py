@@ -6,6 +6,9 @@ import pytest
 from bots import random_network
 
 from trevite import agents, envs
+from trevite.agents.loading import opponents_at
+from trevite.agents.play.seating import CALLER, Seating, around
+from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
 
 GAMES = ["stop", "giardino_fiorito", "salta_cavallo", "manaccia"]
@@ -20,6 +23,17 @@ class FirstLegal(agents.Agent):
 class LastLegal(agents.Agent):
     def probabilities(self, observations, masks):
         return FirstLegal().probabilities(observations, masks[:, ::-1])[:, ::-1]
+
+
+class Forced(agents.Agent):
+    """It swaps at every third move of its seat, the forced ones included."""
+
+    seat_memory = 1
+    sees_forced_moves = True
+
+    def probabilities(self, observations, masks, memory):
+        memory += 1
+        return np.where(memory % 3 == 0, [1e-9, 1], [1, 1e-9])
 
 
 def finish(env):
@@ -66,7 +80,7 @@ def test_a_seat_that_is_out_before_it_acts_is_paid_by_one_forced_step():
         env.step(0)
 
 
-def test_a_game_cut_short_truncates_and_pays_its_settlement():
+def test_a_game_at_max_steps_truncates_and_pays_a_share():
     env = envs.gym_env("giardino_fiorito", 3, opponents=FirstLegal(), seat=2, max_steps=1)
     env.reset(seed=0, options={"dealer": 2, "lives": [1, 3, 3], "deck": ["5D", "5C", "5S", "5B", "6D", "1B"]})
     assert env.step(0)[1:4] == (0.25, False, True)
@@ -89,7 +103,7 @@ def test_a_copy_goes_on_identically_and_a_refused_call_changes_nothing():
         env.reset(seed=4, options={"lives": [1, 0, 1, 1]})
     with pytest.raises(envs.InputError, match="actions run from 0 to 1"):
         env.step(2)
-    assert [finish(each) for each in copies] == [finish(env)] * 2
+    assert [finish(twin) for twin in copies] == [finish(env)] * 2
 
 
 def test_a_masked_action_is_replaced_and_marked_or_under_strict_refused():
@@ -116,29 +130,55 @@ def test_a_bad_seat_or_opponent_is_refused_at_once(options, cause):
         envs.gym_env("stop", 4, **options)
 
 
+class InPython(agents.Agent):
+    """The same play as a named agent's, without its compiled policy."""
+
+    def __init__(self, name, game, players):
+        self.agent = agents.load(name, game, players)
+
+    def probabilities(self, observations, masks):
+        return self.agent.probabilities(observations, masks)
+
+
 @pytest.mark.parametrize(
-    ("game", "players", "name"),
-    [("stop", 39, "expert"), ("giardino_fiorito", 3, "expert"), ("stop", 3, "pretrained")],
+    ("game", "players", "opponents"),
+    [
+        ("stop", 39, lambda *_: "expert"),
+        ("giardino_fiorito", 3, lambda *_: "expert"),
+        ("stop", 3, lambda *_: "pretrained"),
+        ("stop", 39, lambda *table: InPython("random", *table)),
+        ("stop", 4, lambda *table: ["threshold", Forced(), InPython("pretrained", *table)]),
+    ],
 )
-def test_opponents_move_in_compiled_code_as_they_do_through_python(game, players, name):
-    agent = agents.load(name, game, players)
+def test_the_opponents_make_the_moves_of_the_python_play_loop(game, players, opponents):
+    opponents = opponents(game, players)
+    env = envs.gym_env(game, players, opponents=opponents)
+    spec = Spec.of(game, players)
+    seated = opponents_at(opponents, spec)
+    line_ups = around(players, len(seated)) + CALLER
+    for seed in range(10):
+        env.reset(seed=seed)
+        finish(env)
+        live = LiveTable(spec).reset(seed)
+        seating = Seating(live, seated, lambda *_: [line_ups[env.seat]])
+        while not (live.over or live.terminated[env.seat]):
+            if live.turn == env.seat:
+                seating.actions[0, 0] = np.flatnonzero(live.observe(env.seat)[1])[-1]
+            seating.step()
+        assert env._live.history == live.history
+        assert env.events() == live.events(env.seat)
 
-    class InPython(agents.Agent):
+
+def test_an_opponents_error_leaves_the_history_of_the_moves_before_it():
+    class Fails(agents.Agent):
         def probabilities(self, observations, masks):
-            return agent.probabilities(observations, masks)
+            raise KeyError
 
-    def played(opponents):
-        env, found = envs.gym_env(game, players, opponents=opponents), []
-        for seed in range(20):
-            over, mask = False, env.reset(seed=seed)[1]["action_mask"]
-            while not over:
-                observation, reward, over, _, info = env.step(int(mask.nonzero()[0][len(found) % mask.sum()]))
-                mask = info["action_mask"]
-                found.append((observation.tolist(), reward))
-            found.append((env.events(), bytes(env._live.history)))
-        return found
-
-    assert played(agent) == played(InPython())
+    env = envs.gym_env("giardino_fiorito", 4, opponents=[FirstLegal(), FirstLegal(), Fails()], seat=0)
+    env.reset(seed=0, options={"dealer": 3})
+    with pytest.raises(KeyError):
+        env.step(0)
+    assert len(env._live.history) == env._live.table.steps == 3
 
 
 def test_a_network_that_gives_no_numbers_is_named():
