@@ -62,6 +62,13 @@ def whole_number(field: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def true_or_false(field: str, value: object) -> bool:
+    """`value` as a bool. A string such as "no" would otherwise count as True."""
+    if not isinstance(value, bool | np.bool_):
+        raise FieldError(field, f"must be True or False, not {brief(value)}")
+    return bool(value)
+
+
 def need_extra(extra: str, *modules: str) -> None:
     """Refuse in one line where an optional dependency is not installed."""
     for module in modules:

@@ -42,6 +42,7 @@ class RequestFields(StrictModel):
 class ChatOptions(RequestFields):
     """All that may follow the `?`."""
 
+    brief: bool = False
     base_url: str | None = None
     api_key_env: Annotated[str, Field(min_length=1)] | None = None
     concurrency: int = Field(DEFAULT_CALLS, ge=1, le=MAX_CALLS)
@@ -62,7 +63,7 @@ class ChatAgent(TextAgent):
     def __init__(self, model: str, options: ChatOptions) -> None:
         self.model = model
         self.options = options
-        super().__init__(self._complete, options.concurrency, _name(model, options))
+        super().__init__(self._complete, options.concurrency, _name(model, options), brief=options.brief)
 
     def model_identity(self) -> ModelIdentity:
         server = self.server()
@@ -158,5 +159,7 @@ def _name(model: str, options: ChatOptions) -> str:
     for key, value in shown.items():
         if isinstance(value, dict | list):
             shown[key] = json.dumps(value, separators=(",", ":"), sort_keys=True)
+    if options.brief:
+        shown["brief"] = "true"
     query = urlencode(shown, safe=':/{}[]"')
     return f"chat:{model}?{query}" if query else f"chat:{model}"

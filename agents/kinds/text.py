@@ -17,7 +17,8 @@ from trevite.agents.kinds.ask_fingerprint import ask_fingerprint
 from trevite.agents.protocol import Policy
 from trevite.agents.seats import Seats
 from trevite.agents.wrappers import Wrapper
-from trevite.common.errors import InputError, brief, one_line, whole_number
+from trevite.common.errors import InputError, one_line, true_or_false, whole_number
+from trevite.common.errors import brief as short_repr
 from trevite.common.interrupts import on_interrupt
 from trevite.common.progress import say
 from trevite.common.types import Doubles, Floats, Integers, Json, Masks
@@ -38,6 +39,7 @@ class TextAgent(Agent):
     :param concurrency: calls at once, each on a thread and for another table. With 1 there is no thread.
     :param name: what results call it. It also identifies the model when stored replies are resumed, so give
         each model and checkpoint a name of its own.
+    :param brief: give `ask` the brief form of the prompt
     """
 
     slots_read = 0
@@ -45,13 +47,19 @@ class TextAgent(Agent):
     instead = "it reads prompts, which take a view and events, as given by move or evaluate"
 
     def __init__(
-        self, ask: Callable[[str], str | Reply], concurrency: int = DEFAULT_CALLS, name: str = ""
+        self,
+        ask: Callable[[str], str | Reply],
+        concurrency: int = DEFAULT_CALLS,
+        name: str = "",
+        *,
+        brief: bool = False,
     ) -> None:
         if not callable(ask) or inspect.iscoroutinefunction(ask):
-            raise InputError(f"ask must be a plain function from a prompt to a reply, not {brief(ask)}")
+            raise InputError(f"ask must be a plain function from a prompt to a reply, not {short_repr(ask)}")
         self.ask = ask
         self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CALLS)
         self.name = name or _default_name(ask)
+        self.brief = true_or_false("brief", brief)
         self._has_warned = False
 
     def for_table(self, spec: Spec) -> Agent:
@@ -102,7 +110,7 @@ class TextAgent(Agent):
         if (Prompter, seat) not in prompters:
             prompters[Prompter, seat] = Prompter(seats.spec(row), seat)
         prompter: Prompter = prompters[Prompter, seat]
-        return prompter.prompt(seats.tables.records[table : table + 1], new_events)
+        return prompter.prompt(seats.tables.records[table : table + 1], new_events, self.brief)
 
     def _reply(self, seats: Seats, answers: Answers, row: int, prompt: str) -> Reply:
         """The stored reply to `prompt`, or else a new one."""
@@ -134,7 +142,7 @@ class TextAgent(Agent):
             raise failure(f"gave no reply: {str(cause).rstrip('.')}") from error
         reply = returned if isinstance(returned, Reply) else Reply(returned)
         if not isinstance(reply.text, str):
-            raise failure(f"must reply with a str, not {brief(reply.text)}")
+            raise failure(f"must reply with a str, not {short_repr(reply.text)}")
         if is_failed(reply.finish_reason):
             raise failure(f"gave no reply: its finish reason is {reply.finish_reason!r}")
         # Half of a surrogate pair cannot be written to a file.
@@ -146,7 +154,8 @@ class TextAgent(Agent):
             return
         self._has_warned = True
         fault = "was cut off" if is_cut_off(reply.finish_reason) else "is invalid"
-        say(f"A reply of {self.name} {fault}: {brief(reply.text)}. Each such reply gets a random legal move.")
+        quote = short_repr(reply.text)
+        say(f"A reply of {self.name} {fault}: {quote}. Each such reply gets a random legal move.")
 
 
 def text_agents(agents: Iterable[Policy]) -> list[TextAgent]:

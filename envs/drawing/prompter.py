@@ -1,4 +1,4 @@
-"""Prompts for a language model in one seat, in the table's own words, and the move in its reply."""
+"""Prompts for a language model in one seat, in the words that a person at the table is given."""
 
 import functools
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ from trevite.common.errors import InputError
 from trevite.common.types import Json, Records
 from trevite.envs.drawing.artists import stage_for
 from trevite.envs.drawing.replies import plain_name, read_move
-from trevite.envs.drawing.rulebook import rules_of
-from trevite.envs.drawing.scene import BACK, Card, Place
+from trevite.envs.drawing.rulebook import rules_in_brief, rules_of
+from trevite.envs.drawing.scene import BACK, Card, Choice, Place, Prompt, Scene
+from trevite.envs.drawing.stage import Stage
 from trevite.envs.drawing.words import listed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.table import copy_fields
@@ -20,13 +21,19 @@ EVENTS_RECALLED = 200  # a whole flower, or two rounds at the largest table of S
 HOW_TO_ANSWER = "End your reply with one legal move, in square brackets. Without one, you move at random."
 
 _rules_of = functools.lru_cache(maxsize=64)(rules_of)
+_rules_in_brief = functools.lru_cache(maxsize=64)(rules_in_brief)
 
 
 class Question(NamedTuple):
-    """One decision."""
+    """One decision, as a language model is asked it.
+
+    :param moves: by action, the name of each legal move as `text` gives it
+    :param actions: by every name of a move, as `plain_name` gives it, its action or None if it is illegal
+    """
 
     text: str
-    actions: dict[str, int | None]  # by each name of a move, as `plain_name` gives it; None if it is illegal
+    moves: dict[int, str]
+    actions: dict[str, int | None]
 
     def read(self, reply: str, finish_reason: str | None = None) -> int | None:
         """The action of the move that `reply` names, as `read_move` finds it, if that is legal."""
@@ -34,7 +41,7 @@ class Question(NamedTuple):
         return None if name is None else self.actions[name]
 
 
-class _Known(LiveTable):
+class _ToldTable(LiveTable):
     """A table whose events are those that one seat was told."""
 
     told: list[Json]
@@ -47,59 +54,117 @@ class _Known(LiveTable):
 
 
 class Prompter:
-    """For one seat of one game. It tells only what the stage shows a person in that seat."""
+    """Writes the prompts of one seat in one game. It tells only what a person in that seat is shown."""
 
     def __init__(self, spec: Spec, seat: int) -> None:
         need_turns(spec.game)
-        self.spec, self.seat = spec.observed("summary"), seat
+        self.spec = spec.observed("summary")
+        self.seat = seat
         self.history: list[str] = []  # a sentence for each event
-        self._live = _Known(self.spec).reset(0)  # any deal will do until the first question
-        self._live.told, self._live.turn = [], seat
-        self._stage = stage_for(spec.game)(self._live, seat)
+        self._round_start = 0  # in `history`: the last shuffle
+        self._table = _ToldTable(self.spec).reset(0)  # any deal will do until the first question
+        self._table.told = []
+        self._table.turn = seat
+        self._narrator = self._new_stage()
+
+    def prompt(self, records: Records, events: Sequence[Json], brief: bool = False) -> Question:
+        """The whole prompt, for a reader with no memory.
+
+        :param records: the one table, as it stands
+        :param events: what the seat has seen since the last call
+        :param brief: leave out the usual rules, and all of the past that the best move does not depend on
+        """
+        self.hear(events)
+        if brief:
+            return self._brief_question(records)
+        question = self.question(records)
+        paragraphs = [self.rules()]
+        if self.history:
+            heading = "The latest of the game:" if len(self.history) > EVENTS_RECALLED else "The game so far:"
+            paragraphs.append("\n".join([heading, *self.history[-EVENTS_RECALLED:]]))
+        return question._replace(text="\n\n".join([*paragraphs, question.text]))
 
     def rules(self) -> str:
-        stage, title = self._stage, self.spec.game.title
-        order = f"In playing order, each with the next on their {'left' if stage.clockwise else 'right'}"
-        players = f"{order}, the {self.spec.players} players are {listed(stage.names)}."
-        opening = f"You are playing the card game {title}, with a pack of {self._live.table.cards} cards."
-        return "\n".join([opening, *_rules_of(self.spec), players])
+        """The rules of this table, and who sits at it."""
+        side = "left" if self._narrator.clockwise else "right"
+        opening = f"You are playing the card game {self.spec.game.title}"
+        order = f"In playing order, each with the next on their {side}"
+        return "\n".join(
+            [
+                f"{opening}, with a pack of {self._table.table.cards} cards.",
+                *_rules_of(self.spec),
+                f"{order}, the {self.spec.players} players are {listed(self._narrator.names)}.",
+            ]
+        )
 
     def hear(self, events: Sequence[Json]) -> None:
         """Add to `history` the `events` that the seat has seen since."""
         for event in events:
-            self._live.told.append(event)
-            self._stage.follow(None)  # an event may change the words, as a new flower does
-            self.history.append(self._stage.retell(self._stage.told(event)))
+            if event["type"] == "shuffle":
+                self._round_start = len(self.history)
+            self._table.told.append(event)
+            self._narrator.follow(None)  # an event may change the words, as a new flower does
+            self.history.append(self._narrator.retell(self._narrator.told(event)))
 
     def question(self, records: Records) -> Question:
         """How the one table in `records` stands, after all that was heard, and the legal moves."""
-        live, game = self._live, self.spec.game
-        copy_fields(records, live.records)
-        stage = stage_for(game)(live, self.seat)
-        still, asked = stage.still(), stage.ask(self.seat)
-        lines = [self._place(seat, place, still.unit) for seat, place in enumerate(still.places)]
-        lines += [f"{each.label}: {listed(cards)}" for each in still.spreads if (cards := _faces(each.cards))]
+        stage = self._stage_at(records)
+        still = stage.still()
+        asked = stage.ask(self.seat)
+        legal_moves = f"Legal moves: {' '.join(_in_brackets(asked.choices))}"
+        position = self._position(stage, still, asked)
+        return self._question("\n".join([position, legal_moves, HOW_TO_ANSWER]), asked.choices)
+
+    def _brief_question(self, records: Records) -> Question:
+        """Only a game knows what its best move depends on, and only under its own rules.
+
+        A house rule may read the suits, or anything else that has happened since the shuffle. So there, and
+        in a game with no brief form, the seat is told all of that, as in the full prompt.
+        """
+        stage = self._stage_at(records)
+        rules = _rules_in_brief(self.spec)
+        summary = None if self.spec.game.replaced else stage.in_brief(stage.view())
+        if summary is not None:
+            asked = stage.ask(self.seat)
+            text = f"{rules} {stage.retell(summary)} "
+        else:
+            still = stage.still()
+            asked = stage.ask(self.seat)
+            text = "\n".join(
+                [rules, *self.history[self._round_start :], self._position(stage, still, asked), ""]
+            )
+        return self._question(f"{text}{' or '.join(_in_brackets(asked.choices))}?", asked.choices)
+
+    def _new_stage(self) -> Stage:
+        return stage_for(self.spec.game)(self._table, self.seat)
+
+    def _stage_at(self, records: Records) -> Stage:
+        copy_fields(records, self._table.records)
+        return self._new_stage()
+
+    def _position(self, stage: Stage, still: Scene, asked: Prompt) -> str:
+        lines = [
+            f"{name}: {_describe_seat(place, still.unit)}"
+            for name, place in zip(stage.names, still.places, strict=True)
+        ]
+        for spread in still.spreads:
+            if cards := _face_up(spread.cards):
+                lines.append(f"{spread.label}: {listed(cards)}")
         lines += [*still.lines, *asked.scene.middle.note.splitlines()]
-        legal = " ".join(f"[{each.label.lower()}]" for each in asked.choices if each.legal)
-        text = ["Now:", *dict.fromkeys(map(stage.retell, lines)), "", asked.scene.text]
+        distinct_lines = dict.fromkeys(stage.retell(line) for line in lines)
+        return "\n".join(["Now:", *distinct_lines, "", asked.scene.text])
+
+    def _question(self, text: str, choices: list[Choice]) -> Question:
+        """A move goes by its label, and also by the name that a bot gives it."""
+        name_move = self.spec.game.name_move
         actions = {}
-        for each in asked.choices:  # which also go by the name that a bot gives
-            name = game.name_move(live.table, each.action) if game.name_move else self.spec.moves[each.action]
-            actions[plain_name(name)] = actions[plain_name(each.label)] = each.action if each.legal else None
-        return Question("\n".join([*text, f"Legal moves: {legal}", HOW_TO_ANSWER]), actions)
-
-    def prompt(self, records: Records, events: Sequence[Json]) -> Question:
-        """The rules, the game so far and the question, for a reader with no memory."""
-        self.hear(events)
-        heading = "The latest of the game:" if len(self.history) > EVENTS_RECALLED else "The game so far:"
-        history = ["\n".join([heading, *self.history[-EVENTS_RECALLED:]])] if self.history else []
-        question = self.question(records)
-        return question._replace(text="\n\n".join([self.rules(), *history, question.text]))
-
-    def _place(self, seat: int, place: Place, unit: str) -> str:
-        holding = f"{unit} {place.holding}" * (place.holding is not None) if place.playing else "out"
-        facts = holding, "dealer" * place.dealer, place.card != BACK and place.card, place.note
-        return f"{self._stage.names[seat]}: {', '.join(str(fact) for fact in facts if fact)}"
+        for choice in choices:
+            action = choice.action
+            bots_name = name_move(self._table.table, action) if name_move else self.spec.moves[action]
+            for name in bots_name, choice.label:
+                actions[plain_name(name)] = action if choice.legal else None
+        moves = {choice.action: choice.label.lower() for choice in choices if choice.legal}
+        return Question(text, moves, actions)
 
 
 def need_turns(game: Game) -> None:
@@ -107,10 +172,30 @@ def need_turns(game: Game) -> None:
         raise InputError(f"{game.title} has no turns: all move at once, and text is for games with turns")
 
 
-def _faces(cards: list[Card]) -> list[str]:
-    """A caption that is a number is a seat."""
-    return [
-        f"{card.name} ({'seat ' * card.caption.isdigit()}{card.caption})" if card.caption else card.name
-        for card in cards
-        if card.name != BACK
-    ]
+def _in_brackets(choices: list[Choice]) -> list[str]:
+    return [f"[{choice.label.lower()}]" for choice in choices if choice.legal]
+
+
+def _describe_seat(place: Place, unit: str) -> str:
+    facts = []
+    if not place.playing:
+        facts.append("out")
+    elif place.holding is not None:
+        facts.append(f"{unit} {place.holding}")
+    if place.dealer:
+        facts.append("dealer")
+    if place.card and place.card != BACK:
+        facts.append(place.card)
+    if place.note:
+        facts.append(place.note)
+    return ", ".join(facts)
+
+
+def _face_up(cards: list[Card]) -> list[str]:
+    """Each card with its caption. A caption that is a number is a seat."""
+    names = []
+    for card in cards:
+        caption = f"seat {card.caption}" if card.caption.isdigit() else card.caption
+        if card.name != BACK:
+            names.append(f"{card.name} ({caption})" if caption else card.name)
+    return names

@@ -31,6 +31,11 @@ class Stage(Narrator):
         """How to play at this table, with a line for each paragraph."""
         return self.how_to_play or self.spec.game.summary
 
+    @staticmethod
+    def in_brief(view: Json) -> str | None:
+        """For a language model's brief prompt: all that the best move depends on, in a few words, or None."""
+        return None
+
     def asks(self, seat: int) -> bool:
         """Whether the game waits for a person at `seat`."""
         return not self.live.over and bool(self.live.observe(seat)[1].any())

@@ -1,14 +1,15 @@
 """Who sits where in the one-seat environments: the fixed opponents, and the seat left for the learner."""
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trevite.common.compute.jit import kernel
-from trevite.common.errors import InputError, whole_number
-from trevite.common.types import Integers
+from trevite.common.errors import whole_number
+from trevite.common.types import Integers, Json
 from trevite.envs.engine.chance import keyed
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
@@ -22,6 +23,8 @@ SEATING = np.uint64(0x5EA75EA75EA75EA7)  # sets the draw for seats apart from th
 
 # An agent, a `Player` class or a name; or a list of them, for the seats after the learner's in playing order.
 Named = Any
+# For the action that the seat to move is about to play: its regret, and the values behind that.
+GradeMove = Callable[[LiveTable, int], Json]
 
 
 class Opponents:
@@ -56,25 +59,44 @@ def _line_up(line_ups: Integers, learner_seats: Integers, tables: Integers, game
     return line_ups.take(learner_seats.take(tables), axis=0)
 
 
-def best_reply(named: Named, spec: Spec) -> Any:
-    """The exact best reply to `named`, which knows the value of each action."""
-    from trevite.agents import exact
+def move_grader(against: Named, spec: Spec) -> GradeMove | None:
+    """What grades the moves at a table, or None if they go ungraded.
 
-    if not exact.can_exploit(spec, values=True):
-        raise InputError(f"{spec} has no exact values, so its moves have no regret")
-    return exact.exploit(named, spec)
+    :param against: an agent, True for `expert`, False for none, or None for `expert` wherever it can grade
+    """
+    if against is False:
+        return None
+    if against is None or against is True:
+        return _expert_grader(spec, is_required=bool(against))
+    return _grader(against, spec)
 
 
 @functools.lru_cache(maxsize=8)
-def reply_to_expert(spec: Spec) -> Any:
-    """The same, or None where it is not cheap. A trainer makes a new environment for each game."""
-    from trevite.agents import built_in, exact
+def _expert_grader(spec: Spec, is_required: bool) -> GradeMove | None:
+    """These are kept, since a trainer makes a new environment for each game."""
+    from trevite.agents import built_in, search
 
-    known = "expert" in built_in.names(spec.game) and exact.is_cheap(spec)
-    if not known or not exact.can_exploit(spec, values=True):
-        return None
-    expert = built_in.build("expert", spec)
-    return None if expert.why_not_exact(spec) else exact.exploit(expert, spec)
+    can_grade = "expert" in built_in.names(spec.game) and not search.why_not(
+        built_in.build("expert", spec), spec
+    )
+    return _grader("expert", spec) if can_grade or is_required else None
+
+
+def _grader(against: Named, spec: Spec) -> GradeMove:
+    from trevite.agents import search
+
+    grader = search.Grader(against, spec)
+
+    def grade(live: LiveTable, action: int) -> Json:
+        estimate = grader.of_table(live)
+        return {
+            "regret": estimate.regret(action),
+            "action_values": estimate.action_values,
+            "errors": estimate.errors,
+            "exact": estimate.exact,
+        }
+
+    return grade
 
 
 def checked_seat(seat: int | None, spec: Spec) -> int | None:

@@ -9,6 +9,7 @@ from trevite.envs.drawing.stage import Stage
 from trevite.envs.drawing.words import Phrases
 from trevite.envs.engine.cards import CODES, PACK
 from trevite.envs.giardino_fiorito import table
+from trevite.envs.giardino_fiorito.scene.brief import in_brief
 from trevite.envs.giardino_fiorito.table import FLOWERS, MOST_STAKE, POT_CARDS, SIDE_CARDS, SIDE_NAMES
 
 STAKES = range(1, MOST_STAKE + 1)
@@ -46,6 +47,7 @@ class GiardinoStage(Stage):
         "the other 35 are turned one by one. The four flowers follow each other, and then begin again:"
     )
     emblem = "7D"
+    in_brief = staticmethod(in_brief)
     recalls = "bet"
 
     def explain(self) -> str:

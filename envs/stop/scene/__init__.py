@@ -10,6 +10,7 @@ from trevite.envs.drawing.stage import Stage
 from trevite.envs.drawing.words import Phrases, listed, lives, rank_of
 from trevite.envs.engine.cards import NAMES
 from trevite.envs.live import LiveTable
+from trevite.envs.stop.scene.brief import in_brief
 from trevite.envs.stop.table import KEEP, SWAP, Table
 
 
@@ -37,6 +38,7 @@ class StopStage(Stage):
         "ties": ("On a tie for lowest", "Either all of them pay, or only the first to play in that round."),
     }
     emblem = "10S"
+    in_brief = staticmethod(in_brief)
     together = ("deal", "exchange", "showdown", "lives", "out")
 
     def __init__(self, live: LiveTable, viewer: int | None) -> None:

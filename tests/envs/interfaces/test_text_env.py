@@ -10,7 +10,7 @@ import pytest
 from tables import SHORT_GAMES
 
 from trevite import agents, envs
-from trevite.agents import exact
+from trevite.agents import exact, search
 from trevite.envs.drawing.prompter import EVENTS_RECALLED, Prompter
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
@@ -182,12 +182,33 @@ def test_info_has_each_moves_exact_regret(regret, against):
     assert min(regrets) == 0 < max(regrets)
 
 
-def test_where_there_are_no_exact_values_a_regret_is_left_out_unless_it_is_asked_for():
-    for env in envs.text_env("stop", 12), envs.text_env("stop", 2, regret=False):
+def test_at_a_large_table_the_regret_is_sampled_and_agrees_with_the_search():
+    env = envs.text_env("stop", 10, lives=1)
+    env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    expected = search.estimate(env.view(), samples=20_000, seed=1)
+    info = env.step(["[swap]", "[keep]"][expected.best_action])[1]
+    assert not info["exact"]
+    assert info["regret"] > 3 * max(info["errors"]) > 0
+    assert info["regret"] == pytest.approx(expected.regret(info["action"]), abs=4 * max(info["errors"]))
+    assert twin.step(["[swap]", "[keep]"][expected.best_action])[1] == info
+
+
+def test_where_moves_have_no_values_a_regret_is_left_out_unless_it_is_asked_for():
+    for env in envs.text_env("salta_cavallo"), envs.text_env("stop", 2, regret=False):
         env.reset()
         assert "regret" not in env.step("[keep]")[1]
-    with pytest.raises(envs.InputError, match="no exact values"):
-        envs.text_env("stop", regret=True).reset(12)
+    with pytest.raises(envs.InputError, match="no decisions"):
+        envs.text_env("salta_cavallo", regret=True).reset()
+
+
+def test_a_reply_that_was_cut_off_is_invalid_and_a_failed_call_is_not_played():
+    env = envs.text_env("stop", regret=False)
+    env.reset(seed=0)
+    with pytest.raises(envs.InputError, match="ask the model again"):
+        env.step("[keep]", "error")
+    assert env.step("[keep]", "length")[1]["invalid_move"]
+    assert env.state.turn == 1
 
 
 def test_misuse_is_refused_by_name():
