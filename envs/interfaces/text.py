@@ -70,7 +70,7 @@ class TextEnv:
     def reset(self, num_players: int | None = None, seed: int | None = None) -> None:
         """Deal game 0 of `seed`, or without one the next game. By default the table keeps its size."""
         players = self.state.num_players if num_players is None else num_players
-        live = LiveTable(Spec.of(self.env_id, players, self._rules))
+        live = LiveTable(Spec.of(self._live.spec.game.id, players, self._rules))
         live.seed = self._live.seed
         live.game_index = self._live.game_index
         live.reset(seed)
