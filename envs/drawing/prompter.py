@@ -4,6 +4,8 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from trevite.common.errors import InputError
 from trevite.common.types import Json, Records
 from trevite.envs.drawing.artists import stage_for
@@ -140,6 +142,8 @@ class Prompter:
 
     def _stage_at(self, records: Records) -> Stage:
         copy_fields(records, self._table.records)
+        # A table that was made from a view has yet to link its seats, on which the legal moves depend.
+        self.spec.look(self._table.records, np.array([self.seat]))
         return self._new_stage()
 
     def _position(self, stage: Stage, still: Scene, asked: Prompt) -> str:

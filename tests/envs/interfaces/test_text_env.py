@@ -185,13 +185,15 @@ def test_info_has_each_moves_exact_regret(regret, against):
 def test_at_a_large_table_the_regret_is_sampled_and_agrees_with_the_search():
     env = envs.text_env("stop", 10, lives=1)
     env.reset(seed=0)
+    while env.view()["held"] != [1]:
+        env.reset()
     twin = copy.deepcopy(env)
     expected = search.estimate(env.view(), samples=20_000, seed=1)
-    info = env.step(["[swap]", "[keep]"][expected.best_action])[1]
+    info = env.step("[keep]")[1]
     assert not info["exact"]
     assert info["regret"] > 3 * max(info["errors"]) > 0
     assert info["regret"] == pytest.approx(expected.regret(info["action"]), abs=4 * max(info["errors"]))
-    assert twin.step(["[swap]", "[keep]"][expected.best_action])[1] == info
+    assert twin.step("[keep]")[1] == info
 
 
 def test_where_moves_have_no_values_a_regret_is_left_out_unless_it_is_asked_for():
