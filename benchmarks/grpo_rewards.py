@@ -31,7 +31,7 @@ STEPS_APART = 20
 POSITIONS_A_STEP = 4
 
 
-def game_result(completions, moves, view, seed, game, step, **_):
+def game_result(completions, finish_reasons, moves, view, seed, game, step, **_):
     """1 for a win and 0 for a loss, when the row's own game goes on with that move, and then with `expert`.
 
     All replies to a row meet the same cards, which takes much of the luck out of their differences.
@@ -40,7 +40,7 @@ def game_result(completions, moves, view, seed, game, step, **_):
     expert = agents.load("expert", **grpo.TABLE)
     results = []
     for row, completion in enumerate(completions):
-        move = read_move(completion, moves[row])
+        move = read_move(completion, moves[row], finish_reasons[row])
         if move is None:
             results.append(llm.INVALID_REWARD)
             continue
@@ -79,7 +79,12 @@ class Curve(TrainerCallback):
 
     def evaluate(self, model, steps):
         columns = {name: [row[name] for row in self.rows] for name in self.rows[0]}
-        rewards = llm.reward(completions=self.replies(model, columns["prompt"]), **columns)
+        replies = self.replies(model, columns["prompt"])
+        rewards = llm.reward(
+            completions=[self.tokenizer.decode(tokens, skip_special_tokens=True) for tokens in replies],
+            finish_reasons=[grpo.finish_reason(tokens, self.tokenizer) for tokens in replies],
+            **columns,
+        )
         regrets = [
             max(values) - statistics.mean(values) if reward == llm.INVALID_REWARD else -reward
             for reward, values in zip(rewards, columns["action_values"], strict=True)
@@ -108,10 +113,7 @@ class Curve(TrainerCallback):
                     do_sample=False,
                     use_cache=True,
                 )
-            texts = self.tokenizer.batch_decode(
-                outputs[:, inputs.input_ids.shape[1] :], skip_special_tokens=True
-            )
-            replies.update(zip(batch, texts, strict=True))
+            replies.update(zip(batch, outputs[:, inputs.input_ids.shape[1] :].tolist(), strict=True))
         return [replies[prompt] for prompt in prompts]
 
 

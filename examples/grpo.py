@@ -23,7 +23,7 @@ from trevite.train import llm
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FOLDER = "runs/grpo"
 TABLE = {"game": "stop", "players": 3}
-REPLY_TOKENS = 5  # enough for " [keep]" and the end of the text
+REPLY_TOKENS = 4  # " [", the move, "]" and the end of the text
 SETTINGS = {
     "output_dir": FOLDER,
     "use_cpu": not torch.cuda.is_available(),
@@ -34,7 +34,7 @@ SETTINGS = {
 }
 
 
-def warm_start(model, tokenizer, steps=12):
+def warm_start(model, tokenizer, steps=20):
     """Teach only the form of a reply: the move in each example is drawn at random."""
     rows = llm.dataset(**TABLE, positions=8 * steps, brief=True)
     rng = random.Random(0)
@@ -46,6 +46,12 @@ def warm_start(model, tokenizer, steps=12):
 def train(model, tokenizer, steps=100, seed=0, reward=llm.reward, callbacks=None):
     """Each step samples four replies to each of four new positions."""
     rows = llm.dataset(**TABLE, positions=4 * steps, seed=seed, min_gap=0.05, brief=True)
+
+    def reward_if_finished(completion_ids, **columns):
+        """TRL gives no finish reasons, and a reply that was cut off is no move."""
+        finish_reasons = [finish_reason(tokens, tokenizer) for tokens in completion_ids]
+        return reward(finish_reasons=finish_reasons, **columns)
+
     config = GRPOConfig(
         **SETTINGS,
         seed=seed,
@@ -53,13 +59,13 @@ def train(model, tokenizer, steps=100, seed=0, reward=llm.reward, callbacks=None
         per_device_train_batch_size=16,
         num_generations=4,
         max_completion_length=REPLY_TOKENS,
-        learning_rate=5e-5,
+        learning_rate=3e-5,
         scale_rewards="none",  # the default divides by each group's spread, so all mistakes would weigh alike
         entropy_coef=0.04,  # without it the model soon makes one move everywhere, and learns no more
     )
     trainer = GRPOTrainer(
         model,
-        reward_funcs=reward,
+        reward_funcs=reward_if_finished,
         args=config,
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,
@@ -67,6 +73,10 @@ def train(model, tokenizer, steps=100, seed=0, reward=llm.reward, callbacks=None
     )
     trainer.train()
     return trainer
+
+
+def finish_reason(tokens, tokenizer):
+    return "stop" if tokens[-1] == tokenizer.eos_token_id else "length"
 
 
 def as_agent(model, tokenizer, name):
@@ -77,8 +87,9 @@ def as_agent(model, tokenizer, name):
         inputs = tokenizer(prompt, return_tensors="pt").to(model.device)
         outputs = model.generate(**inputs, max_new_tokens=REPLY_TOKENS, do_sample=False)
         reply = outputs[0, inputs.input_ids.shape[1] :]
-        finish_reason = "stop" if reply[-1] == tokenizer.eos_token_id else "length"
-        return agents.Reply(tokenizer.decode(reply, skip_special_tokens=True), finish_reason)
+        return agents.Reply(
+            tokenizer.decode(reply, skip_special_tokens=True), finish_reason(reply, tokenizer)
+        )
 
     return agents.TextAgent(ask, concurrency=1, name=name, brief=True)
 

@@ -60,6 +60,7 @@ PROMISED = {
         "learn_best_reply",
         "train",
     ],
+    "trevite.train.llm": ["INVALID_REWARD", "dataset", "prompt", "reward"],
     "trevite.train.sweep": ["Measures", "Point", "Summary", "TrialResult", "run_sweep"],
 }
 

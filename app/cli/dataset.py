@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import Game, Players, Report, Rules, Seed, rules_from
+from trevite.cli.options import Extrapolate, Game, Players, Report, Rules, Seed, rules_from
 from trevite.common.words import counted
 
 
@@ -51,6 +51,7 @@ def command(
     samples: Samples = None,
     threads: Threads = None,
     out: Out = None,
+    extrapolate: Extrapolate = False,
 ) -> Report:
     """Write positions for training a language model: each prompt, with the value of every legal move."""
     from trevite.train import llm
@@ -70,6 +71,7 @@ def command(
         samples=samples,
         threads=threads,
         out=out,
+        extrapolate=extrapolate,
         allow_code=True,
         progress=True,
     )

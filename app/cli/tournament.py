@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AGENTS, Game, Players, Report, Rules, Scheduler, Seed, Workers, rules_from
+from trevite.cli.options import (
+    AGENTS,
+    Extrapolate,
+    Game,
+    Players,
+    Report,
+    Rules,
+    Scheduler,
+    Seed,
+    Workers,
+    rules_from,
+)
 
 Agents = Annotated[list[str], typer.Argument(metavar="AGENT...", help=f"Two or more of: {AGENTS}.")]
 Names = Annotated[
@@ -37,6 +48,7 @@ def command(
     resume: Resume = False,
     workers: Workers = 1,
     scheduler: Scheduler = None,
+    extrapolate: Extrapolate = False,
 ) -> Report:
     """Play agents against each other and at mixed tables, and write an HTML report and a CSV."""
     from trevite.arena.tournament import run_tournament
@@ -55,6 +67,7 @@ def command(
         resume=resume,
         workers=workers,
         scheduler=scheduler,
+        extrapolate=extrapolate,
         allow_code=True,
         progress=True,
     )

@@ -44,6 +44,7 @@ class Job:
     spec: Spec
     seed: int
     deals: range
+    extrapolate: bool = False
 
     @property
     def rotations(self) -> int:
@@ -78,13 +79,13 @@ class WinCounts:
         self.truncated += other.truncated
 
 
-def plan_jobs(agents: Sequence[Named], spec: Spec, seed: int, deals: int) -> Iterator[Job]:
+def plan_jobs(agents: Sequence[Named], spec: Spec, seed: int, deals: int, extrapolate: bool) -> Iterator[Job]:
     """Jobs that give every matchup as many games as `deals` deals played from every seat."""
     for matchup in _matchups(len(agents), spec.players):
         seated = tuple(agents[entrant] for entrant in matchup.entrants)
         total = deals * spec.players if matchup.kind == "alone" else deals
         for first in range(0, total, JOB_DEALS):
-            yield Job(matchup, seated, spec, seed, range(first, min(total, first + JOB_DEALS)))
+            yield Job(matchup, seated, spec, seed, range(first, min(total, first + JOB_DEALS)), extrapolate)
 
 
 def _matchups(agents: int, players: int) -> list[Matchup]:
@@ -105,7 +106,7 @@ def play_job(job: Job, answers: Answers | None = None, count: Count = lambda _: 
     :param count: is told of each number of games that end
     """
     # Whoever planned the job has already opened these names, under their own `allow_code`.
-    agents = [resolve(agent, job.spec, allow_code=True) for agent in job.agents]
+    agents = [resolve(agent, job.spec, allow_code=True, extrapolate=job.extrapolate) for agent in job.agents]
     line_ups = _line_ups(job)
     counts = WinCounts.empty(job.rows)
     for rotation in range(job.rotations):

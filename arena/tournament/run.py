@@ -47,6 +47,7 @@ def run_tournament(
     resume: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
+    extrapolate: bool = False,
     allow_code: bool = False,
     progress: bool = False,
 ) -> Standings:
@@ -63,6 +64,7 @@ def run_tournament(
     :param resume: go on in `out`, and ask for no reply that is there
     :param workers: local processes, or else `scheduler`, a Dask address. Neither changes the result. The
         games of a language model are played in this process.
+    :param extrapolate: as for `agents.load`
     :param allow_code: permit the names `py:`, `sb3:` and `chat:`
     :param progress: report on standard error
     """
@@ -70,7 +72,7 @@ def run_tournament(
         raise FieldError("agents", f"a tournament takes a list of 2 to {MAX_AGENTS}")
     if names is not None and len(names) != len(agents):
         raise FieldError("names", f"needs one for each of the {len(agents)} agents, not {len(names)}")
-    opened = [open_agent(agent, allow_code) for agent in agents]
+    opened = [open_agent(agent, allow_code, extrapolate) for agent in agents]
     spec = choose_table(opened, game, players, rules)
     seated = [agent.for_table(spec) for agent in opened]
     games = default_games(spec, opened) if games is None else whole_number("games", games, 1, MAX_GAMES)
@@ -80,6 +82,7 @@ def run_tournament(
         deals=max(MIN_DEALS, math.ceil(games / spec.players)),
         seated=seated,
         for_jobs=[_for_jobs(name, agent) for name, agent in zip(agents, opened, strict=True)],
+        extrapolate=extrapolate,
     )
     exploit = _will_exploit(spec, exploit)
     total_games = sum(job.games for job in tournament.jobs())
@@ -116,9 +119,10 @@ class _Tournament:
     deals: int
     seated: list[Agent]
     for_jobs: list[Named]
+    extrapolate: bool
 
     def jobs(self) -> Iterator[Job]:
-        return plan_jobs(self.for_jobs, self.spec, self.seed, self.deals)
+        return plan_jobs(self.for_jobs, self.spec, self.seed, self.deals, self.extrapolate)
 
     def has_language_model(self, entrants: Sequence[int]) -> bool:
         return bool(text_agents(self.seated[entrant] for entrant in entrants))
@@ -126,7 +130,7 @@ class _Tournament:
     def study(self, cluster: Cluster, exploit: bool) -> dict[int, Study]:
         """By entrant, for all but the language models, which give no probabilities."""
         jobs = [
-            StudyJob(entrant, agent, self.spec, exploit)
+            StudyJob(entrant, agent, self.spec, exploit, self.extrapolate)
             for entrant, agent in enumerate(self.for_jobs)
             if not self.has_language_model([entrant])
         ]

@@ -13,6 +13,7 @@ class StudyJob(NamedTuple):
     agent: Named
     spec: Spec
     exploit: bool
+    extrapolate: bool
 
 
 class Study(NamedTuple):
@@ -27,7 +28,8 @@ def study(job: StudyJob) -> Study:
     from trevite.agents.exact import exploit
     from trevite.arena.charts import chart_png, has_chart
 
-    agent = resolve(job.agent, job.spec, allow_code=True)  # as in `play_job`
+    # Whoever planned the job has already opened this name, under their own `allow_code`.
+    agent = resolve(job.agent, job.spec, allow_code=True, extrapolate=job.extrapolate)
     if agent.why_not_exact(job.spec):
         return Study(gain=None, chart=None)
     return Study(

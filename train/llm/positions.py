@@ -68,6 +68,7 @@ def dataset(
     samples: int | None = None,
     threads: int | None = None,
     out: str | os.PathLike[str] | None = None,
+    extrapolate: bool = False,
     allow_code: bool = False,
     progress: bool = False,
 ) -> list[Json]:
@@ -88,6 +89,7 @@ def dataset(
         with a control variate, such as Giardino fiorito.
     :param threads: by default the machine's cores. It changes no row.
     :param out: a new file to write the rows to, as JSON Lines
+    :param extrapolate: as for `agents.load`
     :param allow_code: permit the names `py:`, `sb3:` and `chat:`
     :param progress: report on standard error
     """
@@ -99,8 +101,8 @@ def dataset(
         raise FieldError("min_gap", f"must be a win rate below 1, such as 0.02, not {short_repr(min_gap)}")
     if out is not None:
         _check_new_file(Path(out))
-    opponent = open_agent(against, allow_code)
-    player = opponent if agent is None else open_agent(agent, allow_code)
+    opponent = open_agent(against, allow_code, extrapolate)
+    player = opponent if agent is None else open_agent(agent, allow_code, extrapolate)
     spec = choose_table([player, opponent], game, players, rules)
     need_turns(spec.game)
     seed = checked_seed(seed)
