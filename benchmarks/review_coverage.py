@@ -43,10 +43,8 @@ def intervals(agent, expert, reviews, samples):
     if first.exact:
         return np.array([arena.review(agent, expert, games=GAMES, seed=seed).ci95 for seed in range(reviews)])
     played = Games(agent, expert, first.spec, 0)
-    played.play(reviews * GAMES)
-    sums = summed_advantages(
-        played, reviews * GAMES, Grader(expert, first.spec, samples=first.samples, exact=False)
-    )
+    played.play(range(reviews * GAMES))
+    sums = summed_advantages(played, Grader(expert, first.spec, samples=first.samples, exact=False))
     ends = np.array([win_rate_from_advantages(first.spec, run)[1] for run in sums.reshape(reviews, GAMES)])
     np.testing.assert_allclose(ends[0], first.ci95, atol=1e-9)
     return ends

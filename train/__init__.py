@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from trevite.train.best_reply import learn_best_reply
+from trevite.arena.lower_bounds import LowerBound
+from trevite.train.best_response import learn_best_reply
 from trevite.train.dataset import Collector, Decisions, Trajectories
 from trevite.train.runs.run import Run, train
 
@@ -17,6 +18,7 @@ __all__ = [
     "Algorithm",
     "Collector",
     "Decisions",
+    "LowerBound",
     "Minibatch",
     "PolicyOutputs",
     "Run",

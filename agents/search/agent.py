@@ -9,19 +9,20 @@ import numpy as np
 from trevite.agents.base import Agent
 from trevite.agents.kinds.heuristic import certain
 from trevite.agents.loading import Named, open_agent
+from trevite.agents.search.grader import MAX_SAMPLES, usual_samples
 from trevite.agents.search.opponents import memoryless_policy, plain_table, why_not
 from trevite.agents.search.racing import race
 from trevite.agents.seats import Seats
 from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import InputError, whole_number
 from trevite.common.types import Floats, Integers, Masks
+from trevite.envs.chance.asking import Meter
 from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, read_view
 
-DEFAULT_SAMPLES = 8192
-MAX_SAMPLES = 10_000_000
+DEFAULT_SAMPLES = 16_384
 POSITIONS_A_PART = 64
 MAX_REMEMBERED = 200_000  # moves
 
@@ -32,7 +33,8 @@ class Search(Agent):
     It reads its seat's view and nothing else, and the same view always gets the same move.
 
     :param against: an agent without a memory, named as for `agents.load`
-    :param samples: the most deals for one move. Plain moves take about a hundred
+    :param samples: the most deals for one move. Plain moves take far fewer. By default 16,384, or 2,048 in a
+        game with a control variate, such as Giardino fiorito
     :param seed: of those deals
     :param threads: by default the machine's cores, if `against` is `thread_safe`. It changes no move
     """
@@ -43,19 +45,20 @@ class Search(Agent):
     def __init__(
         self,
         against: Named = "expert",
-        samples: int = DEFAULT_SAMPLES,
+        samples: int | None = None,
         *,
         seed: int | None = 0,
         threads: int | None = None,
         allow_code: bool = False,
     ) -> None:
         self.against = open_agent(against, allow_code)
-        self.samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+        self.samples = None if samples is None else whole_number("samples", samples, 1, MAX_SAMPLES)
         self.seed = checked_seed(seed)
         ThreadPool(threads)  # which checks the number
         self.threads = threads
         self.spec = self.against.spec
         self.name = f"search against {self.against.name}"
+        self.decisions = Meter()  # that `against` has made in its rollouts
         self._moves: dict[int, int] = {}  # by the key of a view. Small tables show the same ones again
 
     def for_table(self, spec: Spec) -> Self:
@@ -84,6 +87,7 @@ class Search(Agent):
 
     def _choose(self, spec: Spec, views: list[Position]) -> list[int]:
         policy = memoryless_policy(self.against, spec)
+        samples = self.samples or usual_samples(spec, DEFAULT_SAMPLES)
         positions = Positions.of_views(spec, views, self.seed)
         keys = positions.keys.tolist()
         moves = {key: move for key in keys if (move := self._moves.get(key)) is not None}
@@ -93,10 +97,11 @@ class Search(Agent):
             count = max(-(-len(new_rows) // POSITIONS_A_PART), thread_pool.threads_for(len(new_rows)))
             parts = np.array_split(new_rows, count) if len(new_rows) else []
             chosen = thread_pool.run(
-                lambda part, _: race(positions[parts[part]], policy, self.samples), len(parts)
+                lambda part, _: race(positions[parts[part]], policy, samples), len(parts)
             )
         for part, actions in zip(parts, chosen, strict=True):
             moves |= dict(zip(positions.keys[part].tolist(), actions.tolist(), strict=True))
+        self.decisions.add(policy.decisions.total)
         if len(self._moves) > MAX_REMEMBERED:
             self._moves.clear()
         self._moves |= moves

@@ -7,9 +7,8 @@ import numpy as np
 from trevite.agents.base import Agent
 from trevite.agents.protocol import as_played, compiled_policy, refuse_if_bypassed
 from trevite.common.errors import InputError
-from trevite.common.types import Doubles
+from trevite.common.types import Doubles, Floats, Masks
 from trevite.envs.chance.asking import MemorylessPolicy
-from trevite.envs.chance.sampler import Positions
 from trevite.envs.spec import Spec
 
 
@@ -42,8 +41,7 @@ def memoryless_policy(against: Agent, spec: Spec) -> MemorylessPolicy:
     )
 
 
-def policy_at(policy: MemorylessPolicy, positions: Positions) -> Doubles:
-    """How the policy itself would move at each position: (positions, actions)."""
-    observations = np.ascontiguousarray(positions.observations[:, : policy.spec.size])
-    answers = policy.probabilities(observations, positions.masks.copy())
-    return as_played(policy, answers, positions.masks)  # type: ignore[arg-type]
+def policy_at(policy: MemorylessPolicy, observations: Floats, masks: Masks) -> Doubles:
+    """How the policy itself would move, as (positions, actions). It may be shown more slots than it reads."""
+    answers = policy.probabilities(np.array(observations[:, : policy.spec.size]), masks.copy())
+    return as_played(policy, answers, masks)  # type: ignore[arg-type]

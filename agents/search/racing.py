@@ -13,7 +13,8 @@ from trevite.envs.chance.asking import MemorylessPolicy
 from trevite.envs.chance.sampler import Chains, Positions, derived
 from trevite.envs.engine.layout import players_in
 
-FIRST_DEALS = 128
+STAGES = 7  # of doubling, from the first to all the samples
+MIN_FIRST_DEALS = 32
 FIRST_CHAINS = 4
 MAX_CHAINS = 16  # a position's chains are split in two at each stage, up to this many
 SWEEPS = 8  # of burn-in, once no move is a surprise
@@ -24,7 +25,7 @@ DEALS_AT_ONCE = 8192
 # deals, since a few short chains may all have missed a kind of deal.
 DROP = 2.5
 DROP_THE_POLICYS = 6.0
-DEALS_TO_DROP_THE_POLICYS = 2048
+SHARE_TO_DROP_THE_POLICYS = 1 / 8  # of the samples
 # Standard errors by which another action must lead at the end. Noise alone would otherwise choose it.
 LEAD_TO_DEVIATE = 0.5
 
@@ -72,7 +73,7 @@ def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Intege
 def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon: Horizon) -> Integers:
     game = positions.spec.game
     allowance = 0.0 if game.add_luck else 0.5
-    usual = policy_at(policy, positions).argmax(axis=1)
+    usual = policy_at(policy, positions.observations, positions.masks).argmax(axis=1)
     chosen = usual.copy()
     racing = positions.masks > 0
     tally = _Tally(*racing.shape)
@@ -82,8 +83,9 @@ def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon:
     chains = (
         positions[rows.repeat(chains_each)].afresh(np.tile(np.arange(chains_each), len(rows))).chains(SWEEPS)
     )
+    first_deals = max(samples >> STAGES, MIN_FIRST_DEALS)
     while len(rows):
-        stage = max(min(max(tally.deals, FIRST_DEALS), samples - tally.deals) // chains_each, 1)
+        stage = max(min(max(tally.deals, first_deals), samples - tally.deals) // chains_each, 1)
         _play_stage(chains, chains_each, rows, racing, stage, tally, policy, horizon)
         tally.deals += stage * chains_each
 
@@ -91,12 +93,12 @@ def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon:
         is_usual = np.arange(racing.shape[1]) == usual[rows, None]
         usual_is_close = (racing[rows] & is_usual & (leads < LEAD_TO_DEVIATE)).any(axis=1)
         chosen[rows] = np.where(usual_is_close, usual[rows], leaders)
-        stays_anyway = is_usual & (tally.deals < DEALS_TO_DROP_THE_POLICYS)
+        stays_anyway = is_usual & (tally.deals < SHARE_TO_DROP_THE_POLICYS * samples)
         racing[rows] &= stays_anyway | (leads < np.where(is_usual, DROP_THE_POLICYS, DROP))
 
         goes_on = (racing[rows].sum(axis=1) > 1) & (tally.deals < samples)
         rows = rows[goes_on]
-        copies = 2 if chains_each < MAX_CHAINS and tally.deals > FIRST_DEALS else 1
+        copies = 2 if chains_each < MAX_CHAINS and tally.deals > first_deals else 1
         chains = chains[np.flatnonzero(goes_on.repeat(chains_each)).repeat(copies)]
         chains = chains.with_keys(derived(chains.keys, np.arange(len(chains)) % copies))
         chains_each *= copies

@@ -30,16 +30,16 @@ def advantages_of(values: Doubles, policy: Doubles, actions: Integers) -> Double
     return np.asarray((policy * np.nan_to_num(played[:, None] - values)).sum(axis=1))
 
 
-def summed_advantages(played: Games, games: int, grader: Grader, count: Count = lambda _: None) -> Doubles:
+def summed_advantages(played: Games, grader: Grader, count: Count = lambda _: None) -> Doubles:
     """Each game's sum. It values only the actions that this takes, so it is far quicker than a review.
 
     :param count: is told of each number of moves that are done
     """
-    sums = np.zeros(games)
+    sums = np.zeros(len(played.games))
     for some in runs_of_games(played.moves, MOVES_AT_ONCE):
         moves = played.moves[some]
         positions = played.positions(moves, grader.seed)
-        policy = policy_at(grader.policy, positions)
+        policy = policy_at(grader.policy, positions.observations, positions.masks)
         wanted = policy > 0
         wanted[np.arange(len(moves)), moves["action"]] = True
         rows = np.flatnonzero(wanted.sum(axis=1) > 1)
@@ -47,7 +47,9 @@ def summed_advantages(played: Games, games: int, grader: Grader, count: Count = 
         only_differences = Horizon(ties_played_every=0)
         values = grader.values(positions[rows], horizon=only_differences, wanted=wanted[rows], count=count)
         np.add.at(
-            sums, moves["game"][rows], advantages_of(values.values, policy[rows], moves["action"][rows])
+            sums,
+            moves["game"][rows] - played.games.start,
+            advantages_of(values.values, policy[rows], moves["action"][rows]),
         )
     return sums
 

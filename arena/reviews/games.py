@@ -55,17 +55,19 @@ class Games:
         self._notes: defaultdict[int, dict[int, Json]] = defaultdict(dict)  # by game and step
         #: The agent's choices, in the order of the games and their steps.
         self.moves: Records = np.zeros(0, MOVE)
+        self.games = range(0)
         self.truncated = 0
 
     def play(
         self,
-        games: int,
+        games: range,
         threads: int | None = None,
         answers: Answers | None = None,
         count: Count = lambda _: None,
         witness: Witness | None = None,
     ) -> None:
-        """Play games 0 to `games` - 1, and keep the agent's `moves`."""
+        """Play those games of the seed, and keep the agent's `moves`."""
+        self.games = games
         parts = [self.moves]
 
         def watch(tables: Tables, asked: Asked) -> None:
@@ -82,7 +84,14 @@ class Games:
                 witness(moves, *self._spec.gather(tables.records, asked.rows))
 
         for finished in play_around(
-            self._spec, self._agents, games, self._seed, threads=threads, watch=watch, answers=answers
+            self._spec,
+            self._agents,
+            len(games),
+            self._seed,
+            first_game=games.start,
+            threads=threads,
+            watch=watch,
+            answers=answers,
         ):
             self.truncated += int(finished.truncated.sum())
             count(len(finished.games))

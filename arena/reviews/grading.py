@@ -79,7 +79,7 @@ class Grades:
         for some in runs_of_games(moves, MOVES_AT_ONCE):
             positions = self._source.positions(moves[some], self._grader.seed)
             values = self._grader.values(positions, horizon=Horizon(ties_played_every=4), count=count)
-            policy = policy_at(self._grader.policy, positions)
+            policy = policy_at(self._grader.policy, positions.observations, positions.masks)
             actions = moves["action"][some]
             estimates = self._keep(moves[some], values)
             grades = self._blank_grades(moves[some], positions.observations)

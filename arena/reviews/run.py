@@ -101,7 +101,7 @@ def review(
         played = Games(player, opponent, spec, seed)
         grades = Grades(grader, played)
         with counting(f"{player.name} against {opponent.name}", games, progress) as count:
-            played.play(games, threads, answers, count, grades.add_exact if grader.exact else None)
+            played.play(range(games), threads, answers, count, grades.add_exact if grader.exact else None)
         if not grader.exact:
             with counting("Grading", len(played.moves), progress, "moves") as count:
                 grades.add_sampled(played.moves, count)

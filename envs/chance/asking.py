@@ -6,8 +6,9 @@ serves a compiled policy, a network and a user's Python alike.
 """
 
 import functools
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,19 @@ class Questions(NamedTuple):
 Advance = Callable[[Any, Questions], int]
 
 
+class Meter:
+    """A total that several threads may add to."""
+
+    _lock = threading.Lock()
+
+    def __init__(self) -> None:
+        self.total = 0
+
+    def add(self, amount: int) -> None:
+        with self._lock:
+            self.total += amount
+
+
 @dataclass(frozen=True)
 class MemorylessPolicy:
     """How the other seats play: one distribution over the actions for each summary observation.
@@ -43,6 +57,7 @@ class MemorylessPolicy:
     :param spec: the table, with as many slots as the policy reads
     :param probabilities: from observations (n, size) and masks (n, actions) to probabilities (n, actions)
     :param compiled: given the most rows, its kernel and that kernel's parameters, or None if it has none
+    :param decisions: counts the rows that it has answered, which measures work the same way on any machine
     """
 
     name: str
@@ -50,6 +65,7 @@ class MemorylessPolicy:
     probabilities: Callable[[Floats, Masks], Floats]
     compiled: Callable[[int], tuple[Any, Any] | None]
     thread_safe: bool
+    decisions: Meter = field(default_factory=Meter)
 
     def answer_until_done(self, advance: Advance, state: Any, max_rows: int) -> None:
         """Call `advance` and the policy in turn. A compiled policy never comes back to Python."""
@@ -62,30 +78,36 @@ class MemorylessPolicy:
         )
         if compiled := self.compiled(max_rows):
             policy_kernel, parameters = compiled
-            status = _compiled_loop(advance, policy_kernel)(state, questions, parameters)
+            answered = _compiled_loop(advance, policy_kernel)(state, questions, parameters)
         else:
-            status = self._python_loop(advance, state, questions)
-        if status == UNUSABLE:
+            answered = self._python_loop(advance, state, questions)
+        if answered == UNUSABLE:
             raise InputError(f"{self.name} gave probabilities that are negative, not finite, or all illegal")
+        self.decisions.add(answered)
 
     def _python_loop(self, advance: Advance, state: Any, questions: Questions) -> int:
+        """It returns how many rows it answered, or `UNUSABLE`."""
+        answered = 0
         while (rows := advance(state, questions)) >= 0:
             if rows:
                 masks = questions.masks[:rows].copy()  # a user's agent may write to them
                 answers = self.probabilities(questions.observations[:rows], masks)
                 questions.probabilities[:rows] = checked_probabilities(self.name, answers, masks)
-        return rows
+            answered += rows
+        return answered if rows == DONE else rows
 
 
 @functools.cache
 def _compiled_loop(advance: Advance, policy_kernel: Any) -> Callable[[Any, Questions, Any], int]:
     def answer_until_done(state: Any, questions: Questions, parameters: Any) -> int:
+        answered = 0
         while True:
             rows = advance(state, questions)
             if rows < 0:
-                return rows
+                return answered if rows == DONE else rows
             observations = questions.observations[:rows]
             policy_kernel(parameters, observations, questions.masks[:rows], questions.probabilities[:rows])
+            answered += rows
 
     return kernel(answer_until_done, advance.__name__)
 
