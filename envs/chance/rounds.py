@@ -57,6 +57,7 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("movers", np.uint8, (MAX_MOVES,)),
         ("generators", np.uint64, (MAX_MOVES,)),  # the table's `rng` before each move
         ("steps", np.uint32, (MAX_MOVES + 1,)),  # and its `steps`, which come last for the position
+        ("stacked", np.uint16),  # the position's. A made-up round may stack more of the deck
         ("last_shuffle", np.int64),  # which of the first move's shuffles began it, or 0 for none
         ("order", deck),  # the deck at that moment
         # One run of the rules.

@@ -164,6 +164,7 @@ def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scra
             table.leavers = 0
             if table.over:
                 return MISFIT
+        table.stacked = round.stacked
         witness(round, table.turn)
         return rows
 
@@ -223,11 +224,10 @@ def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
             copy(round.order, round.trial)
             round.steps[round.moves] = table.steps
             rng = table.rng
-            stacked = table.stacked
+            round.stacked = table.stacked
             is_faithful, observed = probe(chains[chain : chain + 1], questions, observation_bits, scratch)
             round.target = round.seen
             table.rng = rng
-            table.stacked = stacked
             for word in range(len(table.words)):
                 is_faithful &= table.words[word] == round.position[word]
             if not is_faithful:
