@@ -1,7 +1,5 @@
 """JSON from another program, refused before it can cost much time or memory."""
 
-from typing import Any
-
 from pydantic_core import from_json
 
 from trevite.common.errors import InputError
@@ -11,6 +9,8 @@ BOM = b"\xef\xbb\xbf"
 
 
 class TooLarge(InputError):
+    """A line or a body is longer than `MAX_BYTES`."""
+
     def __init__(self) -> None:
         super().__init__(f"the request is over the limit of 1 MB ({MAX_BYTES:,} bytes)")
 
@@ -19,7 +19,7 @@ class NotJson(InputError):
     """The bytes cannot be read at all, as against a request with a fault in one field."""
 
 
-def read_json(content: bytes) -> Any:
+def read_json(content: bytes) -> object:
     """Parse one line or body. The parser itself gives up at 200 levels of nesting."""
     if len(content) > MAX_BYTES:
         raise TooLarge

@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import logging
 import socket
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -23,7 +22,7 @@ STATUS: dict[type, int] = {NotJson: 400, TooLarge: 413}
 UNUSABLE = 422
 
 
-async def json_body(request: Request) -> Any:
+async def json_body(request: Request) -> object:
     """The request's JSON. Reading stops at the size limit, whether or not a length was declared."""
 
     async def read(scope: Scope, receive: Receive, _: Send) -> None:
@@ -61,7 +60,8 @@ def is_loopback(host: str) -> bool:
 
 def listen(host: str, port: int) -> socket.socket:
     """A listening socket, on any free port if `port` is 0."""
-    address = LOOPBACK if host == "localhost" else host, whole_number("--port", port, 0, 65_535)
+    port = whole_number("--port", port, 0, 65_535)
+    address = (LOOPBACK if host == "localhost" else host, port)
     try:
         bound = socket.create_server(address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
@@ -72,6 +72,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """The address at which a client reaches `listener`."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 

@@ -1,18 +1,17 @@
 """Drawing a table as text or as a picture, for one seat or for a spectator."""
 
-from typing import Any
-
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from trevite.envs.drawing.artists import scene_of
-from trevite.envs.drawing.scene import Card, Flight, Scene, Sight, Spread
+from trevite.envs.drawing.scene import Card, Choice, Flight, Middle, Place, Prompt, Scene, Sight, Spread
 from trevite.envs.drawing.stage import Stage
 from trevite.envs.drawing.text import write_scene
 from trevite.envs.live import LiveTable
 
 
-def render(live: LiveTable, mode: str | None, seat: int | None) -> Any:
+def render(live: LiveTable, mode: str | None, seat: int | None) -> str | NDArray[np.uint8] | None:
     """What `seat` sees, or with None what a spectator sees, in one of Gymnasium's render modes."""
     if mode is None:
         gymnasium.logger.warn('render() does nothing without a render_mode, such as "ansi" or "rgb_array"')
@@ -29,4 +28,16 @@ def render(live: LiveTable, mode: str | None, seat: int | None) -> Any:
     return text
 
 
-__all__ = ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"]
+__all__ = [
+    "Card",
+    "Choice",
+    "Flight",
+    "Middle",
+    "Place",
+    "Prompt",
+    "Scene",
+    "Sight",
+    "Spread",
+    "Stage",
+    "render",
+]

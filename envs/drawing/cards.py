@@ -14,7 +14,9 @@ from trevite.envs.drawing.suits import SUITS, suit_sign
 SHAPE = 1.56  # height / width
 DETAILED = 50  # the least width, in pixels, at which pips and figures can be made out
 SHEET_CARD = 200  # pixels: twice the width of a large card on a page
-PAPER, EDGE, WINE = "#fdf9ee", "#6f6754", "#8c2433"
+PAPER = "#fdf9ee"
+EDGE = "#6f6754"
+WINE = "#8c2433"
 
 # By rank: the pips in each row, from the top.
 PIP_ROWS = {
@@ -33,17 +35,27 @@ PIP_ROWS = {
 
 @functools.lru_cache(maxsize=1024)
 def card_sprite(name: str, faces: str, king: int, width: int, small: bool = False) -> Image.Image:
-    unit, small = width / 100, small or width < DETAILED
+    """A picture of one card. Callers share it.
+
+    :param name: such as "10D", or `BACK`
+    :param king: the highest rank, which decides the ranks that are court cards
+    :param small: draw the plain face of a small card, whatever the width
+    """
+    unit = width / 100
+    small = small or width < DETAILED
     pen = Pen((width, round(SHAPE * width)), unit)
     pen.box([0, 0, 99, 100 * SHAPE - 2], 9, PAPER, EDGE, 1.5)
     if name == BACK:
         _back(pen)
         return pen.finish()
-    rank, suit = int(name[:-1]), name[-1]
-    colour, court = SUITS[faces][suit][1], rank - (king - 2)
+    rank = int(name[:-1])
+    suit = name[-1]
+    colour = SUITS[faces][suit].colour
+    court = rank - (king - 2)  # from 0 for the lowest court card
     if court >= 0 and not small:
         COURTS[faces][court](pen, colour)
-    card, index = pen.finish(), _index(rank, court, faces)
+    card = pen.finish()
+    index = _index(rank, court, faces)
     if small:
         put(card, lettering(index, round(68 * unit), colour, bold=True), 50 * unit, 40 * unit)
         put(card, suit_sign(faces, suit, 72 * unit), 50 * unit, 112 * unit)
@@ -59,26 +71,35 @@ def card_sprite(name: str, faces: str, king: int, width: int, small: bool = Fals
 @functools.cache
 def pack_sheet(faces: str, king: int) -> bytes:
     """For the browser, as WebP: a column of backs and one for each rank; the suits' rows, large and small."""
-    sheet = Image.new("RGBA", (14 * SHEET_CARD, 8 * (height := round(SHAPE * SHEET_CARD))))
+    height = round(SHAPE * SHEET_CARD)
+    sheet = Image.new("RGBA", (14 * SHEET_CARD, 8 * height))
     for rank, (row, suit) in itertools.product(range(king + 1), enumerate("DCSB" * 2)):
-        card = card_sprite.__wrapped__(f"{rank}{suit}" if rank else BACK, faces, king, SHEET_CARD, row > 3)
+        name = f"{rank}{suit}" if rank else BACK
+        card = card_sprite.__wrapped__(name, faces, king, SHEET_CARD, small=row > 3)
         sheet.paste(card, (rank * SHEET_CARD, row * height))
-    sheet.save(content := io.BytesIO(), "WEBP", quality=90, method=0)
+    content = io.BytesIO()
+    sheet.save(content, "WEBP", quality=90, method=0)
     return content.getvalue()
 
 
 def _index(rank: int, court: int, faces: str) -> str:
+    """What is written in the card's corner."""
     if faces != "french":
         return str(rank)
-    return "JQK"[court] if court >= 0 else "A" if rank == 1 else str(rank)
+    if court >= 0:
+        return "JQK"[court]
+    return "A" if rank == 1 else str(rank)
 
 
 def _pips(card: Image.Image, rows: tuple[int, ...], faces: str, suit: str, unit: float) -> None:
-    tall, wide = 110 / len(rows), 86 / max(rows)
-    sign = suit_sign(faces, suit, min(tall, wide) * 0.96 * unit)
+    cell_height = 110 / len(rows)
+    cell_width = 86 / max(rows)
+    sign = suit_sign(faces, suit, min(cell_height, cell_width) * 0.96 * unit)
     for row, pips in enumerate(rows):
         for pip in range(pips):
-            put(card, sign, (50 + wide * (pip - (pips - 1) / 2)) * unit, (38 + tall * (row + 0.5)) * unit)
+            x = 50 + cell_width * (pip - (pips - 1) / 2)
+            y = 38 + cell_height * (row + 0.5)
+            put(card, sign, x * unit, y * unit)
 
 
 def _back(pen: Pen) -> None:

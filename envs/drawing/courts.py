@@ -5,7 +5,9 @@ from collections.abc import Callable
 from trevite.envs.drawing.pen import Colour, Pen, mirrored
 from trevite.envs.drawing.suits import BRONZE, GOLD, INK, RED, WOOD
 
-SKIN, FUR, GREY = "#f6cfa6", "#ffffff", "#b9b4ac"
+SKIN = "#f6cfa6"
+FUR = "#ffffff"
+GREY = "#b9b4ac"
 
 
 def _bust(pen: Pen, robe: Colour, hair: Colour, hair_length: float) -> None:

@@ -17,12 +17,15 @@ from trevite.envs.drawing.scene import BACK, Scene
 from trevite.envs.drawing.story import happenings
 from trevite.envs.replay import Replay
 
-DEFAULT_FRAMES, MAX_FRAMES = 120, 500
-DEFAULT_MILLISECONDS, LAST_FRAME_PAUSES = 700, 4
+DEFAULT_FRAMES = 120
+MAX_FRAMES = 500
+DEFAULT_MILLISECONDS = 700
+LAST_FRAME_PAUSES = 4  # the last frame stays as long as so many others
 COLOURS = 127  # and one more for "unchanged", within seven bits
 
 
 def check_pace(frames: int, milliseconds: int) -> None:
+    """Refuse a number of frames, or a time for each, that is out of range."""
     whole_number("frames", frames, 2, MAX_FRAMES)
     whole_number("milliseconds", milliseconds, 20, 60_000)
 
@@ -36,9 +39,11 @@ def write_gif(
 ) -> int:
     """Draw each step in which the viewer saw something, or `frames` of them. Returns the number drawn."""
     check_pace(frames, milliseconds)
-    steps = [step for step, _, events in happenings(replay, seat) if events or step == 0]
-    chosen = {steps[place] for place in np.linspace(0, len(steps) - 1, frames).round().astype(int)}
-    scenes, seen = [], []
+    eventful_steps = [step for step, _, events in happenings(replay, seat) if events or step == 0]
+    evenly = np.linspace(0, len(eventful_steps) - 1, frames).round().astype(int)
+    chosen = {eventful_steps[index] for index in evenly}
+    scenes = []
+    seen = []
     for step, live, events in happenings(replay, seat):
         seen += events
         if step in chosen:
@@ -54,12 +59,14 @@ def write_gif(
 
 def _palette(*scenes: Scene) -> Image.Image:
     """One palette for all frames, so that what stands still is stored once. It covers the court cards too."""
-    pictures, faces, king = [draw_scene(scene) for scene in scenes], scenes[0].faces, scenes[0].king
+    pictures = [draw_scene(scene) for scene in scenes]
+    faces = scenes[0].faces
+    king = scenes[0].king
     width, height = pictures[0].size
     sheet = Image.new("RGB", (width, height * len(pictures) + 100))
-    for place, picture in enumerate(pictures):
-        sheet.paste(picture, (0, height * place))
+    for index, picture in enumerate(pictures):
+        sheet.paste(picture, (0, height * index))
     names = [BACK, *(f"{rank}{suit}" for rank in (1, king - 1, king) for suit in "DCSB")]
-    for place, name in enumerate(names):
-        put(sheet, card_sprite(name, faces, king, 60), 32 + 64 * place, sheet.height - 50)
+    for index, name in enumerate(names):
+        put(sheet, card_sprite(name, faces, king, 60), 32 + 64 * index, sheet.height - 50)
     return sheet.quantize(COLOURS, Image.Quantize.FASTOCTREE)

@@ -15,8 +15,9 @@ class Pen:
     """A transparent sprite of `size` pixels, drawn on in units of `unit` pixels."""
 
     def __init__(self, size: tuple[int, int], unit: float = 1) -> None:
-        self._size, self._scale = size, unit * OVERSAMPLING
-        self._image = Image.new("RGBA", (size[0] * OVERSAMPLING, size[1] * OVERSAMPLING))
+        width, height = size
+        self._scale = unit * OVERSAMPLING
+        self._image = Image.new("RGBA", (width * OVERSAMPLING, height * OVERSAMPLING))
         self._draw = ImageDraw.Draw(self._image)
 
     def _scaled(self, points: Points) -> list[float]:
@@ -52,15 +53,16 @@ class Pen:
         )
 
     def finish(self) -> Image.Image:
+        """The sprite, at its own size."""
         return self._image.reduce(OVERSAMPLING)
 
 
 def mirrored(half: Points) -> list[float]:
     """A whole outline from its right half, about the line x = 50."""
-    left = [
-        value for x, y in reversed(list(zip(half[::2], half[1::2], strict=True))) for value in (100 - x, y)
-    ]
-    return [*half, *left]
+    outline = list(half)
+    for x, y in reversed(list(zip(half[::2], half[1::2], strict=True))):
+        outline += [100 - x, y]
+    return outline
 
 
 @functools.lru_cache(maxsize=64)
@@ -71,7 +73,9 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 @functools.lru_cache(maxsize=2048)
 def lettering(text: str, size: int, colour: Colour, bold: bool = False) -> Image.Image:
-    width, height = round(font(size).getlength(text)) + 2, round(1.25 * size)
+    """One line of text as a transparent sprite. Callers share it."""
+    width = round(font(size).getlength(text)) + 2
+    height = round(1.25 * size)
     sprite = Image.new("RGBA", (width, height), colour)
     mask = Image.new("L", sprite.size)
     ImageDraw.Draw(mask).text((1, 0), text, 255, font(size), stroke_width=size / 40 if bold else 0)

@@ -7,20 +7,23 @@ from PIL import Image
 
 from trevite.common.words import counted
 from trevite.envs.drawing import colours
+from trevite.envs.drawing.arrangement import HEADER, TILE_HEIGHT, TILE_WIDTH, arrangement
 from trevite.envs.drawing.cards import card_sprite
 from trevite.envs.drawing.middle import draw_middle
 from trevite.envs.drawing.pen import Colour, Pen, lettering, put
 from trevite.envs.drawing.scene import Place, Scene
-from trevite.envs.drawing.seating import HEADER, TILE, seating
 from trevite.envs.drawing.suits import INK, life_sign
 
 MAX_HEARTS = 4  # more lives than these are one heart and a number
-TITLE_LETTERS, NOTE_LETTERS = 75, 9
+TITLE_LETTERS = 75
+NOTE_LETTERS = 9
 
 
 def draw_scene(scene: Scene) -> Image.Image:
+    """An RGB picture, whose size depends on the number of seats alone."""
     players = len(scene.places)
-    layout, image = seating(players), _empty_table(players).copy()
+    layout = arrangement(players)
+    image = _empty_table(players).copy()
     title = textwrap.shorten(scene.title, TITLE_LETTERS, placeholder=" ...")
     put(image, lettering(title, 17, colours.TEXT, bold=True), 12, HEADER / 2, across=0)
     put(image, lettering(scene.status, 15, colours.SOFT), image.width - 12, HEADER / 2, across=1)
@@ -28,14 +31,16 @@ def draw_scene(scene: Scene) -> Image.Image:
     for seat, place in enumerate(scene.places):
         # Round a ring the viewer sits at the bottom, with the next player on the side that the game says.
         onward = (seat - (scene.viewer or 0)) * (-1 if scene.clockwise else 1)
-        put(image, _seat(scene, seat, place, layout.scale), *layout.spots[onward if layout.ring else seat])
+        centre = layout.centres[onward if layout.is_ring else seat]
+        put(image, _seat(scene, seat, place, layout.scale), centre.x, centre.y)
     return image
 
 
 @functools.lru_cache(maxsize=4)
 def _empty_table(players: int) -> Image.Image:
-    layout = seating(players)
-    image, pen = Image.new("RGB", layout.size, colours.ROOM), Pen(layout.size)
+    layout = arrangement(players)
+    image = Image.new("RGB", layout.size, colours.BACKGROUND)
+    pen = Pen(layout.size)
     pen.box(layout.felt, 40 if layout.scale == 1 else 120, colours.FELT, colours.RIM, 9)
     put(image, pen.finish(), image.width / 2, image.height / 2)
     return image
@@ -43,8 +48,10 @@ def _empty_table(players: int) -> Image.Image:
 
 @functools.cache
 def _plate(scale: float, fill: Colour, edge: Colour, dealer: bool) -> Image.Image:
-    pen = Pen((round(TILE[0] * scale), round(TILE[1] * scale)), scale)
-    pen.box([0, 0, TILE[0] - 0.5, TILE[1] - 0.5], 7, fill, edge, 1 if edge == colours.SEAT_EDGE else 2.2)
+    pen = Pen((round(TILE_WIDTH * scale), round(TILE_HEIGHT * scale)), scale)
+    pen.box(
+        [0, 0, TILE_WIDTH - 0.5, TILE_HEIGHT - 0.5], 7, fill, edge, 1 if edge == colours.SEAT_EDGE else 2.2
+    )
     if dealer:
         pen.disc(100, 12, 7, colours.TEXT)
     plate = pen.finish()
@@ -54,7 +61,10 @@ def _plate(scale: float, fill: Colour, edge: Colour, dealer: bool) -> Image.Imag
 
 
 def _seat(scene: Scene, seat: int, place: Place, scale: float) -> Image.Image:
-    edge = colours.TURN if place.to_move else colours.LOSS if place.marked else colours.SEAT_EDGE
+    """A seat's tile: its card on the left, and beside it the name, the lives or cards, and the note."""
+    edge = colours.LOSS if place.marked else colours.SEAT_EDGE
+    if place.to_move:
+        edge = colours.TURN
     tile = _plate(scale, colours.SEAT if place.playing else colours.EMPTY_SEAT, edge, place.dealer).copy()
 
     def write(text: str, colour: Colour, x: float, y: float, bold: bool = False) -> None:
@@ -64,9 +74,8 @@ def _seat(scene: Scene, seat: int, place: Place, scale: float) -> Image.Image:
         put(tile, card_sprite(place.card, scene.faces, scene.king, round(32 * scale)), 21 * scale, 29 * scale)
     name = f"You ({seat})" if seat == scene.viewer else f"Seat {seat}"
     write(name, colours.TEXT if place.playing else colours.FAINT, 41, 12, bold=True)
-    write(
-        place.note[:NOTE_LETTERS], colours.LOSS if place.marked and not place.card else colours.TURN, 41, 46
-    )
+    note_colour = colours.LOSS if place.marked and not place.card else colours.TURN
+    write(place.note[:NOTE_LETTERS], note_colour, 41, 46)
     if not place.playing:
         write("out", colours.FAINT, 41, 29)
     elif scene.unit == "lives" and place.holding:

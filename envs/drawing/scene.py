@@ -14,24 +14,37 @@ Spot = int | Literal["pot", "stock", "pile"]  # a number is a seat
 
 @dataclass(frozen=True)
 class Sight:
-    """All that a game may draw from. A seat's has no table, so its scene cannot show what it has not seen."""
+    """All that a game may draw from. A seat's has no table, so its scene cannot show what it has not seen.
+
+    :param seat: the viewer, or None for a spectator
+    :param view: the viewer's. A spectator's is that of the seat to move.
+    :param events: the latest that the viewer saw, oldest first
+    :param table: for a spectator, the game's own table with its hidden cards. None for a seat.
+    """
 
     spec: Spec
-    seat: int | None  # None for a spectator
-    view: Json  # a spectator's is that of the seat to move
-    events: list[Json]  # the latest, oldest first
-    table: Any  # a spectator's alone, and None for a seat
+    seat: int | None
+    view: Json
+    events: list[Json]
+    table: Any
 
     def since_last(self, kind: str) -> list[Json]:
-        """The last event of `kind` and those after it, or nothing if there is none."""
-        for place in reversed(range(len(self.events))):
-            if self.events[place]["type"] == kind:
-                return self.events[place:]
+        """The last event of the type `kind` and those after it, or nothing if there is none."""
+        for index in reversed(range(len(self.events))):
+            if self.events[index]["type"] == kind:
+                return self.events[index:]
         return []
 
 
 @dataclass(frozen=True)
 class Card:
+    """A card in a spread.
+
+    :param name: a code such as "10D", or "##" for one that lies face down
+    :param caption: is written below it. A number stands for that seat.
+    :param marked: draw attention to it
+    """
+
     name: str
     caption: str = ""
     marked: bool = False
@@ -48,33 +61,43 @@ class Spread:
 
 @dataclass
 class Place:
-    """One seat."""
+    """One seat, as it is shown.
 
-    holding: int | None  # lives or cards
+    :param holding: its lives or cards, if the game counts any
+    :param marked: it has just lost something
+    :param card: the one that lies before it
+    :param note: a word or two, in the colour that `tone` gives
+    """
+
+    holding: int | None
     playing: bool
     dealer: bool = False
     to_move: bool = False
-    marked: bool = False  # it has just lost something
+    marked: bool = False
     card: str | None = None
-    note: str = ""  # a word or two
-    tone: Tone = "plain"  # of the note
+    note: str = ""
+    tone: Tone = "plain"
 
 
 @dataclass
 class Middle:
-    """What lies between the seats. A game leaves out what it does not have."""
+    """What lies between the seats. A game leaves out what it does not have.
+
+    :param pot: in lives. `stock` and `pile` are in cards.
+    :param card: the one last turned
+    """
 
     heading: str = ""
     note: str = ""
     pot: int | None = None
     stock: int | None = None
     pile: int | None = None
-    card: str | None = None  # the one last turned
+    card: str | None = None
 
 
 @dataclass(frozen=True)
 class Flight:
-    """Something that crosses the table as a scene opens."""
+    """Something that crosses the table as a scene opens, between seats, "pot", "stock" and "pile"."""
 
     what: Literal["card", "coin", "hand"]
     start: Spot
@@ -83,25 +106,41 @@ class Flight:
 
 @dataclass
 class Scene:
+    """One picture of the table: a still, or one of the sequence that a person watches.
+
+    :param viewer: the seat whose knowledge it shows, or None for a spectator
+    :param faces: "italian" or "french"
+    :param king: the highest rank
+    :param unit: what a place's `holding` counts
+    :param places: one for each seat
+    :param clockwise: play passes to the left
+    :param lines: sentences below the spreads of a still
+    :param result: how the game ended, if it has
+    :param text: what is happening, in a scene of a sequence
+    :param beats: how long such a scene stays. The viewer's pace gives the length of a beat.
+    """
+
     title: str
     status: str
     viewer: int | None
     faces: str
-    king: int  # the highest rank
-    unit: str  # what a place's `holding` counts
+    king: int
+    unit: str
     places: list[Place]
-    clockwise: bool = False  # play passes to the left
+    clockwise: bool = False
     spreads: list[Spread] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     result: str = ""
     middle: Middle = field(default_factory=Middle)
-    text: str = ""  # what is happening, in a scene that is one of a sequence
-    beats: float = 0  # how long such a scene stays; the viewer's pace gives the length of a beat
+    text: str = ""
+    beats: float = 0
     flights: list[Flight] = field(default_factory=list)
 
 
 @dataclass
 class Choice:
+    """A button for one action, with the key that presses it."""
+
     action: int
     label: str
     key: str

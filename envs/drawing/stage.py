@@ -8,7 +8,7 @@ from trevite.common.types import Doubles, Json
 from trevite.envs.drawing.narrator import Narrator
 from trevite.envs.drawing.scene import Choice, Prompt
 
-WORTH_A_MENTION = 0.005  # the least probability of a move that a hint lists
+MIN_HINT_PROBABILITY = 0.005  # a rarer move is left out of a hint
 
 # Asks an agent in the person's place, as the table now stands: its move, and the probability of each.
 Advise = Callable[[], tuple[int, Doubles]]
@@ -17,10 +17,14 @@ Advise = Callable[[], tuple[int, Doubles]]
 class Stage(Narrator):
     """A game's drawing: how it is told and shown, as a `Narrator`, and how a person plays it."""
 
+    #: The rules in words, with a line for each paragraph.
     how_to_play: ClassVar[str] = ""
-    options: ClassVar[Mapping[str, tuple[str, str]]] = {}  # for a set-up: a label and a line on each rule
-    emblem: ClassVar[str] = "1D"  # the card that stands for the game in a menu
-    usual_level: ClassVar[int | None] = None  # of the bots that a person first meets, if not their best
+    #: For the set-up dialog, by rule option: a label, and a line that explains it.
+    options: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    #: The card that stands for the game in the set-up dialog.
+    emblem: ClassVar[str] = "1D"
+    #: The level of the bots that a person first meets, if it is not their best.
+    usual_level: ClassVar[int | None] = None
 
     @staticmethod
     def usual_rules(players: int) -> Json:
@@ -38,23 +42,30 @@ class Stage(Narrator):
 
     def asks(self, seat: int) -> bool:
         """Whether the game waits for a person at `seat`."""
-        return not self.live.over and bool(self.live.observe(seat)[1].any())
+        _, mask = self.live.observe(seat)
+        return not self.live.over and bool(mask.any())
 
     def ask(self, seat: int) -> Prompt:
+        """The question for a person at `seat`. By default it has a button for each of the game's moves."""
         return self.offer(seat, "Your move.", dict(enumerate(map(str.capitalize, self.spec.moves))))
 
     def offer(self, seat: int, text: str, labels: dict[int, str], keys: str = "1234567890") -> Prompt:
         """A prompt with a button for each action in `labels`, and a key as far as they go."""
-        self.active, mask = seat, self.live.observe(seat)[1]
-        key = dict.fromkeys(labels, "") | dict(zip(labels, keys, strict=False))
-        choices = [Choice(action, label, key[action], bool(mask[action])) for action, label in labels.items()]
+        self.active = seat
+        _, mask = self.live.observe(seat)
+        key_of = dict(zip(labels, keys, strict=False))
+        choices = [
+            Choice(action, label, key_of.get(action, ""), legal=bool(mask[action]))
+            for action, label in labels.items()
+        ]
         return Prompt(self.scene(text), choices=choices)
 
     def hint(self, prompt: Prompt, advise: Advise) -> str:
-        probabilities = advise()[1]
-        likely = [each for each in prompt.choices if probabilities[each.action] >= WORTH_A_MENTION]
-        likely.sort(key=lambda each: -probabilities[each.action])
-        return ", ".join(f"{each.label} ({probabilities[each.action]:.0%})" for each in likely)
+        """What an agent would do at `prompt`, in words. `advise()` gives its action and its probabilities."""
+        _, probabilities = advise()
+        likely = [choice for choice in prompt.choices if probabilities[choice.action] > MIN_HINT_PROBABILITY]
+        likely.sort(key=lambda choice: -probabilities[choice.action])
+        return ", ".join(f"{choice.label} ({probabilities[choice.action]:.0%})" for choice in likely)
 
     def plan(self, seat: int, action: int | None, slap_ms: float | None) -> list[int]:
         """The actions that an answer to the prompt stands for: one a step, until something happens."""

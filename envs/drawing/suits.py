@@ -3,13 +3,20 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from PIL import Image
 
 from trevite.envs.drawing.pen import Colour, Pen, mirrored
 
-INK, RED, GOLD, BLUE, GREEN = "#23201d", "#c3272b", "#f2b92c", "#23569e", "#2c7a36"
-BRONZE, STEEL, WOOD = "#96600a", "#9cc3e6", "#8a5526"
+INK = "#23201d"
+RED = "#c3272b"
+GOLD = "#f2b92c"
+BLUE = "#23569e"
+GREEN = "#2c7a36"
+BRONZE = "#96600a"
+STEEL = "#9cc3e6"
+WOOD = "#8a5526"
 
 
 def _coins(pen: Pen) -> None:
@@ -77,10 +84,25 @@ def _life(pen: Pen) -> None:
     _hearts(pen, "#ff6b62")
 
 
-# By faces and suit: the sign, and the colour of the suit's numbers and robes.
-SUITS: dict[str, dict[str, tuple[Callable[[Pen], None], Colour]]] = {
-    "italian": {"D": (_coins, BRONZE), "C": (_cups, RED), "S": (_swords, BLUE), "B": (_batons, GREEN)},
-    "french": {"D": (_diamonds, RED), "C": (_hearts, RED), "S": (_spades, INK), "B": (_clubs, INK)},
+class Suit(NamedTuple):
+    draw: Callable[[Pen], None]  # its sign
+    colour: Colour  # of its numbers and robes
+
+
+# By faces, and by the suit's letter.
+SUITS: dict[str, dict[str, Suit]] = {
+    "italian": {
+        "D": Suit(_coins, BRONZE),
+        "C": Suit(_cups, RED),
+        "S": Suit(_swords, BLUE),
+        "B": Suit(_batons, GREEN),
+    },
+    "french": {
+        "D": Suit(_diamonds, RED),
+        "C": Suit(_hearts, RED),
+        "S": Suit(_spades, INK),
+        "B": Suit(_clubs, INK),
+    },
 }
 
 
@@ -92,8 +114,10 @@ def _sprite(draw: Callable[[Pen], None], size: int) -> Image.Image:
 
 
 def suit_sign(faces: str, suit: str, size: float) -> Image.Image:
-    return _sprite(SUITS[faces][suit][0], round(size))
+    """A square picture of a suit's sign, `size` pixels wide."""
+    return _sprite(SUITS[faces][suit].draw, round(size))
 
 
 def life_sign(size: float) -> Image.Image:
+    """The heart that stands for a life."""
     return _sprite(_life, round(size))

@@ -12,9 +12,16 @@ GUTTER = "  |  "
 
 
 def write_scene(scene: Scene, names: Sequence[str] = ()) -> str:
-    notes = [f"{each.label}: {' '.join(map(_card, each.cards))}" for each in scene.spreads if each.cards]
-    notes += [*scene.lines, *([f"{scene.result}."] if scene.result else [])]
-    lines = [*_wrapped([f"{scene.title} ({scene.status})"]), *_seats(scene, names), *_wrapped(notes)]
+    """The title, a line for each seat, and then what lies in the middle.
+
+    :param names: what to call each seat, besides its number
+    """
+    spreads = [spread for spread in scene.spreads if spread.cards]
+    middle = [f"{spread.label}: {' '.join(map(_card, spread.cards))}" for spread in spreads]
+    middle += scene.lines
+    if scene.result:
+        middle.append(f"{scene.result}.")
+    lines = [*_wrapped([f"{scene.title} ({scene.status})"]), *_seats(scene, names), *_wrapped(middle)]
     return "\n".join(line.rstrip() for line in lines)
 
 
@@ -23,7 +30,8 @@ def _wrapped(lines: list[str]) -> list[str]:
 
 
 def _card(card: Card) -> str:
-    return f"{card.caption}{'=' * bool(card.caption)}{card.name}{'!' * card.marked}"
+    caption = f"{card.caption}=" if card.caption else ""
+    return f"{caption}{card.name}{'!' if card.marked else ''}"
 
 
 def _cells(seat: int, place: Place, names: Sequence[str]) -> list[str]:
@@ -38,7 +46,9 @@ def _cells(seat: int, place: Place, names: Sequence[str]) -> list[str]:
 
 
 def _seats(scene: Scene, names: Sequence[str]) -> list[str]:
-    cells = [["seat", "", scene.unit, "", ""], *(_cells(*each, names) for each in enumerate(scene.places))]
+    """A heading and a row for each seat, in as many columns as a large table needs and the width allows."""
+    cells = [["seat", "", scene.unit, "", ""]]
+    cells += [_cells(seat, place, names) for seat, place in enumerate(scene.places)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     heading, *rows = (
         " ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width) for row in cells

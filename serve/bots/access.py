@@ -3,9 +3,9 @@
 import re
 import secrets
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Depends, FastAPI, HTTPException
+from fastapi import Depends, FastAPI, HTTPException, params
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
@@ -26,11 +26,12 @@ def check_token(host: str, token: str | None) -> None:
         )
 
 
-def token_checks(token: str | None) -> list[Any]:
+def token_checks(token: str | None) -> list[params.Depends]:
     """The dependencies of a route that needs `token`."""
     if token is None:
         return []
-    wanted, bearer = token.encode(), HTTPBearer(auto_error=False)
+    wanted = token.encode()
+    bearer = HTTPBearer(auto_error=False)
 
     async def has_token(given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
         if given is None or not secrets.compare_digest(given.credentials.encode(), wanted):

@@ -103,5 +103,6 @@ def _load_rules() -> None:
 
 
 def _describe(name: str, agent: Agent) -> Served:
-    game, players = (agent.spec.game.name, agent.spec.players) if agent.spec else (None, None)
-    return Served(name=name, agent=agent.name, game=game, players=players)
+    if agent.spec is None:
+        return Served(name=name, agent=agent.name, game=None, players=None)
+    return Served(name=name, agent=agent.name, game=agent.spec.game.name, players=agent.spec.players)

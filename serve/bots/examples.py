@@ -1,7 +1,6 @@
 """Example requests for the OpenAPI page, each of which one of the agents served can answer."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from trevite.agents.base import Agent
 from trevite.common.errors import InputError
@@ -12,48 +11,54 @@ from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 from trevite.serve.positions import first_position
 
-SMALLEST = 2  # players: the table that `solved` works out soonest
+MIN_PLAYERS = 2  # the table that `solved` works out soonest
 
 
-def move_examples(agents: Mapping[str, Agent]) -> dict[str, Any]:
+def move_examples(agents: Mapping[str, Agent]) -> Json:
     """By title: a view of each game that is played here, and the same views in a list and in an envelope."""
-    views: Json = {}
-    for game in dict.fromkeys([*(each.spec.game for each in agents.values() if each.spec), *games()]):
+    agents_games = [agent.spec.game for agent in agents.values() if agent.spec]
+    by_title: Json = {}
+    for game in dict.fromkeys([*agents_games, *games()]):
         if request := _first_request(agents, game):
-            views.setdefault(game.title, request)
-    every = list(views.values())
-    return views | {"A list": every, "An envelope": {"id": "request-1", "seed": 1, "views": every}}
+            by_title.setdefault(game.title, request)
+    views = list(by_title.values())
+    return by_title | {"A list": views, "An envelope": {"id": "request-1", "seed": 1, "views": views}}
 
 
-def reaction_examples(agents: Mapping[str, Agent]) -> dict[str, Any]:
-    """The first card of a game."""
+def reaction_examples(agents: Mapping[str, Agent]) -> Json:
+    """By title: the first card of a game, as a match and as none."""
     request = _first_request(agents, MANACCIA)
     if request is None:
         return {}
     table: Json = {key: request[key] for key in ("agent", "events") if key in request}
     table["players"] = len(request["stacks"])
     if "events" in request:
-        stacks, turner = request["stacks"], request["turner"]
+        stacks = request["stacks"]
+        turner = request["turner"]
         if not request["pile"]:  # the count is yet to be spoken
             stacks[turner] -= 1
-            said = {"type": "say", "seat": turner, "number": 1}, {"type": "turn", "seat": turner, "count": 1}
-            table["events"] = [*table["events"], *said]
+            said = {"type": "say", "seat": turner, "number": 1}
+            turned = {"type": "turn", "seat": turner, "count": 1}
+            table["events"] = [*table["events"], said, turned]
         table |= {"seat": request["seat"], "stacks": stacks, "pile": 1, "turner": turner}
-    return {
-        title: {"card": card, "count": 1} | table for title, card in (("A match", "1B"), ("No match", "10D"))
-    }
+    return {"A match": {"card": "1B", "count": 1} | table, "No match": {"card": "10D", "count": 1} | table}
 
 
 def _first_request(agents: Mapping[str, Agent], game: Game) -> Json | None:
     """The first move of `game`, put to the first agent that plays it, at a table that it covers."""
-    for place, (name, agent) in enumerate(agents.items()):
-        spec = agent.spec or Spec.of(game.id, SMALLEST)
+    default_name = next(iter(agents))
+    for name, agent in agents.items():
+        spec = agent.spec or Spec.of(game.id, MIN_PLAYERS)
         if spec.game is not game:
             continue
         try:
             seated = agent.for_table(spec)
         except InputError:
             continue
-        view, _, _, events = first_position(spec)
-        return ({"agent": name} if place else {}) | view | ({"events": events} if seated.needs_events else {})
+        position = first_position(spec)
+        request: Json = {} if name == default_name else {"agent": name}
+        request |= position.view
+        if seated.needs_events:
+            request["events"] = position.events
+        return request
     return None

@@ -10,7 +10,7 @@ from trevite.common.errors import InputError
 from trevite.serve.bots.protocol import Exchange, ask_either, refusal
 from trevite.serve.limits import MAX_BYTES, read_json
 
-LONGEST_READ = MAX_BYTES + len(b"\r\n")
+MAX_READ = MAX_BYTES + len(b"\r\n")
 
 
 def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) -> None:
@@ -28,9 +28,9 @@ def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) ->
 
 def _lines(source: BinaryIO) -> Iterator[bytes]:
     """Of a line that is too long, only the start is given, and at once. The rest is never held."""
-    while line := source.readline(LONGEST_READ):
+    while line := source.readline(MAX_READ):
         content = line.removesuffix(b"\n").removesuffix(b"\r")
         if len(content) > MAX_BYTES or content.strip():
             yield content
-        while len(line) == LONGEST_READ and not line.endswith(b"\n"):
-            line = source.readline(LONGEST_READ)
+        while len(line) == MAX_READ and not line.endswith(b"\n"):
+            line = source.readline(MAX_READ)

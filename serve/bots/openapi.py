@@ -18,29 +18,29 @@ from trevite.serve.bots.protocol import MAX_QUESTIONS, Choice, Envelope
 from trevite.serve.schemas import event_schemas, schema_of, view_schema
 
 
-class Answer(BaseModel):
+class Reply(BaseModel):
     id: str | float | None = Field(None, description="The request's, if it had one.")
 
 
-class Decision(Answer):
+class ReplyWithMemory(Reply):
     memory: str | None = Field(
         None,
         description="Only from an agent that needs it: send it with this seat's next request in this game.",
     )
 
 
-class Move(Decision):
+class Move(ReplyWithMemory):
     action: int = Field(description="The sampled action.")
     move: str = Field(description="Its name in the game's own words.")
     probabilities: list[float] = Field(description="The chance of each action; 0 for an illegal one.")
 
 
-class Reaction(Decision):
+class Reaction(ReplyWithMemory):
     slap: bool
     delay_ms: int | None = Field(description="From the card to the slap; null if there is none.")
 
 
-class Refusal(Answer):
+class Refusal(Reply):
     error: str
     field: list[str | int] = Field([], description="The path to the fault in the request.")
 
@@ -68,21 +68,20 @@ REFUSALS = NO_TOKEN | {
 
 
 def move_body(examples: Mapping[str, object]) -> Json:
+    """The request body of `/v1/move`: a view of any game, a list of them, or an envelope."""
     view = {"oneOf": [_with_choice(view_schema(game), game) for game in games()]}
     choice: Json = schema_of(Choice) | {"description": Envelope.__doc__}
-    envelopes = [
-        choice
-        | {
-            "title": f"Envelope with {key}",
-            "properties": choice["properties"] | {key: held},
-            "required": [key],
-        }
-        for key, held in (("view", view), ("views", _list_of(view)))
-    ]
-    return _body([view, _list_of(view), *envelopes], examples)
+
+    def envelope(key: str, content: Json) -> Json:
+        properties = choice["properties"] | {key: content}
+        return choice | {"title": f"Envelope with {key}", "properties": properties, "required": [key]}
+
+    views = _list_of(view)
+    return _body([view, views, envelope("view", view), envelope("views", views)], examples)
 
 
 def reaction_body(examples: Mapping[str, object]) -> Json:
+    """The request body of `/v1/react`: a card, or a list of them."""
     card = _with_choice(schema_of(TurnedCard), MANACCIA)
     return _body([card, _list_of(card)], examples)
 
@@ -105,6 +104,6 @@ def _list_of(schema: Json) -> Json:
 def _body(forms: list[Json], examples: Mapping[str, object]) -> Json:
     content = {
         "schema": {"anyOf": forms},
-        "examples": {name: {"value": each} for name, each in examples.items()},
+        "examples": {name: {"value": example} for name, example in examples.items()},
     }
     return {"requestBody": {"required": True, "content": {"application/json": content}}}

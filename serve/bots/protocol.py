@@ -1,7 +1,7 @@
 """The bot protocol, the same on standard input and over HTTP: which requests there are, and their answers."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,17 +12,17 @@ from trevite.agents.wrappers.levels import FULL
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field, suggest
 from trevite.common.types import Json
 from trevite.common.validation import StrictModel, Whole, must_be, parse
+from trevite.serve.faults import blaming
 
 MAX_QUESTIONS = 10_000  # in one request
-LONGEST_ID = 200
-SHARED = ("agent", "level", "events", "memory")  # an envelope gives these as they are to its entries
+MAX_ID_LENGTH = 200
+SHARED_KEYS = ("agent", "level", "seed", "events", "memory")  # which an envelope gives to its entries
 
-Ask = Callable[..., Json]  # (agent, question, seed), then any `events` and `memory` by name
 Id = Annotated[
-    Annotated[str, Field(max_length=LONGEST_ID)]
+    Annotated[str, Field(max_length=MAX_ID_LENGTH)]
     | Annotated[int, Field(strict=True, ge=-(1 << 63), lt=1 << 64)]
     | Annotated[float, Field(strict=True)],
-    must_be(f"a number, or text of up to {LONGEST_ID} characters"),
+    must_be(f"a number, or text of up to {MAX_ID_LENGTH} characters"),
 ]
 
 
@@ -51,6 +51,13 @@ class Choice(Tagged):
         "the seat starts here, without its past.",
     )
 
+    def past(self) -> Json:
+        """Those of `events` and `memory` that were given."""
+        return given(events=self.events, memory=self.memory)
+
+
+CHOICE_KEYS = frozenset(Choice.model_fields)
+
 
 class Envelope(Choice):
     """One view or many. An entry's own keys come before the envelope's."""
@@ -59,34 +66,45 @@ class Envelope(Choice):
     views: list[Any] | None = None
 
 
-def ask_move(agent: Agent, view: Any, seed: int | None, **told: Any) -> Json:
-    return agent.move(view, seed, **told)
+def ask_move(agent: Agent, view: Any, choice: Choice) -> Json:
+    """The agent's move. It checks the view itself."""
+    return agent.move(view, choice.seed, **choice.past())
 
 
-def ask_reaction(agent: Agent, question: Any, seed: int | None, **told: Any) -> Json:
+def ask_reaction(agent: Agent, question: Any, choice: Choice) -> Json:
+    """Whether and when the agent slaps. An agent with a `react` of its own is asked through that."""
     if type(agent).react is Agent.react:
-        return agent.reaction(question, seed, **told)
-    delay = agent.react(**parse(TurnedCard, question).model_dump(exclude_unset=True), seed=seed)
+        return agent.reaction(question, choice.seed, **choice.past())
+    delay = agent.react(**parse(TurnedCard, question).model_dump(exclude_unset=True), seed=choice.seed)
     return {"slap": delay is not None, "delay_ms": delay}
 
 
-def ask_either(agent: Agent, question: Any, seed: int | None, **told: Any) -> Json:
+def ask_either(agent: Agent, question: object, choice: Choice) -> Json:
     """Where there are no routes, the key `card` tells a reaction from a view."""
     ask = ask_reaction if isinstance(question, dict) and "card" in question else ask_move
-    return ask(agent, question, seed, **told)
+    return ask(agent, question, choice)
+
+
+Ask = Callable[[Agent, object, Choice], Json]  # one of those three
 
 
 def refusal(error: InputError) -> Json:
     """The answer to a bad request. `field` is the path to the fault, where there is one."""
-    return {"error": str(error), **({"field": list(error.path)} if isinstance(error, FieldError) else {})}
+    answer: Json = {"error": str(error)}
+    if isinstance(error, FieldError):
+        answer["field"] = list(error.path)
+    return answer
 
 
 class Exchange:
     """One request and its reply. The request is a question, a list of them, or an envelope round either."""
 
-    def __init__(self, request: Any, agents: Mapping[str, Agent], ask: Ask) -> None:
-        self._request, self._agents, self._ask = request, agents, ask
-        self._tag: Json = {}  # the `id` that an error would repeat
+    def __init__(self, request: object, agents: Mapping[str, Agent], ask: Ask) -> None:
+        self._request = request
+        self._agents = agents
+        self._ask = ask
+        self._envelope_tag: Json = {}  # its `id`, which an answer or an error repeats
+        self._entry_tag: Json = {}  # that of the question in hand
         self.reply: Json | list[Json] = []
         self.refused = False
 
@@ -95,71 +113,89 @@ class Exchange:
         try:
             yield from self._answer_all()
         except InputError as error:
-            self.reply, self.refused = self._tag | refusal(error), True
+            self.reply = (self._envelope_tag or self._entry_tag) | refusal(error)
+            self.refused = True
 
     def _answer_all(self) -> Iterator[None]:
-        request, shared = self._request, Choice()
-        within: KeyPath = ()
-        if isinstance(request, dict) and ("view" in request or "views" in request):
-            self._tag = _tag_of(request)
-            shared = parse(Envelope, request)
-            if (shared.view is None) == (shared.views is None):
-                raise FieldError("view", "an envelope holds either one `view` or a list of `views`")
-            for key in given(events=shared.events, memory=shared.memory) if shared.view is None else ():
-                raise FieldError(key, "belongs to one seat: put it beside the keys of each entry of `views`")
-            within = ("views" if shared.view is None else "view",)
-            request = request[within[0]]
-            _named(self._agents, shared.agent)
-        if not isinstance(request, list):
-            self.reply = self._answer(request, shared, 0, within)
+        content = self._request
+        shared = Choice()
+        path: KeyPath = ()
+        if isinstance(content, dict) and ("view" in content or "views" in content):
+            shared = self._open_envelope(content)
+            key = "views" if shared.view is None else "view"
+            path = (key,)
+            content = content[key]
+        if not isinstance(content, list):
+            self.reply = self._answer(content, shared, 0, path)
             return
-        if len(request) > MAX_QUESTIONS:
-            raise FieldError(within, f"one request takes {MAX_QUESTIONS:,} entries, not {len(request):,}")
-        self.reply = answers = []
-        for place, question in enumerate(request):
-            answers.append(self._answer(question, shared, place, (*within, place)))
+        if len(content) > MAX_QUESTIONS:
+            raise FieldError(path, f"one request takes {MAX_QUESTIONS:,} entries, not {len(content):,}")
+        answers = []
+        for index, question in enumerate(content):
+            answers.append(self._answer(question, shared, index, (*path, index)))
             yield
+        self.reply = answers
 
-    def _answer(self, question: Any, shared: Choice, place: int, within: KeyPath) -> Json:
-        """A fault is raised with its whole path."""
-        outer = self._tag
-        with in_field(*within, nested=True):
-            tag = _tag_of(question)
-            self._tag = outer or tag
-            own, question = _split(question)
-            seed = None if shared.seed is None else shared.seed + place
-            keys = given(**{key: getattr(shared, key) for key in SHARED}, seed=seed)
-            keys |= given(**{key: getattr(own, key) for key in (*SHARED, "seed")})
-            agent = _named(self._agents, keys.pop("agent", None))
-            if "level" in keys:
-                agent = agent.at_level(keys.pop("level"))
-            _check_taken(agent, keys.keys() - {"seed"})
-            answer = (tag or outer) | self._ask(agent, question, keys.pop("seed", None), **keys)
-        self._tag = outer
-        return answer
+    def _open_envelope(self, request: Json) -> Envelope:
+        self._envelope_tag = _tag_of(request)
+        envelope = parse(Envelope, request)
+        if (envelope.view is None) == (envelope.views is None):
+            raise FieldError("view", "an envelope holds either one `view` or a list of `views`")
+        if envelope.views is not None and envelope.past():
+            key = next(iter(envelope.past()))
+            raise FieldError(key, "belongs to one seat: put it beside the keys of each entry of `views`")
+        _named(self._agents, envelope.agent)
+        return envelope
+
+    def _answer(self, entry: object, shared: Choice, index: int, path: KeyPath) -> Json:
+        """The answer to entry number `index`. A fault is raised with its whole path in the request."""
+        self._entry_tag = {}
+        with in_field(*path, nested=True):
+            self._entry_tag = _tag_of(entry)
+            choice, question = _split(entry, shared, index)
+            agent = _named(self._agents, choice.agent)
+            if choice.level is not None:
+                agent = agent.at_level(choice.level)
+            _check_move_takes(agent, choice.past())
+            with blaming(agent.name):
+                answer = self._ask(agent, question, choice)
+        return (self._entry_tag or self._envelope_tag) | answer
 
 
-def _check_taken(agent: Agent, keys: set[str]) -> None:
+def _check_move_takes(agent: Agent, keys: Iterable[str]) -> None:
     """An agent's own `move` may take no more than a view and a seed."""
-    for key in keys if type(agent).move is not Agent.move else ():
+    if type(agent).move is Agent.move:
+        return
+    for key in keys:
         try:
             inspect.signature(agent.move).bind_partial(**{key: None})
         except TypeError:
             raise FieldError(key, f"{agent.name} has its own move, which takes no {key}") from None
 
 
-def _tag_of(question: Any) -> Json:
+def _tag_of(question: object) -> Json:
     """Read apart from the other keys, so that a fault in one of those still gets it back."""
     if not isinstance(question, dict) or question.get("id") is None:
         return {}
     return parse(Tagged, {"id": question["id"]}).model_dump()
 
 
-def _split(question: Any) -> tuple[Choice, Any]:
-    if not isinstance(question, dict):
-        return Choice(), question
-    rest = dict(question)
-    return parse(Choice, {key: rest.pop(key) for key in Choice.model_fields if key in rest}), rest
+def _split(entry: object, shared: Choice, index: int) -> tuple[Choice, object]:
+    """An entry's choice, with the envelope's `shared` keys where it has none, and the question without it."""
+    question = entry
+    choice_keys = {}
+    if isinstance(entry, dict):
+        question = {key: value for key, value in entry.items() if key not in CHOICE_KEYS}
+        choice_keys = {key: value for key, value in entry.items() if key in CHOICE_KEYS}
+    choice = parse(Choice, choice_keys)
+    inherited = {
+        key: value
+        for key in SHARED_KEYS
+        if (value := getattr(shared, key)) is not None and getattr(choice, key) is None
+    }
+    if "seed" in inherited:
+        inherited["seed"] += index
+    return (choice.model_copy(update=inherited) if inherited else choice), question
 
 
 def _named(agents: Mapping[str, Agent], name: str | None) -> Agent:

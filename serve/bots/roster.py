@@ -9,7 +9,7 @@ from trevite.agents.base import Agent
 from trevite.common.errors import InputError, brief
 from trevite.common.types import Json
 
-LABELLED = re.compile(r"([\w-]+)=(.+)")
+LABELLED = re.compile(r"(?P<label>[\w-]+)=(?P<agent>.+)")
 
 
 def load_roster(
@@ -19,7 +19,8 @@ def load_roster(
     roster: dict[str, Agent] = {}
     for name in names:
         labelled = None if _is_path(name) else LABELLED.fullmatch(name)
-        label, source = labelled.groups() if labelled else (name, name)
+        label = labelled["label"] if labelled else name
+        source = labelled["agent"] if labelled else name
         if label in roster:
             raise InputError(f"two agents are called {brief(label)}: name one as LABEL=AGENT")
         roster[label] = agents.load(source, game, players, rules, seed, allow_code=True)
@@ -28,4 +29,5 @@ def load_roster(
 
 def _is_path(name: str) -> bool:
     """Sweeps name their folders `lr=0.01`. Such a folder, or a path through it, holds no label."""
-    return any(os.path.lexists(each) for each in (name, re.split(r"[/\\@]", name)[0]))
+    first_part = re.split(r"[/\\@]", name)[0]
+    return os.path.lexists(name) or os.path.lexists(first_part)

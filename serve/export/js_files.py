@@ -18,29 +18,61 @@ from trevite.agents.wrappers import levels
 from trevite.common.errors import InputError
 from trevite.common.types import Json
 from trevite.envs.drawing.rulebook import rules_of
+from trevite.envs.engine.game import Game
 from trevite.envs.engine.layout import Layout
 from trevite.envs.spec import Spec
 from trevite.serve.bots.openapi import Move, Reaction
 from trevite.serve.bots.protocol import Choice
-from trevite.serve.export.coverage import coverage
+from trevite.serve.export.bundle import Bundle
+from trevite.serve.export.coverage import Coverage, coverage
 from trevite.serve.export.js_types import declarations
 from trevite.serve.schemas import event_schemas, schema_of, view_schema
 
 FORMAT = 1
 SOURCES = Path(__file__).parent / "js"
-SHARED = "checks", "luck", "seats", "network", "trackers", "memory"  # what every encoder builds on
+SHARED = "checks", "random", "seats", "network", "trackers", "memory"  # what every encoder builds on
 # The games with an encoder there, and the sources that each needs besides its own.
 ENCODED = {"stop-v0": [], "giardino_fiorito-v0": [], "manaccia-v0": ["reflex"]}
+JSON_TYPES = {str: "string", int: "integer", dict: "object"}
 # The sources are modules that import each other. Joined in one scope, they need neither word.
 MODULE_WORDS = re.compile(r"^import [^;]*;\n+|^export ", re.MULTILINE)
 
 
-def js_files(agent: Agent, spec: Spec) -> tuple[dict[str, bytes | str], Json]:
-    """Three files by name, and a report. They cover every table that `agent` does; `spec` is the default."""
-    game = spec.game
-    if game.id not in ENCODED:
-        raise InputError(f"{game.title} has no JavaScript encoder; there is one for {', '.join(ENCODED)}")
-    full, seated = agent.at_level(levels.FULL), agent.for_table(spec).for_views()
+def js_files(agent: Agent, spec: Spec) -> Bundle:
+    """The module, its declarations and a demo. They cover every table that `agent` does.
+
+    :param spec: the demo's table, and the module's default one
+    """
+    seated = _exportable(agent, spec)
+    about: Json = {
+        "format": FORMAT,
+        "agent": seated.name,
+        "game": spec.game.name,
+        "version": spec.game.version,
+        "title": spec.game.title,
+        "players": spec.players,
+        "rules": spec.options,
+        "level": agent.level if isinstance(agent, levels.Level) else levels.FULL,
+    }
+    schemas = _schemas(spec)
+    covered = coverage(agent.at_level(levels.FULL), spec)
+    module = _module(spec.game, {"about": about} | _checks(spec, schemas) | _play(covered, spec))
+    files: dict[str, bytes | str] = {
+        "bot.mjs": module,
+        "bot.d.mts": _declarations(spec.game, schemas, about),
+        "demo.html": _demo_page(spec, module),
+    }
+    max_players = max(players for variant in covered.variants for players in variant.networks)
+    return Bundle(files, about | {"networks": len(covered.networks), "most_players": max_players})
+
+
+def _exportable(agent: Agent, spec: Spec) -> Agent:
+    """The agent that answers views at `spec`, if the module can play for it."""
+    if spec.game.id not in ENCODED:
+        raise InputError(
+            f"{spec.game.title} has no JavaScript encoder; there is one for {', '.join(ENCODED)}"
+        )
+    seated = agent.for_table(spec).for_views()
     if not isinstance(seated.at_level(levels.FULL), Network):
         raise InputError(
             f"{seated.name} is no perceptron or recurrent network of trevite's, so it has no JavaScript "
@@ -51,27 +83,35 @@ def js_files(agent: Agent, spec: Spec) -> tuple[dict[str, bytes | str], Json]:
             f"{seated.name} reads the recall observation, which the JavaScript module cannot write: "
             "export it as ONNX, or serve it with trevite serve"
         )
-    about: Json = {"format": FORMAT, "agent": seated.name, "game": game.name, "version": game.version}
-    about |= {"title": game.title, "players": spec.players, "rules": spec.options}
-    about["level"] = agent.level if isinstance(agent, levels.Level) else levels.FULL
-    schemas, reacts = _schemas(spec), "reflex" in ENCODED[game.id]
-    data: Json = {"about": about} | _checks(spec, schemas) | _play(full, spec)
-    module = (
+    return seated
+
+
+def _reacts(game: Game) -> bool:
+    return "reflex" in ENCODED[game.id]
+
+
+def _module(game: Game, data: Json) -> str:
+    exported = "InputError, about, move, react" if _reacts(game) else "InputError, about, move"
+    return (
         f"// A bot for {game.title}, exported by trevite {trevite.__version__} under the MIT licence.\n\n"
         f"const DATA = {json.dumps(data, separators=(',', ':'))};\n\n"
-        + _joined(SOURCES, *SHARED, game.name, "bot", *ENCODED[game.id])
-        + f"\nexport {{ InputError, about, move{', react' if reacts else ''} }};\n"
+        f"{_joined(SOURCES, *SHARED, game.name, 'bot', *ENCODED[game.id])}\n"
+        f"export {{ {exported} }};\n"
     )
+
+
+def _declarations(game: Game, schemas: dict[str, Json], about: Json) -> str:
+    unused = () if _reacts(game) else ("TurnedCard", "Reaction")
+    types = {name: schema for name, schema in schemas.items() if name not in unused}
+    properties = {key: {"type": JSON_TYPES[type(value)]} for key, value in about.items()}
+    return declarations(types | {"About": {"properties": properties, "required": list(about)}})
+
+
+def _demo_page(spec: Spec, module: str) -> str:
     page = (SOURCES / "demo" / "page.html").read_text("utf-8")
-    page = page.replace("@SCRIPT@", _joined(SOURCES / "demo", game.name, "table"))
+    page = page.replace("@SCRIPT@", _joined(SOURCES / "demo", spec.game.name, "table"))
     page = page.replace("@BOT@", base64.b64encode(module.encode()).decode())
-    page = page.replace("@RULES@", "\n".join(f"<p>{html.escape(text)}</p>" for text in rules_of(spec)))
-    if not reacts:
-        del schemas["TurnedCard"], schemas["Reaction"]
-    schemas["About"] = {"properties": {key: _kind(value) for key, value in about.items()}, "required": about}
-    files: dict[str, bytes | str] = {"bot.mjs": module, "bot.d.mts": declarations(schemas), "demo.html": page}
-    sizes = [players for variant in data["variants"] for players in variant["networks"]]
-    return files, about | {"networks": len(data["networks"]), "most_players": max(sizes)}
+    return page.replace("@RULES@", "\n".join(f"<p>{html.escape(text)}</p>" for text in rules_of(spec)))
 
 
 def _joined(folder: Path, *names: str) -> str:
@@ -80,7 +120,7 @@ def _joined(folder: Path, *names: str) -> str:
 
 def _schemas(spec: Spec) -> dict[str, Json]:
     """By the name of its type in TypeScript."""
-    options: Json = schema_of(Choice) | {"description": "How well to answer, by what luck, and knowing what."}
+    options: Json = schema_of(Choice) | {"description": "The level, the seed, and the seat's past."}
     del options["properties"]["agent"]
     options["properties"]["events"] |= {"anyOf": [{"items": {"type": "GameEvent"}}, {"type": "null"}]}
     view = view_schema(spec.game)
@@ -95,41 +135,40 @@ def _schemas(spec: Spec) -> dict[str, Json]:
     }
 
 
-def _kind(value: object) -> Json:
-    return {"type": {str: "string", int: "integer", dict: "object"}[type(value)]}
-
-
 def _checks(spec: Spec, schemas: dict[str, Json]) -> Json:
     """What the module refuses by."""
-    choice = schema_of(Choice)
     return {
         "most_players": spec.game.most_players,
         "own_rules": spec.changed_rules,
         "view": schemas["View"],
         "card": schemas["TurnedCard"],
         "rules": schema_of(spec.game.rules),
-        "choice": choice,
+        "choice": schema_of(Choice),
         "events": event_schemas(spec.game),
         "token": schema_of(MemoryToken),
     }
 
 
-def _play(agent: Agent, spec: Spec) -> Json:
-    networks, variants = coverage(agent, spec)
+def _play(covered: Coverage, spec: Spec) -> Json:
+    """What the module plays by."""
+    observations = dict.fromkeys(network.observes for network in covered.networks)
     return {
         "mistakes": levels.RANDOM_MOVES,
         "readiness": READINESS,
-        "layouts": {each.observes: _offsets(spec.observed(each.observes).layout) for each in networks},
+        "layouts": {name: _offsets(spec.observed(name).layout) for name in observations},
         "options_of_play": list(spec.rules.of_play()),
-        "variants": variants,
-        "networks": list(map(_network, networks)),
+        "variants": [variant._asdict() for variant in covered.variants],
+        "networks": [_network(network) for network in covered.networks],
     }
 
 
 def _offsets(layout: Layout) -> Json:
-    parts = {"head": layout.head_features, "slot": layout.slot_features}
-    offsets = {part: [(each.name, each.offset) for each in features] for part, features in parts.items()}
-    return offsets | {"head_size": layout.head_size, "slot_size": layout.slot_size}
+    return {
+        "head": [(feature.name, feature.offset) for feature in layout.head_features],
+        "slot": [(feature.name, feature.offset) for feature in layout.slot_features],
+        "head_size": layout.head_size,
+        "slot_size": layout.slot_size,
+    }
 
 
 def _network(network: Network) -> Json:

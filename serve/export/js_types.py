@@ -40,15 +40,18 @@ def declarations(schemas: dict[str, Json]) -> str:
 
 
 def _type(schema: Json, indent: str) -> str:
+    """A JSON Schema as a TypeScript type, whose later lines begin with `indent`."""
     if "anyOf" in schema:
-        return " | ".join(dict.fromkeys(_type(each, indent) for each in schema["anyOf"]))
+        return " | ".join(dict.fromkeys(_type(form, indent) for form in schema["anyOf"]))
     if "enum" in schema:
         return " | ".join(map(json.dumps, schema["enum"]))
     if "items" in schema:
         return f"Array<{_type(schema['items'], indent)}>"
     if "properties" not in schema:
-        return str(PLAIN.get(kind := schema.get("type", "unknown"), kind))
-    inner, required = indent + "  ", schema.get("required", ())
+        json_type: str = schema.get("type", "unknown")
+        return PLAIN.get(json_type, json_type)
+    inner = indent + "  "
+    required = schema.get("required", ())
     keys = (
         f"{_comment(part, inner)}{inner}{key}{'' if key in required else '?'}: {_type(part, inner)};\n"
         for key, part in schema["properties"].items()

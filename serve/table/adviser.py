@@ -8,7 +8,7 @@ from trevite.common.errors import InputError
 from trevite.common.types import Doubles
 from trevite.envs.drawing.scene import Prompt
 from trevite.envs.drawing.stage import Stage
-from trevite.serve.table.faults import blaming
+from trevite.serve.faults import blaming
 
 NO_MOVE = "No hint: its reply named no legal move."
 

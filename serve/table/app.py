@@ -3,7 +3,7 @@
 import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import Depends, FastAPI, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -36,8 +36,8 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
-LONGEST_SLAP_MS = 60_000
-Body = Annotated[Any, Depends(json_body)]
+MAX_SLAP_MS = 60_000
+Body = Annotated[object, Depends(json_body)]
 After = Annotated[int | None, Query(description="The number of the last update that this tab has seen.")]
 Tab = Annotated[str, Header(max_length=100, description="A name that the page draws each time it loads.")]
 
@@ -46,11 +46,11 @@ class Answer(StrictModel):
     """The person's move. For an open card in Manaccia, `slap_ms`, or nothing to let it pass."""
 
     action: Whole | None = None
-    slap_ms: Annotated[Real, Field(ge=0, le=LONGEST_SLAP_MS)] | None = None
+    slap_ms: Annotated[Real, Field(ge=0, le=MAX_SLAP_MS)] | None = None
 
 
 def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = None) -> FastAPI:
-    """With `replay`, the page opens on it."""
+    """The page and its routes. With `replay`, the page opens on it."""
     tables = lobby or Lobby()
     app = FastAPI(title="trevite table", version=trevite.__version__, docs_url=None, redoc_url=None)
     refuse_as_json(app, {NoSuchTable: 404, Outdated: 409, LobbyFull: 429})
@@ -159,7 +159,7 @@ async def _replay_sent(request: Request) -> Replay:
     return await run_in_threadpool(_replay_in, body)
 
 
-def _replay_in(body: Any) -> Replay:
+def _replay_in(body: object) -> Replay:
     if not isinstance(body, dict) or not {"format", "game", "actions"} <= body.keys():
         raise InputError("this file is not a replay, or has been cut short")
     if isinstance(body["format"], int) and body["format"] > FORMAT:
@@ -180,7 +180,8 @@ def _match(session: Session) -> Match:
 
 def _describe(session: Session) -> Json:
     """What stays the same throughout a game."""
-    stage, spec = session.stage, session.live.spec
+    stage = session.stage
+    spec = session.live.spec
     aim, *rules = rules_of(spec)
     return {
         "game": spec.game.name,

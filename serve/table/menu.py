@@ -20,7 +20,7 @@ from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.game import Game
 from trevite.envs.registry import find, games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
-from trevite.serve.table.faults import blaming
+from trevite.serve.faults import blaming
 from trevite.serve.table.session import Match
 
 MAX_SEATS = 30

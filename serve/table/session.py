@@ -14,8 +14,8 @@ from trevite.envs.drawing.scene import Prompt, Scene
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import MAX_STEPS, Replay
 from trevite.envs.spec import Spec
+from trevite.serve.faults import blaming
 from trevite.serve.table.adviser import Adviser, count_invalid
-from trevite.serve.table.faults import blaming
 
 PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
 PERSONS_NAME = "person"  # in a replay

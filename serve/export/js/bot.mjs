@@ -3,9 +3,9 @@
 import { brief, checkSeat, isMapping, parse, refuse, sum } from "./checks.mjs";
 import { DATA } from "./data.mjs";
 import { BY_SEAT, atTable, read } from "./game.mjs";
-import { luckOf } from "./luck.mjs";
+import { generatorOf } from "./random.mjs";
 import { checkEvents, checkFirst, checkNext, readToken, refuseToken, writeToken } from "./memory.mjs";
-import { think } from "./network.mjs";
+import { forward } from "./network.mjs";
 import { observe } from "./seats.mjs";
 
 export const about = DATA.about;
@@ -18,7 +18,7 @@ export function splitRequest(request, options) {
   const { id, level, seed, events, memory, ...question } = { ...request, ...options };
   const choice = parse(DATA.choice, { id, level, seed, events, memory });
   if (!Number.isSafeInteger(choice.seed ?? 0)) refuse("seed", "must be below 2 ** 53, or it is rounded");
-  return [choice, question];
+  return { choice, question };
 }
 
 export const tagged = (id, answer) => (id === null ? answer : { id, ...answer });
@@ -62,18 +62,19 @@ function atLevel(probabilities, level, { mask, window }) {
     const ready = window.closes ? 1 : (DATA.readiness[level][window.tick] ?? 1);
     return [wait + slap * (1 - ready), slap * ready, ...rest];
   }
-  const [mistakes, legal] = [DATA.mistakes[level], sum(mask)];
-  return probabilities.map((own, action) => (1 - mistakes) * own + (mistakes * mask[action]) / legal);
+  const mistakes = DATA.mistakes[level];
+  const legal = sum(mask);
+  return probabilities.map((probability, action) => (1 - mistakes) * probability + (mistakes * mask[action]) / legal);
 }
 
-function sample(probabilities, luck) {
-  const point = luck.uniform() * sum(probabilities);
+function sample(probabilities, rng) {
+  const point = rng.uniform() * sum(probabilities);
   let reached = 0;
   return probabilities.findIndex((probability) => (reached += probability) > point);
 }
 
-/** The answer to a view, for a `choice` that has been checked. */
-export function answer(question, choice) {
+/** A checked view with its defaults, its rules, and the game's reading of it. */
+function readView(question) {
   checkGame(question.game);
   const view = parse(DATA.view, question);
   if (![null, about.version].includes(view.version)) {
@@ -85,36 +86,63 @@ export function answer(question, choice) {
   checkSeat("seat", view.seat, players);
   checkSeat("turn", view.turn, players);
   if (view.over) refuse("over", "the game has ended, so there is no move");
-  const position = read(view, rules);
-  const network = networkFor(rules, players);
+  return { view, players, rules, position: read(view, rules) };
+}
 
-  const raw = network.observes === "raw";
-  if (raw && choice.events === null)
-    refuse("events", `are required: ${about.agent} reads what its seat has seen`);
-  const keeps = raw || network.memory > 0;
-  if (!keeps && choice.memory) refuse("memory", `is from another agent: ${about.agent} keeps none, so send none`);
+const needsToken = (network) => network.observes === "raw" || network.memory > 0;
+
+/** Whose a token is. It is refused from any other agent, table or seat. */
+function ownerOf(network, { view, players, rules }) {
   const table = [players, ...DATA.options_of_play.map((option) => rules[option])];
-  const own = { format: 2, agent: network.checksum, game: `${about.game}-v${about.version}`, table, seat: view.seat };
-  const token = choice.memory ? readToken(choice.memory, own) : null;
-  const events = raw ? checkEvents(choice.events, players, position.highestRank) : null;
-  if (token) checkNext(token.standing, view, events);
-  else if (keeps && choice.memory === null) checkFirst({ ...view, rules }, events);
-  let news = [...checkEvents(token?.events ?? [], players, position.highestRank), ...(events ?? [])];
-  let memory = token ? (token.state.memory ?? []) : Array(network.memory).fill(0);
-  if (memory.length !== network.memory || !Array.from(memory).every(Number.isFinite)) refuseToken();
+  return { format: 2, agent: network.checksum, game: `${about.game}-v${about.version}`, table, seat: view.seat };
+}
 
-  let probabilities = position.mask;
+/** What the seat knows besides its view: the GRU's `memory`, and the `news` that it has not yet decided on. */
+function recall(network, seen, choice) {
+  const { view, players, rules, position } = seen;
+  const readsEvents = network.observes === "raw";
+  if (readsEvents && choice.events === null) {
+    refuse("events", `are required: ${about.agent} reads what its seat has seen`);
+  }
+  if (choice.memory && !needsToken(network)) {
+    refuse("memory", `is from another agent: ${about.agent} keeps none, so send none`);
+  }
+  const token = choice.memory ? readToken(choice.memory, ownerOf(network, seen)) : null;
+  const events = readsEvents ? checkEvents(choice.events, players, position.highestRank) : null;
+  if (token) checkNext(token.standing, view, events);
+  else if (needsToken(network) && choice.memory === null) checkFirst({ ...view, rules }, events);
+
+  const news = [...checkEvents(token?.events ?? [], players, position.highestRank), ...(events ?? [])];
+  const memory = token ? (token.state.memory ?? []) : Array(network.memory).fill(0);
+  if (memory.length !== network.memory || !Array.from(memory).every(Number.isFinite)) refuseToken();
+  return { news, memory };
+}
+
+/** The answer to a view, for a `choice` that has been checked. */
+export function answer(question, choice) {
+  const seen = readView(question);
+  const { view, players, rules, position } = seen;
+  const network = networkFor(rules, players);
+  let { news, memory } = recall(network, seen, choice);
+
+  let probabilities = position.mask; // a forced move is no decision, and leaves the memory as it is
   if (sum(position.mask) > 1) {
     const observation = observe(position.features(news), DATA.layouts[network.observes], network.slots);
-    [probabilities, memory] = think(network, observation, position.mask, memory);
-    [probabilities, news] = [atLevel(probabilities, choice.level ?? about.level, position), []];
+    const output = forward(network, observation, position.mask, memory);
+    probabilities = atLevel(output.probabilities, choice.level ?? about.level, position);
+    memory = output.nextMemory;
+    news = [];
   }
-  const action = sample(probabilities, luckOf(choice.seed));
-  const kept = keeps && { memory: writeToken({ ...own, state: network.memory ? { memory } : {}, events: news }, view) };
-  return { action, move: position.moves[action], probabilities, ...kept };
+  const action = sample(probabilities, generatorOf(choice.seed));
+  const result = { action, move: position.moves[action], probabilities };
+  if (needsToken(network)) {
+    const state = network.memory ? { memory } : {};
+    result.memory = writeToken({ ...ownerOf(network, seen), state, events: news }, view);
+  }
+  return result;
 }
 
 export function move(view, options = {}) {
-  const [choice, question] = splitRequest(view, options);
+  const { choice, question } = splitRequest(view, options);
   return tagged(choice.id, answer(question, choice));
 }

@@ -15,7 +15,7 @@ export function refuse(field, problem) {
   throw new InputError(field, problem);
 }
 
-export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 export const isMapping = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function brief(value) {
@@ -24,32 +24,32 @@ export function brief(value) {
 }
 
 const KINDS = {
-  integer: ["a whole number", Number.isInteger],
-  number: ["a number", Number.isFinite],
-  string: ["text", (value) => typeof value === "string"],
-  boolean: ["true or false", (value) => typeof value === "boolean"],
-  null: ["null", (value) => value === null],
-  array: ["a list", Array.isArray],
-  object: ["a mapping of keys to values", isMapping],
+  integer: { name: "a whole number", fits: Number.isInteger },
+  number: { name: "a number", fits: Number.isFinite },
+  string: { name: "text", fits: (value) => typeof value === "string" },
+  boolean: { name: "true or false", fits: (value) => typeof value === "boolean" },
+  null: { name: "null", fits: (value) => value === null },
+  array: { name: "a list", fits: Array.isArray },
+  object: { name: "a mapping of keys to values", fits: isMapping },
 };
 
-const kindOf = (schema) => KINDS[schema.type] ?? ["", () => true];
+const kindOf = (schema) => KINDS[schema.type] ?? { name: "", fits: () => true };
 const must = (path, wanted, given) => refuse([...path], `must ${wanted}, not ${brief(given)}`);
 
 /** A function that checks a value and fills in its defaults. It knows the JSON Schema that views need. */
 function parserOf(schema) {
   if (schema.anyOf) {
-    const forms = schema.anyOf.map((each) => ({ fits: kindOf(each)[1], parser: parserOf(each) }));
+    const forms = schema.anyOf.map((form) => ({ fits: kindOf(form).fits, parser: parserOf(form) }));
     return (value, path) => (forms.find(({ fits }) => fits(value)) ?? forms[0]).parser(value, path);
   }
   const { minimum, maximum, exclusiveMaximum, maxLength = Infinity } = schema;
-  const [kind, isKind] = kindOf(schema);
+  const kind = kindOf(schema);
   const choices = "const" in schema ? [schema.const] : schema.enum;
   const card = schema.pattern && new RegExp(schema.pattern);
   const parseParts = schema.items ? listParser(schema) : schema.properties && mappingParser(schema);
   return (value, path) => {
     if (choices && !choices.includes(value)) must(path, `be ${choices.map(brief).join(" or ")}`, value);
-    if (!isKind(value)) must(path, `be ${kind}`, value);
+    if (!kind.fits(value)) must(path, `be ${kind.name}`, value);
     if (typeof value === "number") {
       if (value < minimum) must(path, `be at least ${minimum}`, value);
       if (value > maximum) must(path, `be at most ${maximum}`, value);
@@ -74,7 +74,7 @@ function listParser({ items, minItems = 0, maxItems = Infinity }) {
   return (list, path) => {
     if (list.length < minItems) must(path, `have at least ${minItems} entries`, list.length);
     if (list.length > maxItems) must(path, `have at most ${maxItems} entries`, list.length);
-    return [...list].map((entry, place) => parsePart(parser, entry, path, place));
+    return [...list].map((entry, index) => parsePart(parser, entry, path, index));
   };
 }
 

@@ -3,7 +3,9 @@
 import { checkLength, checkSeat, refuse, sum } from "./checks.mjs";
 import { PACK, inOrder, oneHot, rankOf } from "./seats.mjs";
 
-const [CLIP, TICKS_UNIT, PILE_UNIT] = [64, 4, 10];
+const CLIP = 64;
+const TICKS_UNIT = 4;
+const PILE_UNIT = 10;
 
 export const BY_SEAT = "stacks";
 
@@ -29,18 +31,18 @@ function seatPlayers(view, rules) {
   const alone = stacks[seat] === sum(stacks) && !view.playing && view.glimpses.length > 0;
   const turner = view.turner ?? (alone ? (seat + stacks.length - 1) % stacks.length : seat);
   checkSeat("turner", turner, stacks.length);
-  const playing = view.playing ?? stacks.map((cards, each) => cards > 0 || each === seat || each === turner);
+  const playing = view.playing ?? stacks.map((cards, player) => cards > 0 || player === seat || player === turner);
   checkLength("playing", playing, stacks.length);
   if (sum(playing) < 2) refuse("playing", "at least two players must be in the game, or it is over");
-  for (const [each, cards] of stacks.entries()) {
-    const inPlay = cards > 0 || each === turner;
-    if (!playing[each] && inPlay)
-      refuse(["playing", each], "a player who holds or turns cards is in the game");
-    if (playing[each] && !inPlay && !rules.stay_in && view.playing) {
-      refuse(["playing", each], "without stay_in, only the turner plays on with no cards");
+  for (const [player, cards] of stacks.entries()) {
+    const inPlay = cards > 0 || player === turner;
+    if (!playing[player] && inPlay)
+      refuse(["playing", player], "a player who holds or turns cards is in the game");
+    if (playing[player] && !inPlay && !rules.stay_in && view.playing) {
+      refuse(["playing", player], "without stay_in, only the turner plays on with no cards");
     }
   }
-  return [turner, playing];
+  return { turner, playing };
 }
 
 /** Refuse a count, pile or glimpses that no step of a game in progress could show. */
@@ -81,20 +83,21 @@ export function read(view, rules) {
   if (cards < 1 || cards > cardsOf(rules)) {
     refuse("stacks", `with the pile these are ${cards} cards, and rules.decks gives ${cardsOf(rules)}`);
   }
-  const [turner, playing] = seatPlayers(view, rules);
+  const { turner, playing } = seatPlayers(view, rules);
   const speaking = view.speaking ?? (rules.spoken_count && !glimpses.length);
   checkMoment(view, rules, speaking, turner, playing);
 
   const tick = Math.max(0, glimpses.length - 1);
   const features = (events) => {
-    const [seats, last] = [inOrder(playing, seat), lastCard(events)];
+    const seats = inOrder(playing, seat);
+    const last = lastCard(events);
     const clipped = (value) => Math.min(Math.max(value, -CLIP), CLIP);
     return {
       seats,
       share: (stacks[seat] + pile / seats.length) / cards,
       head: {
         glimpse: clipped(glimpses.at(-1) ?? 0),
-        evidence: clipped(glimpses.reduce((total, each) => Math.fround(total + Math.fround(each)), 0)),
+        evidence: clipped(glimpses.reduce((total, glimpse) => Math.fround(total + Math.fround(glimpse)), 0)),
         tick: tick / TICKS_UNIT,
         first_tick: glimpses.length === 1,
         last_tick: glimpses.length === rules.ticks,
@@ -110,16 +113,16 @@ export function read(view, rules) {
       },
       slot: {
         present: () => 1,
-        stack: (each) => stacks[each] / PACK,
-        turner: (each) => each === turner,
-        showed: (each) => each === last.turner,
-        had_slapped: (each) => last.slaps.includes(each),
-        took: (each) => each === last.taker,
+        stack: (player) => stacks[player] / PACK,
+        turner: (player) => player === turner,
+        showed: (player) => player === last.turner,
+        had_slapped: (player) => last.slaps.includes(player),
+        took: (player) => player === last.taker,
       },
     };
   };
   const says = Number(speaking && seat === turner);
-  const sayings = Array.from({ length: rules.spoken_count * rules.ranks }, (_, less) => `say ${less + 1}`);
+  const sayings = Array.from({ length: rules.spoken_count * rules.ranks }, (_, index) => `say ${index + 1}`);
   const mask = [1 - says, Number(!speaking && !slapped), ...sayings.map(() => says)];
   const window = { tick, closes: glimpses.length === rules.ticks };
   return { mask, moves: ["wait", "slap", ...sayings], highestRank: rules.ranks, features, window };

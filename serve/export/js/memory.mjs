@@ -1,5 +1,5 @@
 // Events, and the `memory` of an answer. It is JSON in base64, which Python reads and writes too, and
-// refuses in the same places.
+// refuses in the same indexs.
 
 import { brief, checkSeat, isMapping, parse, refuse, sum } from "./checks.mjs";
 import { DATA } from "./data.mjs";
@@ -13,8 +13,8 @@ const same = (first, second) => JSON.stringify(first) === JSON.stringify(second)
 
 export const refuseToken = () => refuse("memory", `is damaged, or from an earlier trevite: ${LAST_ANSWER}`);
 
-/** The token in `text`, which must be for the same agent, table and seat as `own`. */
-export function readToken(text, own) {
+/** The token in `text`, which must be for the same agent, table and seat as `owner`. */
+export function readToken(text, owner) {
   let token;
   try {
     token = parse(DATA.token, JSON.parse(atob(text)));
@@ -22,7 +22,7 @@ export function readToken(text, own) {
     refuseToken();
   }
   for (const key of ["game", "table", "seat", "agent"]) {
-    if (!same(token[key], own[key])) refuse("memory", `is from another ${key}: ${LAST_ANSWER}`);
+    if (!same(token[key], owner[key])) refuse("memory", `is from another ${key}: ${LAST_ANSWER}`);
   }
   return token;
 }
@@ -55,7 +55,8 @@ export function checkNext(before, view, events) {
 }
 
 function checkLead(standing, events, view, unknown = []) {
-  const [inOrder, now] = [events.every((event) => tracker.follow(standing, event)), tracker.standing(view)];
+  const inOrder = events.every((event) => tracker.follow(standing, event));
+  const now = tracker.standing(view);
   if (!inOrder || Object.keys(now).some((key) => !unknown.includes(key) && !same(standing[key], now[key]))) {
     refuse(
       "events",
@@ -67,8 +68,8 @@ function checkLead(standing, events, view, unknown = []) {
 
 export function checkEvents(events, players, highestRank) {
   if (!Array.isArray(events)) refuse("events", `must be a list, not ${brief(events)}`);
-  return Array.from(events, (given, place) => {
-    const path = ["events", place];
+  return Array.from(events, (given, index) => {
+    const path = ["events", index];
     if (!isMapping(given) || typeof given.type !== "string" || !Object.hasOwn(DATA.events, given.type)) {
       refuse(
         [...path, "type"],

@@ -3,8 +3,8 @@
 const ACTIVATIONS = { relu: (value) => Math.max(value, 0), tanh: Math.tanh };
 
 function floatsOf(text) {
-  const bytes = new DataView(Uint8Array.from(atob(text), (each) => each.charCodeAt(0)).buffer);
-  return Float32Array.from({ length: bytes.byteLength / 4 }, (_, place) => bytes.getFloat32(4 * place, true));
+  const bytes = new DataView(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
+  return Float32Array.from({ length: bytes.byteLength / 4 }, (_, index) => bytes.getFloat32(4 * index, true));
 }
 
 /** The weight has a row for each input. */
@@ -20,24 +20,27 @@ function affine([weight, bias], inputs) {
 }
 
 /** One step of torch's GRUCell, whose gates come in the order reset, update, new. */
-function remember([ofInput, ofMemory], observation, memory) {
-  const [input, kept, size] = [affine(ofInput, observation), affine(ofMemory, memory), memory.length];
-  const gate = (at) => 1 / (1 + Math.exp(-input[at] - kept[at]));
+function gruStep([inputLayer, memoryLayer], observation, memory) {
+  const fromInput = affine(inputLayer, observation);
+  const fromMemory = affine(memoryLayer, memory);
+  const size = memory.length;
+  const gate = (at) => 1 / (1 + Math.exp(-fromInput[at] - fromMemory[at]));
   return memory.map((old, unit) => {
-    const fresh = Math.tanh(input[2 * size + unit] + gate(unit) * kept[2 * size + unit]);
+    const fresh = Math.tanh(fromInput[2 * size + unit] + gate(unit) * fromMemory[2 * size + unit]);
     return Math.fround(fresh + gate(size + unit) * (old - fresh));
   });
 }
 
-/** The probability of each action, and the seat's next memory. */
-export function think(network, observation, mask, memory) {
+/** The `probabilities` of the actions, and the seat's `nextMemory`. */
+export function forward(network, observation, mask, memory) {
   const decoded = (layers) => layers.map((layer) => layer.map(floatsOf));
-  const [gru, layers] = (network.decoded ??= [decoded(network.gru), decoded(network.layers)]);
-  const next = network.memory ? remember(gru, observation, memory) : [];
-  let values = affine(layers[0], network.memory ? [...observation, ...next] : observation);
+  network.decoded ??= { gru: decoded(network.gru), layers: decoded(network.layers) };
+  const { gru, layers } = network.decoded;
+  const nextMemory = network.memory ? gruStep(gru, observation, memory) : [];
+  let values = affine(layers[0], network.memory ? [...observation, ...nextMemory] : observation);
   for (const layer of layers.slice(1)) values = affine(layer, values.map(ACTIVATIONS[network.activation]));
   const highest = Math.max(...values.filter((_, action) => mask[action]));
   const weights = mask.map((legal, action) => (legal ? Math.exp(values[action] - highest) : 0));
   const total = weights.reduce((first, second) => first + second);
-  return [weights.map((weight) => weight / total), next];
+  return { probabilities: weights.map((weight) => weight / total), nextMemory };
 }

@@ -3,11 +3,12 @@
 import { about, answer, checkGame, networkFor, rulesAt, splitRequest, tagged } from "./bot.mjs";
 import { brief, checkLength, checkSeat, isMapping, parse, refuse, sum } from "./checks.mjs";
 import { DATA } from "./data.mjs";
-import { luckOf } from "./luck.mjs";
+import { generatorOf } from "./random.mjs";
 import { cardsOf, noiseOf } from "./manaccia.mjs";
 import { rankOf } from "./seats.mjs";
 
-const [FIRST_SLAP_MS, TICK_MS] = [300, 60];
+const FIRST_SLAP_MS = 300;
+const TICK_MS = 60;
 
 /** The reacting seat's view, less its glimpses. */
 function viewOf({ game, seat, count, pile, stacks, playing, turner }, players, rules) {
@@ -28,7 +29,7 @@ function viewOf({ game, seat, count, pile, stacks, playing, turner }, players, r
 
 /** The bot never sees the card. At each step of the window it gets one more glimpse, as in the engine. */
 function reaction(request, options) {
-  const [choice, question] = splitRequest(request, options);
+  const { choice, question } = splitRequest(request, options);
   const turned = parse(DATA.card, question);
   checkGame(turned.game);
   const players = turned.players ?? (turned.stacks ?? turned.playing)?.length ?? about.players;
@@ -37,7 +38,8 @@ function reaction(request, options) {
   for (const [key, number] of Object.entries({ card: rankOf(turned.card), count: turned.count })) {
     if (number > rules.ranks) refuse(key, `rules.ranks is ${rules.ranks}, so there is no ${number}`);
   }
-  const [view, luck] = [viewOf(turned, players, rules), luckOf(choice.seed)];
+  const view = viewOf(turned, players, rules);
+  const rng = generatorOf(choice.seed);
   for (const key of networkFor(rules, players).observes === "raw" ? ["stacks", "pile", "turner"] : []) {
     if (turned[key] === null)
       refuse(key, `is required: ${about.agent} follows the game, so a default would mislead it`);
@@ -45,13 +47,15 @@ function reaction(request, options) {
   const truth = rankOf(turned.card) === turned.count ? 1 : -1;
   const glimpses = Array.from(
     { length: rules.ticks },
-    () => truth + noiseOf(rules, turned.seat) * luck.normal(),
+    () => truth + noiseOf(rules, turned.seat) * rng.normal(),
   );
-  let [{ events, memory }, delay] = [choice, null];
+  let { events, memory } = choice;
+  let delay = null;
   for (let step = 0; step < rules.ticks && delay === null; step++) {
     const seen = { ...view, glimpses: glimpses.slice(0, step + 1) };
-    const moved = answer(seen, { level: choice.level, seed: luck.seed(), events, memory });
-    [events, memory] = [[], moved.memory ?? null];
+    const moved = answer(seen, { level: choice.level, seed: rng.seed(), events, memory });
+    events = [];
+    memory = moved.memory ?? null;
     if (moved.move === "slap") delay = FIRST_SLAP_MS + TICK_MS * step;
   }
   return tagged(choice.id, { slap: delay !== null, delay_ms: delay, ...(memory !== null && { memory }) });

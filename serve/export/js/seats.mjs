@@ -26,7 +26,7 @@ export function checkLives({ lives, dealer, turn }) {
   if (!lives[turn]) refuse("lives", `seat ${turn} is to move, and has no lives`);
 }
 
-/** As a feature: 1 at the place `number`, counted from 1, and zeros for 0 or null. */
+/** As a feature: 1 at the position `number`, counted from 1, and zeros for 0 or null. */
 export const oneHot = (number) => ({ number });
 
 function write(observation, at, value) {
@@ -40,10 +40,10 @@ export function observe({ seats, share, head, slot }, layout, slots) {
   const shared = { players: seats.length / 10, fair_share: 1 / seats.length, standing: share * seats.length };
   const observation = new Float32Array(layout.head_size + slots * layout.slot_size);
   for (const [name, offset] of layout.head) write(observation, offset, head[name] ?? shared[name]);
-  for (let place = 0; place < Math.min(slots, seats.length); place++) {
-    const at = layout.head_size + place * layout.slot_size;
+  for (let index = 0; index < Math.min(slots, seats.length); index++) {
+    const at = layout.head_size + index * layout.slot_size;
     for (const [name, offset] of layout.slot)
-      write(observation, at + offset, slot[name](seats[place], place));
+      write(observation, at + offset, slot[name](seats[index], index));
   }
   return observation;
 }

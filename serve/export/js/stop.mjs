@@ -11,12 +11,14 @@ export const BY_SEAT = "lives";
 export const atTable = (rules) => rules;
 
 function checkCalls({ lives, calls, turn }, round) {
-  for (const [place, seat] of round.entries()) {
-    const [call, field, waits] = [calls[seat], ["calls", seat], place >= round.indexOf(turn)];
+  for (const [index, seat] of round.entries()) {
+    const call = calls[seat];
+    const field = ["calls", seat];
+    const waits = index >= round.indexOf(turn);
     if (!lives[seat]) refuse(field, "this seat has no lives, so it makes no call");
     if (waits && call) refuse(field, `must be null: seat ${turn} is to move, so it has not called yet`);
     if (!waits && !call) refuse(field, `is missing: this seat calls before seat ${turn}, who is to move`);
-    if (call === "stop" && calls[round[place - 1]] !== "swap") {
+    if (call === "stop" && calls[round[index - 1]] !== "swap") {
       refuse(field, "a stop can only follow the previous player's swap");
     }
   }
@@ -25,7 +27,7 @@ function checkCalls({ lives, calls, turn }, round) {
 /** Refuse cards that no deal could give. The seat is to move, so it has been in one exchange at most. */
 function checkHeld({ seat, held, calls }, round, king) {
   const exchanged = round.filter(
-    (each, place) => calls[round[place - 1]] === "swap" && calls[each] !== "stop",
+    (player, index) => calls[round[index - 1]] === "swap" && calls[player] !== "stop",
   );
   const wanted = exchanged.includes(seat) ? 2 : 1;
   if (held.length !== wanted) {
@@ -35,13 +37,13 @@ function checkHeld({ seat, held, calls }, round, king) {
   if (wanted === 2) {
     // A run of swaps hands on the card of whoever began it.
     known.set(
-      round.slice(0, round.indexOf(seat)).findLast((each) => !exchanged.includes(each)),
+      round.slice(0, round.indexOf(seat)).findLast((player) => !exchanged.includes(player)),
       held[1],
     );
   }
-  for (const each of round) {
-    if (calls[each] === "stop") known.set(each, king);
-    if (known.get(each) === king && exchanged.includes(each)) {
+  for (const player of round) {
+    if (calls[player] === "stop") known.set(player, king);
+    if (known.get(player) === king && exchanged.includes(player)) {
       refuse("held", "a King cannot be taken in a swap: its holder calls stop");
     }
   }
@@ -54,39 +56,45 @@ function checkHeld({ seat, held, calls }, round, king) {
 
 /** By seat, the rank shown at the showdown among `events`, and the call before it. */
 function lastShowdown(events) {
-  const [ranks, before] = [[], []];
+  const ranks = [];
+  const before = [];
   let calls = [];
   for (const { type, seat, call, card } of events) {
     if (type === "call") calls[seat] = call;
-    else if (type === "showdown") [ranks[seat], before[seat]] = [parseInt(card, 10), calls[seat]];
-    else if (type === "shuffle") calls = [];
+    if (type === "shuffle") calls = [];
+    if (type === "showdown") {
+      ranks[seat] = parseInt(card, 10);
+      before[seat] = calls[seat];
+    }
   }
-  return [ranks, before];
+  return { ranks, before };
 }
 
 export function read(view, rules) {
   const { seat, dealer, lives, held, calls } = view;
-  const [king, most] = [rules.ranks, DATA.rules.properties.lives.maximum];
+  const king = rules.ranks;
+  const maxLives = DATA.rules.properties.lives.maximum;
   checkLives(view);
-  if (Math.max(...lives) > most) refuse("lives", `nobody in Stop has more than ${most}`);
+  if (Math.max(...lives) > maxLives) refuse("lives", `nobody in Stop has more than ${maxLives}`);
   if (!lives[dealer]) refuse("dealer", `seat ${dealer} has no lives, and cannot deal`);
   checkLength("calls", calls, lives.length);
   if (Math.max(...held) > king) {
     refuse("held", `ranks run from 1 to ${king}; for the French pack, set rules.ranks to 13`);
   }
   const round = inOrder(
-    lives.map((left, each) => left || calls[each]),
+    lives.map((left, player) => left || calls[player]),
     dealer + 1,
   );
   checkCalls(view, round);
   if (view.turn !== seat) refuse("turn", `seat ${seat} is not to move`);
   checkHeld(view, round, king);
 
-  const made = round.map((each) => calls[each]).filter(Boolean);
-  const tally = (call) => made.filter((each) => each === call).length / CALLS_UNIT;
-  const [card, gave] = [held.at(-1), held.at(-2) ?? 0];
+  const made = round.map((player) => calls[player]).filter(Boolean);
+  const tally = (call) => made.filter((said) => said === call).length / CALLS_UNIT;
+  const card = held.at(-1);
+  const gave = held.at(-2) ?? 0;
   const features = (events) => {
-    const [shown, before] = lastShowdown(events);
+    const { ranks: shown, before } = lastShowdown(events);
     return {
       seats: inOrder(lives, seat),
       share: lives[seat] / sum(lives),
@@ -102,11 +110,11 @@ export function read(view, rules) {
         showdown: shown[seat] > 0,
       },
       slot: {
-        lives: (each) => lives[each] / LIVES_UNIT,
-        dealer: (each) => each === dealer,
-        call: (each) => oneHot(CALLS.indexOf(calls[each])),
-        showed: (each) => oneHot(shown[each]),
-        had_called: (each) => oneHot(CALLS.indexOf(before[each] ?? null)),
+        lives: (player) => lives[player] / LIVES_UNIT,
+        dealer: (player) => player === dealer,
+        call: (player) => oneHot(CALLS.indexOf(calls[player])),
+        showed: (player) => oneHot(shown[player]),
+        had_called: (player) => oneHot(CALLS.indexOf(before[player] ?? null)),
       },
     };
   };

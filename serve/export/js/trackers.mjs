@@ -2,7 +2,7 @@
 
 import { rankOf } from "./seats.mjs";
 
-const has = (events, type, seat) => events.some((each) => each.type === type && (seat ?? each.seat) === each.seat);
+const has = (events, type, seat) => events.some((event) => event.type === type && (seat ?? event.seat) === event.seat);
 
 function followLives(standing, { type, dealer, seat, to, amount }) {
   if (type === "shuffle") standing.dealer = dealer;

@@ -4,11 +4,11 @@ import { card } from "./cards.js";
 import { box, byId, element } from "./dom.js";
 import { ring } from "./ring.js";
 
-const MOST_COINS = 4; // more are shown as a number
-const MOST_POT_COINS = 21;
-const LONGEST_FLIGHT_MS = 550;
-const SHORTEST_FLIGHT_MS = 40;
-const still = matchMedia("(prefers-reduced-motion: reduce)");
+const MAX_COINS = 4; // more are shown as a number
+const MAX_POT_COINS = 21;
+const MAX_FLIGHT_MS = 550;
+const MIN_FLIGHT_MS = 40;
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 const coins = (count) => Array.from({ length: count }, () => box("coin"));
 const hand = () => element("img", { src: "static/hand.svg", alt: "" });
@@ -22,8 +22,9 @@ function fill(parent, shows, children) {
 }
 
 function heap(count) {
-  return coins(Math.min(count, MOST_POT_COINS)).map((coin, number) => {
-    const [turn, reach] = [number * 2.4, 0.4 * Math.sqrt(number)]; // a sunflower's spiral
+  return coins(Math.min(count, MAX_POT_COINS)).map((coin, number) => {
+    const turn = number * 2.4; // a sunflower's spiral
+    const reach = 0.4 * Math.sqrt(number);
     coin.style.translate = `${reach * Math.cos(turn)}em ${reach * Math.sin(turn)}em`;
     return coin;
   });
@@ -57,13 +58,13 @@ export class Felt {
     byId("air").replaceChildren(); // hands lie where the pile was
     const felt = byId("felt");
     const { clientWidth: width, clientHeight: height } = felt;
-    const places = ring(this.seats.length, width, height);
-    places.forEach(({ x, y, em }, onward) => {
-      const number = (onward + (this.table.person ?? 0)) % places.length;
+    const centres = ring(this.seats.length, width, height);
+    centres.forEach(({ x, y, em }, onward) => {
+      const number = (onward + (this.table.person ?? 0)) % centres.length;
       const left = width / 2 + (this.table.clockwise ? -x : x);
       Object.assign(this.seats[number].root.style, { left: `${left}px`, top: `${height / 2 + y}px`, fontSize: `${em}px` });
     });
-    const { em } = places.at(-1);
+    const { em } = centres.at(-1);
     felt.style.setProperty("--seat", `${em}px`);
     felt.style.fontSize = `${Math.max(8, Math.min(22, (width - 11.4 * em) / 19, (height - 15.2 * em) / 14.5))}px`;
     felt.classList.toggle("crowded", this.seats.length > 12);
@@ -75,19 +76,20 @@ export class Felt {
     this.drawSpreads(scene.spreads);
     byId("caption").textContent = scene.text;
     byId("air").replaceChildren();
-    const duration = Math.min(0.7 * ms, LONGEST_FLIGHT_MS);
-    if (duration < SHORTEST_FLIGHT_MS || still.matches) return;
+    const duration = Math.min(0.7 * ms, MAX_FLIGHT_MS);
+    if (duration < MIN_FLIGHT_MS || reducedMotion.matches) return;
     scene.flights.forEach((flight, order) => this.fly(flight, duration, order / scene.flights.length));
   }
 
   drawSeat({ holding, playing, ...place }, { root, name, hold, purse, says }, unit) {
-    const [lives, stack] = unit === "lives" ? [holding, null] : [null, holding];
+    const lives = unit === "lives" ? holding : null;
+    const stack = unit === "lives" ? null : holding;
     const held = place.card ?? (stack ? "back" : null);
     fill(hold, held, () => [held ? card(held, this.table) : box("medal", name[0])]);
     fill(purse, [holding, playing], () => {
       if (lives === null) return [playing ? `${stack ?? ""}` : "safe"];
       if (!lives) return [playing ? "dead" : "out"];
-      return lives > MOST_COINS ? [...coins(1), `${lives}`] : coins(lives);
+      return lives > MAX_COINS ? [...coins(1), `${lives}`] : coins(lives);
     });
     purse.title = holding === null ? "" : `${holding} ${unit}`;
     says.textContent = place.note;
@@ -121,9 +123,11 @@ export class Felt {
     byId("own-hand").replaceChildren(hand(), element("b", {}, time ?? ""));
   }
 
-  centre(place) {
-    const found = typeof place === "number" ? this.seats[place].hold : (byId(place).firstChild ?? byId("middle"));
-    const [{ x, y, width, height }, felt] = [found.getBoundingClientRect(), byId("felt").getBoundingClientRect()];
+  /** Of a seat's number, or of the stock, the pile or the pot, as a CSS translation within the felt. */
+  centre(spot) {
+    const target = typeof spot === "number" ? this.seats[spot].hold : (byId(spot).firstChild ?? byId("middle"));
+    const { x, y, width, height } = target.getBoundingClientRect();
+    const felt = byId("felt").getBoundingClientRect();
     return `${x + width / 2 - felt.x}px ${y + height / 2 - felt.y}px`;
   }
 
@@ -133,7 +137,7 @@ export class Felt {
     const stays = what === "hand";
     if (stays) thing.appendChild(hand()).style.rotate = `${start * 47}deg`;
     byId("air").append(thing);
-    const path = [start, end].map((place) => ({ translate: this.centre(place), opacity: 1 }));
+    const path = [start, end].map((spot) => ({ translate: this.centre(spot), opacity: 1 }));
     const timing = { duration: 0.8 * duration, delay: 0.4 * lag * duration, easing: "ease-in-out" };
     thing.animate(path, { ...timing, fill: stays ? "forwards" : "none" });
   }

@@ -4,7 +4,7 @@ import { packOf } from "./cards.js";
 import { beatMs, button, holdChanges, isHeld, log, notePress, offer, unsettled, whileHeld } from "./controls.js";
 import { byId, element, sleep } from "./dom.js";
 
-const SHORTEST_GAP_MS = 120; // between two cards, so that a late hand does not fall on the next
+const MIN_GAP_MS = 120; // between two cards, so that a late hand does not fall on the next
 
 export class Reflex {
   constructor(match) {
@@ -16,8 +16,9 @@ export class Reflex {
   /** Each card takes one slap, which is shown at once, even if its window has closed. */
   slap() {
     if (!this.card || isHeld() || !this.button.isConnected) return;
-    const [{ shown, windowMs, answer }, now] = [this.card, performance.now()];
-    const [ms, late] = [now - shown, !answer || now - shown >= windowMs];
+    const { shown, windowMs, answer } = this.card;
+    const ms = performance.now() - shown;
+    const late = !answer || ms >= windowMs;
     this.card = null;
     notePress();
     this.match.felt.showHand(`${Math.round(ms)} ms${late ? ": too late" : ""}`);
@@ -31,7 +32,7 @@ export class Reflex {
     if (!this.ready) await this.getReady(prompt);
     if (!this.button.isConnected) offer(this.button);
     for (;;) {
-      await match.wait(sleep(SHORTEST_GAP_MS));
+      await match.wait(sleep(MIN_GAP_MS));
       await match.wait(sleep(unsettled()).then(whileHeld));
       await match.wait(new Promise(requestAnimationFrame));
       const answer = isHeld() ? null : await match.wait(this.open(prompt));
@@ -56,10 +57,12 @@ export class Reflex {
     await this.match.wait(sleep(beatMs()));
   }
 
+  /** Shows the card and times it. Resolves to the answer, or to null if the game is paused meanwhile. */
   async open(prompt) {
     this.match.felt.showHand(null);
     this.match.present(prompt);
-    const [card, closed] = [{ shown: performance.now(), windowMs: prompt.window_ms }, new AbortController()];
+    const card = { shown: performance.now(), windowMs: prompt.window_ms };
+    const closed = new AbortController();
     this.card = card;
     document.body.dataset.window = "open";
     const answer = await new Promise(async (resolve) => {

@@ -8,11 +8,11 @@ from tables import GAMES, MAX_PLAYERS, every_game, play, random_turns, short_gam
 
 from trevite import envs
 from trevite.envs.drawing import render
+from trevite.envs.drawing.arrangement import HEADER, TILE_HEIGHT, TILE_WIDTH, arrangement
 from trevite.envs.drawing.artists import Plain, scene_of, stage_for
 from trevite.envs.drawing.cards import card_sprite
 from trevite.envs.drawing.middle import draw_middle
 from trevite.envs.drawing.picture import draw_scene
-from trevite.envs.drawing.seating import HEADER, TILE, seating
 from trevite.envs.drawing.text import WIDTH
 from trevite.envs.drawing.words import SHARED
 from trevite.envs.live import LiveTable
@@ -137,7 +137,7 @@ def test_the_whole_showdown_of_the_largest_table_stays_on_show_through_the_next_
 
 @pytest.mark.parametrize(("game", "players"), [(g, n) for g in GAMES for n in (4, 11, 30, MAX_PLAYERS[g])])
 def test_text_fits_its_width_and_nothing_is_cut_from_the_middle_of_a_picture(game, players):
-    env, size = started(game, players, {"lives": 9} if game != "manaccia" else {}), seating(players).size
+    env, size = started(game, players, {"lives": 9} if game != "manaccia" else {}), arrangement(players).size
     for _ in itertools.islice(random_turns(env), 33 if game.startswith(("g", "sa")) else 2 * players + 1):
         pass
     assert max(map(len, text(env).splitlines())) <= WIDTH
@@ -146,17 +146,17 @@ def test_text_fits_its_width_and_nothing_is_cut_from_the_middle_of_a_picture(gam
     picture = draw_scene(scene)
     assert picture.size == size
     changed = picture.copy()
-    draw_middle(picture, scene, seating(players).middle)
+    draw_middle(picture, scene, arrangement(players).middle)
     scene.lines[-1] = scene.lines[-1][:-1] + "?"
-    draw_middle(changed, scene, seating(players).middle)
+    draw_middle(changed, scene, arrangement(players).middle)
     assert picture.tobytes() != changed.tobytes()
 
 
 @pytest.mark.parametrize("players", range(2, 65))
 def test_seats_overlap_neither_each_other_nor_the_middle_nor_the_edge(players):
-    layout = seating(players)
-    wide, tall = (layout.scale * side / 2 for side in TILE)
-    boxes = [(x - wide, y - tall, x + wide, y + tall) for x, y in layout.spots]
+    layout = arrangement(players)
+    wide, tall = (layout.scale * side / 2 for side in (TILE_WIDTH, TILE_HEIGHT))
+    boxes = [(x - wide, y - tall, x + wide, y + tall) for x, y in layout.centres]
     assert len(boxes) == players
     for one, other in itertools.combinations([*boxes, layout.middle], 2):
         assert one[2] <= other[0] or other[2] <= one[0] or one[3] <= other[1] or other[3] <= one[1]

@@ -78,7 +78,7 @@ def test_a_request_that_comes_twice_is_played_once():
 
 
 def test_a_table_stays_while_any_tab_shows_it():
-    client = table_client(lobby=Lobby(most=1))
+    client = table_client(lobby=Lobby(max_tables=1))
     table = open_table(client)
     client.get(table, headers={"tab": "copy"})
     client.post(f"{table}/leave", headers={"tab": "copy"})
@@ -86,7 +86,7 @@ def test_a_table_stays_while_any_tab_shows_it():
 
 
 def test_a_table_whose_page_has_gone_gives_way_to_a_new_one():
-    client = table_client(lobby=Lobby(most=2))
+    client = table_client(lobby=Lobby(max_tables=2))
     reloaded, closed = open_table(client), open_table(client)
     for table in reloaded, closed:
         client.post(f"{table}/leave")
@@ -107,7 +107,7 @@ def test_the_pages_files_have_their_types_whatever_the_system_says():
 
 def test_tables_are_capped_and_expire_when_idle():
     now = [0]
-    client = table_client(lobby=Lobby(most=2, idle=100, clock=lambda: now[0]))
+    client = table_client(lobby=Lobby(max_tables=2, idle=100, clock=lambda: now[0]))
     idle, busy = open_table(client), open_table(client)
     assert client.post("/api/tables", json={"game": "stop"}).status_code == 429
     now[0] = 60
@@ -147,7 +147,7 @@ def test_the_page_may_load_nothing_from_elsewhere():
 
 def test_schemathesis_finds_no_server_error(monkeypatch):
     monkeypatch.setattr("trevite.agents.exact.is_cheap", lambda spec: False)  # Stop for 4 takes a minute
-    menu, lobby, statuses = Menu(seed=0), Lobby(most=10_000), set()
+    menu, lobby, statuses = Menu(seed=0), Lobby(max_tables=10_000), set()
     app = table_app(menu, lobby=lobby)
     schema = schemathesis.openapi.from_dict(app.openapi())
     matches = [menu.deal(NewGame(game=game)) for game in GAMES]

@@ -19,13 +19,16 @@ export async function play(table) {
   const show = () => table.show((seat) => "♥".repeat(lives[seat]) || "out");
   for (let dealer = table.players - 1, round = 0; goesOn(); [dealer] = table.after(dealer, lives), round++) {
     const [flower, sides, meaning, isOnFirst] = FLOWERS[round % FLOWERS.length];
-    let [deck, turned, bettors] = [[], [], []];
+    let deck = [];
+    let turned = [];
+    let bettors = [];
     table.note({ type: "flower", flower });
     for (let [seat] = table.after(dealer, lives); goesOn(); [seat] = table.after(seat, lives)) {
       // At a table of more than 35, a flower goes on until everyone has bet.
-      if (bettors.length >= TURNED && lives.every((left, each) => !left || bettors.includes(each))) break;
+      if (bettors.length >= TURNED && lives.every((left, player) => !left || bettors.includes(player))) break;
       if (bettors.length % TURNED === 0) {
-        [deck, turned] = [table.deck(), []];
+        deck = table.deck();
+        turned = [];
         table.note({ type: "shuffle", dealer });
         show();
         await table.tell(`A new deck, for ${flower}.`);
@@ -41,7 +44,9 @@ export async function play(table) {
             bets,
           )
         : table.ask("move", { seat, dealer, lives, flower, turned }).move;
-      const [side, stake, card] = [sides.indexOf(bet.slice(0, -2)), Number(bet.at(-1)), deck.pop()];
+      const side = sides.indexOf(bet.slice(0, -2));
+      const stake = Number(bet.at(-1));
+      const card = deck.pop();
       const came = card === "1B" || card === "10D" ? null : Number(!isOnFirst(parseInt(card), card.at(-1)));
       turned.push(card);
       table.note({ type: "bet", seat, side, stake });

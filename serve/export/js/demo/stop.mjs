@@ -6,7 +6,8 @@ export async function play(table) {
     lives.filter(Boolean).length > 1;
     [dealer] = table.after(dealer, lives)
   ) {
-    const [deck, round] = [table.deck(king), table.after(dealer, lives)];
+    const deck = table.deck(king);
+    const round = table.after(dealer, lives);
     const cards = lives.map((left) => (left ? [deck.pop()] : [])); // held in this round, the current one last
     const calls = lives.map(() => null);
     const rank = (seat) => parseInt(cards[seat].at(-1));
@@ -17,7 +18,7 @@ export async function play(table) {
     const show = () => table.show((seat) => `${"♥".repeat(lives[seat]) || "out"} ${calls[seat] ?? ""}`);
     table.note({ type: "shuffle", dealer });
     for (const seat of round) table.note({ type: "deal", seat, card: cards[seat][0] }, seat);
-    for (const [place, seat] of round.entries()) {
+    for (const [index, seat] of round.entries()) {
       show();
       if (calls[seat]) continue;
       await table.step();
@@ -29,7 +30,7 @@ export async function play(table) {
           ])
         : table.ask("move", { seat, dealer, lives, held, calls }).move;
       table.note({ type: "call", seat, call: calls[seat] });
-      const next = round[place + 1];
+      const next = round[index + 1];
       const wanted = seat === dealer ? deck.pop() : cards[next].at(-1);
       const stopped = calls[seat] === "swap" && parseInt(wanted) === king;
       if (stopped) table.note({ type: seat === dealer ? "stock_king" : "stop", seat: next ?? seat, card: wanted });

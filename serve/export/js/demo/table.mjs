@@ -30,7 +30,7 @@ class Table {
 
   /** The seats for which `playing` is true, in playing order after `seat`. */
   after(seat, playing) {
-    return this.seats.map((step) => (seat + 1 + step) % this.players).filter((each) => playing[each]);
+    return this.seats.map((step) => (seat + 1 + step) % this.players).filter((player) => playing[player]);
   }
 
   /** A bot needs every event that its seat has seen. With `only`, no other seat sees this one. */

@@ -1,4 +1,4 @@
-"""An exception in an agent's own code, as a message for the person at the table."""
+"""An exception in an agent's own code, as a message for the person or program that asked it."""
 
 import contextlib
 import traceback

@@ -10,7 +10,8 @@ function seedWords(seed) {
     const product = Math.imul(word ^ key, (key = Math.imul(key, multiplier)));
     return product ^ (product >>> SPREAD);
   };
-  const [hashIn, hashOut] = [hasher(0x43b0d7e5, 0x931e8875), hasher(0x8b51f9dd, 0x58f38ded)];
+  const hashIn = hasher(0x43b0d7e5, 0x931e8875);
+  const hashOut = hasher(0x8b51f9dd, 0x58f38ded);
   const pool = [Number(BigInt.asUintN(32, seed)), Number(seed >> WORD), 0, 0].map(hashIn);
   for (const from of pool.keys()) {
     for (const to of pool.keys()) {
@@ -31,13 +32,15 @@ function pcg(seed) {
   let state = advanced(increment + ((first << 64n) | second));
   return () => {
     state = advanced(state);
-    const [folded, turn] = [BigInt.asUintN(64, state ^ (state >> 64n)), state >> 122n];
+    const folded = BigInt.asUintN(64, state ^ (state >> 64n));
+    const turn = state >> 122n;
     return BigInt.asUintN(64, (folded >> turn) | (folded << (64n - turn)));
   };
 }
 
 // The ziggurat of Marsaglia and Tsang (2000): 256 layers of equal area under the bell curve.
-const [TAIL, LAYER_AREA] = [3.6541528853610088, 0.004928673233974658];
+const TAIL = 3.6541528853610088;
+const LAYER_AREA = 0.004928673233974658;
 const bell = (x) => Math.exp(-0.5 * x * x);
 const EDGES = [TAIL];
 while (EDGES.length < 255) EDGES.unshift(Math.sqrt(-2 * Math.log(LAYER_AREA / EDGES[0] + bell(EDGES[0]))));
@@ -65,23 +68,26 @@ class Seeded {
       const signed = bits & 256n ? -x : x;
       if (x < EDGES.at(layer - 1)) return signed;
       if (!layer) return bits & (1n << 17n) ? -this.#tail() : this.#tail();
-      const [top, bottom] = [bell(EDGES[layer - 1]), bell(width)];
+      const top = bell(EDGES[layer - 1]);
+      const bottom = bell(width);
       if (bottom + (top - bottom) * this.uniform() < bell(x)) return signed;
     }
   }
 
   #tail() {
     for (;;) {
-      const [beyond, height] = [-Math.log1p(-this.uniform()) / TAIL, -Math.log1p(-this.uniform())];
+      const beyond = -Math.log1p(-this.uniform()) / TAIL;
+      const height = -Math.log1p(-this.uniform());
       if (2 * height > beyond * beyond) return TAIL + beyond;
     }
   }
 }
 
-const FRESH = {
+const UNSEEDED = {
   uniform: () => Math.random(),
   seed: () => null,
   normal: () => Math.sqrt(-2 * Math.log1p(-Math.random())) * Math.cos(2 * Math.PI * Math.random()),
 };
 
-export const luckOf = (seed) => (seed === null ? FRESH : new Seeded(seed));
+/** Gives `uniform()`, `normal()` and a `seed()` for another generator. With a null seed they are unseeded. */
+export const generatorOf = (seed) => (seed === null ? UNSEEDED : new Seeded(seed));
