@@ -6,6 +6,7 @@ import sys
 
 from trevite.cli.options import AgentName, FreshSeed, Game, Players, Rules, ending_on_ctrl_c, rules_from
 from trevite.common.interrupts import INTERRUPTED
+from trevite.common.progress import doing
 
 
 @ending_on_ctrl_c(INTERRUPTED)
@@ -13,12 +14,13 @@ def command(
     agent: AgentName, game: Game = None, players: Players = None, rule: Rules = None, seed: FreshSeed = None
 ) -> None:
     """Answer JSON lines: a view on standard input, its move on standard output."""
-    from trevite.serve.bots.lines import answer_lines
-    from trevite.serve.bots.roster import load_roster
-
     answers = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # whatever an agent prints is no answer
-        roster = load_roster([agent], game, players, rules_from(rule), seed)
+        with doing("Loading the agent"):
+            from trevite.serve.bots.lines import answer_lines
+            from trevite.serve.bots.roster import load_roster
+
+            roster = load_roster([agent], game, players, rules_from(rule), seed)
         try:
             answer_lines(roster, sys.stdin.buffer, answers)
         except BrokenPipeError:  # the front end has gone, and Python's last flush must not complain of it

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from trevite.cli.options import FreshSeed, Game, Players, Rules, ending_on_ctrl_c, rules_from
+from trevite.common.progress import doing
 
 Names = Annotated[
     list[str] | None,
@@ -38,14 +39,15 @@ def command(
     from trevite.common.errors import need_extra
 
     need_extra("serve", "fastapi", "fastapi_offline", "uvicorn")
-    from trevite.serve import web
-    from trevite.serve.bots.access import check_token
-    from trevite.serve.bots.api import bot_app
-    from trevite.serve.bots.roster import load_roster
+    with doing("Loading the agents"):
+        from trevite.serve import web
+        from trevite.serve.bots.access import check_token
+        from trevite.serve.bots.api import bot_app
+        from trevite.serve.bots.roster import load_roster
 
-    check_token(host, token)
-    roster = load_roster(agents or ["expert"], game, players, rules_from(rule), seed)
-    app = bot_app(roster, token=token, origins=cors or ())
+        check_token(host, token)
+        roster = load_roster(agents or ["expert"], game, players, rules_from(rule), seed)
+        app = bot_app(roster, token=token, origins=cors or ())
     with web.listen(host, port) as listener:
         print(f"Serving {', '.join(roster)} on {web.url_of(listener)} (see /docs; Ctrl-C stops)", flush=True)
         web.server_for(app).run([listener])

@@ -234,7 +234,7 @@ class Narrator:
         """Tell who leaves, unless the finale is about to."""
         for event in events:
             self.seats[event["seat"]].playing = False
-        if not self.live.over or len(self.live.playing()) > 1:
+        if not self.live.over or len(self.live.playing()) != 1:
             self.show(self.told(*events), 1.3)
 
     def on_end(self, event: Json) -> None:
@@ -249,8 +249,10 @@ class Narrator:
         if not self.live.over:
             return self.scene("The replay stops here, before the end of the game.")
         left = self.live.playing()
+        self.active = None
+        if not left:
+            return self.scene(f"{words.result_of(self.live)}.")
         if len(left) > 1:
-            self.active = None
             return self.scene("The game has reached its limit of steps. Those still in share the result.")
         self.active = left[0]
         if self.spec.game.last_wins:

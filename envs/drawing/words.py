@@ -73,6 +73,8 @@ def result_of(live: LiveTable) -> str:
     if not live.over:
         return ""
     left = live.playing()
+    if not left:  # under a house rule
+        return "The last players go out together, and share the result"
     if len(left) > 1:
         return f"Cut short, with {len(left)} players still in"
     return f"Seat {left[0]} {'wins' if live.spec.game.last_wins else 'loses'}"

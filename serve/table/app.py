@@ -1,5 +1,7 @@
 """The table's web app: the page, and the routes that it calls."""
 
+import contextlib
+import functools
 import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -13,7 +15,6 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 import trevite
-from trevite.agents.base import Agent
 from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Json
 from trevite.common.validation import Real, StrictModel, Whole, parse
@@ -21,12 +22,15 @@ from trevite.envs.drawing.cards import pack_sheet
 from trevite.envs.drawing.rulebook import rules_of
 from trevite.envs.drawing.words import king_rank
 from trevite.envs.replay import FORMAT, Replay, read_replay
+from trevite.serve.faults import blaming
 from trevite.serve.limits import NotJson, TooLarge
 from trevite.serve.schemas import schema_of
-from trevite.serve.table.coach import advice_so_far
+from trevite.serve.table.coach import advice
+from trevite.serve.table.jobs import Job, Progress
 from trevite.serve.table.lobby import Lobby, LobbyFull, NoSuchTable
 from trevite.serve.table.menu import Menu, NewGame
-from trevite.serve.table.session import Match, Outdated, Rerun, Session, Update
+from trevite.serve.table.session import PERSON, Match, Outdated, Rerun, Session, Update
+from trevite.serve.table.values import chances, why_no_values
 from trevite.serve.web import json_body, refuse_as_json
 
 STATIC = Path(__file__).with_name("static")
@@ -51,33 +55,41 @@ class Answer(StrictModel):
 
 def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = None) -> FastAPI:
     """The page and its routes. With `replay`, the page opens on it."""
-    tables = lobby or Lobby()
+    lobby = lobby or Lobby()
     app = FastAPI(title="trevite table", version=trevite.__version__, docs_url=None, redoc_url=None)
     refuse_as_json(app, {NoSuchTable: 404, Outdated: 409, LobbyFull: 429})
     app.middleware("http")(_only_own_page)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=OWN_HOSTS)
-    for suffix, kind in TYPES.items():  # Windows' registry may say otherwise, and browsers are strict
-        mimetypes.add_type(kind, suffix)
+    _add_files(app)
+    _add_opening_routes(app, lobby, menu, replay)
+    _add_playing_routes(app, lobby)
+    _add_advising_routes(app, lobby)
+    return app
+
+
+def _add_files(app: FastAPI) -> None:
+    for suffix, media_type in TYPES.items():  # Windows' registry may say otherwise, and browsers are strict
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
-
-    def opened(session: Session, tab: str) -> Json:
-        return {"key": tables.open(session, tab), **_describe(session)}
-
-    def play(key: str, after: int | None, tab: str, go_on: Callable[[Session], Update]) -> Json:
-        with tables.visit(key, tab) as session:
-            return vars(session.update_after(after, tab, lambda: go_on(session)))
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
         return FileResponse(STATIC / "index.html")
 
-    @app.get("/api/menu")
-    def describe_menu() -> Json:
-        return menu.describe() | {"has_replay": replay is not None}
-
     @app.get("/api/packs/{faces}/{king}", include_in_schema=False)
     def pack(faces: Literal["italian", "french"], king: Annotated[int, Field(ge=10, le=13)]) -> Response:
         return Response(pack_sheet(faces, king), media_type="image/webp")
+
+
+def _add_opening_routes(app: FastAPI, lobby: Lobby, menu: Menu, replay: Replay | None) -> None:
+    """The routes by which a tab comes to a table, and leaves it."""
+
+    def opened(session: Session, tab: str) -> Json:
+        return {"key": lobby.open(session, tab), **_describe(session)}
+
+    @app.get("/api/menu")
+    def describe_menu() -> Json:
+        return menu.describe() | {"has_replay": replay is not None}
 
     @app.post("/api/tables", openapi_extra=_takes(NewGame))
     def open_table(body: Body, tab: Tab = "") -> Json:
@@ -93,11 +105,30 @@ def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = No
             raise NoSuchTable("no replay was given at start-up")
         return opened(Rerun(replay), tab)
 
+    @app.post("/api/tables/{key}/watch")
+    def watch_replay(key: str, tab: Tab = "") -> Json:
+        with lobby.visit(key, tab) as session:
+            rerun = Rerun(_finished_replay(session), session.bot)
+            rerun.coaching = session.coaching
+        return opened(rerun, tab)
+
     @app.get("/api/tables/{key}")
     def come_back(key: str, tab: Tab = "") -> Json:
-        with tables.visit(key, tab) as session:
+        with lobby.visit(key, tab) as session:
             session.check_alive()
             return {"key": key, **_describe(session), "log": list(session.log), "update": session.last}
+
+    @app.post("/api/tables/{key}/leave", status_code=204)
+    def leave(key: str, tab: Tab = "") -> None:
+        lobby.leave(key, tab)
+
+
+def _add_playing_routes(app: FastAPI, lobby: Lobby) -> None:
+    """The routes that move a game on, each of which answers with an `Update`, and the one that saves it."""
+
+    def play(key: str, after: int | None, tab: str, go_on: Callable[[Session], Update]) -> Json:
+        with lobby.visit(key, tab) as session:
+            return vars(session.update_after(after, tab, lambda: go_on(session)))
 
     @app.post("/api/tables/{key}/advance")
     def advance(key: str, after: After = None, tab: Tab = "") -> Json:
@@ -112,29 +143,57 @@ def table_app(menu: Menu, replay: Replay | None = None, lobby: Lobby | None = No
     def skip(key: str, after: After = None, tab: Tab = "") -> Json:
         return play(key, after, tab, lambda session: _match(session).skip())
 
-    def finished(key: str, tab: str) -> tuple[Replay, Agent | None]:
-        with tables.visit(key, tab) as session:
-            if isinstance(session, Match) and not session.over:
-                raise InputError("a replay gives away every card, so it waits until the game is over")
-            return session.record(), session.bot
-
     @app.get("/api/tables/{key}/replay")
     def save_replay(key: str, tab: Tab = "") -> Json:
-        return finished(key, tab)[0].model_dump(mode="json", exclude_none=True)
+        with lobby.visit(key, tab) as session:
+            return _finished_replay(session).model_dump(mode="json", exclude_none=True)
 
-    @app.post("/api/tables/{key}/watch")
-    def watch_replay(key: str, tab: Tab = "") -> Json:
-        return opened(Rerun(*finished(key, tab)), tab)
+
+def _add_advising_routes(app: FastAPI, lobby: Lobby) -> None:
+    """The routes that value moves. Each starts a job, and answers with its progress until it is done."""
+
+    def start(session: Session, work: Callable[[Progress], Json]) -> Job[Json]:
+        bot = session.bot
+
+        def guarded(progress: Progress) -> Json:
+            # The game waits only for an agent that cannot be asked on two threads at once.
+            turn = contextlib.nullcontext() if bot is None or bot.thread_safe else session.agent_lock
+            with turn, blaming(bot.name if bot else "the coach"):
+                return work(progress)
+
+        return Job(guarded)
+
+    @app.get("/api/tables/{key}/chances")
+    def ask_chances(key: str, tab: Tab = "") -> Json:
+        with lobby.visit(key, tab) as session:
+            match = _match(session)
+            prompt = match.last.prompt
+            spec = match.live.spec
+            if prompt is None or why_no_values(spec):
+                return {"text": ""}
+            if match.valuing is None:
+                view = match.live.view(PERSON)
+                match.valuing = start(
+                    match, lambda _: {"text": chances(match.bot, spec, view, prompt.choices)}
+                )
+            job = match.valuing
+        return job.poll()
 
     @app.get("/api/tables/{key}/coach")
-    def ask_coach(key: str, patient: bool = False, tab: Tab = "") -> Json:
-        return advice_so_far(*finished(key, tab), patient)
+    def ask_coach(key: str, tab: Tab = "") -> Json:
+        with lobby.visit(key, tab) as session:
+            if session.coaching is None:
+                session.coaching = start(
+                    session, functools.partial(advice, _finished_replay(session), session.bot)
+                )
+            job = session.coaching
+        return job.poll()
 
-    @app.post("/api/tables/{key}/leave", status_code=204)
-    def leave(key: str, tab: Tab = "") -> None:
-        tables.leave(key, tab)
 
-    return app
+def _finished_replay(session: Session) -> Replay:
+    if isinstance(session, Match) and not session.over:
+        raise InputError("a replay gives away every card, so it waits until the game is over")
+    return session.record()
 
 
 async def _only_own_page(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -188,6 +247,8 @@ def _describe(session: Session) -> Json:
         "title": spec.game.title,
         "rules": [f"Your coins are your lives. {aim}" if stage.unit == "lives" else aim, *rules],
         "has_decisions": spec.game.has_decisions,
+        "has_chances": why_no_values(spec) is None,
+        "can_warm_up": session.bot is not None and session.bot.thread_safe,
         "real_time": spec.game.simultaneous,
         "notice": session.notice if isinstance(session, Match) else "",
         "clockwise": stage.clockwise,

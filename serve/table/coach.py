@@ -1,75 +1,77 @@
 """The coach: after a game, the person's moves that cost most, in a player's words."""
 
-import functools
-import threading
-from concurrent.futures import Future
+import contextlib
 
-from trevite.agents import exact
 from trevite.agents.base import Agent
-from trevite.arena.reviews import review_replay, why_not
-from trevite.arena.reviews.result import Decision
+from trevite.arena.reviews import recorded_opponent, review_replay
+from trevite.arena.reviews.result import Decision, Review
+from trevite.common.errors import InputError
 from trevite.common.types import Json
 from trevite.envs.replay import Replay
-from trevite.serve.table.session import PERSON, Rerun
+from trevite.serve.table.jobs import Progress
+from trevite.serve.table.session import Rerun
+from trevite.serve.table.values import Opponent, has_exact_values_now, opponent_for, why_no_values
 
 MAX_MOVES = 3
-WORTH_A_MENTION = 0.005  # the least regret
-WAIT_SECONDS = 0.7
-
-_one_at_a_time = threading.Lock()  # working a table out takes a core and much memory, and is then cached
+MIN_REGRET = 0.02  # as a share of a fair chance to win, which is half a percentage point at a table of four
 
 
-@functools.lru_cache(maxsize=32)  # the page asks again and again, as does a game's replay
-def _begun(saved: str, bot: Agent | None, patient: bool) -> Future[Json]:
-    """In a thread that does not keep the server from stopping, as an executor's would."""
-    future: Future[Json] = Future()
+def advice(replay: Replay, bot: Agent | None = None, progress: Progress = lambda done, total: None) -> Json:
+    """A `summary` of one game, and its costliest `moves`, each with its scene in the replay.
 
-    def work() -> None:
-        try:
-            future.set_result(advice(Replay.model_validate_json(saved), bot, patient))
-        except Exception as error:
-            future.set_exception(error)
+    It grades the person's seat, or seat 0 in a replay that has no person.
 
-    threading.Thread(target=work, daemon=True).start()
-    return future
-
-
-def advice_so_far(replay: Replay, bot: Agent | None, patient: bool) -> Json:
-    """`advice`, or after a short wait `thinking` alone."""
-    try:
-        return _begun(replay.model_dump_json(), bot, patient).result(WAIT_SECONDS)
-    except TimeoutError:
-        return {"thinking": True}
-
-
-def advice(replay: Replay, bot: Agent | None, patient: bool = False) -> Json:
-    """A sentence on a whole game against `bot`, and each costly move with its place in the replay.
-
-    It is empty at a table with no exact values. Where they take long, it is `slow` alone, unless `patient`.
+    :param bot: the agent in the other seats. By default, the built-in one that the replay names.
     """
-    if bot is None or why_not(bot, replay.spec):
-        return {}
-    if not patient and not exact.is_cheap(replay.spec):
-        return {"slow": True}
-    with _one_at_a_time:
-        review = review_replay(replay, PERSON, bot)
-    costly = [each for each in review.mistakes[:MAX_MOVES] if each.regret >= WORTH_A_MENTION]
-    summary = f"Your costliest {'moves' if costly[1:] else 'move'}, judged by what you could see:"
-    if not costly:
-        summary = "Well played: no move of yours cost even half a percent of your chance to win."
+    spec = replay.spec
+    if reason := why_no_values(spec):
+        return {"summary": f"There is no coach for this game: {reason}.", "moves": []}
+    rerun = Rerun(replay)
+    seat = rerun.stage.you or 0
+    if bot is None:
+        with contextlib.suppress(InputError):
+            bot = recorded_opponent(replay, seat)
+    opponent = opponent_for(bot, spec)
+    is_exact = has_exact_values_now(opponent.agent, spec)
+    review = review_replay(replay, seat, opponent.agent, exact=is_exact, count=progress)
+
+    min_regret = MIN_REGRET * spec.fair_share
+    costly = [mistake for mistake in review.mistakes[:MAX_MOVES] if mistake.regret >= min_regret]
+    return {
+        "summary": _summary(review, len(costly), rerun.stage.names[seat], opponent),
+        "moves": [_describe(rerun, mistake) for mistake in costly],
+        "exact": review.exact,
+    }
+
+
+def _summary(review: Review, mistakes: int, name: str, opponent: Opponent) -> str:
+    is_person = name == "You"
     if not review.moves:
-        summary = "You had no move to choose in this game."
-    return {"summary": summary, "moves": [_told(Rerun(replay), each) for each in costly]}
+        return f"{name} had no move to choose in this game."
+    judged = f"judged by what {'you' if is_person else name} could see"
+    if opponent.stands_in:
+        judged += f", {opponent.caveat()}"
+    if not mistakes:
+        return f"Well played: no move {'was' if review.exact else 'was surely'} a costly one, {judged}."
+    whose = "Your" if is_person else f"{name}'s"
+    return f"{whose} costliest {'moves' if mistakes > 1 else 'move'}, {judged}:"
 
 
-def _told(rerun: Rerun, mistake: Decision) -> Json:
-    at = rerun.seek(mistake.step)
-    asked = rerun.stage.ask(PERSON)
-    label = {choice.action: choice.label for choice in asked.choices}
-    values, digits = mistake.action_values, 0 if mistake.regret >= 0.03 else 1
-    best, own = (f"{values[each]:.{digits}%}" for each in (mistake.best_action, mistake.action))
+def _describe(rerun: Rerun, mistake: Decision) -> Json:
+    """The question that the seat was asked, where that is in the replay, and what the answer cost."""
+    rerun.rewind()
+    scene_number = rerun.seek(mistake.step)
+    prompt = rerun.stage.ask(mistake.seat)
+    name = rerun.stage.names[mistake.seat]
+    if name != "You":
+        prompt.scene.text = f"{name} is asked: {prompt.scene.text}"
+    labels = {choice.action: choice.label for choice in prompt.choices}
+
+    digits = 0 if mistake.regret >= 0.03 else 1 if mistake.regret >= 0.003 else 2
+    best = f"{mistake.action_values[mistake.best_action]:.{digits}%}"
+    played = f"{mistake.action_values[mistake.action]:.{digits}%}"
     verdict = (
-        f"You chose {label[mistake.action]}. {label[mistake.best_action]} was better: "
-        f"{best} chance to win, instead of {own}."
+        f"{name} chose {labels[mistake.action]}. {labels[mistake.best_action]} was better: "
+        f"{'about ' if mistake.margin else ''}{best} chance to win, instead of {played}."
     )
-    return {"at": at, "scene": asked.scene, "verdict": verdict}
+    return {"at": scene_number, "scene": prompt.scene, "verdict": verdict}

@@ -1,5 +1,6 @@
 """One game at the table, played or replayed, and given out as updates of bounded length."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from trevite.agents.base import Agent
 from trevite.agents.play.seating import CALLER, Asked, Seating
 from trevite.common.errors import InputError
+from trevite.common.types import Json
 from trevite.common.words import counted
 from trevite.envs.drawing.artists import stage_for
 from trevite.envs.drawing.scene import Prompt, Scene
@@ -16,6 +18,7 @@ from trevite.envs.replay import MAX_STEPS, Replay
 from trevite.envs.spec import Spec
 from trevite.serve.faults import blaming
 from trevite.serve.table.adviser import Adviser, count_invalid
+from trevite.serve.table.jobs import Job
 
 PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
 PERSONS_NAME = "person"  # in a replay
@@ -47,6 +50,8 @@ class Session(ABC):
     """
 
     bot: Agent | None  # the person's opponent, unless the game comes from a file
+    agent_lock: threading.Lock  # for asking this table's agents, which may not be `thread_safe`
+    coaching: Job[Json] | None = None  # once the coach has been asked
 
     def __init__(self, live: LiveTable, viewer: int | None, you: int | None) -> None:
         self.live = live
@@ -114,6 +119,7 @@ class Rerun(Session):
     def __init__(self, replay: Replay, bot: Agent | None = None) -> None:
         self.replay = replay
         self.bot = bot
+        self.agent_lock = threading.Lock()
         agents = replay.agents or []
         self._you = agents.index(PERSONS_NAME) if PERSONS_NAME in agents else None
         self.rewind()
@@ -183,6 +189,8 @@ class Match(Session):
         self.bot = bot
         self.adviser = Adviser(adviser, self.stage, PERSON)
         self.notice = notice
+        self.agent_lock = threading.Lock()
+        self.valuing: Job[Json] | None = None  # the open prompt's chances, once they have been asked for
         line_up = [CALLER] + [0] * (spec.players - 1)
         self._seating = Seating(live, [bot], lambda *_: [line_up], self._count_replies)
         self._planned_actions: Iterator[int] = iter(())
@@ -200,7 +208,8 @@ class Match(Session):
         """A tab may repeat its own last request, whose answer was lost. It is played once."""
         self.check_alive()
         if seen is None or seen == self.last.number:
-            self._play_or_break_off(play)
+            with self.agent_lock:
+                self._play_or_break_off(play)
             self._last_tab = tab
         elif seen + 1 != self.last.number or tab != self._last_tab:
             raise Outdated("this game has gone on in another tab")
@@ -279,6 +288,7 @@ class Match(Session):
         """One step, with the person's next planned action if the person is among the movers."""
         self._seating.actions[0, PERSON] = next(self._planned_actions, 0)
         self._open_prompt = None
+        self.valuing = None
         try:
             with blaming(self.bot.name):
                 self._seating.step()

@@ -12,8 +12,10 @@ from trevite.envs.drawing.rulebook import rules_of
 from trevite.envs.drawing.scene import Prompt
 from trevite.envs.drawing.text import write_scene
 from trevite.envs.registry import find
+from trevite.serve.faults import blaming
 from trevite.serve.table.menu import Menu
 from trevite.serve.table.session import PERSON, Match, Update
+from trevite.serve.table.values import chances, why_no_values
 
 HINT = "h"
 QUIT = "q"
@@ -40,7 +42,7 @@ def play_in_terminal(menu: Menu, seconds_a_beat: float) -> Match:
         _tell(console, update, seconds_a_beat)
         if update.over or update.prompt:
             _draw(console, match)
-        action = _ask(console, update.prompt) if update.prompt else None
+        action = _ask(console, match, update.prompt) if update.prompt else None
         has_quit = update.prompt is not None and action is None
         if update.over or has_quit:
             return match
@@ -68,7 +70,7 @@ def _draw(console: Console, match: Match) -> None:
     console.print(write_scene(scene, match.stage.names), style="cyan", soft_wrap=True)
 
 
-def _ask(console: Console, prompt: Prompt) -> int | None:
+def _ask(console: Console, match: Match, prompt: Prompt) -> int | None:
     """The chosen action, or None to quit. A key or a label chooses; Enter does where there is no choice."""
     legal = [choice for choice in prompt.choices if choice.legal]
     actions = {choice.label.lower(): choice.action for choice in legal}
@@ -87,6 +89,19 @@ def _ask(console: Console, prompt: Prompt) -> int | None:
         if typed in (QUIT, "quit"):
             return None
         if typed in (HINT, "hint"):
-            console.print(f"Hint: {prompt.hint}")
+            _hint(console, match, prompt)
         else:
             console.print("Type one of the keys in brackets.")
+
+
+def _hint(console: Console, match: Match, prompt: Prompt) -> None:
+    console.print(f"Hint: {prompt.hint}")
+    spec = match.live.spec
+    if why_no_values(spec):
+        return
+    try:
+        with doing("Working out your chances"), blaming(match.bot.name):
+            text = chances(match.bot, spec, match.live.view(PERSON), prompt.choices)
+    except InputError as error:
+        text = f"Your chances are not known: {error}"
+    console.print(text)

@@ -41,9 +41,12 @@ async function exchange(path, options) {
 }
 
 async function exchangeUntilAnswered(path, options, signal) {
-  for (;;) {
+  for (let tries = 0; ; tries++) {
     try {
-      return await exchange(path, { ...options, signal: AbortSignal.any([signal, AbortSignal.timeout(LOST_MS)]) });
+      const limit = AbortSignal.any([signal, AbortSignal.timeout(LOST_MS)]);
+      const answer = await exchange(path, { ...options, signal: limit });
+      if (tries) showWaiting("");
+      return answer;
     } catch (error) {
       signal.throwIfAborted();
       if (error.name !== "TimeoutError") showWaiting(`${SILENT} Trying again.`);
@@ -69,6 +72,16 @@ const posting = (data) => ({ method: "POST", body: data instanceof Blob ? data :
 export const download = (path, signal) => send(path, {}, signal);
 
 export const get = (path, signal) => download(path, signal).then(parse);
+
+/** Asks for the result of a job until it is there. Meanwhile `onProgress` gets the `done` and the `total` units. */
+export async function poll(path, signal, onProgress) {
+  for (;;) {
+    const answer = await exchangeUntilAnswered(path, {}, signal).then(accepted).then(parse);
+    signal.throwIfAborted();
+    if (!answer.progress) return answer;
+    onProgress(answer.progress);
+  }
+}
 
 export const post = (path, data, signal) => send(path, posting(data), signal).then(parse);
 

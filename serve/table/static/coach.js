@@ -1,10 +1,9 @@
 // The coach's panel: the moves of a finished game that cost most. Each is a button that shows it in the replay.
 
-import { get } from "./api.js";
-import { button } from "./controls.js";
+import { poll } from "./api.js";
 import { box, byId, element } from "./dom.js";
 
-const THINKING = "The coach is going through your moves. The first time at a table, this can take a minute.";
+const THINKING = "The coach is going through your moves.";
 
 const say = (text, ...more) => byId("coach").replaceChildren(element("p", {}, text), ...more);
 
@@ -30,18 +29,16 @@ export function markAdvice(shown) {
   }
 }
 
-/** Fills the panel, at a table that has a coach. `show` is called with the move chosen, and `heard` with all. */
-export async function consult(key, signal, show, heard = () => {}, patient = false) {
+/** Before the moves are counted, the bar only shows that work goes on. */
+function showProgress({ done, total }) {
+  if (!byId("coach").querySelector("progress")) say(THINKING, element("progress", { ariaLabel: "Moves graded" }));
+  if (total) Object.assign(byId("coach").querySelector("progress"), { max: total, value: done });
+}
+
+/** Fills the panel. `show` is called with the move chosen, and `heard` with all. */
+export async function consult(key, signal, show, heard = () => {}) {
   try {
-    let advice;
-    do {
-      advice = await get(`tables/${key}/coach?patient=${patient}`, signal);
-      signal.throwIfAborted();
-      if (advice.thinking && byId("coach").textContent !== THINKING) say(THINKING);
-    } while (advice.thinking);
-    if (advice.moves) heard(showAdvice(advice, show));
-    else if (advice.slow) say("", button("Ask the coach", "c", () => consult(key, signal, show, heard, true)));
-    else clearCoach();
+    heard(showAdvice(await poll(`tables/${key}/coach`, signal, showProgress), show));
   } catch ({ message }) {
     if (!signal.aborted) say(`The coach cannot help: ${message}`);
   }

@@ -1,6 +1,7 @@
 // Plays a game: shows each update at the chosen pace, and sends back the person's answers.
 
 import { post } from "./api.js";
+import { Chances } from "./chances.js";
 import { beatMs, button, log, notePress, offer, setPaused, showHint, showNotice, showWarning, whileHeld } from "./controls.js";
 import { byId, sleep } from "./dom.js";
 import { Reflex } from "./reflex.js";
@@ -13,6 +14,7 @@ export class Match {
   /** `endings` makes the buttons for the end. Once `signal` aborts, this game touches the page no more. */
   constructor({ table, felt, signal, endings }) {
     Object.assign(this, { table, felt, signal, endings });
+    this.chances = new Chances(table, signal);
     this.reflex = new Reflex(this);
     this.skipButton = button("Skip to the end", "e", () => this.skip(), { className: "skip" });
   }
@@ -80,7 +82,9 @@ export class Match {
   }
 
   async ask(prompt) {
+    this.chances.open();
     const answer = await (prompt.window_ms === null ? this.pick(prompt) : this.reflex.time(prompt));
+    this.chances.close();
     showHint("");
     return answer;
   }

@@ -1,8 +1,12 @@
+import re
+
 import pytest
 from browser_table import table_client, updates_of
 
 from trevite import agents
 from trevite.agents import exact
+from trevite.arena.reviews import review_replay
+from trevite.serve.table import values
 from trevite.serve.table.coach import advice
 from trevite.serve.table.menu import Menu, NewGame
 from trevite.serve.table.session import PERSON, Rerun
@@ -50,14 +54,69 @@ def test_the_coach_is_silent_during_a_game():
     assert "until the game is over" in client.get(f"/api/tables/{key}/coach").json()["error"]
 
 
-@pytest.mark.parametrize(("game", "players"), [("stop", 30), ("salta_cavallo", 2), ("manaccia", 2)])
-def test_there_is_no_coach_where_nothing_is_exact(game, players):
-    match = Menu(seed=0).deal(NewGame(game=game, players=players))
-    assert advice(match.record(), match.bot) == {}
+@pytest.mark.parametrize("game", ["salta_cavallo", "manaccia"])
+def test_a_game_without_a_coach_says_so(game):
+    match = Menu(seed=0).deal(NewGame(game=game, players=2))
+    said = advice(match.record(), match.bot)
+    assert (said["summary"].startswith("There is no coach"), said["moves"]) == (True, [])
 
 
-def test_a_slow_coach_waits_to_be_asked(monkeypatch):
-    monkeypatch.setattr(exact, "is_cheap", lambda spec: False)
-    match, _ = played(min, 5)
-    assert advice(match.record(), match.bot) == {"slow": True}
-    assert advice(match.record(), match.bot, patient=True)["moves"]
+def always_swapping(players, menu=None):
+    match = (menu or Menu(seed=3)).deal(NewGame(game="stop", players=players))
+    list(updates_of(match, lambda prompt: {"action": 1}))
+    return match
+
+
+def test_the_coach_at_a_large_table_gives_the_values_of_the_review():
+    match = always_swapping(12)
+    counts = []
+    said = advice(match.record(), match.bot, lambda done, total: counts.append((done, total)))
+    review = review_replay(match.record(), PERSON)
+    worst = review.mistakes[0]
+    shown = [float(number) / 100 for number in re.findall(r"([\d.]+)%", said["moves"][0]["verdict"])]
+    assert shown == pytest.approx(worst.action_values, abs=worst.regret / 5)
+    assert (said["exact"], counts[-1]) == (False, (review.moves, review.moves))
+
+
+def test_the_coach_does_not_wait_for_trees_that_another_table_is_building(monkeypatch):
+    match = always_swapping(2)
+    monkeypatch.setattr(values, "TREES_WAIT_SECONDS", 0.01)
+    values._trees.cache_clear()
+    with values._building_trees:
+        meanwhile = advice(match.record(), match.bot)
+    values._trees(match.live.spec).future.result(60)
+    assert (meanwhile["exact"], bool(meanwhile["moves"])) == (False, True)
+    assert advice(match.record(), match.bot)["exact"]
+
+
+def test_the_coach_says_who_stands_in_for_bots_that_it_cannot_ask():
+    replay = always_swapping(2).record()
+    usual = advice(replay)
+    unknown = advice(replay.model_copy(update={"agents": ["person", "py:mine.py:Mine"]}))
+    assert "as if" not in usual["summary"]
+    assert "as if the others played as expert" in unknown["summary"]
+    assert unknown["moves"] == usual["moves"]
+
+
+def test_the_coach_grades_the_first_seat_of_a_replay_without_a_person():
+    said = advice(always_swapping(2).record().model_copy(update={"agents": None}))
+    assert said["summary"].startswith("Primo's costliest")
+    assert said["moves"][0]["verdict"].startswith("Primo chose Swap.")
+
+
+def test_a_hint_gives_the_exact_chances_at_a_small_table():
+    match = Menu(seed=3).deal(NewGame(game="stop", players=2))
+    prompt, view = match.advance().prompt, match.live.view(PERSON)
+    keep, swap = exact.exploit(match.bot, match.live.spec).action_values(view)
+    text = values.chances(match.bot, match.live.spec, view, prompt.choices)
+    assert set(text.removeprefix("Chance to win: ").split(", ")) == {f"Keep {keep:.1%}", f"Swap {swap:.1%}"}
+
+
+def test_search_plays_the_bots_gives_hints_and_is_coached_against():
+    match = Menu(["search"], seed=3).deal(NewGame(game="stop", players=10, rules={"lives": 1}))
+    hints = {
+        update.prompt.hint for update in updates_of(match, lambda prompt: {"action": 1}) if update.prompt
+    }
+    assert hints
+    assert hints <= {"Keep (100%)", "Swap (100%)"}
+    assert "as if the others played as expert" in advice(match.record(), match.bot)["summary"]

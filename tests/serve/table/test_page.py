@@ -21,7 +21,7 @@ from trevite.envs.drawing.story import story
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import read_replay
 from trevite.serve import web
-from trevite.serve.table import coach
+from trevite.serve.table import app, coach
 from trevite.serve.table.app import table_app
 from trevite.serve.table.lobby import Lobby
 from trevite.serve.table.menu import Menu
@@ -36,8 +36,9 @@ expect.set_options(timeout=PATIENCE_MS)
 @pytest.fixture
 def page(browser, request, monkeypatch):
     """At a server of its own. The test fails on any console error, or request to another address."""
-    if "coach" not in request.node.name:  # or each finished game would have its table worked out
-        monkeypatch.setattr(coach, "why_not", lambda *_: "not now")
+    if not re.search("coach|chances", request.node.name):  # or each game would have its moves valued
+        for module in app, coach:
+            monkeypatch.setattr(module, "why_no_values", lambda spec: "not now")
     with web.listen(web.LOOPBACK, 0) as listener:
         lobby = Lobby()
         menu = Menu(**{"seed": 1} | getattr(request, "param", {}))
@@ -570,16 +571,48 @@ def test_a_replay_shows_the_persons_own_time(page, tmp_path):
     expect(page.locator("#log")).to_contain_text(slapped)
 
 
-def test_a_slow_coach_is_asked_and_says_that_it_is_thinking(page, monkeypatch):
-    done, review_replay = threading.Event(), coach.review_replay
-    monkeypatch.setattr(coach.exact, "is_cheap", lambda spec: False)
-    monkeypatch.setattr(coach, "review_replay", lambda *given: done.wait(60) and review_replay(*given))
-    sit(page, "stop", 2)
+def test_the_coach_at_ten_players_shows_its_progress_and_serves_a_replay_from_a_file(
+    page, monkeypatch, tmp_path
+):
+    may_finish, review_replay = threading.Event(), coach.review_replay
+
+    def held_back(*arguments, count, **options):
+        count(2, 5)
+        may_finish.wait(60)
+        return review_replay(*arguments, count=count, **options)
+
+    monkeypatch.setattr(coach, "review_replay", held_back)
+    sit(page, "stop", 10)
     play_to_the_end(page, "s")
-    page.get_by_text("Ask the coach").click()
-    expect(page.locator("#coach")).to_contain_text("going through your moves")
-    done.set()
-    expect(page.locator("#coach")).to_contain_text("Keep was better")
+    expect(page.locator("#coach progress")).to_have_js_property("position", 0.4)
+    may_finish.set()
+    moves = page.locator("#coach button")
+    expect(moves.first).to_contain_text(re.compile(r"You chose Swap\. Keep was better: about [\d.]+% chance"))
+    after_the_game = moves.all_inner_texts()
+
+    saved_replay(page, tmp_path)
+    page.set_input_files("#replay-file", tmp_path / "game.json")
+    offered(page, "[data-key=end]")
+    expect(moves).to_have_text(after_the_game, use_inner_text=True)
+    page.keyboard.press("1")
+    expect(page.locator("#caption")).to_have_text(moves.first.locator("small").inner_text())
+
+
+def test_a_hint_at_ten_players_gives_the_chances_of_each_move(page):
+    sit(page, "stop", 10)
+    press(page, "h")
+    for _ in range(2):
+        expect(page.locator("#chances")).to_have_text(
+            re.compile(r"Chance to win: \w+ [\d.]+%, \w+ [\d.]+% \(gaps")
+        )
+        with page.expect_response("**/chances"):
+            press(page, "k")
+
+
+def test_the_page_says_that_manaccia_has_no_coach(page):
+    sit(page, "manaccia", 2, ticks=1, max_steps=1)
+    press(page, " ")
+    run_until(page, "#coach >> text=There is no coach for this game: Manaccia is not played in turns.", 200)
 
 
 def test_the_coach_shows_the_costliest_moves_and_steps_to_each_on_a_phone(page):
