@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import AgentName, Game, Players, Report, Rules, rules_from
+from trevite.cli.options import AgentName, Extrapolate, Game, Players, Report, Rules, rules_from
 
 
 class Format(enum.StrEnum):
@@ -29,6 +29,7 @@ def command(
     rule: Rules = None,
     vectors: Vectors = None,
     seed: Seed = None,
+    extrapolate: Extrapolate = False,
 ) -> Report:
     """Write a network as ONNX with test vectors, or as a JavaScript module with a demo page."""
     from trevite.agents.base import given
@@ -36,7 +37,7 @@ def command(
     from trevite.common.errors import InputError
     from trevite.serve.export.folder import export
 
-    opened = open_agent(agent, allow_code=True)
+    opened = open_agent(agent, allow_code=True, extrapolate=extrapolate)
     if game is None and opened.spec is None:
         raise InputError(f"name the game to export {opened.name} for, with --game")
     spec = choose_table([opened], game, players, rules_from(rule))

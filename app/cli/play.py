@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trevite.cli.options import AGENTS, Players, Rules, rules_from
+from trevite.cli.options import AGENTS, Extrapolate, Players, Rules, rules_from
 from trevite.common.progress import doing
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def command(
     rule: Rules = None,
     level: Level = None,
     hints: Hints = None,
+    extrapolate: Extrapolate = False,
     seed: Annotated[int | None, typer.Option(help="Fixes the deals. Default: a new seed each time.")] = None,
     replay: Annotated[Path | None, typer.Option(help="Step through this replay in the browser.")] = None,
     port: Annotated[int, typer.Option(help="On 127.0.0.1. 0 takes any free port.")] = 0,
@@ -55,7 +56,7 @@ def command(
     with doing("Getting the agents ready"):
         from trevite.serve.table.menu import Menu
 
-        menu = Menu(agents or (), hints, game, players, rules_from(rule), seed, level)
+        menu = Menu(agents or (), hints, game, players, rules_from(rule), seed, level, extrapolate)
     if terminal:
         from trevite.serve.table.terminal import play_in_terminal
 

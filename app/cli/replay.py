@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import Game, Players, Rules, rules_from
+from trevite.cli.options import Extrapolate, Game, Players, Rules, rules_from
 
 File = Annotated[
     Path, typer.Argument(help="The replay to read, or with --record to write.", show_default=False)
@@ -31,6 +31,7 @@ def command(
     players: Players = None,
     rule: Rules = None,
     seed: Seed = None,
+    extrapolate: Extrapolate = False,
     seat: Seat = None,
     gif: Gif = None,
     frames: Frames = 120,
@@ -50,11 +51,16 @@ def command(
 
         if file.exists():
             raise InputError(f"{file} exists already: record to a new file, or leave out --record to read it")
-        replay = record_game(record, game, players, rules_from(rule), seed or 0, allow_code=True)
+        replay = record_game(
+            record, game, players, rules_from(rule), seed or 0, allow_code=True, extrapolate=extrapolate
+        )
         check_viewer(replay, seat)
         replay.save(file)
-    elif any(option is not None for option in (game, players, rule, seed)):
-        raise InputError("--game, --players, --rule and --seed go with --record: a replay holds its own")
+    elif extrapolate or any(option is not None for option in (game, players, rule, seed)):
+        raise InputError(
+            "--game, --players, --rule, --seed and --extrapolate go with --record: "
+            "a replay holds its own game"
+        )
     else:
         replay = read_replay(file)
     if gif is None:

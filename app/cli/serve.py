@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from trevite.cli.options import FreshSeed, Game, Players, Rules, ending_on_ctrl_c, rules_from
+from trevite.cli.options import Extrapolate, FreshSeed, Game, Players, Rules, ending_on_ctrl_c, rules_from
 from trevite.common.progress import doing
 
 Names = Annotated[
@@ -34,6 +34,7 @@ def command(
     players: Players = None,
     rule: Rules = None,
     seed: FreshSeed = None,
+    extrapolate: Extrapolate = False,
 ) -> None:
     """Serve agents over HTTP: POST a view to /v1/move, and get a move."""
     from trevite.common.errors import need_extra
@@ -46,7 +47,7 @@ def command(
         from trevite.serve.bots.roster import load_roster
 
         check_token(host, token)
-        roster = load_roster(agents or ["expert"], game, players, rules_from(rule), seed)
+        roster = load_roster(agents or ["expert"], game, players, rules_from(rule), seed, extrapolate)
         app = bot_app(roster, token=token, origins=cors or ())
     with web.listen(host, port) as listener:
         print(f"Serving {', '.join(roster)} on {web.url_of(listener)} (see /docs; Ctrl-C stops)", flush=True)

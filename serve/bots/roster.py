@@ -13,7 +13,12 @@ LABELLED = re.compile(r"(?P<label>[\w-]+)=(?P<agent>.+)")
 
 
 def load_roster(
-    names: Sequence[str], game: str | None, players: int | None, rules: Json | None, seed: int | None
+    names: Sequence[str],
+    game: str | None,
+    players: int | None,
+    rules: Json | None,
+    seed: int | None,
+    extrapolate: bool = False,
 ) -> dict[str, Agent]:
     """By the name that requests use: `label` for `label=AGENT`, and otherwise the name as given."""
     roster: dict[str, Agent] = {}
@@ -23,7 +28,9 @@ def load_roster(
         source = labelled["agent"] if labelled else name
         if label in roster:
             raise InputError(f"two agents are called {brief(label)}: name one as LABEL=AGENT")
-        roster[label] = agents.load(source, game, players, rules, seed, allow_code=True)
+        roster[label] = agents.load(
+            source, game, players, rules, seed, allow_code=True, extrapolate=extrapolate
+        )
     return roster
 
 

@@ -55,6 +55,7 @@ class Menu:
     :param game: with `players` and `rules`, the table that is proposed first
     :param seed: the k-th table gets game k of this seed
     :param level: of the bots, unless a request gives another
+    :param extrapolate: let a network play larger tables than it was trained at
     """
 
     def __init__(
@@ -66,13 +67,14 @@ class Menu:
         rules: Mapping[str, object] | None = None,
         seed: int | None = None,
         level: int | None = None,
+        extrapolate: bool = False,
     ) -> None:
         self._seed = None if seed is None else checked_seed(seed)
         self._game_indices = itertools.count()
 
         self.bots = names[0] if names else ALWAYS_OFFERED[0]
         offered = dict.fromkeys([*names, *ALWAYS_OFFERED, adviser or split_level(self.bots)[0]])
-        self.agents = {name: open_agent(name, allow_code=True) for name in offered}
+        self.agents = {name: open_agent(name, allow_code=True, extrapolate=extrapolate) for name in offered}
 
         first_agent = self.agents[self.bots]
         spec = choose_table([first_agent], game or (None if first_agent.spec else FIRST_GAME), players, rules)
@@ -130,7 +132,10 @@ class Menu:
         if level < FULL or split_level(names["bots"])[1] is not None:
             bot = bot.at_level(level).for_table(spec)
         adviser = self._seated(names["adviser"], spec)
-        return Match(spec, bot, adviser, self._seed, next(self._game_indices), in_words(notice, game))
+        notice = in_words(notice, game)
+        if bot.extrapolated:
+            notice = f"{notice} The bots are {bot.name}.".lstrip()
+        return Match(spec, bot, adviser, self._seed, next(self._game_indices), notice)
 
     def _usual_level(self, game: Game, name: str) -> int:
         """That of `--level`, or else the one in the name. An agent of the user's own plays as it is."""
@@ -201,6 +206,6 @@ class Menu:
 
 def _without_advice(refusal: str) -> str:
     """An agent's own advice may name agents that the page does not offer, or that do not play either."""
-    for opening in (": use ", "; choose from ", "; did you mean "):
+    for opening in (": use ", "; choose from ", "; did you mean ", ", or load it with "):
         refusal = refusal.partition(opening)[0]
     return refusal.rstrip(".")

@@ -5,6 +5,7 @@ import pytest
 from registered import own_registry  # noqa: F401
 
 from trevite import arena, envs
+from trevite.envs.drawing.artists import stage_for
 from trevite.envs.engine.trials import random_games
 from trevite.envs.manaccia import rules as manaccia
 from trevite.envs.manaccia.recollection import misprediction
@@ -54,6 +55,7 @@ def test_the_last_players_share_the_win_when_they_go_out_together(odd_stop):
     assert (all(env.terminations.values()), any(env.truncations.values())) == (True, False)
     assert env.events("player_0")[-1] == {"type": "end", "last": None, "truncated": False}
     assert np.isfinite(env.observe("player_0")["observation"]).all()
+    assert "share the result" in stage_for(env._live.spec.game)(env._live, 0).finale().text
 
 
 def test_an_agent_among_its_own_copies_wins_its_share_when_games_end_level(odd_stop):

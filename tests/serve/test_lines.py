@@ -145,3 +145,28 @@ def test_what_an_agent_prints_stays_out_of_the_answers(tmp_path):
     )
     (answer,) = bot([STOP], f"py:{tmp_path / 'chatty_bot.py'}:Chatty")
     assert answer["probabilities"] == [0.5, 0.5]
+
+
+def test_an_agent_that_raises_gets_one_error_and_the_bot_goes_on():
+    class Fails(agents.Agent):
+        def probabilities(self, observations, masks):
+            raise KeyError("oops")
+
+    requests = "\n".join(json.dumps(STOP | {"agent": name}) for name in ("mine", "expert"))
+    answers = io.StringIO()
+    answer_lines({"mine": Fails(), "expert": agents.load("expert")}, io.BytesIO(requests.encode()), answers)
+    failed, answered = map(json.loads, answers.getvalue().splitlines())
+    assert failed["error"].startswith("Fails raised KeyError: 'oops'")
+    assert answered["move"] == "swap"
+
+
+def test_search_is_served_as_a_bot():
+    view = samples(Spec.of("stop", 10), 20)[0].view | {"held": [10], "calls": [None] * 10}
+    view |= {"dealer": (view["seat"] - 1) % 10, "lives": [3] * 10, "pot": 0}
+    assert bot([view], "search")[0]["move"] == "keep"
+
+
+def test_a_bot_plays_a_larger_table_only_with_the_flag(tmp_path):
+    write_agent(random_network(Spec.of("stop", 2)), tmp_path / "small.safetensors")
+    assert "--extrapolate" in bot([STOP], tmp_path / "small.safetensors")[0]["error"]
+    assert "move" in bot([STOP], tmp_path / "small.safetensors", "--extrapolate")[0]

@@ -33,8 +33,8 @@ def test_the_coach_names_the_costliest_moves_against_the_bots_that_played(level)
     asked.sort(key=lambda each: min(each[1]) - max(each[1]))
     scenes = Rerun(match.record()).advance().scenes
     assert len(moves) == 3
-    for move, (question, values) in zip(moves, asked, strict=False):
-        made = "Keep" if values[0] < values[1] else "Swap"
+    for move, (question, (keep, swap)) in zip(moves, asked, strict=False):
+        made = "Keep" if keep < swap else "Swap"
         assert move["scene"].text == question
         assert move["verdict"].startswith(f"You chose {made}.")
         assert scenes[move["at"] + 1].text.startswith(f"You say {made.lower()}.")

@@ -571,9 +571,7 @@ def test_a_replay_shows_the_persons_own_time(page, tmp_path):
     expect(page.locator("#log")).to_contain_text(slapped)
 
 
-def test_the_coach_at_ten_players_shows_its_progress_and_serves_a_replay_from_a_file(
-    page, monkeypatch, tmp_path
-):
+def test_the_coach_at_ten_players_shows_progress_and_serves_a_saved_replay(page, monkeypatch, tmp_path):
     may_finish, review_replay = threading.Event(), coach.review_replay
 
     def held_back(*arguments, count, **options):
