@@ -38,6 +38,7 @@ NETWORK_COST = 4  # a decision of anything but a rule counts as so many
 CONTROL_VARIATE_COST = 1.5
 TRIAL_DECISIONS = 15_000_000  # for each built-in candidate
 FIRST_GAMES = 48
+WAVES = 8  # the games of one end together, so progress shows only between them
 MAX_GAMES_AT_ONCE = 50_000
 MAX_DEFAULT_GAMES = 200_000
 GRADING_SAMPLES_A_GAME = 1200  # shared among the search's departures from the target's play
@@ -146,7 +147,8 @@ def _measure_the_search(
     planned = games or FIRST_GAMES
     grading_work = truncated = 0
     while len(sums) < planned:
-        wave = min(planned - len(sums), MAX_GAMES_AT_ONCE, games or max(4 * len(sums), FIRST_GAMES))
+        wave = min(planned - len(sums), max(4 * len(sums), FIRST_GAMES), max(planned // WAVES, FIRST_GAMES))
+        wave = min(wave, MAX_GAMES_AT_ONCE)
         played = Games(search, target, spec, seed)
         departures.clear()
         with counting(f"Searching against {target.name}", planned, progress, done=len(sums)) as count:

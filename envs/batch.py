@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from trevite.common.errors import FieldError, InputError, brief, in_field, whole_number
 from trevite.common.types import Flags, Floats, Integers, Json, Masks
 from trevite.envs.actions import ActionCheck
+from trevite.envs.chance.weighed import deal_weighed
 from trevite.envs.engine.game import Observed
+from trevite.envs.interfaces.opponents import Named, policy_of
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.envs.tables import MAX_TABLES, Tables
 from trevite.envs.views import Position, read_view
@@ -80,11 +82,15 @@ class Batch:
         slots: int | None = None,
         strict: bool = False,
         observation: Observed = "summary",
+        against: Named = None,
+        allow_code: bool = False,
     ) -> Self:
         """`copies` tables in the position of each view, ready to step, each with hidden cards of its own.
 
         Table `i` is of view `i // copies`, and plays that one game. The views share their game, players and
         rules. As with `from_view`, a `reset` would start new games.
+
+        :param against: as for `from_view`, weigh the hidden cards by how this agent would have played
         """
         positions = _read_views(views)
         count = len(positions) * whole_number("copies", copies, 1, MAX_TABLES)
@@ -93,6 +99,10 @@ class Batch:
         core = Tables([spec], count, seed, threads, count, shown=True)
         batch = cls.__new__(cls)
         batch._wrap(core.resume(positions), strict)
+        if against is not None:
+            policy = policy_of(against, spec, allow_code)
+            deal_weighed(core.records, positions, policy, int(core.seeds[0]))
+            core.show()
         batch._started = True
         return batch
 

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from trevite.common.errors import need_extra
+from trevite.envs.chance.weighed import weighed_deal, with_deal
 from trevite.envs.engine.game import Observed
 from trevite.envs.interfaces.aec import AecEnv
+from trevite.envs.interfaces.opponents import Named, policy_of
 from trevite.envs.interfaces.parallel import ParallelEnv
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
@@ -78,10 +80,19 @@ def from_view(
     strict: bool = False,
     observation: Observed = "summary",
     keep_players: bool = True,
+    against: Named = None,
+    allow_code: bool = False,
 ) -> AecEnv:
     """An AEC environment in the position of `view`, with the hidden cards drawn afresh.
 
     It is ready to step, and a `reset` would start a new game.
+
+    :param against: an agent without a memory. The cards are then weighed by how it would have played the
+        others' moves since the last shuffle. By default every deal that the rules allow is as likely
     """
     live = LiveTable.from_view(view, seed, slots, strict, observation)
+    if against is not None:
+        assert live.seed is not None
+        if deal := weighed_deal(view, policy_of(against, live.spec, allow_code), live.seed):
+            with_deal(live, deal)
     return AecEnv(live, render_mode, render_seat, keep_players)

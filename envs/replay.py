@@ -16,6 +16,7 @@ from pydantic import Field
 from trevite.common.errors import FieldError, InputError, brief
 from trevite.common.files import read_bytes, write_atomically
 from trevite.common.validation import Real, StrictModel, Whole, parse
+from trevite.envs.chance.weighed import Deal, with_deal
 from trevite.envs.engine.layout import MAX_PLAYERS
 from trevite.envs.live import LiveTable
 from trevite.envs.replay_format1 import redrawn
@@ -34,6 +35,7 @@ class Origin(StrictModel):
 
     options: dict[str, Any] | None = None  # those given to `reset`
     view: dict[str, Any] | None = None  # that given to `from_view`
+    deal: Deal | None = None  # its hidden cards, if they were weighed by the others' play
 
 
 class Replay(StrictModel):
@@ -128,7 +130,9 @@ class Replay(StrictModel):
             live = (redrawn if self.format == 1 else LiveTable.from_view)(view, self.seed)
             if live.spec != spec:
                 raise FieldError(("origin", "view"), f"is of {live.spec}, not of {spec}")
-            return live
+            return live if origin.deal is None else with_deal(live, origin.deal)
+        if origin.deal is not None:
+            raise FieldError(("origin", "deal"), "goes with a view")
         options = origin.options
         if options is not None:
             # A reset only warns of unknown keys, and takes an empty set-up for none at all.

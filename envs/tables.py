@@ -164,8 +164,12 @@ class Tables:
         runs = self.records.view(np.uint8).reshape(len(positions), self.count // len(positions), -1)
         runs[:] = originals.view(np.uint8).reshape(len(positions), 1, -1)
         self.spec.deal_hidden(self.records, [position.view.seat for position in positions], self.seeds[0])
-        self.spec.kernels.resume(self.records, self._outputs)
+        self.show()
         return self
+
+    def show(self) -> None:
+        """Begin play at tables that were dealt elsewhere, and write what their movers observe."""
+        self.spec.kernels.resume(self.records, self._outputs)
 
     def next_game(self, chosen: Flags) -> None:
         """Drop the game at the `chosen` tables, finished or not, and deal their next."""

@@ -81,7 +81,9 @@ def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon:
     rows = np.flatnonzero(racing.sum(axis=1) > 1)
     chains_each = MAX_CHAINS if game.replaced else FIRST_CHAINS  # for the reason that `sample_values` has
     chains = (
-        positions[rows.repeat(chains_each)].afresh(np.tile(np.arange(chains_each), len(rows))).chains(SWEEPS)
+        positions[rows.repeat(chains_each)]
+        .afresh(np.tile(np.arange(chains_each), len(rows)))
+        .chains(SWEEPS, must_weigh=False)
     )
     first_deals = max(samples >> STAGES, MIN_FIRST_DEALS)
     while len(rows):

@@ -13,7 +13,7 @@ import numpy as np
 from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.types import Doubles, Flags, Floats, Integers, Records
 from trevite.envs.chance.asking import DONE, UNUSABLE, Advance, MemorylessPolicy, Questions, asker_for
-from trevite.envs.chance.rounds import Words, as_words, blank_tables
+from trevite.envs.chance.rounds import Words, as_tables, as_words
 from trevite.envs.chance.sampler import Keys, derived
 from trevite.envs.engine import sampling
 from trevite.envs.engine.chance import GOLDEN, scramble
@@ -82,7 +82,7 @@ def wins_after_actions(
     wanted = np.broadcast_to(wanted[:, None], (*keys.shape, wanted.shape[1]))
     deal_of, action_of = wanted.reshape(keys.size, -1).nonzero()  # a rollout each, deal after deal
     rollout_keys = keys.ravel()
-    tables = deals.reshape(keys.size, -1).take(deal_of, axis=0).view(blank_tables(spec, 1).dtype)[:, 0]
+    tables = as_tables(spec, deals.reshape(keys.size, -1).take(deal_of, axis=0))
     tables["rng"] = derived(rollout_keys, CARDS)[deal_of]
     rollouts = np.zeros(len(tables), ROLLOUT)
     rollouts["seat"] = seats.repeat(keys.shape[1])[deal_of]

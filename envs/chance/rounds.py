@@ -18,6 +18,7 @@ from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.compute.primitives import copy
 from trevite.common.types import Flags, Floats, Integers, Records
 from trevite.common.validation import parse
+from trevite.envs.chance.retracing import Dynamics, finding_the_round
 from trevite.envs.engine import cards, chance, events
 from trevite.envs.engine.copying import Copier
 from trevite.envs.engine.game import Game
@@ -40,6 +41,11 @@ def blank_tables(spec: Spec, count: int) -> Records:
 def as_words(records: Records) -> Words:
     """The same memory, of shape (tables, words)."""
     return records.view(np.uint64).reshape(len(records), records.itemsize // 8)
+
+
+def as_tables(spec: Spec, words: Words) -> Records:
+    """The reverse of `as_words`, for `blank_tables`."""
+    return np.ascontiguousarray(words).view(blank_tables(spec, 1).dtype)[:, 0]
 
 
 @functools.cache
@@ -66,6 +72,10 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("shuffles", np.int64),  # so far
         ("trial", deck),  # the order that a replay puts in place
         ("seen", np.uint64),  # a hash of what the seat has seen
+        # The hill climbing of retracing.py.
+        ("choices", np.int64),  # the number of actions
+        ("trial_actions", np.uint8, (MAX_MOVES - 1,)),
+        ("compared", table),  # a mask of `words`
         # The Metropolis walk of walk.py.
         ("rng", np.uint64),
         ("target", np.uint64),  # `seen`, on a deal that fits
@@ -96,13 +106,24 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
     return made
 
 
-def with_rounds(tables: Records, seats: Integers) -> Records:
+def with_rounds(spec: Spec, tables: Records, seats: Integers) -> Records:
     """Copies of `tables` with an empty round each, for the decision of its seat in `seats`."""
     rounds = np.zeros(len(tables), with_round(tables.dtype))
     rounds["words"] = as_words(tables)
     rounds["round"]["seat"] = seats
     rounds["round"]["recording"] = True
+    rounds["round"]["choices"] = len(spec.moves)
+    rounds["round"]["compared"] = compared_words(tables.dtype)
     return rounds
+
+
+@functools.cache
+def compared_words(record: np.dtype[np.void]) -> Words:
+    """A mask of a table's words. It leaves out the deck, and what tells only of how the table came about."""
+    mask = np.full((1, record.itemsize // 8), ~np.uint64(0))
+    for name in "deck", "rng", "stacked", "steps", "leavers":
+        mask.view(record)[name] = 0
+    return np.asarray(mask[0])
 
 
 def take(records: Records, indices: Any) -> Records:
@@ -156,7 +177,6 @@ class Traced(NamedTuple):
     step: Callable[[Any, Integers], None]
     recording: Game  # its `begin`, `step` and dealing of hidden cards record the round
     rolls_dice: bool  # its rules take chance from more than the deck
-    views_have_rounds: bool  # its dealing of hidden cards plays the round from `begin`
 
 
 @functools.cache
@@ -170,11 +190,14 @@ def traced(game: Game) -> Traced:
     record_begin, record_step = _recorders(begin, step, game.allowed)
     dealing = "retrace" if game.replaced and game.retrace else "deal_hidden"
     dealing_copier = Copier(stand_ins={game.begin: record_begin, game.step: record_step})
-    dealer: Any = {dealing: dealing_copier.copy(getattr(game, dealing))}
-    recording = dataclasses.replace(game, begin=record_begin, step=record_step, **dealer)
-    return Traced(
-        begin, step, recording, copier.called(chance.random_bits), dealing_copier.called(game.begin)
-    )
+    dealer = dealing_copier.copy(getattr(game, dealing))
+    if not dealing_copier.called(game.begin) and dealing == "deal_hidden":
+        dealer = finding_the_round(
+            game.deal_hidden, Dynamics(begin, step), Dynamics(record_begin, record_step)
+        )
+    fields: dict[str, Any] = {"begin": record_begin, "step": record_step, dealing: dealer}
+    recording = dataclasses.replace(game, **fields)
+    return Traced(begin, step, recording, copier.called(chance.random_bits))
 
 
 def _recorders(begin: Any, step: Any, allowed: Any) -> tuple[Any, Any]:
@@ -245,7 +268,7 @@ def rounds_of_games(spec: Spec, games: Sequence[PlayedGame]) -> Records:
     terminated = np.zeros(spec.players, np.bool_)
     first = 0
     for game in games:
-        table = with_rounds(game.start, np.zeros(1, np.int64))
+        table = with_rounds(spec, game.start, np.zeros(1, np.int64))
         copies = as_words(rounds)[first : first + len(game.steps)]
         follow(table, as_words(table)[0], game.actions, game.steps, copies, rewards, terminated)
         first += len(game.steps)

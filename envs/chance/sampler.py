@@ -6,7 +6,6 @@ game made up from the view alone, and its burn-in must forget that deal.
 """
 
 import hashlib
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -22,8 +21,10 @@ from trevite.envs.chance.rounds import (
     MAX_MOVES,
     PlayedGame,
     Words,
+    as_tables,
     as_words,
     blank_tables,
+    compared_words,
     rounds_of_games,
     take,
     traced,
@@ -39,6 +40,7 @@ from trevite.envs.views import Position
 Keys = NDArray[np.uint64]  # each decides all the chance of one chain, or of one deal
 
 SWEEPS = 24  # of burn-in
+TRIAL_DEALS = 32  # to see whether a view hides more than the order of the deck
 FIRST_DEAL, WALK, FRESH_DEALS = range(3)  # the streams of a chain's key
 GRADING = np.uint64(0x6A09E667F3BCC909)  # sets the sampler's chance apart from that of the game itself
 
@@ -80,7 +82,7 @@ class Positions:
         """The wanted decisions, game after game. Each key depends on the seed, the deal and the step."""
         rounds = rounds_of_games(spec, games)
         seats = rounds["turn"].astype(np.int64)
-        tables = np.array(rounds["words"]).view(blank_tables(spec, 1).dtype)[:, 0]
+        tables = as_tables(spec, rounds["words"])
         observations, masks = spec.gather(tables, np.arange(len(tables)) << SEAT_BITS | seats)
         deal_keys = np.array([game.start["rng"][0] for game in games], np.uint64)
         game_keys = derived(deal_keys ^ GRADING, np.uint64(seed))
@@ -104,26 +106,40 @@ class Positions:
         """The same positions, whose deals are independent of those of any other `stream`."""
         return replace(self, keys=derived(self.keys, stream))
 
-    def chains(self, sweeps: int = SWEEPS) -> "Chains":
-        """A chain for each, with so many sweeps of burn-in to come."""
-        records = self._made_up_rounds(sweeps) if self.from_views else self._true_rounds(sweeps)
+    def chains(self, sweeps: int = SWEEPS, must_weigh: bool = True) -> "Chains":
+        """A chain for each, with so many sweeps of burn-in to come.
+
+        :param must_weigh: refuse a view whose hidden hands cannot be weighed by the others' play
+        """
+        records = self._made_up_rounds(sweeps, must_weigh) if self.from_views else self._true_rounds(sweeps)
         return Chains(self.spec, records, self.keys, self.from_views).with_keys(self.keys)
 
-    def _made_up_rounds(self, sweeps: int) -> Records:
+    def _made_up_rounds(self, sweeps: int, must_weigh: bool) -> Records:
         game = self.spec.game
-        records = with_rounds(self.tables, self.seats)
-        if traced(game).views_have_rounds:
+        records = with_rounds(self.spec, self.tables, self.seats)
+        has_hands = self._hides_hands()
+        if has_hands:
             _deal(traced(game).recording, records, self.seats, derived(self.keys, FIRST_DEAL))
             prepare_chains(self.spec, records, sweeps, made_up=True)
         without_round = records["round"]["moves"] == 0
         records["round"]["position"][without_round] = as_words(self.tables)[without_round]
-        if without_round.any() and any(kind.private for kind in game.events.kinds):
-            warnings.warn(
-                f"{game.title} deals a view's hidden cards without playing its round again by `begin` and "
-                "`step`, so they cannot be weighed by how the others played",
-                stacklevel=1,
+        if must_weigh and has_hands and (without_round & ~records["over"]).any():
+            raise InputError(
+                f"the hidden cards of this view cannot be weighed by how the others played, since no list of "
+                f"moves was found that leads to it. Let `deal_hidden` of {game.title} stack the deck, and "
+                "play the round again by the game's `begin` and `step`"
             )
         return records
+
+    def _hides_hands(self) -> bool:
+        """Whether others may know something that the seat does not. If not, their moves tell it nothing."""
+        rows = np.flatnonzero(~self.tables["over"])[:1].repeat(TRIAL_DEALS)
+        if any(kind.private for kind in self.spec.game.events.kinds) or not len(rows):
+            return bool(len(rows))
+        tables = take(self.tables, rows)
+        _deal(self.spec.game, tables, self.seats[rows], hidden.numbered_generators(0, len(rows)))
+        compared = as_words(tables) & compared_words(tables.dtype)
+        return bool((compared != compared[0]).any())
 
     def _true_rounds(self, sweeps: int) -> Records:
         records = take(self.tables, np.arange(len(self)))
@@ -201,7 +217,7 @@ class Chains:
         numbers = rounds["proposals"][chosen, None] + np.arange(count)
         rounds["proposals"][chosen] += count
         generators = derived(derived(self.keys[chosen, None], FRESH_DEALS), numbers)
-        tables = known.reshape(-1).view(blank_tables(self.spec, 1).dtype)
+        tables = as_tables(self.spec, known.reshape(-1, known.shape[2]))
         _deal(self.spec.game, tables, rounds["seat"][chosen].repeat(count), generators.ravel())
         return known
 

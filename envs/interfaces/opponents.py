@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from trevite.common.compute.jit import kernel
 from trevite.common.errors import whole_number
 from trevite.common.types import Integers, Json
+from trevite.envs.chance.asking import MemorylessPolicy
 from trevite.envs.engine.chance import keyed
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
@@ -97,6 +98,14 @@ def _grader(against: Named, spec: Spec) -> GradeMove:
         }
 
     return grade
+
+
+def policy_of(named: Named, spec: Spec, allow_code: bool) -> MemorylessPolicy:
+    """The agent by whose play the hidden cards of a view are weighed."""
+    from trevite.agents.loading import open_agent
+    from trevite.agents.search.opponents import memoryless_policy, plain_table
+
+    return memoryless_policy(open_agent(named, allow_code), plain_table(spec))
 
 
 def checked_seat(seat: int | None, spec: Spec) -> int | None:

@@ -1,0 +1,108 @@
+"""Tables made from views, whose hidden cards are weighed by how the others played."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from trevite.common.errors import FieldError
+from trevite.common.types import Records
+from trevite.common.validation import StrictModel, Whole
+from trevite.envs.chance.asking import MemorylessPolicy
+from trevite.envs.chance.rounds import as_tables
+from trevite.envs.chance.sampler import Positions
+from trevite.envs.engine.cards import CODES, CardName, card_names
+from trevite.envs.engine.table import copy_fields
+from trevite.envs.live import LiveTable
+from trevite.envs.views import Position, read_view
+
+MAX_CHAINS = 1024  # for one view
+THINNING = 64  # between the deals of a chain that gives several
+CHAINS_AT_ONCE = 8192
+
+
+class Deal(StrictModel):
+    """All the chance of a view's round. A replay keeps it, since its seed alone gives an unweighed deal."""
+
+    deck: list[CardName]  # at the last shuffle
+    generators: list[Annotated[Whole, Field(ge=0, lt=1 << 64)]]  # before each move of the round
+
+
+def deal_weighed(records: Records, views: Sequence[Position], policy: MemorylessPolicy, seed: int) -> None:
+    """Deal `records` again, which hold the `views` in equal runs."""
+    copies = len(records) // len(views)
+    chains = min(copies, MAX_CHAINS)
+    deals = -(-copies // chains)
+    slots = records["slots"].copy()
+    generators = records["rng"].copy()
+    at_once = CHAINS_AT_ONCE // chains
+    for first in range(0, len(views), at_once):
+        some = views[first : first + at_once]
+        position_of, number = np.divmod(np.arange(len(some) * chains), chains)
+        positions = Positions.of_views(some[0].spec, some, seed)[position_of]
+        starts = positions.afresh((first + position_of) * MAX_CHAINS + number)
+        words = starts.chains().draw(policy, deals, THINNING).reshape(len(some), chains, deals, -1)
+        # Table i of a view is deal i // chains of its chain i % chains, however many copies there are.
+        by_view = words.swapaxes(1, 2).reshape(len(some), chains * deals, -1)
+        tables = as_tables(some[0].spec, by_view[:, :copies].reshape(len(some) * copies, -1))
+        copy_fields(tables, records[first * copies :][: len(tables)])
+    records["slots"] = slots
+    records["rng"] = generators
+
+
+def weighed_deal(view: object, policy: MemorylessPolicy, seed: int) -> Deal | None:
+    """One deal for `with_deal`, or None if no move since the last shuffle tells of the hidden cards."""
+    chains = _position(view, seed).chains()
+    round = chains.records["round"][0]
+    if not round["moves"]:
+        return None
+    chains.draw(policy, 1)
+    deck = round["order"][: chains.records["cards"][0]]
+    return Deal(deck=card_names(deck), generators=round["generators"][: round["moves"]].tolist())
+
+
+def with_deal(live: LiveTable, deal: Deal) -> LiveTable:
+    """Play the round of a table that was just made from a view again, on `deal`."""
+    assert live.seed is not None
+    view = live.origin["view"]
+    expected = live.view(view["seat"])
+    round = _position(view, live.seed).chains().records["round"][0]
+    records = live.records
+    deck = [CODES[name] for name in deal.deck]
+    misfit = FieldError(("origin", "deal"), "does not lead to the view")
+    if (
+        sorted(deck) != sorted(records["deck"][0, : records["cards"][0]])
+        or len(deal.generators) != round["moves"]
+    ):
+        raise misfit
+
+    unchanged = {
+        name: records[name].copy() for name in ("rng", "steps", "slots", "entrants", "stacked", "news")
+    }
+    copy_fields(as_tables(live.spec, np.array(round["start"])[None]), records)
+    records["deck"][0, : len(deck)] = deck
+    records["noted"] = records["heard"] = 0
+    for move, generator in enumerate(deal.generators):
+        if records["over"][0]:
+            raise misfit
+        records["rng"] = generator
+        records["steps"] = round["steps"][move]
+        if move == 0:
+            live.spec.kernels.begin(records)
+        else:
+            action = np.array([round["actions"][move]], np.int64)
+            live.spec.advance_one(records, action, live.rewards.copy(), live.terminated.copy())
+    for name, value in unchanged.items():
+        records[name] = value
+    if live.view(view["seat"]) != expected:
+        raise misfit
+    live.origin["deal"] = deal.model_dump()
+    return live
+
+
+def _position(view: object, seed: int) -> Positions:
+    """Its key is the seed itself, so that a stored replay finds the same round in any release."""
+    position = read_view(view)
+    return replace(Positions.of_views(position.spec, [position], seed), keys=np.array([seed], np.uint64))

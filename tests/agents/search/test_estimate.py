@@ -1,0 +1,173 @@
+"""Sampled action values, and the agent that plays by them."""
+
+import pickle
+
+import hidden_hands
+import numpy as np
+import pytest
+from cli import trevite
+from registered import registry_restored
+
+from trevite import agents, arena, envs
+from trevite.agents import exact, search
+from trevite.envs.engine import suit
+from trevite.envs.live import LiveTable
+from trevite.envs.spec import Spec
+
+TEN = {"game": "stop", "seat": 5, "dealer": 9, "lives": [3] * 10, "held": [4, 2]}
+TEN |= {"calls": ["keep", "swap", "keep", "keep", "swap", *[None] * 5]}
+
+
+def decisions(spec, count):
+    """Live tables at decisions of random play, many of which `solved` never leads to."""
+    rng = np.random.default_rng(0)
+    for game in range(count):
+        live = LiveTable(spec).reset(0, game=game)
+        for _ in range(rng.integers(7)):
+            if not live.over:
+                live.actions[0] = rng.choice(live.view(live.turn)["legal"])
+                live.step()
+        if not live.over:
+            yield live
+
+
+@pytest.mark.parametrize(("game", "players", "samples"), [("stop", 3, 4000), ("giardino_fiorito", 2, 1000)])
+def test_sampled_values_are_the_exact_ones_within_their_errors(game, players, samples):
+    """`solved` is a best response to itself, so both kinds of value assume the same later play."""
+    solved = agents.load("solved", game, players)
+    truth = exact.exploit(solved)
+    grader = search.Grader(solved, solved.spec, exact=False, samples=samples)
+    z_scores = []
+    for live in decisions(solved.spec, 16):
+        view = live.view(live.turn)
+        values = truth.action_values(view)
+        for estimate in search.estimate(view, solved, samples), grader.of_table(live):
+            best = estimate.best_action
+            assert [error is None for error in estimate.errors] == [value is None for value in values]
+            assert estimate.action_values[best] == pytest.approx(values[best], abs=0.03)
+            z_scores += [
+                (estimate.regret(action) - (values[best] - values[action])) / max(error, 1e-7)
+                for action, error in enumerate(estimate.errors)
+                if error is not None and action != best
+            ]
+    assert np.abs(z_scores).max() < 4
+    assert np.std(z_scores) > 0.5
+
+
+def test_values_depend_on_the_seed_and_not_on_the_threads_the_batch_or_the_compiled_policy():
+    class InPython(agents.Agent):
+        def probabilities(self, observations, masks):
+            return agents.load("expert", "stop", 10).probabilities(observations, masks)
+
+    alone = search.estimate(TEN, samples=2048, threads=1)
+    grader = search.Grader("expert", Spec.of("stop", 10), threads=2)
+    assert grader.of_views([TEN | {"held": [5, 3]}, TEN])[1] == alone
+    assert search.estimate(TEN, InPython(), samples=2048) == alone
+    assert search.estimate(TEN, samples=2048, seed=1) != alone
+
+
+def test_the_grader_is_exact_at_a_small_table():
+    live = LiveTable(Spec.of("stop", 2)).reset(0)
+    estimate = search.Grader("expert", live.spec).of_table(live)
+    values = exact.exploit("expert", live.spec).action_values(live.view(live.turn))
+    assert estimate == search.Estimate(values, [0, 0], exact=True)
+
+
+def test_a_network_can_be_the_opponent():
+    estimate = search.estimate(TEN, "pretrained", samples=4000)
+    assert estimate.action_values == pytest.approx(search.estimate(TEN, samples=4000).action_values, abs=0.03)
+
+
+class Broken(agents.Agent):
+    def probabilities(self, observations, masks):
+        return np.full(masks.shape, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("view", "options", "message"),
+    [
+        (
+            TEN | {"turn": 4, "held": [4], "calls": [*TEN["calls"][:4], *[None] * 6]},
+            {},
+            "seat 5 is not to move",
+        ),
+        (TEN, {"samples": 0}, "samples: must be a whole number"),
+        (TEN, {"threads": 0}, "threads: must be a whole number"),
+        (TEN, {"against": "threshold"}, "keeps one member for a whole game"),
+        (TEN, {"against": "search"}, "searches from a view"),
+        (TEN, {"against": Broken()}, "Broken gave probabilities that are negative, not finite"),
+        (
+            {"game": "manaccia", "seat": 0, "stacks": [9, 9], "pile": 1, "count": 1, "glimpses": [1]},
+            {},
+            "by turns",
+        ),
+    ],
+)
+def test_what_has_no_values_is_refused_by_its_cause(view, options, message):
+    with pytest.raises(envs.InputError, match=message):
+        search.estimate(view, **options)
+
+
+def test_the_search_gains_most_of_what_the_exact_best_response_does():
+    review = arena.review(search.Search("casual", samples=2048), "casual", game="stop", players=3, games=400)
+    assert review.exact
+    assert review.win_rate - 1 / 3 > 0.9 * (review.best_win_rate - 1 / 3)
+
+
+def test_the_hidden_cards_change_no_move_of_the_search():
+    """The two games differ in the cards of the seats that have not moved."""
+
+    def first_call(deck):
+        env = envs.gym_env("stop", 5, opponents=search.Search(samples=256), seat=1)
+        env.reset(seed=0, options={"dealer": 4, "deck": deck})
+        return env.unwrapped._live.view(1)["calls"][0]
+
+    cards = "2D", "4D", "5D", "7D"
+    before_low_cards = [first_call([card, "1C", "1S", "1B"]) for card in cards]
+    assert before_low_cards == [first_call([card, "9C", "9S", "9B"]) for card in cards]
+    assert set(before_low_cards) == {"keep", "swap"}
+
+
+def test_the_search_answers_a_view_by_name_and_survives_a_pickle():
+    agent = pickle.loads(pickle.dumps(agents.load("search", "stop", 10)))
+    assert agent.move(TEN)["move"] == "swap"
+    assert agent.move(TEN | {"held": [1, 2]})["move"] == "keep"
+
+
+def test_exploit_shows_each_candidate_and_measures_the_search_by_its_advantages():
+    table = "--game", "stop", "--players", 10, "--rule", "lives=1"
+    result = trevite("exploit", "casual", *table, "--games", 150, "--threads", 2, "--json").json
+    low, high = result["ci95"]
+    assert {"search", "expert-v0", "pretrained-v1"} <= result["candidates"].keys()
+    assert result["candidate_intervals"].keys() == result["candidates"].keys()
+    assert (result["exact"], result["reply"], result["games"]) == (False, "search", 150)
+    assert 0.1 < low < high < low + 0.02
+
+
+@pytest.fixture(scope="module")
+def doubles():
+    with registry_restored():
+        hidden_hands.register()
+        yield hidden_hands.DoublesHighCards()
+
+
+def test_an_outside_game_with_private_cards_has_them_weighed_by_the_play(doubles):
+    view = {"game": "doubles", "seat": 7, "dealer": 9, "lives": [2] * 10, "card": "9C"}
+    view["calls"] = ["stand", "double", *["stand"] * 4, "double", None, None, None]
+    ranks = envs.Batch.from_views([view], 300, against=doubles)._core.records["card"][:, :10] // 4
+    assert ((ranks[:, :7] >= 8) == [call == "double" for call in view["calls"][:7]]).all()
+    assert len(np.unique(ranks[:, 8])) == 10
+    with pytest.raises(envs.InputError, match="no list of moves was found"):
+        search.estimate(view | {"calls": [None, *view["calls"][1:]]}, doubles, samples=16)
+
+
+def test_under_a_rule_that_reads_suits_a_move_is_valued_by_the_suit_that_its_seat_saw():
+    def coins_are_safe(table, seat):
+        return 0 if suit(table.card[seat]) == 0 else 1
+
+    with registry_restored():
+        envs.variant("stop", "stop_coins", penalty=coins_are_safe)
+        spec = Spec.of("stop_coins", 5, {"lives": 1})
+        grader = search.Grader("expert", spec)
+        tables = [LiveTable(spec).reset(0, {"dealer": 4, "deck": [card]}) for card in ("2D", "2C")]
+        assert [grader.of_table(live).best_action for live in tables] == [0, 1]

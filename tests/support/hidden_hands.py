@@ -1,0 +1,119 @@
+"""An outside game with private cards, written as the manual allows: its `deal_hidden` plays no move.
+
+Each player gets a card, and stands or doubles in turn. The lowest card loses a life, or two if it doubled. A
+double that holds the highest card makes all the others lose one too.
+"""
+
+from typing import Literal, Protocol
+
+from trevite import agents, envs
+from trevite.envs import engine
+from trevite.envs.engine import draw, lives, rank, rule
+
+CALLS = (None, "stand", "double")
+DOUBLED = 2
+LAYOUT = engine.Layout("lives")
+CARD = LAYOUT.head("card", "The rank held.", high=10)
+LIVES = LAYOUT.slot("lives", "Lives.", high=9)
+CALL = LAYOUT.slot("call", "0 before it, 1 for stand and 2 for double.", high=2)
+DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
+HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
+
+
+class Table(lives.LivesTable, Protocol):
+    card: engine.SeatBytes
+    call: engine.SeatBytes
+
+
+class View(lives.LivesView):
+    card: engine.CardName
+    calls: list[Literal["stand", "double"] | None]
+
+
+@rule
+def begin(table):
+    for seat in range(table.players):
+        table.card[seat] = draw(table)
+        table.call[seat] = 0
+    table.turn = table.after[table.dealer]
+
+
+@rule
+def step(table, actions):
+    table.call[table.turn] = 1 + actions[0]
+    if table.turn != table.dealer:
+        table.turn = table.after[table.turn]
+        return
+    lowest = highest = table.dealer
+    for seat in range(table.players):
+        if table.playing[seat]:
+            lowest = seat if table.card[seat] < table.card[lowest] else lowest
+            highest = seat if table.card[seat] > table.card[highest] else highest
+    for seat in range(table.players):
+        if table.playing[seat] and seat != highest:
+            lost = (seat == lowest) * table.call[seat] + (table.call[highest] == DOUBLED)
+            lives.pay_pot(table, seat, min(lost, table.lives[seat]))
+            if not table.lives[seat]:
+                engine.leave(table, seat)
+    table.dealer = table.after[table.dealer]
+    engine.shuffle(table)
+    begin(table)
+
+
+@rule
+def observe(table, seat, out):
+    engine.observe_standing(table, table.lives[seat], table.lives_in_play, out)
+    out[CARD] = rank(table.card[seat])
+    player = engine.first_slot(table, seat)
+    for slot in range(min(table.remaining, table.slots)):
+        out[HEAD + SLOT * slot + LIVES] = table.lives[player]
+        out[HEAD + SLOT * slot + CALL] = table.call[player]
+        out[HEAD + SLOT * slot + DEALER] = player == table.dealer
+        player = table.after[player]
+
+
+def write_view(table, seat):
+    calls = [CALLS[call] for call in table.call[: table.players]]
+    return {**lives.write_lives(table), "card": engine.card(table.card[seat]), "calls": calls}
+
+
+def restore(table, view):
+    lives.restore_lives(table, view)
+    lives.seat_the_living(table)
+    engine.stack_deck(table, engine.checked_cards("card", [view.card], table))
+    table.card[view.seat] = table.deck[0]
+    table.drawn = 1
+    table.call[: view.players] = [CALLS.index(call) for call in view.calls]
+
+
+@rule
+def deal_hidden(table, seat):
+    for other in range(table.players):
+        if other != seat:
+            table.card[other] = draw(table)
+
+
+class DoublesHighCards(agents.Agent):
+    slots_read = 0
+
+    def probabilities(self, observations, masks):
+        return (observations[:, [CARD]] >= 8) == [False, True]
+
+
+def register():
+    envs.register(
+        lives.LivesGame(
+            name="doubles",
+            most_players=12,
+            table=Table,
+            view=View,
+            layout=LAYOUT,
+            moves=lambda rules: CALLS[1:],
+            begin=begin,
+            step=step,
+            observe=observe,
+            write_view=write_view,
+            restore=restore,
+            deal_hidden=deal_hidden,
+        )
+    )
