@@ -33,9 +33,11 @@ def _makers(game: Game) -> dict[str, baselines.Maker]:
 
 def names(game: Game | None = None) -> dict[str, str]:
     """The versioned name behind each name that `game` knows, or that any game knows."""
-    versioned = dict.fromkeys(name for each in ([game] if game else games()) for name in _makers(each))
+    asked = [game] if game else games()
+    versioned = {name: name for known in asked for name in _makers(known)}
     oldest_first = sorted(versioned, key=lambda name: int(name.rpartition("-v")[2]))
-    return {name.rpartition("-v")[0]: name for name in oldest_first} | {name: name for name in versioned}
+    newest = {name.rpartition("-v")[0]: name for name in oldest_first}
+    return newest | versioned
 
 
 @functools.lru_cache(maxsize=64)
@@ -45,5 +47,6 @@ def build(name: str, spec: Spec) -> Agent:
     if name not in known:
         raise InputError(f"{spec.game.title} has no agent {brief(name)}; {suggest(name, known)}")
     agent = _makers(spec.game)[known[name]](spec)
-    agent.name, agent.built_in = known[name], True
+    agent.name = known[name]
+    agent.built_in = True
     return agent

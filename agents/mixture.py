@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -65,8 +65,7 @@ class Mixture(Wrapper, Agent):
                 f"{self.name} draws a member for each game: seat it, or use move with its memory"
             )
         by_member = [legal_probabilities(member, observations, masks) for member in self.agents]
-        average: Floats = np.tensordot(self.weights, by_member, 1)
-        return average
+        return cast(Floats, np.tensordot(self.weights, by_member, 1))  # in float64, for the exact methods
 
     def start(self, seats: Seats, tables: Integers) -> None:
         self._draw(seats, tables)

@@ -46,7 +46,7 @@ def remember(gru: Gru, inputs: Floats, memory: Floats) -> tuple[Floats, Floats]:
     return next_state, joined
 
 
-@functools.partial(kernel, fastmath={"contract"})  # type: ignore[arg-type]
+@functools.partial(kernel, fastmath={"contract"})
 def step(
     gru: Gru,
     inputs: Floats,

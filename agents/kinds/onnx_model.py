@@ -190,9 +190,15 @@ def read_onnx(path: Path, name: str) -> Agent:
 def _at_table(graph: Graph, spec: Spec) -> Agent:
     """A graph that does not say its game. Its size tells which observation it reads, and how many slots."""
     slots = {kind: spec.observed(kind).layout.slots_in(graph.size) for kind in spec.game.observations}
-    for kind in slots:
-        if slots[kind] >= spec.players:
-            return OnnxAgent(spec.observed(kind), graph)
+    exact_fits = [kind for kind in slots if slots[kind] == spec.players]
+    fits = exact_fits or [kind for kind in slots if slots[kind] > spec.players]
+    if len(fits) > 1:
+        raise InputError(
+            f"{graph.name} takes {graph.size} numbers, as both {fits[0]} and {fits[1]} observations have: "
+            'give it the metadata "trevite", with the JSON of its game, version, players, rules and observation'
+        )
+    if fits:
+        return OnnxAgent(spec.observed(fits[0]), graph)
     expected = spec.observed("summary").size
     problem = f"{graph.name} takes {graph.size} numbers, but an observation of {spec} has {expected}"
     max_players = next((count for count in slots.values() if count >= 2), None)

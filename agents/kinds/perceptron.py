@@ -123,7 +123,7 @@ def normalise(weights: Floats) -> Any:
     return total
 
 
-@functools.partial(kernel, fastmath={"contract", "reassoc"})  # type: ignore[arg-type]
+@functools.partial(kernel, fastmath={"contract", "reassoc"})
 def _one_output(inputs: Floats, weights: Floats, outputs: Floats) -> None:
     """A layer with one output, as a critic has. In a tile of a matrix product, it would fill one lane."""
     for row in range(len(outputs)):
@@ -133,7 +133,7 @@ def _one_output(inputs: Floats, weights: Floats, outputs: Floats) -> None:
         outputs[row, 0] = total
 
 
-@functools.partial(kernel, fastmath={"contract"})  # type: ignore[arg-type]
+@functools.partial(kernel, fastmath={"contract"})
 def forward(
     weights: Floats, widths: Integers, tanh: bool, inputs: Floats, activations: Floats, outputs: Floats
 ) -> None:

@@ -173,7 +173,7 @@ class _Loop:
             self._live = live
             self._outputs = _outputs_for(live)
             self.arguments = self._schedule, self._outputs, self._workspace, (self._agent,), self._history
-        self._schedule.seeds[0] = live.seed
+        self._schedule.seeds[0] = live.seeds[0]
         self._outputs.game_indices[0] = live.game_index
         self._workspace.seated[0, self._caller] = 0
         self._workspace.seated[0, caller] = CALLER

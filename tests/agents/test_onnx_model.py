@@ -1,5 +1,6 @@
 """ONNX policies as other libraries write them."""
 
+import dataclasses
 import shutil
 
 import numpy as np
@@ -11,6 +12,7 @@ from training import tiny
 
 from trevite import agents, arena, envs
 from trevite.agents.kinds.onnx_model import Graph, first_positions
+from trevite.envs.spec import Spec
 from trevite.envs.stop.observation import CARD, LAYOUT
 from trevite.train import train
 
@@ -122,3 +124,19 @@ def test_a_state_follows_the_names_and_shapes_and_survives_an_export(state, afte
 def test_a_state_whose_next_value_cannot_be_told_is_refused(tmp_path):
     with pytest.raises(envs.InputError, match="name that next_h"):
         agents.load(counting(tmp_path / "model.onnx", ["h", "c"], ["add_1", "add_2"], ["n", 3]), **TABLE)
+
+
+def test_a_graph_for_a_smaller_table_plays_only_if_it_may_extrapolate(tmp_path):
+    path = linear(tmp_path / "model.onnx", CASUAL)
+    with pytest.raises(envs.InputError, match="--extrapolate"):
+        agents.load(path, "stop", 4)
+    result = arena.evaluate(path, game="stop", players=4, games=500, extrapolate=True)
+    assert result.agent.endswith("model.onnx (extrapolated from 3 players)")
+    assert result.win_rate == arena.evaluate("casual", game="stop", players=4, games=500).win_rate
+
+
+def test_a_graph_whose_size_fits_two_observations_is_refused(tmp_path):
+    spec = Spec.of(**TABLE)
+    game = dataclasses.replace(spec.game, raw=spec.game.observer("summary"))
+    with pytest.raises(envs.InputError, match="both summary and raw"):
+        agents.load(linear(tmp_path / "model.onnx", CASUAL)).for_table(dataclasses.replace(spec, game=game))

@@ -72,6 +72,8 @@ def test_a_model_plays_smaller_tables_and_refuses_larger_ones_and_other_games(tm
     assert arena.evaluate(name, game=GAME, players=2, games=50, allow_code=True).games == 50
     with pytest.raises(InputError, match="at most 4 players, not 5"):
         agents.load(name, GAME, 5, allow_code=True)
+    larger = arena.evaluate(name, game=GAME, players=5, games=50, allow_code=True, extrapolate=True)
+    assert larger.agent == f"{name} (extrapolated from 4 players)"
     with pytest.raises(InputError, match="6 actions"):
         agents.load(name, "stop", allow_code=True)
 

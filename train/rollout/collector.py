@@ -128,7 +128,7 @@ class RolloutCollector:
         """The tables and the seats, in arrays that share their memory."""
         records = self.tables.records
         fields = {f"table.{name}": records[name] for name in records.dtype.names or () if name != "journal"}
-        games = {"games": self.tables.game_indices, "moves": self._move_log.moves}
+        games: dict[str, NDArray[Any]] = {"games": self.tables.game_indices, "moves": self._move_log.moves}
         return fields | games | self.seating.seats.state
 
     def _agents(self) -> list[Agent]:

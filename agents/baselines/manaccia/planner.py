@@ -47,7 +47,8 @@ THRESHOLDS = {2: (1.25, 2.25), 4: (1.6, 2.6), 10: (2.3, 2.2), 30: (4.6, 2.0)}
 def _by_players(column: int) -> Doubles:
     """A column of `THRESHOLDS` for every number of players, interpolated in its logarithm."""
     players = np.arange(MAX_PLAYERS + 1).clip(1)
-    return np.interp(np.log(players), np.log(list(THRESHOLDS)), [row[column] for row in THRESHOLDS.values()])
+    thresholds = [row[column] for row in THRESHOLDS.values()]
+    return np.asarray(np.interp(np.log(players), np.log(list(THRESHOLDS)), thresholds))
 
 
 FIRST_STEP = _by_players(0)
