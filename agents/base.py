@@ -24,6 +24,16 @@ class Agent(Policy):
 
     One call has rows from many tables and seats, so the answer must depend on the arguments alone. To
     remember, set `seat_memory`, or write a `Player`.
+
+    :ivar spec: the table that it was loaded for, or None
+    :ivar extrapolated: whether that table is larger than any that it was trained at
+    :cvar observes: the observation that it reads: "summary" by default, "raw" or "recall"
+    :cvar slots_read: it looks at no more slots than these, so the rest need not be written. By default all.
+    :cvar seat_memory: with this many floats, `probabilities` gets a third argument of shape (n, seat_memory)
+        to change in place. Each row belongs to one seat of one game, and begins as zeros.
+    :cvar sees_forced_moves: ask it also where only one move is legal, to keep its memory in step
+    :cvar thread_safe: it may be asked from several threads at once, about different tables. A subclass does
+        not inherit this.
     """
 
     @functools.cached_property

@@ -61,26 +61,19 @@ class CompiledPolicy(NamedTuple):
 class Policy(ABC):  # noqa: B024
     """The protocol, with the defaults that suit an agent that writes `probabilities`."""
 
-    #: The table that it was loaded for, if any.
+    # Users meet these, and `Agent` describes them.
     spec: Spec | None = None
-    #: The observation that it reads: "summary", "raw" or "recall".
-    observes: Observed = "summary"
-    #: It looks at no more slots than these, so the rest need not be written. None stands for all.
-    slots_read: int | None = None
-    #: With this many floats, `probabilities` gets a third argument of shape (n, seat_memory), to change in
-    #: place. Each row belongs to one seat of one game, and begins as zeros.
-    seat_memory: int = 0
-    #: Ask it also where only one move is legal, to keep its memory in step.
-    sees_forced_moves: bool = False
-    #: It may be asked from several threads at once, about different tables. A subclass does not inherit this.
-    thread_safe: bool = False
-    #: It was loaded with `extrapolate=True`, and is at a larger table than any that it was trained at.
     extrapolated: bool = False
+    observes: Observed = "summary"
+    slots_read: int | None = None
+    seat_memory: int = 0
+    sees_forced_moves: bool = False
+    thread_safe: bool = False
 
     reads_events: bool = False  # it asks the seats for views and events
     concurrency: int = 0  # if it makes slow calls, how many at once. The tables then gather for it.
     built_in: bool = False  # its name is enough to make it again
-    instead = "it must define probabilities"  # the advice to a caller of `probabilities`, where it has none
+    advice_without_probabilities = "it must define probabilities"
 
     def __init_subclass__(cls, **options: Any) -> None:
         """A user's class says for itself that it is `thread_safe`, whatever it is built on."""
@@ -95,7 +88,9 @@ class Policy(ABC):  # noqa: B024
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         """For observations (n, size) and masks (n, actions), the probability of each action (n, actions)."""
-        raise InputError(f"{self.name} cannot answer an observation alone: {self.instead}")
+        raise InputError(
+            f"{self.name} cannot answer an observation alone: {self.advice_without_probabilities}"
+        )
 
     # From a stored agent to one that fits a table.
 

@@ -12,7 +12,7 @@ from trevite.envs.spec import Spec
 class AnyTable(Agent):
     """:param make: gives the agent for a table"""
 
-    instead = "an observation does not say its game, so load it with game=..."
+    advice_without_probabilities = "an observation does not say its game, so load it with game=..."
 
     def __init__(self, name: str, make: Callable[[Spec], Agent]) -> None:
         self.name = name

@@ -1,5 +1,7 @@
 """What the baselines of all games share."""
 
+from abc import abstractmethod
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -53,6 +55,10 @@ class Heuristic(OneGameAgent):
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
+
+    @abstractmethod
+    def decide(self, observations: Floats, masks: Masks) -> Floats:
+        """The probability of each action (n, actions), for observations and masks that fit the game."""
 
     def for_table(self, spec: Spec) -> Agent:
         """The same rule for the table `spec`, which must be of the same game."""

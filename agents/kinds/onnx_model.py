@@ -195,7 +195,7 @@ def _at_table(graph: Graph, spec: Spec) -> Agent:
     if len(fits) > 1:
         raise InputError(
             f"{graph.name} takes {graph.size} numbers, as both {fits[0]} and {fits[1]} observations have: "
-            'give it the metadata "trevite", with the JSON of its game, version, players, rules and observation'
+            'give it the metadata "trevite", a JSON object of game, version, players, rules and observation'
         )
     if fits:
         return OnnxAgent(spec.observed(fits[0]), graph)

@@ -57,7 +57,7 @@ class PlayerAgent(Agent):
 
     slots_read = 0
     reads_events = True
-    instead = "it is a Player, which is given views and events, as by move or evaluate"
+    advice_without_probabilities = "it is a Player, which is given views and events, as by move or evaluate"
 
     def __init__(self, make: Callable[[int, Spec, np.random.Generator], Player], name: str) -> None:
         self.make = make

@@ -44,7 +44,9 @@ class TextAgent(Agent):
 
     slots_read = 0
     reads_events = True
-    instead = "it reads prompts, which take a view and events, as given by move or evaluate"
+    advice_without_probabilities = (
+        "it reads prompts, which take a view and events, as given by move or evaluate"
+    )
 
     def __init__(
         self,

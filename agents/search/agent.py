@@ -40,7 +40,7 @@ class Search(Agent):
     """
 
     slots_read = 0
-    instead = "it searches from a view, as move and evaluate give it"
+    advice_without_probabilities = "it searches from a view, as move and evaluate give it"
 
     def __init__(
         self,
