@@ -10,8 +10,8 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 
 AGENTS = (
-    "random, casual, expert, pretrained, solved, a run folder, an agent file, py:module:name, sb3:FILE "
-    "or chat:MODEL"
+    "random, casual, expert, pretrained, solved, search, a run folder, an agent file, py:module:name, "
+    "sb3:FILE or chat:MODEL"
 )
 
 AgentName = Annotated[
