@@ -24,6 +24,7 @@ from trevite.envs.views import Position, read_view
 
 DEFAULT_SAMPLES = 16_384
 POSITIONS_A_PART = 64
+MIN_POSITIONS_A_THREAD = 2
 MAX_REMEMBERED = 200_000  # moves
 
 
@@ -59,7 +60,7 @@ class Search(Agent):
         self.spec = self.against.spec
         self.name = f"search against {self.against.name}"
         self.decisions = Meter()  # that `against` has made in its rollouts
-        self._moves: dict[int, int] = {}  # by the key of a view. Small tables show the same ones again
+        self._moves: dict[tuple[str, int], int] = {}  # by game and view, since small tables repeat them
 
     def for_table(self, spec: Spec) -> Self:
         if reason := why_not(self.against, plain_table(spec)):
@@ -86,23 +87,26 @@ class Search(Agent):
         return certain(actions, masks)
 
     def _choose(self, spec: Spec, views: list[Position]) -> list[int]:
-        policy = memoryless_policy(self.against, spec)
-        samples = self.samples or usual_samples(spec, DEFAULT_SAMPLES)
+        """A move for each view. Only those that it has not met before are searched."""
         positions = Positions.of_views(spec, views, self.seed)
-        keys = positions.keys.tolist()
+        keys = [(spec.game.id, key) for key in positions.keys.tolist()]
         moves = {key: move for key in keys if (move := self._moves.get(key)) is not None}
-        new_rows = np.array(list({key: row for row, key in enumerate(keys) if key not in moves}.values()))
-
-        with ThreadPool(self.threads if policy.thread_safe else 1) as thread_pool:
-            count = max(-(-len(new_rows) // POSITIONS_A_PART), thread_pool.threads_for(len(new_rows)))
-            parts = np.array_split(new_rows, count) if len(new_rows) else []
-            chosen = thread_pool.run(
-                lambda part, _: race(positions[parts[part]], policy, samples), len(parts)
-            )
-        for part, actions in zip(parts, chosen, strict=True):
-            moves |= dict(zip(positions.keys[part].tolist(), actions.tolist(), strict=True))
-        self.decisions.add(policy.decisions.total)
+        new_rows = {key: row for row, key in enumerate(keys) if key not in moves}
+        if new_rows:
+            actions = self._search(positions[np.array(list(new_rows.values()))])
+            moves |= dict(zip(new_rows, actions.tolist(), strict=True))
         if len(self._moves) > MAX_REMEMBERED:
             self._moves.clear()
         self._moves |= moves
         return [moves[key] for key in keys]
+
+    def _search(self, positions: Positions) -> Integers:
+        policy = memoryless_policy(self.against, positions.spec)
+        samples = self.samples or usual_samples(positions.spec, DEFAULT_SAMPLES)
+        with ThreadPool(self.threads if policy.thread_safe else 1) as thread_pool:
+            threads = thread_pool.threads_for(len(positions) // MIN_POSITIONS_A_THREAD)
+            count = threads * -(-len(positions) // (threads * POSITIONS_A_PART))
+            parts = np.array_split(np.arange(len(positions)), count)
+            actions = thread_pool.run(lambda part, _: race(positions[parts[part]], policy, samples), count)
+        self.decisions.add(policy.decisions.total)
+        return np.concatenate(actions)

@@ -11,11 +11,11 @@ from trevite.agents.base import Agent
 from trevite.agents.loading import Named, open_agent
 from trevite.agents.search.opponents import memoryless_policy, plain_table
 from trevite.agents.search.rollouts import Horizon
-from trevite.agents.search.sampling import ActionValues, sample_values
+from trevite.agents.search.sampling import BATCHES, ActionValues, sample_values
 from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import FieldError, InputError, brief, in_field, whole_number
 from trevite.common.progress import Count
-from trevite.common.types import Doubles
+from trevite.common.types import Doubles, Flags, Floats, Masks
 from trevite.envs.chance.rounds import PlayedGame, before_the_deal
 from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine.chance import checked_seed
@@ -89,7 +89,8 @@ class Grader:
         self.policy = memoryless_policy(self.against, self.spec)
         if samples is None:
             samples = usual_samples(self.spec, DEFAULT_SAMPLES)
-        self.samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+        samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+        self.samples = samples + -samples % BATCHES
         self.seed = checked_seed(seed)
         ThreadPool(threads)  # which checks the number
         self.threads = threads if self.policy.thread_safe else 1
@@ -143,7 +144,7 @@ class Grader:
         positions: Positions,
         samples: int | None = None,
         horizon: Horizon = Horizon(),  # noqa: B008
-        wanted: Any = None,
+        wanted: Flags | None = None,
         count: Count = lambda _: None,
     ) -> ActionValues:
         """The values of the `wanted` actions (positions, actions), which by default are the legal ones."""
@@ -166,7 +167,7 @@ class Grader:
             for row, row_errors in zip(values.clip(0, 1), from_the_best, strict=True)
         ]
 
-    def _exact_values(self, observations: Any, masks: Any) -> ActionValues:
+    def _exact_values(self, observations: Floats, masks: Masks) -> ActionValues:
         assert self.best_response is not None
         values = self.best_response.batch_values(observations, masks)
         errors = 0 * values[:, :, None] * values[:, None, :]  # with their NaN
