@@ -43,7 +43,7 @@ def warm_start(model, tokenizer, steps=20):
     SFTTrainer(model, config, train_dataset=Dataset.from_list(examples), processing_class=tokenizer).train()
 
 
-def train(model, tokenizer, steps=100, seed=0, reward=llm.reward, callbacks=None):
+def train(model, tokenizer, steps=80, seed=0, reward=llm.reward, callbacks=None):
     """Each step samples four replies to each of four new positions."""
     rows = llm.dataset(**TABLE, positions=4 * steps, seed=seed, min_gap=0.05, brief=True)
 
@@ -59,7 +59,8 @@ def train(model, tokenizer, steps=100, seed=0, reward=llm.reward, callbacks=None
         per_device_train_batch_size=16,
         num_generations=4,
         max_completion_length=REPLY_TOKENS,
-        learning_rate=3e-5,
+        learning_rate=1e-4,
+        max_grad_norm=0.05,  # or else a rare invalid reply would drown the many small regrets
         scale_rewards="none",  # the default divides by each group's spread, so all mistakes would weigh alike
         entropy_coef=0.04,  # without it the model soon makes one move everywhere, and learns no more
     )
