@@ -117,6 +117,11 @@ class Prompter:
         position = self._position(stage, still, asked)
         return self._question("\n".join([position, legal_moves, HOW_TO_ANSWER]), asked.choices)
 
+    def read(self, records: Records, reply: str, finish_reason: str | None) -> int | None:
+        """`Question.read` at the one table in `records`, without the cost of writing the question."""
+        choices = self._stage_at(records).ask(self.seat).choices
+        return self._question("", choices).read(reply, finish_reason)
+
     def _brief_question(self, records: Records) -> Question:
         """Only a game knows what its best move depends on, and only under its own rules.
 

@@ -129,8 +129,7 @@ class TextEnv:
             raise InputError(f"a call that ended with {finish_reason!r} has failed: ask the model again")
         live = self._live
         seat = live.turn
-        question = self._prompter().question(live.records)
-        played = question.read(action, finish_reason)
+        played = self._prompter().read(live.records, action, finish_reason)
         is_invalid = played is None
         if played is None:
             rng = np.random.default_rng([live.seeds[0], live.game_index, self.state.turn])

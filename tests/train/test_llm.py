@@ -198,6 +198,7 @@ def test_a_reply_that_was_cut_off_scores_below_the_worst_of_all_moves():
         (lambda: llm.dataset(**STOP, min_gap=2), "min_gap: must be a win rate"),
         (lambda: llm.dataset(**STOP, min_gap=0.99), "min_gap: no moves differ"),
         (lambda: llm.dataset(**STOP, split="validation"), "split"),
+        (lambda: llm.dataset(**STOP, out=FIXTURE / "rows.jsonl"), "out: cannot write in"),
         (lambda: llm.dataset(**STOP, positions=0), "positions"),
         (lambda: llm.dataset(**STOP, brief="no"), "brief"),
         (lambda: llm.dataset(**STOP, against=First), "Player"),

@@ -221,5 +221,9 @@ def _other_names(question: Question) -> list[list[str]]:
 
 
 def _check_new_file(path: Path) -> None:
+    """Refuse before the work what could not be written after it."""
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise FieldError("out", f"cannot write in {folder}")
     if os.path.lexists(path):
         raise FieldError("out", f"{path} already exists, and is never overwritten: choose another file")
