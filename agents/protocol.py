@@ -72,6 +72,7 @@ class Policy(ABC):  # noqa: B024
 
     reads_events: bool = False  # it asks the seats for views and events
     concurrency: int = 0  # if it makes slow calls, how many at once. The tables then gather for it.
+    searches: bool = False  # a move takes it milliseconds, so by default fewer games are played
     built_in: bool = False  # its name is enough to make it again
     advice_without_probabilities = "it must define probabilities"
 

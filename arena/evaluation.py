@@ -28,6 +28,7 @@ from trevite.envs.spec import Spec
 DEFAULT_GAMES = 100_000
 DEFAULT_SIMULTANEOUS_SEATS = 20_000  # games times players, where all decide in each of thousands of steps
 DEFAULT_SLOW_GAMES = 200  # where each move is a call that takes time, or money
+DEFAULT_SEARCH_GAMES = 2000
 MAX_GAMES = 10**12
 PAIRED_GAMES_AT_ONCE = 1 << 18
 RESULT = "evaluation.json"
@@ -165,6 +166,8 @@ def default_games(spec: Spec, agents: Sequence[Agent] = ()) -> int:
     """The games of an evaluation that asks for no number."""
     if any(agent.concurrency for agent in agents):
         return DEFAULT_SLOW_GAMES
+    if any(agent.searches for agent in agents):
+        return DEFAULT_SEARCH_GAMES
     return DEFAULT_SIMULTANEOUS_SEATS // spec.players if spec.game.simultaneous else DEFAULT_GAMES
 
 
@@ -192,8 +195,9 @@ def evaluate(
     :param against: likewise, or a line-up: a list with an agent for each seat after that of `agent`, in
         playing order
     :param game: with `players` and `rules`, the table. A stored agent supplies its own as defaults.
-    :param games: default 100,000, or 20,000 / `players` where all move at once, as in Manaccia, or 200 with a
-        `TextAgent`. Under rules that differ by seat it is rounded up, so that `agent` has each seat as often.
+    :param games: default 100,000, or 20,000 / `players` where all move at once, as in Manaccia, or 2,000 with
+        `search`, or 200 with a `TextAgent`. Under rules that differ by seat it is rounded up, so that `agent`
+        has each seat as often.
     :param seed: of the cards and the sampled moves. With None, a new one is drawn.
     :param paired: play each deal again without `agent`, to narrow the interval where the two play alike
     :param extrapolate: let networks play a larger table than they were trained at

@@ -33,7 +33,7 @@ def as_gru(layers: Sequence[Layer]) -> Gru:
     return input_weight, input_bias[None], recurrent_weight, recurrent_bias[None]
 
 
-def remember(gru: Gru, inputs: Floats, memory: Floats) -> tuple[Floats, Floats]:
+def next_state_of(gru: Gru, inputs: Floats, memory: Floats) -> tuple[Floats, Floats]:
     """From the state `memory` (n, size), the next state alone, and the inputs followed by it."""
     input_weight, _, _, _ = gru
     count, size = memory.shape

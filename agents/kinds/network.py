@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from trevite.agents.kinds import perceptron
-from trevite.agents.kinds.gru import as_gru, remember
+from trevite.agents.kinds.gru import as_gru, next_state_of
 from trevite.agents.kinds.perceptron import Layer
 from trevite.agents.kinds.trained import Trained
 from trevite.agents.protocol import CompiledPolicy, Contents
@@ -54,7 +54,7 @@ class Network(Trained):
     def decide(self, observations: Floats, masks: Masks, memory: Floats | None = None) -> Floats:
         inputs = observations
         if memory is not None:
-            next_state, inputs = remember(as_gru(self.gru), observations, memory)
+            next_state, inputs = next_state_of(as_gru(self.gru), observations, memory)
             memory[:] = next_state
         return self._perceptron().probabilities(inputs, masks)
 

@@ -57,7 +57,7 @@ def unpacked(weights: Floats, widths: Integers) -> list[Layer]:
 
 
 @rule
-def block_for(widths: Integers) -> int:
+def block_size(widths: Integers) -> int:
     """Rows at a time: few enough to stay in the cache, or enough to be worth fetching wide layers."""
     for depth in range(1, len(widths)):
         if widths[depth - 1] * widths[depth] > 128 * 128:
@@ -67,7 +67,7 @@ def block_for(widths: Integers) -> int:
 
 def scratch_size(widths: Integers) -> int:
     """The floats that `probabilities` needs for one block's hidden activations, from a cache line on."""
-    return block_for(widths) * int(widths[1:-1].sum()) + CACHE_LINE // 4
+    return block_size(widths) * int(widths[1:-1].sum()) + CACHE_LINE // 4
 
 
 @rule
@@ -101,7 +101,7 @@ def tanh_of(number: Any) -> Any:
 
 
 @rule
-def below_highest(logits: Floats, mask: Masks) -> None:
+def mask_logits(logits: Floats, mask: Masks) -> None:
     """The first step of a masked softmax: make illegal logits minus infinity, and the highest one 0."""
     highest = np.float32(-3e38)
     for index in range(np.uint64(len(logits))):
@@ -134,6 +134,43 @@ def _one_output(inputs: Floats, weights: Floats, outputs: Floats) -> None:
 
 
 @functools.partial(kernel, fastmath={"contract"})
+def _hidden_layers(
+    weights: Floats, widths: Integers, tanh: bool, inputs: Floats, activations: Floats
+) -> None:
+    """Fill the flat `activations` with one hidden layer's after another."""
+    floor = NO_FLOOR if tanh else ZERO  # a floor of zero is the ReLU
+    for depth in range(len(widths) - 2):
+        matrix = shaped(weights, widths[depth] + 1, widths[depth + 1])
+        results = shaped(activations, len(inputs), widths[depth + 1])
+        multiply_add(inputs, matrix[:-1], matrix[-1:], results, floor, np.bool_(0))
+        if tanh:
+            for index in range(np.uint64(results.size)):
+                activations[index] = tanh_of(activations[index])
+        inputs = results
+        activations = activations[results.size :]
+        weights = weights[matrix.size :]
+
+
+@rule
+def _up_to_last_layer(
+    weights: Floats, widths: Integers, tanh: bool, inputs: Floats, activations: Floats
+) -> tuple[Floats, Floats]:
+    """Run the hidden layers, and return the last layer's inputs and its flat weights."""
+    _hidden_layers(weights, widths, tanh, inputs, activations)
+    for depth in range(len(widths) - 2):
+        inputs = shaped(activations, len(inputs), widths[depth + 1])
+        activations = activations[inputs.size :]
+        weights = weights[(widths[depth] + 1) * widths[depth + 1] :]
+    return inputs, weights[: (widths[-2] + 1) * widths[-1]]
+
+
+@rule
+def _linear(inputs: Floats, weights: Floats, outputs: Floats) -> None:
+    matrix = shaped(weights, len(weights) // outputs.shape[1], outputs.shape[1])
+    multiply_add(inputs, matrix[:-1], matrix[-1:], outputs, NO_FLOOR, np.bool_(0))
+
+
+@rule
 def forward(
     weights: Floats, widths: Integers, tanh: bool, inputs: Floats, activations: Floats, outputs: Floats
 ) -> None:
@@ -143,38 +180,28 @@ def forward(
 
     :param tanh: the activation function, or else ReLU
     """
-    for depth in range(len(widths) - 1):
-        is_last = depth == len(widths) - 2
-        matrix = shaped(weights, widths[depth] + 1, widths[depth + 1])
-        results = outputs if is_last else shaped(activations, len(inputs), widths[depth + 1])
-        if is_last and outputs.shape[1] == 1:
-            _one_output(inputs, weights[: matrix.size], outputs)
-        else:
-            floor = NO_FLOOR if tanh or is_last else ZERO  # a floor of zero is the ReLU
-            multiply_add(inputs, matrix[:-1], matrix[-1:], results, floor, np.bool_(0))
-        if tanh and not is_last:
-            for index in range(np.uint64(results.size)):
-                activations[index] = tanh_of(activations[index])
-        inputs = results
-        activations = activations[results.size :]
-        weights = weights[matrix.size :]
+    last_inputs, last_weights = _up_to_last_layer(weights, widths, tanh, inputs, activations)
+    if outputs.shape[1] == 1:
+        _one_output(last_inputs, last_weights, outputs)
+    else:
+        _linear(last_inputs, last_weights, outputs)
 
 
 @kernel
 def probabilities(
     parameters: tuple[Floats, Integers, bool, Floats], inputs: Floats, masks: Masks, outputs: Floats
 ) -> None:
-    """The softmax of `forward` over the legal actions, for any number of rows: a `PolicyKernel`."""
+    """The softmax of the outputs over the legal actions, for any number of rows: a `PolicyKernel`."""
     weights, widths, tanh, scratch = parameters
     to_cache_line = -np.int64(scratch.ctypes.data) % CACHE_LINE // 4
     activations = scratch[to_cache_line:]
-    block = block_for(widths)
+    block = block_size(widths)
     for start in range(0, len(outputs), block):
-        forward(
-            weights, widths, tanh, inputs[start : start + block], activations, outputs[start : start + block]
-        )
+        rows = slice(start, start + block)
+        last_inputs, last_weights = _up_to_last_layer(weights, widths, tanh, inputs[rows], activations)
+        _linear(last_inputs, last_weights, outputs[rows])
     for row in range(np.uint64(len(outputs))):
-        below_highest(outputs[row], masks[row])
+        mask_logits(outputs[row], masks[row])
     for index in range(np.uint64(outputs.size)):
         outputs.flat[index] = exp(outputs.flat[index])
     for row in range(np.uint64(len(outputs))):

@@ -41,6 +41,7 @@ class Search(Agent):
     """
 
     slots_read = 0
+    searches = True
     advice_without_probabilities = "it searches from a view, as move and evaluate give it"
 
     def __init__(

@@ -15,6 +15,7 @@ INHERITED = (
     "sees_forced_moves",
     "reads_events",
     "concurrency",
+    "searches",
     "needs_events",
     "keeps_state",
     "extrapolated",

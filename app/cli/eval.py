@@ -16,7 +16,7 @@ Against = Annotated[
 ]
 Games = Annotated[
     int | None,
-    typer.Option(help="Default: 100,000, in Manaccia 20,000 / players, and 200 with a language model."),
+    typer.Option(help="Default: 100,000, in Manaccia 20,000 / players, with search 2,000, with chat: 200."),
 ]
 Paired = Annotated[
     bool, typer.Option("--paired", help="Play each deal again without the agent, for a narrower interval.")

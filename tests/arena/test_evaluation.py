@@ -10,6 +10,7 @@ from scipy import stats
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from trevite import agents, arena, envs
+from trevite.arena.evaluation import default_games
 from trevite.arena.matches import play_games
 from trevite.arena.stats.intervals import wilson_interval
 from trevite.envs.spec import Spec
@@ -129,3 +130,10 @@ def test_the_first_called_in_salta_cavallo_wins_as_often_as_the_exact_odds_say()
     for indices, shares, _ in played:
         wins += shares[np.arange(len(indices)), batch.seats[indices, 0]].sum()
     assert wins / games == pytest.approx(0.4748691275, abs=0.005)
+
+
+def test_by_default_an_agent_that_searches_plays_fewer_games_also_within_a_mixture():
+    spec = Spec.of("stop", 5)
+    searching = agents.Mixture(["search@4", "expert"]).for_table(spec)
+    assert default_games(spec, [searching]) == 2000
+    assert default_games(spec, [agents.load("expert", "stop", 5)]) == 100_000

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from trevite.agents.kinds.gru import BLOCK, Gru, as_gru, remember
+from trevite.agents.kinds.gru import BLOCK, Gru, as_gru, next_state_of
 from trevite.agents.kinds.perceptron import unpacked
 from trevite.common.compute.matmul import empty_aligned
 from trevite.common.compute.threads import ThreadPool, tapered
@@ -219,7 +219,7 @@ class FusedBackend:
         next_rows = buffer.next_index[rows]
         states: Floats = buffer.memory.take(next_rows.clip(0), axis=0)
         last = np.flatnonzero(next_rows < 0)
-        states[last], _ = remember(self._gru, buffer.observations[rows][last], buffer.memory[rows][last])
+        states[last], _ = next_state_of(self._gru, buffer.observations[rows][last], buffer.memory[rows][last])
         return states
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.kinds.perceptron import ONE, block_for, forward
+from trevite.agents.kinds.perceptron import ONE, block_size, forward
 from trevite.common.compute.jit import kernel, rule
 from trevite.common.compute.matmul import NO_FLOOR, empty_aligned, multiply_add, shaped
 from trevite.common.compute.primitives import copy_floats, count_up, fetch
@@ -45,7 +45,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def for_perceptrons(cls, perceptrons: list[FlatPerceptron]) -> "Workspace":
-        rows = max(block_for(perceptron.widths) for perceptron in perceptrons)
+        rows = max(block_size(perceptron.widths) for perceptron in perceptrons)
         columns = max(int(perceptron.widths.sum()) for perceptron in perceptrons)
         workspace = cls(*empty_aligned(len(cls._fields), rows * columns + CACHE_LINE))
         workspace.ones[:] = 1
@@ -86,7 +86,7 @@ def backpropagate_parts(
     :param memory_gradient: (rows, memory). The gradient at the last inputs, a GRU's output, is added to it.
     """
     row_weight = np.float32(1 / len(rows))
-    block = block_for(actor.widths)
+    block = block_size(actor.widths)
     while True:
         part = count_up(parts.next_part, 1)
         if part >= len(parts.terms):
@@ -229,7 +229,7 @@ def add_layer_gradient(inputs: Floats, output_gradient: Floats, ones: Floats, gr
 @kernel
 def critic_values(critic: FlatPerceptron, inputs: Floats, activations: Floats, values: Floats) -> None:
     """The forward pass alone, from `inputs` (rows, inputs) into `values` (rows, 1)."""
-    block = block_for(critic.widths)
+    block = block_size(critic.widths)
     for start in range(0, len(values), block):
         rows = slice(start, start + block)
         forward(critic.weights, critic.widths, critic.tanh, inputs[rows], activations, values[rows])

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.kinds.perceptron import ONE, ZERO, below_highest, exp, normalise
+from trevite.agents.kinds.perceptron import ONE, ZERO, exp, mask_logits, normalise
 from trevite.common.compute.jit import kernel
 from trevite.common.compute.matmul import shaped
 from trevite.common.compute.primitives import opaque
@@ -93,7 +93,7 @@ def loss_gradient(
     """
     # The softmax begins in loops of its own, so that `exp` runs in vectors.
     for index in range(np.uint64(len(rows))):
-        below_highest(logits[index], inputs.masks[np.uint64(rows[index])])
+        mask_logits(logits[index], inputs.masks[np.uint64(rows[index])])
     for index in range(np.uint64(logits.size)):
         scratch[index] = exp(logits.flat[index])
     odds = shaped(scratch, len(logits), logits.shape[1])
