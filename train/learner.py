@@ -164,7 +164,7 @@ class Learner:
                 f"{self._class.__name__}.exploring_agent must return a trevite.agents.Agent, "
                 f"not {brief(agent)}"
             )
-        return agent.for_table(self.config.spec)
+        return agent
 
     def _update(self) -> int:
         """Returns the number of decisions made. Its random numbers depend on the seed and step alone."""

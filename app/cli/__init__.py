@@ -104,6 +104,7 @@ def build() -> Callable[..., object]:
 
 def main() -> None:
     atexit.register(gc.freeze)  # a last collection over torch's and Numba's objects would take over a second
+    gc.set_threshold(100_000)  # and collecting after every 700 new ones would add a second to their imports
     try:
         build()(prog_name="trevite")
     except KeyboardInterrupt:

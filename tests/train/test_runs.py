@@ -22,6 +22,7 @@ from trevite.envs import InputError
 from trevite.train import train
 from trevite.train.config import load_config
 from trevite.train.config.document import dump_yaml
+from trevite.train.runs import warm_up
 from trevite.train.runs.recorder import Recorder
 from trevite.train.runs.run import Interrupted
 
@@ -95,6 +96,15 @@ def test_a_run_pairs_its_deals_and_without_a_verdict_says_how_many_games_would_g
     assert f"about {result['games_needed']:,} games would show it" in printed
     unpaired = train(tiny(steps=100, evaluation__paired=False), tmp_path / "plain", progress=False)
     assert not unpaired.results["casual"].to_json()["paired"]
+
+
+def test_a_helper_process_warms_up_the_caches_on_first_use_alone(left_alone, monkeypatch):
+    config = tiny(steps=10**6, threads=2)
+    with warm_up.warming_up(config) as wait:
+        assert wait() is None
+    monkeypatch.setattr(warm_up, "_is_first_use", lambda _: True)
+    with warm_up.warming_up(config) as wait:
+        assert wait() == 0
 
 
 def test_runs_without_a_folder_get_new_ones(tmp_path, config_file, monkeypatch):

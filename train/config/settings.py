@@ -130,7 +130,8 @@ class EvaluationSettings(StrictModel):
         None, description="Games against each. Default: 200,000, or 1,000 where all move at once."
     )
     paired: StrictBool | None = Field(
-        None, description="Pair the deals, as `trevite eval --paired` does. Default: wherever that is valid."
+        None,
+        description="Pair the deals, as `eval --paired` does. Default: unless against a language model.",
     )
     points: Whole = Field(
         10, ge=0, le=10_000, description="Evaluations for the learning curve, against the last of `against`."

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from trevite.agents import exact
+from trevite.agents.loading import opponents_at
 from trevite.agents.stored.agent_file import AGENT_FILE
 from trevite.agents.stored.writing import write_agent
 from trevite.arena import evaluate
@@ -98,10 +99,17 @@ class Recorder:
             **self._config.spec.keywords,
             games=games,
             seed=self._config.seed,
-            paired=self._config.evaluation.paired is not False,
+            paired=self._is_paired(against),
             threads=self._config.threads,
             allow_code=self._learner.allow_code,
         )
+
+    def _is_paired(self, against: str) -> bool:
+        """By default it is, unless the opponents make slow calls, which pairing would double."""
+        if self._config.evaluation.paired is not None:
+            return self._config.evaluation.paired
+        opponents = opponents_at(against, self._config.spec, self._learner.allow_code)
+        return not any(opponent.concurrency for opponent in opponents)
 
     def _ended_a_part(self, parts: int) -> bool:
         """Whether the last update has ended one of so many equal parts of the run."""

@@ -25,6 +25,7 @@ from trevite.train.config.unused import check_unused_keys
 from trevite.train.runs import folder as run_folder
 from trevite.train.runs.inputs import OpenedInputs
 from trevite.train.runs.own_code import uses_ppo_settings
+from trevite.train.runs.warm_up import warming_up
 
 if TYPE_CHECKING:
     from stable_baselines3.common.type_aliases import MaybeCallback
@@ -103,7 +104,10 @@ def train(
         is_fresh = not run_folder.checkpoint_files(folder)
         first_agent = _first_agent(opened.config, allow_code) if is_fresh else None
 
-        with doing("Loading PyTorch", shown):  # which takes seconds, so bad input is refused first
+        with doing("Loading the game", shown):
+            wait_for_warm_up = held.enter_context(warming_up(opened.config))
+        # Torch takes seconds to load, so bad input is refused first.
+        with doing("Loading PyTorch", shown):
             from trevite.train.learner import Learner
             from trevite.train.runs.checkpoint import load_checkpoint
             from trevite.train.runs.recorder import Recorder
@@ -116,6 +120,8 @@ def train(
                 _start_from(learner, first_agent, shown)
             notes = load_checkpoint(learner, folder)
             learner.stored_agent()  # a network that cannot be stored is refused before anything is written
+        with doing("Compiling the game for first use", shown):
+            wait_for_warm_up()
         held.enter_context(run_folder.begun(folder, as_given, inputs, learner.algorithm.run_facts()))
         recorder = Recorder(learner, as_given, folder, notes, shown)
         held.callback(recorder.close)
