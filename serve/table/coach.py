@@ -10,7 +10,13 @@ from trevite.common.types import Json
 from trevite.envs.replay import Replay
 from trevite.serve.table.jobs import Progress
 from trevite.serve.table.session import Rerun
-from trevite.serve.table.values import Opponent, has_exact_values_now, opponent_for, why_no_values
+from trevite.serve.table.values import (
+    Opponent,
+    has_exact_values_now,
+    margin_in_words,
+    opponent_for,
+    why_no_values,
+)
 
 MAX_MOVES = 3
 MIN_REGRET = 0.02  # as a share of a fair chance to win, which is half a percentage point at a table of four
@@ -70,8 +76,9 @@ def _describe(rerun: Rerun, mistake: Decision) -> Json:
     digits = 0 if mistake.regret >= 0.03 else 1 if mistake.regret >= 0.003 else 2
     best = f"{mistake.action_values[mistake.best_action]:.{digits}%}"
     played = f"{mistake.action_values[mistake.action]:.{digits}%}"
+    margin = f" ({margin_in_words(mistake.margin)})" if mistake.margin else ""
     verdict = (
         f"{name} chose {labels[mistake.action]}. {labels[mistake.best_action]} was better: "
-        f"{'about ' if mistake.margin else ''}{best} chance to win, instead of {played}."
+        f"{best} chance to win, instead of {played}{margin}."
     )
     return {"at": scene_number, "scene": prompt.scene, "verdict": verdict}

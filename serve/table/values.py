@@ -9,6 +9,7 @@ from typing import NamedTuple
 from trevite.agents import built_in, exact, search
 from trevite.agents.base import Agent
 from trevite.agents.loading import open_agent
+from trevite.agents.search.grader import usual_samples
 from trevite.arena.stats.intervals import Z_95
 from trevite.common.errors import InputError
 from trevite.common.types import Json
@@ -18,6 +19,7 @@ from trevite.serve.table.jobs import Job
 
 TREES_WAIT_SECONDS = 1.5  # after which values are sampled, until the trees are there
 MAX_CHOICES_SHOWN = 3
+HINT_SAMPLES = 16_384  # deals, for the one decision in hand
 
 _building_trees = threading.Lock()  # it takes a core and much memory, so one table's are built at a time
 
@@ -73,7 +75,12 @@ def has_exact_values_now(against: Agent, spec: Spec) -> bool:
 
 @functools.lru_cache(maxsize=8)
 def _grader(against: Agent, spec: Spec, is_exact: bool) -> search.Grader:
-    return search.Grader(against, spec, exact=is_exact)
+    return search.Grader(against, spec, exact=is_exact, samples=usual_samples(spec, HINT_SAMPLES))
+
+
+def margin_in_words(margin: float) -> str:
+    """The 95% margin of the gap between two sampled values, in percentage points."""
+    return f"gap ± {max(100 * margin, 0.1):.1f}"
 
 
 def chances(bot: Agent, spec: Spec, view: Json, choices: list[Choice]) -> str:
@@ -84,9 +91,9 @@ def chances(bot: Agent, spec: Spec, view: Json, choices: list[Choice]) -> str:
     legal = [choice for choice in choices if choice.legal]
     legal.sort(key=lambda choice: estimate.regret(choice.action))
     shown = legal[:MAX_CHOICES_SHOWN]
-    values = ", ".join(f"{choice.label} {estimate.action_values[choice.action]:.1%}" for choice in shown)
+    values = ", ".join(f"{choice.label}: {estimate.action_values[choice.action]:.1%}" for choice in shown)
     remarks = [opponent.caveat()] if opponent.stands_in else []
     if not estimate.exact:
         margin = Z_95 * max(estimate.errors[choice.action] or 0 for choice in shown)
-        remarks.append(f"gaps ± {max(100 * margin, 0.1):.1f}")
-    return f"Chance to win: {values}" + (f" ({'; '.join(remarks)})" if remarks else "")
+        remarks.append(margin_in_words(margin))
+    return f"Chance to win. {values}" + (f" ({'; '.join(remarks)})" if remarks else "")

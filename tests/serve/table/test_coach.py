@@ -109,7 +109,7 @@ def test_a_hint_gives_the_exact_chances_at_a_small_table():
     prompt, view = match.advance().prompt, match.live.view(PERSON)
     keep, swap = exact.exploit(match.bot, match.live.spec).action_values(view)
     text = values.chances(match.bot, match.live.spec, view, prompt.choices)
-    assert set(text.removeprefix("Chance to win: ").split(", ")) == {f"Keep {keep:.1%}", f"Swap {swap:.1%}"}
+    assert set(text.removeprefix("Chance to win. ").split(", ")) == {f"Keep: {keep:.1%}", f"Swap: {swap:.1%}"}
 
 
 def test_search_plays_the_bots_gives_hints_and_is_coached_against():

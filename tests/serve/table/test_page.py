@@ -585,7 +585,7 @@ def test_the_coach_at_ten_players_shows_progress_and_serves_a_saved_replay(page,
     expect(page.locator("#coach progress")).to_have_js_property("position", 0.4)
     may_finish.set()
     moves = page.locator("#coach button")
-    expect(moves.first).to_contain_text(re.compile(r"You chose Swap\. Keep was better: about [\d.]+% chance"))
+    expect(moves.first).to_contain_text(re.compile(r"You chose Swap\. Keep was better: [\d.]+% .*\(gap ± "))
     after_the_game = moves.all_inner_texts()
 
     saved_replay(page, tmp_path)
@@ -601,7 +601,7 @@ def test_a_hint_at_ten_players_gives_the_chances_of_each_move(page):
     press(page, "h")
     for _ in range(2):
         expect(page.locator("#chances")).to_have_text(
-            re.compile(r"Chance to win: \w+ [\d.]+%, \w+ [\d.]+% \(gaps")
+            re.compile(r"Chance to win. \w+: [\d.]+%, \w+: [\d.]+% \(gap")
         )
         with page.expect_response("**/chances"):
             press(page, "k")

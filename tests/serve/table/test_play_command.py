@@ -28,7 +28,7 @@ def test_the_terminal_gives_hints_asks_again_and_quits_at_the_end_of_input(monke
     outcome = play(monkeypatch, "h\nwhat\n", "--hints", "random", "--players", 2)
     assert outcome.status == 0
     assert "Hint: Keep (50%), Swap (50%)" in outcome.out
-    assert "Chance to win: " in outcome.out
+    assert "Chance to win. " in outcome.out
     assert "Type one of the keys" in outcome.out
     assert "Showdown" not in outcome.out
 
