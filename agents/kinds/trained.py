@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
@@ -91,12 +92,7 @@ class Trained(Extrapolating, OneGameAgent):
         trained_for = self.trained_for
         asked = spec.rules.of_play()
         try:
-            known = [
-                Spec.of(
-                    trained_for.game.id, spec.players, trained_for.changed_rules | variant
-                ).rules.of_play()
-                for variant in self.variants or [{}]
-            ]
+            known = _rules_of_training(trained_for, json.dumps(self.variants), spec.players)
         except InputError:
             raise InputError(
                 f"{self.name} was trained at {trained_for}, and those rules fit no other size"
@@ -124,3 +120,12 @@ def fitted(observations: Floats, size: int) -> Floats:
     """Shortened to `size` features, or padded with the zeros of absent slots."""
     missing = size - observations.shape[1]
     return np.pad(observations, ((0, 0), (0, missing))) if missing > 0 else observations[:, :size]
+
+
+@functools.lru_cache(maxsize=2048)  # an export asks each network about thousands of tables
+def _rules_of_training(trained_for: Spec, variants_json: str, players: int) -> list[Json]:
+    """The options of play under each variant, at a table of `players`. Callers share them."""
+    return [
+        Spec.of(trained_for.game.id, players, trained_for.changed_rules | variant).rules.of_play()
+        for variant in json.loads(variants_json) or [{}]
+    ]

@@ -79,6 +79,7 @@ def _play_in_browser(menu: "Menu", replay: Path | None, port: int, browser: bool
     with web.listen(web.LOOPBACK, port) as listener, contextlib.suppress(KeyboardInterrupt):
         url = web.url_of(listener)
         print(f"The table is at {url} (Ctrl-C stops)", flush=True)
+        threading.Thread(target=menu.warm_up, daemon=True).start()  # while the person chooses a game
         if browser:  # some browsers hold the call until they close
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         web.server_for(app).run([listener])

@@ -10,11 +10,10 @@ from fastapi_offline import FastAPIOffline
 import trevite
 from trevite.agents.base import Agent
 from trevite.common.errors import InputError
-from trevite.envs.registry import games
 from trevite.envs.spec import Spec
 from trevite.envs.views import read_view
 from trevite.serve.bots.access import allow_origins, token_checks
-from trevite.serve.bots.examples import move_examples, reaction_examples
+from trevite.serve.bots.examples import games_served, move_examples, reaction_examples
 from trevite.serve.bots.openapi import (
     NO_TOKEN,
     REFUSALS,
@@ -55,7 +54,7 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
                 return JSONResponse({"error": "the client has gone"}, GONE)
         return JSONResponse(exchange.reply, UNUSABLE if exchange.refused else 200)
 
-    _load_rules()
+    _warm_up(agents)
 
     @app.post(
         "/v1/move",
@@ -96,10 +95,14 @@ def bot_app(agents: Mapping[str, Agent], *, token: str | None = None, origins: S
     return app
 
 
-def _load_rules() -> None:
-    """Reading a view of each game loads its compiled rules, which the first request would wait for."""
-    for game in games():
+def _warm_up(agents: Mapping[str, Agent]) -> None:
+    """Compile or load now what the first request would wait for, with every other client behind it."""
+    for game in games_served(agents):
         read_view(first_position(Spec.of(game.id)).view).observe()
+    for agent in agents.values():
+        if agent.spec and agent.built_in:  # any other might count its calls, or charge for them
+            position = first_position(agent.spec)
+            agent.move(position.view, seed=0, events=position.events)
 
 
 def _describe(name: str, agent: Agent) -> Served:

@@ -14,11 +14,17 @@ from trevite.serve.positions import first_position
 MIN_PLAYERS = 2  # the table that `solved` works out soonest
 
 
+def games_served(agents: Mapping[str, Agent]) -> list[Game]:
+    """The games that the agents were loaded for, and all the others if one was loaded for none."""
+    named = [agent.spec.game for agent in agents.values() if agent.spec]
+    others = games() if len(named) < len(agents) else []
+    return list(dict.fromkeys([*named, *others]))
+
+
 def move_examples(agents: Mapping[str, Agent]) -> Json:
     """By title: a view of each game that is played here, and the same views in a list and in an envelope."""
-    agents_games = [agent.spec.game for agent in agents.values() if agent.spec]
     by_title: Json = {}
-    for game in dict.fromkeys([*agents_games, *games()]):
+    for game in games_served(agents):
         if request := _first_request(agents, game):
             by_title.setdefault(game.title, request)
     views = list(by_title.values())

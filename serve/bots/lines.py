@@ -7,6 +7,7 @@ from typing import BinaryIO, TextIO
 
 from trevite.agents.base import Agent
 from trevite.common.errors import InputError
+from trevite.common.progress import doing
 from trevite.serve.bots.protocol import Exchange, ask_either, refusal
 from trevite.serve.limits import MAX_BYTES, read_json
 
@@ -15,13 +16,21 @@ MAX_READ = MAX_BYTES + len(b"\r\n")
 
 def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) -> None:
     """Answer every line that is not blank, until `source` ends. A bad line gets `{"error": ...}`."""
+    games_met: set[str] = set()
     for line in _lines(source):
         try:
-            exchange = Exchange(read_json(line), agents, ask_either)
+            request = read_json(line)
         except InputError as error:
             reply: object = refusal(error)
         else:
-            deque(exchange.steps(), maxlen=0)
+            # A report costs as much as a move, so it is kept for what can be slow: a list, or a new game.
+            is_single = isinstance(request, dict) and "views" not in request
+            game = str(request.get("game")) if is_single else ""
+            with doing("Answering", shown=game not in games_met):
+                exchange = Exchange(request, agents, ask_either)
+                deque(exchange.steps(), maxlen=0)
+            if game and not exchange.refused:
+                games_met.add(game)
             reply = exchange.reply
         print(json.dumps(reply), file=sink, flush=True)
 

@@ -1,5 +1,6 @@
 """What was settled at start-up: the agents on offer, the first table, and the seed."""
 
+import contextlib
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -93,6 +94,14 @@ class Menu:
             self._choose_table(spec.game, self.first, {"bots": self.bots, "adviser": self.adviser})
         except FieldError as error:
             raise InputError(error.problem) from None
+
+    def warm_up(self) -> None:
+        """Compile or load what the first table will need. It asks no agent of the user's own."""
+        name = self.bots if self.bots in ALWAYS_OFFERED else "random"
+        with contextlib.suppress(InputError):  # a real deal says why
+            table = self._choose_table(self._game, self.first, dict.fromkeys(ROLES, name))
+            bot = self._seated(name, table.spec)
+            Match(table.spec, bot, bot).advance()
 
     def describe(self) -> Json:
         """All that the page's set-up dialog shows."""

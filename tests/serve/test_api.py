@@ -13,6 +13,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from trevite import agents
+from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
 from trevite.serve.bots.api import bot_app
 from trevite.serve.limits import MAX_BYTES
@@ -226,3 +227,12 @@ def test_a_real_view_with_one_key_changed_is_answered_or_refused(client):
 
     is_no_server_error()
     assert statuses == {200, 422}
+
+
+def test_a_server_for_one_game_loads_no_other(monkeypatch):
+    loaded, reset = set(), LiveTable.reset
+    monkeypatch.setattr(
+        LiveTable, "reset", lambda live, seed: loaded.add(live.spec.game.name) or reset(live, seed)
+    )
+    bot_app({"expert": agents.load("expert", game="stop")})
+    assert loaded == {"stop"}

@@ -1,9 +1,12 @@
 import io
+import time
 
 import pytest
 from cli import trevite
 
+from trevite.common import progress
 from trevite.envs.replay import read_replay
+from trevite.serve.table.menu import Menu
 
 
 def play(monkeypatch, typed, *arguments):
@@ -50,3 +53,10 @@ def test_bad_input_is_refused_before_any_game(arguments, cause):
     outcome = trevite("play", "--no-browser", *arguments)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_a_slow_start_says_what_it_is_doing(monkeypatch):
+    monkeypatch.setattr(progress, "FIRST_REPORT", 0)
+    monkeypatch.setattr(progress, "SECONDS_A_TICK", 0.01)
+    monkeypatch.setattr(Menu, "_plays", lambda *_: time.sleep(0.2) or True)
+    assert "Getting the agents ready" in play(monkeypatch, "q\n", "--players", 2, "--hints", "solved").err

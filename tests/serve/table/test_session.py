@@ -187,3 +187,9 @@ def test_a_replay_has_every_hand_at_the_time_and_in_the_order_that_the_person_sa
     replay = read_replay(json.loads(match.record().model_dump_json()))
     assert hands(scenes_of(Rerun(replay))) == seen
     assert {"too late" in text for text, _ in seen if "You slapped" in text} == {True, False}
+
+
+def test_warming_up_leaves_the_first_game_as_it_was():
+    menu = Menu(seed=7)
+    menu.warm_up()
+    assert list(updates_of(menu.deal(NewGame(game="stop")))) == list(updates_of(deal("stop", 4, {}, 7)))
