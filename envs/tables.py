@@ -22,7 +22,7 @@ from trevite.envs.views import Position, write_view
 MAX_TABLES = 1 << 22
 MAX_BYTES = 4 << 30
 ENDLESS = 1 << 62
-ANY_ACTIONS = np.zeros((1, 1), np.int64)  # of the type that the kernels are specialised for
+NO_ACTIONS = np.zeros((0, 1), np.int64)
 
 
 class Tables:
@@ -107,11 +107,11 @@ class Tables:
 
     @functools.cached_property
     def _step(self) -> Callable[..., None]:
-        return specialised(self.spec.kernels.step, self.records, ANY_ACTIONS, *self.stepping())
+        return specialised(self.spec.kernels.step, self.records, NO_ACTIONS, *self.stepping())
 
     @functools.cached_property
     def _step_shared(self) -> Callable[..., None]:
-        examples = (self.records, ANY_ACTIONS, *self.stepping(), self._posted, CALLER, new_board(1))
+        examples = (self.records, NO_ACTIONS, *self.stepping(), self._posted, CALLER, new_board(1))
         return specialised(self.spec.kernels.step_shared, *examples)
 
     def __getstate__(self) -> dict[str, object]:
@@ -152,7 +152,7 @@ class Tables:
 
     def deal(self, chosen: Flags) -> None:
         """At the `chosen` tables, start the games of `game_indices`."""
-        self.spec.kernels.start(self.records, *self.stepping(chosen, restart=False))
+        self._step(self.records, NO_ACTIONS, *self.stepping(chosen, restart=False))
 
     def resume(self, positions: Sequence[Position]) -> Self:
         """Share the tables out among `positions`, in equal runs, and draw each table's hidden cards."""

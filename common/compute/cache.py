@@ -118,10 +118,11 @@ def names_used(*functions: Callable[..., object]) -> set[str]:
 
 
 def _describe_type(argument_type: NumbaType) -> object:
-    """A Numba type's name, with the fields of the named tuples in it, which the name leaves out."""
+    """A Numba type's name, with the classes and fields of its named tuples, which the name leaves out."""
     if isinstance(argument_type, numba.types.BaseTuple):
-        fields = getattr(argument_type, "fields", ())
-        return type(argument_type).__name__, fields, [_describe_type(member) for member in argument_type]
+        named = getattr(argument_type, "instance_class", tuple)
+        members = [_describe_type(member) for member in argument_type]
+        return type(argument_type).__name__, repr(named), getattr(named, "_fields", ()), members
     return str(argument_type)
 
 

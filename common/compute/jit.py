@@ -43,6 +43,9 @@ class _CompilationListener(numba_internals.Listener):  # type: ignore[misc]
     def on_end(self, _: object) -> None:
         progress.note_compilations(-1)
         if self._was_collecting and self._was_collecting.pop():
+            if not gc.get_freeze_count():  # this makes the new objects old, which saves a pass over them all
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 

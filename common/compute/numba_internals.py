@@ -5,13 +5,16 @@ intrinsics. After an upgrade of Numba, `tests/common/test_numba_internals.py` na
 """
 
 import dataclasses
+import functools
+import importlib.util
 import inspect
 import pickle
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numba
-from numba.core import caching, codegen, compiler, registry, serialize, types
+from numba import types
+from numba.core import caching, codegen, compiler, registry, serialize
 from numba.core.cgutils import (
     alloca_once_value,
     for_range,
@@ -100,9 +103,18 @@ class _KernelLibrary(_Library):
 
     def finalize(self) -> None:
         self.called_kernels = _link_callees(self, self._final_module)
-        self._linking_libraries = []
-        super(_Library, self)._optimize_functions(self._final_module)
+        self._linking_libraries: list[object] = []
+        for function in self._final_module.functions:
+            # Rules that are simplified before they are inlined make a kernel some 5% quicker.
+            if function.linkage.name == "linkonce_odr":
+                _simplify(function, self._codegen)
         super().finalize()
+
+
+def _simplify(function: Any, generator: Any) -> None:
+    """Run LLVM's passes for one function."""
+    passes, builder = generator._function_pass_manager()
+    passes.run(function, builder)
 
 
 class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
@@ -248,6 +260,23 @@ def _load(stored: _StoredKernel, context: Context) -> CompileResult:
     return _kernels_by_symbol[stored.symbol]
 
 
+@functools.cache
+def _import_array_functions() -> None:
+    """Import a module that every compilation needs, less the 0.2 s that it spends on looking for BLAS.
+
+    Its answer stays the same, and a function that needs BLAS still imports it then.
+    """
+    if importlib.util.find_spec("scipy") is None:
+        return
+    linalg: Any = importlib.import_module("numba.np.linalg")
+    ensure_blas = linalg.ensure_blas
+    linalg.ensure_blas = lambda: None
+    try:
+        importlib.import_module("numba.np.arraymath")
+    finally:
+        linalg.ensure_blas = ensure_blas
+
+
 class _StoreAsCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, store: KernelStore) -> None:
         self._store = store
@@ -255,12 +284,14 @@ class _StoreAsCache(caching.NullCache):  # type: ignore[misc]
     def load_overload(self, argument_types: tuple[NumbaType, ...], context: Context) -> CompileResult | None:
         data = self._store.load(_target(argument_types))
         if data is None:
+            _import_array_functions()
             return None
-        context.refresh()
         try:
-            return _load(pickle.loads(data), context)
+            result = _load(pickle.loads(data), context)
         except Exception:  # such as a class in the signature that has since moved
             return None
+        # A class that was made within a function comes back as another class of the same name.
+        return result if tuple(result.signature.args) == tuple(argument_types) else None
 
     def save_overload(self, argument_types: tuple[NumbaType, ...], result: CompileResult) -> None:
         for environment in result._find_referenced_environments():  # the constants of a `print` in a rule

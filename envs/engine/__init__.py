@@ -26,7 +26,7 @@ from trevite.envs.engine.cards import (
 )
 from trevite.envs.engine.chance import below, normal
 from trevite.envs.engine.events import COMMON, SHUFFLED, Events, card, note
-from trevite.envs.engine.game import Game, Observer, Rules, Setup, View, allowed, own_rules_only
+from trevite.envs.engine.game import Game, Observer, Rules, Setup, Situations, View, allowed, own_rules_only
 from trevite.envs.engine.layout import Layout, first_slot, observe_standing, one_hot
 from trevite.envs.engine.seats import leave, next_player
 from trevite.envs.engine.table import Byte, Flag, SeatBytes, Short, Table
@@ -53,6 +53,7 @@ __all__ = [
     "SeatBytes",
     "Setup",
     "Short",
+    "Situations",
     "Table",
     "View",
     "allowed",

@@ -86,7 +86,6 @@ class Kernels(NamedTuple):
     look: Callable[..., None]
     route: Callable[..., int]
     gather: Callable[..., None]
-    start: Callable[..., None]
     resume: Callable[..., None]
     step: Callable[..., None]
     step_shared: Callable[..., None]
@@ -320,37 +319,38 @@ def _stepping(game: Game, choices: int, observation: str) -> Loops:
         """`step`, for the tables from `first` up to `last`."""
         seeds, stride, games, restart, chosen = schedule
         observations, masks, seats, rewards, terminated, done, truncated, game_indices = outputs
-        # One flat sweep of each is far quicker than clearing short rows.
-        clear(rewards[first:last].flat)
-        clear(terminated[first:last].flat)
-        clear(done[first:last])
-        clear(truncated[first:last])
+        only_deals = len(actions) == 0
+        if not only_deals:
+            # One flat sweep of each is far quicker than clearing short rows.
+            clear(rewards[first:last].flat)
+            clear(terminated[first:last].flat)
+            clear(done[first:last])
+            clear(truncated[first:last])
         for counter in range(np.uint64(first), np.uint64(last)):
             index = opaque(counter)
             table = records[index]
-            if not chosen[index] or table.over:
+            if not chosen[index]:
                 continue
-            paid = step_table(table, actions[index], rewards[index], terminated[index])
-            if paid and table.over:
-                done[index] = True
-                truncated[index] = table.remaining > 1
-                if restart:
-                    game_indices[index] = start_game(table, seeds[index], game_indices[index] + stride, games)
+            deals = only_deals
+            if not only_deals:
+                if table.over:
+                    continue
+                paid = step_table(table, actions[index], rewards[index], terminated[index])
+                if paid and table.over:
+                    done[index] = True
+                    truncated[index] = table.remaining > 1
+                    deals = restart
+            if deals:
+                game_index = game_indices[index] + (0 if only_deals else stride)
+                game_indices[index] = start_game(table, seeds[index], game_index, games)
             show_movers(table, index, observations, masks, seats)
 
-    def start(records: Records, schedule: Schedule, outputs: StepOutputs) -> None:
-        """At the chosen tables, deal the games whose numbers are in `outputs.game_indices`."""
-        seeds, _, games, _, chosen = schedule
-        for index in range(np.uint64(len(records))):
-            if chosen[index]:
-                table = records[index]
-                outputs.game_indices[index] = start_game(
-                    table, seeds[index], outputs.game_indices[index], games
-                )
-                show_movers(table, index, outputs.observations, outputs.masks, outputs.seats)
-
     def step(records: Records, actions: Integers, schedule: Schedule, outputs: StepOutputs) -> None:
-        """Play the (tables, movers) `actions` at the chosen tables whose game is not over."""
+        """Play the (tables, movers) `actions` at the chosen tables whose game is not over.
+
+        With no rows of `actions`, it deals those tables the games of `outputs.game_indices` instead. A
+        kernel of its own for that would compile the deal a second time.
+        """
         step_range(0, len(records), records, actions, schedule, outputs)
 
     def step_shared(
@@ -380,4 +380,4 @@ def _stepping(game: Game, choices: int, observation: str) -> Loops:
             step_range(first, last, records, posted.actions, current, outputs)
             finish_chunk(board, thread, last - first)
 
-    return [start, step, step_shared]
+    return [step, step_shared]

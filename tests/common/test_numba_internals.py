@@ -27,6 +27,8 @@ PRIVATE_NAMES = [
     "numba.core.compiler:CompileResult._reduce",
     "numba.core.compiler:CompileResult._find_referenced_environments",
     "numba.core.compiler:Flags.no_compile",
+    "numba.core.codegen:JITCPUCodegen._function_pass_manager",
+    "numba.np.linalg:ensure_blas",
     "numba.core.caching:NullCache.load_overload",
     "numba.core.caching:NullCache.save_overload",
     "numba.core.options:DefaultOptions._nrt",
