@@ -8,7 +8,7 @@ from typing import Self
 import numba
 import numpy as np
 
-from trevite.common.compute.jit import specialised
+from trevite.common.compute.jit import needs_compiling, specialised
 from trevite.common.compute.sharing import CALLER, CHUNK, SharedLoop, new_board
 from trevite.common.compute.threads import MAX_THREADS, default_threads
 from trevite.common.errors import FieldError, whole_number
@@ -113,6 +113,11 @@ class Tables:
     def _step_shared(self) -> Callable[..., None]:
         examples = (self.records, NO_ACTIONS, *self.stepping(), self._posted, CALLER, new_board(1))
         return specialised(self.spec.kernels.step_shared, *examples)
+
+    @property
+    def needs_compiling(self) -> bool:
+        """Whether the first deal will have to compile the game."""
+        return needs_compiling(self.spec.kernels.step, self.records, NO_ACTIONS, *self.stepping())
 
     def __getstate__(self) -> dict[str, object]:
         """Without the machine code."""

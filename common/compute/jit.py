@@ -135,6 +135,13 @@ def _records_type(record: np.dtype[np.void]) -> NumbaType:
     return numba.typeof(np.empty(1, record))
 
 
+def _types_of(examples: tuple[Any, ...]) -> tuple[NumbaType, ...]:
+    return tuple(
+        _records_type(example.dtype) if _has_fields(example) else numba.typeof(example)
+        for example in examples
+    )
+
+
 def specialised(compiled: Function, *examples: Any) -> Function:
     """A kernel for arguments of exactly the types of `examples`. It checks none, which halves a call's cost.
 
@@ -142,8 +149,9 @@ def specialised(compiled: Function, *examples: Any) -> Function:
     """
     if numba.config.DISABLE_JIT:
         return compiled
-    argument_types = tuple(
-        _records_type(example.dtype) if _has_fields(example) else numba.typeof(example)
-        for example in examples
-    )
-    return cast(Function, cast(Any, compiled).compile(argument_types))
+    return cast(Function, cast(Any, compiled).compile(_types_of(examples)))
+
+
+def needs_compiling(compiled: Callable[..., Any], *examples: Any) -> bool:
+    """Whether a call of a kernel with `examples` would have to compile it. Asking compiles nothing."""
+    return not numba.config.DISABLE_JIT and not numba_internals.is_at_hand(compiled, _types_of(examples))

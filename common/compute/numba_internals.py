@@ -279,10 +279,10 @@ def _import_array_functions() -> None:
 
 class _StoreAsCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, store: KernelStore) -> None:
-        self._store = store
+        self.store = store
 
     def load_overload(self, argument_types: tuple[NumbaType, ...], context: Context) -> CompileResult | None:
-        data = self._store.load(_target(argument_types))
+        data = self.store.load(_target(argument_types))
         if data is None:
             _import_array_functions()
             return None
@@ -304,7 +304,7 @@ class _StoreAsCache(caching.NullCache):  # type: ignore[misc]
             return
         stored = _StoredKernel(result.fndesc.mangled_name, pickled_result, result.library.called_kernels)
         _remember(result, stored)
-        self._store.save(_target(argument_types), pickle.dumps(stored))
+        self.store.save(_target(argument_types), pickle.dumps(stored))
 
 
 def make_kernel(function: Callable[..., object], store: KernelStore, options: Mapping[str, object]) -> Any:
@@ -313,6 +313,13 @@ def make_kernel(function: Callable[..., object], store: KernelStore, options: Ma
     dispatcher._cache = _StoreAsCache(store)
     _dispatchers.append(dispatcher)
     return dispatcher
+
+
+def is_at_hand(dispatcher: Any, argument_types: tuple[NumbaType, ...]) -> bool:
+    """Whether a kernel has been compiled for these types, in this process or into its store."""
+    if argument_types in dispatcher.overloads:
+        return True
+    return dispatcher._cache.store.load(_target(argument_types)) is not None
 
 
 def array_parts(context: Context, builder: Builder, array_type: NumbaType, array: Value = None) -> Any:

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import pytest
 
-from trevite.common.compute.jit import kernel, rule
+from trevite.common.compute.jit import kernel, needs_compiling, rule
 
 ROOT = Path(__file__).parents[2]
 LIBRARY = "numba.core.codegen:JITCodeLibrary"
@@ -118,6 +118,14 @@ def test_a_kernel_compiled_after_an_array_changed_reads_the_new_one_and_is_not_s
     costs[0] = 2
     assert kernel(lambda: 10 * cost() + old())() == 21
     assert len(list(tmp_path.rglob("*.kernel"))) == 1
+
+
+def test_a_kernel_needs_compiling_until_it_is_stored_for_those_types(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    first, second = (kernel(lambda number: number + 17) for _ in range(2))
+    assert needs_compiling(first, 1)
+    first(1)
+    assert [needs_compiling(first, 1), needs_compiling(second, 1), needs_compiling(second, 0.5)] == [0, 0, 1]
 
 
 def test_a_kernel_that_cannot_be_typed_says_where_and_leaves_the_compiler_usable():

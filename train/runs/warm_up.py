@@ -54,13 +54,7 @@ def _may_gain(config: Config) -> bool:
 
 def _is_first_use(config: Config) -> bool:
     """Whether dealing a game, which every run begins with, has to be compiled."""
-    spec = config.spec.observed("summary")
-    deal = spec.kernels.start
-    if not hasattr(deal, "stats"):  # NUMBA_DISABLE_JIT is set
-        return False
-    misses_before: int = deal.stats.cache_misses.total()
-    Tables([spec], 1, config.seed).begin_at(0)
-    return bool(deal.stats.cache_misses.total() > misses_before)
+    return Tables([config.spec.observed("summary")], 1, config.seed).needs_compiling
 
 
 def main() -> None:
