@@ -141,7 +141,7 @@ def _measure_the_search(
 
     def witness(moves: Records, observations: Floats, masks: Masks) -> None:
         probabilities = policy_at(policy, observations, masks)[np.arange(len(moves)), moves["action"]]
-        departures.append(np.count_nonzero(probabilities < 1))
+        departures.append(int((probabilities < 1).sum()))
 
     sums: Doubles = np.zeros(0)
     planned = games or FIRST_GAMES

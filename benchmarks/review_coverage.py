@@ -56,7 +56,7 @@ def main():
     parser.add_argument("players", type=int)
     parser.add_argument("--reviews", type=int, default=200)
     parser.add_argument("--samples", type=int)
-    parser.add_argument("--plain-games", type=int, default=1_000_000)
+    parser.add_argument("--plain-games", type=int, default=200_000)
     parser.add_argument("--agent", nargs="*", default=["casual", "random", "slips"])
     options = parser.parse_args()
     expert = agents.load("expert", options.game, options.players)

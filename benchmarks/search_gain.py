@@ -11,7 +11,7 @@ from trevite import agents, arena
 from trevite.agents import exact
 
 
-def main(games=10_000):
+def main(games=6000):
     print("| table | exact gain | the search's, with its 95% interval | share |")
     print("|---|---|---|---|")
     for game in "stop", "giardino_fiorito":

@@ -28,6 +28,7 @@ DROP_THE_POLICYS = 6.0
 SHARE_TO_DROP_THE_POLICYS = 1 / 8  # of the samples
 # Standard errors by which another action must lead at the end. Noise alone would otherwise choose it.
 LEAD_TO_DEVIATE = 0.5
+UNSEEN_LOSS = 0.5  # of a position's value, on a kind of deal that has not come up yet
 
 
 class _Tally:
@@ -71,15 +72,16 @@ def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Intege
 
 
 def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon: Horizon) -> Integers:
+    """The positions go through the stages together, and each leaves when one action is left."""
     game = positions.spec.game
-    allowance = 0.0 if game.add_luck else 0.5
+    allowance = 0.0 if game.add_luck else UNSEEN_LOSS
     usual = policy_at(policy, positions.observations, positions.masks).argmax(axis=1)
-    chosen = usual.copy()
+    chosen: Integers = usual.copy()
     racing = positions.masks > 0
     tally = _Tally(*racing.shape)
 
     rows = np.flatnonzero(racing.sum(axis=1) > 1)
-    chains_each = MAX_CHAINS if game.replaced else FIRST_CHAINS  # for the reason that `sample_values` has
+    chains_each = MAX_CHAINS if game.replaced else FIRST_CHAINS  # a house rule may read what each one made up
     chains = (
         positions[rows.repeat(chains_each)]
         .afresh(np.tile(np.arange(chains_each), len(rows)))

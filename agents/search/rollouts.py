@@ -88,26 +88,28 @@ def wins_after_actions(
     rollouts["seat"] = seats.repeat(keys.shape[1])[deal_of]
     rollouts["action"] = action_of
     rollouts["stream"] = derived(rollout_keys, MOVES_IN_THE_ROUND)[deal_of]
-    _play(spec, policy, tables, rollouts, np.arange(len(tables)), True, horizon.guesses)
+    queue = np.arange(len(tables))
+    _play(spec, policy, tables, rollouts, queue, stops_at_a_shuffle=True, guesses=horizon.guesses)
     wins = np.zeros(wanted.shape)
     wins[wanted] = rollouts["wins"]
     if horizon.guesses:
         return wins
 
     twins = np.empty(len(tables), np.int64)
-    is_tie = np.ones(keys.size, np.bool_)
-    _find_twins(as_words(tables), deal_of, rollouts, twins, is_tie)
-    is_tie = is_tie.reshape(keys.shape)
-    every = horizon.ties_played_every
-    skipped = is_tie & ((is_tie.cumsum(axis=1) - 1) % every > 0 if every else True)
-    queue = np.flatnonzero((twins == np.arange(len(twins))) & ~rollouts["finished"] & ~skipped.flat[deal_of])
+    is_tie = np.ones(keys.shape, np.bool_)
+    _find_twins(as_words(tables), deal_of, rollouts, twins, is_tie.ravel())
+    skipped = is_tie.copy()
+    if horizon.ties_played_every:
+        skipped &= (is_tie.cumsum(axis=1) - 1) % horizon.ties_played_every > 0
+    is_first_twin = twins == np.arange(len(twins))
+    queue = np.flatnonzero(is_first_twin & ~rollouts["finished"] & ~skipped.flat[deal_of])
     rollouts["action"] = NO_ACTION
     rollouts["stream"] = derived(rollout_keys, LATER_MOVES)[deal_of]
     rollouts["wins"] = 0
-    _play(spec, policy, tables, rollouts, queue, False, False)
+    _play(spec, policy, tables, rollouts, queue, stops_at_a_shuffle=False, guesses=False)
     later_wins = np.zeros(wanted.shape)
     later_wins[wanted] = rollouts["wins"][twins]
-    if every > 1:
+    if horizon.ties_played_every > 1:  # a skipped tie gets the mean of its chain's played ones
         played = is_tie & ~skipped
         per_deal = later_wins.sum(axis=2) / wanted.sum(axis=2)
         mean_of_ties = (per_deal * played).sum(axis=1) / played.sum(axis=1).clip(1)

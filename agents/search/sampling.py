@@ -154,13 +154,13 @@ def wins_on_next_deals(
     return wins_after_actions(chains.spec, policy, tables, keys, chains.seats, wanted, horizon)
 
 
-def variances_of_differences(wins: Doubles) -> Doubles:
+def _variances_of_differences(wins: Doubles) -> Doubles:
     """From wins (positions, samples, actions), the variance of each difference's mean, if independent."""
     samples = wins.shape[1]
     centred = wins - wins.mean(axis=1, keepdims=True)
     covariances = centred.transpose(0, 2, 1) @ centred / (samples * (samples - 1))
     variances = np.einsum("paa->pa", covariances)
-    return np.maximum(variances[:, :, None] + variances[:, None, :] - 2 * covariances, 0)
+    return np.asarray(variances[:, :, None] + variances[:, None, :] - 2 * covariances).clip(0)
 
 
 def _errors(wins: Doubles, batches: int, has_rare_wins: bool) -> Doubles:
@@ -170,6 +170,6 @@ def _errors(wins: Doubles, batches: int, has_rare_wins: bool) -> Doubles:
         is below one win in all the deals.
     """
     positions, samples, actions = wins.shape
-    variances = variances_of_differences(wins.reshape(positions, batches, -1, actions).mean(axis=2))
-    variances = np.maximum(variances, variances_of_differences(wins))
-    return np.sqrt(variances + has_rare_wins * (1 - np.eye(actions)) / samples**2)
+    variances = _variances_of_differences(wins.reshape(positions, batches, -1, actions).mean(axis=2))
+    variances = np.maximum(variances, _variances_of_differences(wins))
+    return np.asarray(np.sqrt(variances + has_rare_wins * (1 - np.eye(actions)) / samples**2))

@@ -26,6 +26,7 @@ from trevite.envs.live import LiveTable
 from trevite.envs.views import Position
 
 ROUNDING = 1e-9  # a smaller gap between two values is none
+LIKELY = 2.0  # standard errors that a regret must exceed to be valued again
 SURE = 3.0  # standard errors that a cost must exceed to be listed
 BENEFIT_OF_THE_DOUBT = 2.0  # standard errors by which another action must lead the opponents' usual one
 MISTAKES = 10
@@ -44,7 +45,7 @@ GRADE = np.dtype(
             np.float64,
         ),  # its regret if exact, and else the cross-fitted estimate, which may be negative
         ("variance", np.float32),  # of that estimate
-        ("least_regret", np.float64),  # its regret, less two standard errors
+        ("least_regret", np.float64),  # its regret, less `LIKELY` standard errors
         ("advantage", np.float64),  # if sampled
         ("situation", np.int32),
         ("players", np.uint8),  # left in the game
@@ -84,7 +85,7 @@ class Grades:
             estimates = self._keep(moves[some], values)
             grades = self._blank_grades(moves[some], positions.observations)
             grades["cost"], grades["variance"] = _cross_fitted(values, policy.argmax(axis=1), actions)
-            grades["least_regret"] = list(map(_regret_less, estimates, actions, [2.0] * len(actions)))
+            grades["least_regret"] = _regrets_less(estimates, actions, LIKELY)
             grades["advantage"] = advantages_of(values.values, policy, actions)
             self._parts.append(grades)
 
@@ -151,8 +152,7 @@ class Grades:
             estimates = self._keep(
                 candidates, grader.values(positions, samples, Horizon(ties_played_every=4))
             )
-            least = map(_regret_less, estimates, candidates["action"], [SURE] * len(candidates))
-            candidates = candidates[np.array(list(least)) > 0]
+            candidates = candidates[_regrets_less(estimates, candidates["action"], SURE) > 0]
         games = self.decisions(np.unique(candidates["game"]), candidates)
         return sorted((move for moves, _ in games for move in moves), key=lambda move: -move.regret)
 
@@ -206,9 +206,13 @@ def cost_by_players(grades: Records, games: int) -> dict[int, float]:
     return {players: float(costs[players]) / games for players in np.unique(grades["players"]).tolist()}
 
 
-def _regret_less(estimate: Estimate, action: int, errors: float) -> float:
-    """The regret of `action`, less so many standard errors."""
-    return estimate.regret(int(action)) - errors * (estimate.errors[action] or 0.0) - ROUNDING
+def _regrets_less(estimates: list[Estimate], actions: Integers, errors: float) -> Doubles:
+    """The regret of each action, less so many standard errors."""
+    regrets = [
+        estimate.regret(action) - errors * (estimate.errors[action] or 0.0)
+        for estimate, action in zip(estimates, actions.tolist(), strict=True)
+    ]
+    return np.array(regrets) - ROUNDING
 
 
 def _cross_fitted(values: ActionValues, usual: Integers, actions: Integers) -> tuple[Doubles, Doubles]:

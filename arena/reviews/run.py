@@ -205,14 +205,14 @@ def _result(
 ) -> Review:
     """`seat` is that of a replay, whose one game gives no win rate."""
     moves = grades.all
-    best_win_rate = grader.best_response and grader.best_response.best_response_win_rate
+    best_win_rate = None if grader.best_response is None else grader.best_response.best_response_win_rate
     win_rate = ci95 = None
     if seat is None and best_win_rate is not None:
         win_rate, ci95 = win_rate_from_regrets(
             best_win_rate, np.bincount(moves["game"], moves["cost"], games)
         )
     elif seat is None:
-        sums = np.bincount(moves["game"], moves["advantage"], games)
+        sums = np.bincount(moves["game"], moves["advantage"], games).astype(np.float64)
         win_rate, ci95 = win_rate_from_advantages(grader.spec, sums)
     mistakes, situations = grades.findings(games)
     return Review(

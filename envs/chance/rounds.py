@@ -128,7 +128,7 @@ def compared_words(record: np.dtype[np.void]) -> Words:
 
 def take(records: Records, indices: Any) -> Records:
     """`records[indices]`, copied as bytes."""
-    return as_words(records)[indices].view(records.dtype)[:, 0]
+    return np.asarray(as_words(records)[indices].view(records.dtype)[:, 0])
 
 
 @rule
@@ -181,9 +181,11 @@ class Traced(NamedTuple):
 
 @functools.cache
 def traced(game: Game) -> Traced:
-    unchanged = cards.draw, cards.deal_round, cards.peek, chance.random_bits
-    stand_ins = {events.note: _note_for(game.events), cards.shuffle: _shuffle}
-    copier = Copier(stand_ins={function: function for function in unchanged} | stand_ins)
+    stand_ins: dict[Any, Any] = {events.note: _note_for(game.events), cards.shuffle: _shuffle}
+    # These stand in for themselves, so that `random_bits` counts as called only by the game's own rules.
+    for function in cards.draw, cards.deal_round, cards.peek, chance.random_bits:
+        stand_ins[function] = function
+    copier = Copier(stand_ins=stand_ins)
     begin = copier.copy(game.begin)
     step = copier.copy(game.step)
 
