@@ -14,7 +14,7 @@ from trevite import agents, envs
 from trevite.agents import exact
 from trevite.agents.exact.building import tables
 from trevite.agents.exact.cache import CacheFile
-from trevite.agents.exact.exploitability import exploit_seated
+from trevite.agents.exact.responses import exploit_seated
 
 LE_HER = {"lives": 1, "ranks": 13, "ties": "first_loses"}
 ROUNDS = 5

@@ -4,108 +4,154 @@ import functools
 import json
 import random
 import re
-from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any, Self, cast
 
 import numpy as np
 
-from trevite.common.types import Floats, Json, Records
-from trevite.envs.chance.scripted import BEGIN, ChanceNode, Stepper
-from trevite.envs.engine.cards import NAMES
+from trevite.common.types import Floats, Json, Masks, Records
+from trevite.envs.chance.script import CODES
+from trevite.envs.chance.scripted import BEGIN, ChanceNode, Stepper, scripted_rules
+from trevite.envs.engine.cards import NAMES, SUITS
 from trevite.envs.engine.sampling import SEAT_BITS
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
 from trevite.envs.views import write_view
 
 NODES_KEPT = 1 << 17  # of all trees, so that a sweep over a small one runs the rules only once
-TRIAL_GAMES, TRIAL_STEPS = 4096, 200
-SWEEPS = 8
-SAME_THROUGHOUT = {"game", "version", "rules", "seat"}  # keys of a view
-SUIT = re.compile(r"(?<=\d)[DCSB]\b")
+TRIAL_GAMES = 4096  # that are played twice, to see whether suits matter
+TRIAL_STEPS = 200
+TRIAL_LINES = 8  # from which a tree's size is guessed
+CONSTANT_KEYS = {"game", "version", "rules", "seat"}  # of a view
+SUIT_OF_A_CARD = re.compile(rf"(?<=\d)[{SUITS}]\b")
 
 
 def suits_matter(spec: Spec) -> bool:
-    """Whether any of some thousands of random games goes otherwise, or looks otherwise, in other suits."""
-    twins, rng = [Tables([spec], TRIAL_GAMES, 0, shown=True) for _ in range(2)], np.random.default_rng(0)
-    codes = np.tile(np.arange(64, dtype=np.uint8).reshape(16, 4), (TRIAL_GAMES, 1, 1))
-    for tables, faces in zip(twins, (codes, rng.permuted(codes, axis=2)), strict=True):
-        for game, face in enumerate(faces.reshape(TRIAL_GAMES, -1)):
-            records = tables.records[game : game + 1]
-            spec.kernels.prepare(records, np.uint64(0), game)
-            records["deck"] = face[records["deck"]]
-            spec.kernels.begin(records)
+    """Whether a rule calls `suit`, or any of some thousands of random games differs in other suits."""
+    if "suit" in scripted_rules(spec.game).names:
+        return True
+    rng = np.random.default_rng(0)
+    by_rank = np.tile(np.arange(CODES, dtype=np.uint8).reshape(-1, len(SUITS)), (TRIAL_GAMES, 1, 1))
+    plain = _dealt_with(spec, by_rank.reshape(TRIAL_GAMES, CODES))
+    permuted = _dealt_with(spec, rng.permuted(by_rank, axis=2).reshape(TRIAL_GAMES, CODES))
     for _ in range(TRIAL_STEPS):
-        seen = [
-            (*spec.gather(each.records, _movers(each)), each.records["over"], each.rewards) for each in twins
-        ]
-        if not all(map(np.array_equal, *seen, [True] * 4)):
-            return True
+        for first, second in zip(_what_shows(plain), _what_shows(permuted), strict=True):
+            if not np.array_equal(first, second, equal_nan=True):
+                return True
         actions = rng.integers(len(spec.moves), size=(TRIAL_GAMES, 1))
-        for tables in twins:
-            tables.advance(actions, restart=False)
+        plain.advance(actions, restart=False)
+        permuted.advance(actions, restart=False)
     return False
 
 
-def _movers(tables: Tables) -> Any:
-    return np.arange(tables.count) << SEAT_BITS | tables.records["turn"]
+def _dealt_with(spec: Spec, relabelled: Any) -> Tables:
+    """The games of seed 0, in which each card is replaced as `relabelled` (games, CODES) says."""
+    tables = Tables([spec], len(relabelled), 0)
+    for game, cards in enumerate(relabelled):
+        records = tables.records[game : game + 1]
+        spec.kernels.prepare(records, np.uint64(0), game)
+        records["deck"] = cards[records["deck"]]
+        spec.kernels.begin(records)
+    return tables
 
 
-class Tree:
+def _what_shows(tables: Tables) -> list[Any]:
+    movers = np.arange(tables.count) << SEAT_BITS | tables.records["turn"]
+    return [*tables.spec.gather(tables.records, movers), tables.records["over"], tables.rewards]
+
+
+class HistoryTree:
     """Where suits make no difference, a draw gives a rank. That makes Le Her's tree 60 times smaller."""
 
     def __init__(self, spec: Spec) -> None:
-        self.spec, self.stepper = spec, Stepper(spec, journal=True)
+        self.spec = spec
+        self.stepper = Stepper(spec, journal=True)
         self.by_rank = not suits_matter(spec)
         self._blank = spec.blank(journal=True)
-        self._kept_bytes = cast(Any, self._blank.dtype.fields)["noted"][1]  # all but the journal and the news
-        self.root = _node(self, None, BEGIN, ())
+        self._packed_size = cast(Any, self._blank.dtype.fields)["noted"][1]  # the journal and news follow it
+        self.root = _shared_node(self, None, BEGIN, ())
 
-    def packed(self, records: Records) -> bytes:
-        return records.view(np.uint8)[: self._kept_bytes].tobytes()
+    def pack(self, records: Records) -> bytes:
+        """One table, without its journal."""
+        return records.view(np.uint8)[: self._packed_size].tobytes()
 
-    def unpacked(self, packed: bytes) -> Records:
+    def unpack(self, packed: bytes) -> Records:
         return np.frombuffer(bytearray(packed.ljust(self._blank.itemsize, b"\0")), self._blank.dtype)
 
-    def text(self, told: Json) -> str:
+    def as_text(self, knowledge: Json) -> str:
         """With no suit where a draw gives a rank, since the suit that stands in would tell of other draws."""
-        text = json.dumps(told, separators=(",", ":"))
-        return SUIT.sub("", text) if self.by_rank else text
+        text = json.dumps(knowledge, separators=(",", ":"))
+        return SUIT_OF_A_CARD.sub("", text) if self.by_rank else text
+
+    @functools.cached_property
+    def max_moves(self) -> int | None:
+        """The most actions or draws in any game, whichever is more. None if the tree is too large."""
+        if not self._seems_small():
+            return None
+        longest = 0
+        waiting = [(self.root, 0, 0)]
+        for _ in range(NODES_KEPT):
+            if not waiting:
+                return longest
+            node, actions, draws = waiting.pop()
+            longest = max(longest, actions, draws)
+            is_draw = bool(node.chances)
+            waiting += [(node.child(move), actions + (not is_draw), draws + is_draw) for move in node.moves]
+        return None
+
+    def _seems_small(self) -> bool:
+        """By the product of the branching along a few random lines of play."""
+        rng = random.Random(0)
+        for _ in range(TRIAL_LINES):
+            node = self.root
+            histories = 1
+            while node.moves:
+                histories *= len(node.moves)
+                if histories > NODES_KEPT:
+                    return False
+                node = node.child(rng.choice(node.moves))
+        return True
 
 
 @functools.lru_cache(maxsize=32)
-def tree_of(spec: Spec) -> Tree:
-    return Tree(spec)
+def tree_of(spec: Spec) -> HistoryTree:
+    return HistoryTree(spec)
 
 
 class Node:
-    """The `action` played after the step `before`, and the `outcomes` so far. A node never changes.
+    """A history: the `action` played after the step `before`, and the `outcomes` of chance so far.
 
-    Once those see the step through, it has a `table`. Until then it has `chances`.
+    Once those see the step through, the node has a `table`. Until then it has `chances`. It never changes.
     """
 
     table: bytes
 
-    def __init__(self, tree: Tree, before: "Node | None", action: int, outcomes: tuple[int, ...]) -> None:
-        self.tree, self.before, self.action, self.outcomes = tree, before, action, outcomes
-        self.chances: dict[int, float] = {}
-        self._draws: dict[int, int] = {}  # the stepper's outcome for each of ours
-        self._told: dict[int, str] = {}
+    def __init__(
+        self, tree: HistoryTree, before: "Node | None", action: int, outcomes: tuple[int, ...]
+    ) -> None:
+        self.tree = tree
+        self.before = before
+        self.action = action
+        self.outcomes = outcomes
+        self.chances: dict[int, float] = {}  # by outcome, its probability
+        self.draws_a_card = False
+        self._steppers_outcomes: dict[int, int] = {}  # by outcome: a card that stands for that rank
+        self._information: dict[int, str] = {}  # by seat
         if before is None:
             result = tree.stepper.begin(outcomes)
         else:
-            result = tree.stepper.play(tree.unpacked(before.table), action, outcomes)
+            result = tree.stepper.play(tree.unpack(before.table), action, outcomes)
         if isinstance(result, ChanceNode):
-            ranked = result.of_cards and tree.by_rank
-            for drawn, chance in zip(result.outcomes, result.probabilities, strict=True):
-                outcome = drawn // 4 if ranked else drawn
-                self.chances[outcome] = self.chances.get(outcome, 0) + chance
-                self._draws.setdefault(outcome, drawn)
-            self.of_cards = result.of_cards
-            return
-        records, record = result.records, result.records[0]
-        self.table, self.turn, self.over = tree.packed(records), int(record["turn"]), bool(record["over"])
-        self._entries = record["journal"][: record["noted"]].tobytes()
+            self.draws_a_card = result.of_cards
+            for drawn, probability in zip(result.outcomes, result.probabilities, strict=True):
+                outcome = self.outcome_for(drawn)
+                self.chances[outcome] = self.chances.get(outcome, 0) + probability
+                self._steppers_outcomes.setdefault(outcome, drawn)
+        else:
+            record = result.records[0]
+            self.table = tree.pack(result.records)
+            self.turn = int(record["turn"])
+            self.over = bool(record["over"])
+            self._journal = record["journal"][: record["noted"]].tobytes()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -113,14 +159,27 @@ class Node:
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self.tree.spec, [(step.action, step.outcomes) for step in self.steps()])
 
-    def child(self, move: int) -> "Node":
-        """After a legal action, or one of `chances`."""
-        if self.chances:
-            return _node(self.tree, self.before, self.action, (*self.outcomes, self._draws[move]))
-        return _node(self.tree, self, move, ())
+    def outcome_for(self, drawn: int) -> int:
+        """The outcome of this chance node when the rules get the card, or the number, `drawn`."""
+        return drawn // len(SUITS) if self.draws_a_card and self.tree.by_rank else drawn
 
-    def name(self, outcome: int) -> str:
-        return NAMES[outcome] if self.of_cards and not self.tree.by_rank else str(outcome)
+    def outcome_name(self, outcome: int) -> str:
+        return NAMES[outcome] if self.draws_a_card and not self.tree.by_rank else str(outcome)
+
+    @functools.cached_property
+    def moves(self) -> list[int]:
+        """The outcomes of a chance node, or else the legal actions."""
+        if self.chances:
+            return list(self.chances)
+        legal: list[int] = self._observe(self.turn)[1].nonzero()[0].tolist()
+        return legal
+
+    def child(self, move: int) -> "Node":
+        """After one of `moves`."""
+        if self.chances:
+            outcomes = (*self.outcomes, self._steppers_outcomes[move])
+            return _shared_node(self.tree, self.before, self.action, outcomes)
+        return _shared_node(self.tree, self, move, ())
 
     def steps(self) -> list["Node"]:
         """From the first deal to this node."""
@@ -130,85 +189,63 @@ class Node:
         return steps[::-1]
 
     @property
-    def shown(self) -> "Node | None":
-        """The last position: no player learns anything in the middle of a step."""
+    def last_position(self) -> "Node | None":
+        """The last node with a table. No player learns anything in the middle of a step."""
         return self.before if self.chances else self
 
-    @functools.cached_property
-    def legal(self) -> list[int]:
-        legal: list[int] = self._look(self.turn)[1].nonzero()[0].tolist()
-        return legal
-
     def observation(self, seat: int) -> Floats:
-        return self._look(seat)[0]
+        return self._observe(seat)[0]
 
-    def _look(self, seat: int) -> tuple[Floats, Any]:
+    def _observe(self, seat: int) -> tuple[Floats, Masks]:
         spec = self.tree.spec
-        observation, mask = np.empty(spec.size, np.float32), np.empty(len(spec.moves), np.int8)
-        spec.observe_one(self.tree.unpacked(self.table), seat, observation, mask)
+        observation = np.empty(spec.size, np.float32)
+        mask = np.empty(len(spec.moves), np.int8)
+        spec.observe_one(self.tree.unpack(self.table), seat, observation, mask)
         return observation, mask
 
     def view(self, seat: int) -> Json:
-        return write_view(self.tree.spec, self.tree.unpacked(self.table), seat, self._look(seat)[1])
+        return write_view(self.tree.spec, self.tree.unpack(self.table), seat, self._observe(seat)[1])
 
     def events(self, seat: int | None) -> list[Json]:
         """Those of this step that the seat saw."""
-        seen = self.tree.spec.game.events.as_seen_by(seat)
-        return [*filter(None, map(seen, memoryview(self._entries).cast("q")))]
+        as_seen = self.tree.spec.game.events.as_seen_by(seat)
+        return [event for entry in memoryview(self._journal).cast("q") if (event := as_seen(entry))]
 
-    def told(self, seat: int) -> str:
+    def information(self, seat: int) -> str:
         """What the seat did and saw in this step, and what changed in its view."""
-        if seat not in self._told:
-            own: Json = {"played": self.action} if self.before and self.before.turn == seat else {}
+        if seat not in self._information:
+            news: Json = {"played": self.action} if self.before and self.before.turn == seat else {}
             if not self.chances:
-                old = self.before.view(seat) if self.before else {}
-                own |= {key: value for key, value in self.view(seat).items() if old.get(key) != value}
-                own |= {"events": [[*event.values()] for event in self.events(seat)]}
-            self._told[seat] = self.tree.text({key: own[key] for key in own if key not in SAME_THROUGHOUT})
-        return self._told[seat]
+                old_view = self.before.view(seat) if self.before else {}
+                for key, value in self.view(seat).items():
+                    if key not in CONSTANT_KEYS and old_view.get(key) != value:
+                        news[key] = value
+                news["events"] = [list(event.values()) for event in self.events(seat)]
+            self._information[seat] = self.tree.as_text(news)
+        return self._information[seat]
+
+    def _playing(self) -> list[bool]:
+        playing = self.tree.unpack(self.table)["playing"][0, : self.tree.spec.players]
+        return cast(list[bool], (playing > 0).tolist())
 
     @functools.cached_property
     def payoffs(self) -> list[float]:
         """At the end. They are those of `settle`, in double precision so that they sum to 0."""
-        spec, playing = self.tree.spec, self.tree.unpacked(self.table)["playing"][0]
-        forfeit, left = (1 if spec.game.last_wins else -1) / (spec.players - 1), int(playing.sum())
-        return [
-            forfeit * (spec.players - left) / left if plays else -forfeit for plays in playing[: spec.players]
-        ]
+        spec = self.tree.spec
+        finalists = self._playing()
+        if not any(finalists) and self.before:  # the last players left together
+            finalists = self.before._playing()
+        forfeit = (1 if spec.game.last_wins else -1) / (spec.players - 1)
+        share = forfeit * (spec.players - sum(finalists)) / sum(finalists)
+        return [share if is_finalist else -forfeit for is_finalist in finalists]
 
 
-_node = functools.lru_cache(maxsize=NODES_KEPT)(Node)
+_shared_node = functools.lru_cache(maxsize=NODES_KEPT)(Node)
 
 
 def _rebuilt(spec: Spec, steps: list[tuple[int, tuple[int, ...]]]) -> Node:
     node = None
     for action, outcomes in steps:
-        node = _node(tree_of(spec), node, action, outcomes)
+        node = _shared_node(tree_of(spec), node, action, outcomes)
     assert node
     return node
-
-
-def resampled(tree: Tree, history: Sequence[int], seat: int, rng: random.Random) -> list[int]:
-    """A history that looks the same to `seat`, with the draws since the last shuffle made afresh.
-
-    It offers another outcome at each draw in turn, by Metropolis's method. All actions stay as they were.
-    """
-    moves, path = list(history), list(accumulate(history, Node.child, initial=tree.root))
-    settled = (node for node in path[::-1] if not node.chances)
-    shuffled = (node for node in settled if any(event["type"] == "shuffle" for event in node.events(None)))
-    last = next(shuffled, tree.root)
-    first = next(place for place, node in enumerate(path) if node.before is last.before)
-    for place in SWEEPS * [place for place in range(first, len(moves)) if path[place].chances]:
-        (outcome,) = rng.choices([*path[place].chances], [*path[place].chances.values()])
-        others, odds = [path[place].child(outcome)], 1.0
-        for was, move in zip(path[place + 1 :], [*moves[place + 1 :], None], strict=True):
-            node = others[-1]
-            if bool(node.chances) != bool(was.chances) or node.told(seat) != was.told(seat):
-                break
-            if move is None and rng.random() < odds:
-                moves[place], path[place + 1 :] = outcome, others
-            if move is None or move not in (node.chances or node.legal):
-                break
-            odds *= node.chances[move] / was.chances[move] if node.chances else 1
-            others = [*others, node.child(move)]
-    return moves

@@ -15,11 +15,12 @@ Read the modules in this order:
 - `building/`: how the graph is found by running the game's own rules, and when a table is refused.
 - `checking.py`: the test against real play that a graph must pass before it is used or stored.
 - `by_hand/`: solvers written for one game each, which need no graph. `methods.py` chooses between the two.
-- `exploitability.py` and `solutions.py`: the functions that users call.
+- `exploitability.py`, `responses.py` and `solutions.py`: the functions that users call, and their results.
 """
 
-from trevite.agents.exact.exploitability import Exploitability, exploit, why_no_values, why_not_exploitable
+from trevite.agents.exact.exploitability import exploit, why_no_values, why_not_exploitable
 from trevite.agents.exact.methods import can_exploit, can_solve, is_cheap, prepare
+from trevite.agents.exact.responses import Exploitability
 from trevite.agents.exact.solutions import Solution, solve, solved_agent
 
 __all__ = [

@@ -154,6 +154,12 @@ def method_with_values(spec: Spec) -> CheckedGraph | Method:
     return method
 
 
+def why_table_has_no_values(spec: Spec) -> str | None:
+    if not spec.game.has_decisions:
+        return f"{spec.game.title} has no decisions to grade"
+    return reason_against(method_with_values, spec)
+
+
 def _solve_seconds(spec: Spec) -> float:
     """A rough cost on one core."""
     if solver := solver_for_equilibrium(spec):

@@ -13,7 +13,6 @@ from trevite.agents.exact.building.tables import CheckedGraph, canonical
 from trevite.agents.exact.by_hand.method import Method
 from trevite.agents.exact.cache import CacheFile, once_per_table
 from trevite.agents.exact.equilibrium import equilibrium
-from trevite.agents.exact.exploitability import exploit_seated
 from trevite.agents.exact.graph import SubgameGraph, initial_values, win_by_position
 from trevite.agents.exact.methods import (
     equilibrium_method,
@@ -22,6 +21,7 @@ from trevite.agents.exact.methods import (
     solver_for_equilibrium,
 )
 from trevite.agents.exact.refusals import NotExact
+from trevite.agents.exact.responses import exploit_seated
 from trevite.agents.kinds.strategy import StrategyAgent
 from trevite.agents.stored.tensor_file import Tensors
 from trevite.common.errors import InputError
@@ -117,15 +117,11 @@ def _solve_and_store(spec: Spec, method: CheckedGraph | Method, file: CacheFile)
             solution = _solve_graph(spec, method.graph)
         else:
             result = method.solve(spec)
-            solution = {
-                **result.facts,
-                "strategy": result.strategy,
-                "win_by_position": result.win_by_position,
-            }
-        solution["gain"] = exploit_seated(Solved(spec, solution), spec, method).gain
-    tensors = {name: np.asarray(value) for name, value in solution.items()}
-    file.write({}, tensors)
-    return tensors
+            solution = {name: np.array(value) for name, value in result.facts.items()}
+            solution |= {"strategy": result.strategy, "win_by_position": result.win_by_position}
+        solution["gain"] = np.array(exploit_seated(Solved(spec, solution), spec, method).gain)
+    file.write({}, solution)
+    return solution
 
 
 def _solve_graph(spec: Spec, graph: SubgameGraph) -> Tensors:
@@ -139,7 +135,7 @@ def _solve_graph(spec: Spec, graph: SubgameGraph) -> Tensors:
         "win_by_position": win_by_position(values),
     }
     if not spec.game.has_decisions and np.diff(graph.first_infoset).max() == 1:
-        solution["cards_per_game"] = _expected_steps(graph, policy)  # in such a game each step turns a card
+        solution["cards_per_game"] = np.array(_expected_steps(graph, policy))  # each step turns a card
     return solution
 
 

@@ -23,7 +23,7 @@ from trevite.envs.spec import Spec
 MIN_MAX_STEPS = 10_000  # the methods ignore truncation, whose chance is then far below rounding
 # Events can show what observations do not: the suit of a player's own card, or a card that is turned face up.
 # If knowing that adds more than this to a best response's win rate, the observation's figure would mislead.
-MAX_GAIN_FROM_EVENTS = 1e-4
+MAX_GAIN_FROM_EVENTS = 1e-5
 
 
 class CheckedGraph(NamedTuple):

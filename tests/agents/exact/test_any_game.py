@@ -9,7 +9,7 @@ from trevite.agents.exact import can_exploit, exploit, is_cheap, solve, why_no_v
 from trevite.agents.exact.building.assembly import build_graph
 from trevite.agents.exact.building.builder import BY_RANK, EVERY_CARD, SubgameBuilder, rules_hash
 from trevite.agents.exact.building.tables import CheckedGraph, survey_of
-from trevite.agents.exact.exploitability import exploit_seated
+from trevite.agents.exact.responses import exploit_seated
 from trevite.arena import evaluate
 from trevite.arena.charts import chart_text
 from trevite.envs.engine import ASSO, note, rank

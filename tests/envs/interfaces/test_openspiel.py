@@ -3,6 +3,7 @@
 import pickle
 import random
 import runpy
+import subprocess
 import sys
 from collections import Counter
 
@@ -11,7 +12,7 @@ import pyspiel
 import pytest
 from cli import trevite
 from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import ismcts, mcts
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts
 from registered import EXAMPLES, own_registry  # noqa: F401
 from scipy import stats
 
@@ -75,7 +76,7 @@ def test_a_state_has_the_engines_own_observation_view_and_payoffs():
     env.reset(seed=0, options={"dealer": 2})
     while not state.is_terminal():
         agent, seat = env.agent_selection, state.current_player()
-        assert state.information_state_tensor() == env.observe(agent)["observation"].tolist()
+        assert state.observation_tensor() == env.observe(agent)["observation"].tolist()
         assert state.view(seat) == env.view(agent)
         env.step(action := state.legal_actions()[-1])
         state.apply_action(action)
@@ -107,6 +108,28 @@ def test_a_resampled_state_looks_the_same_and_has_each_hidden_card_as_often_as_i
     assert stats.chisquare([taken[rank] for rank in range(1, 10)], expected).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("players", [38, 39])
+def test_resampling_deals_the_other_seats_new_ranks_at_a_full_table(players):
+    rng = random.Random(0)
+    ranks = rng.sample(4 * [*range(1, 11)], players + 1)
+    state = after(envs.openspiel_game("stop", players), players - 1, *ranks, KEEP, SWAP)
+    seat = state.current_player()
+    others = [state.resample_from_infostate(seat, rng.random) for _ in range(20)]
+    assert {other.information_state_string(seat) for other in others} == {
+        state.information_state_string(seat)
+    }
+    unchanged = np.array([other.history()[5 : players + 2] for other in others]) == ranks[4:]
+    assert unchanged.mean() < 0.15  # a fresh deal repeats one rank in ten
+
+
+def test_draws_that_the_sampler_does_not_give_are_changed_one_by_one():
+    """In the middle of a deal there is no view to give it."""
+    state, rng = after(envs.openspiel_game("stop", 3), 2, 5, 5), random.Random(0)
+    pairs = [state.resample_from_infostate(0, rng.random).history()[1:] for _ in range(300)]
+    assert stats.binomtest(sum(first == second for first, second in pairs), 300, 3 / 39).pvalue > 1e-3
+    assert len({first for first, _ in pairs}) == 10
+
+
 def test_information_set_search_swaps_an_asso_and_keeps_a_king():
     game, rng = envs.openspiel_game("stop", 2, **LE_HER), np.random.RandomState(0)
     bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 1.0, 80, random_state=rng)
@@ -125,6 +148,31 @@ def test_the_environment_of_openspiels_learners_plays_a_game():
 def test_a_game_is_loaded_by_its_name_and_pickled():
     game = envs.openspiel_game("stop", 5, ranks=13)
     assert pyspiel.load_game(str(game)).spec == pickle.loads(pickle.dumps(game)).spec == game.spec
+
+
+def test_a_pickled_state_opens_in_a_new_process():
+    state = after(envs.openspiel_game("stop", 2, **LE_HER), 1, 5, 7, 13, SWAP)
+    program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).information_state_string(1), end='')"
+    printed = subprocess.check_output([sys.executable, "-c", program], input=pickle.dumps(state))
+    assert printed.decode() == state.information_state_string(1)
+
+
+def test_openspiels_playthrough_runs_to_the_end():
+    playthrough = generate_playthrough.playthrough(
+        str(envs.openspiel_game("stop", 2, **LE_HER)), None, seed=3
+    )
+    assert "IsTerminal() = True" in playthrough
+
+
+def test_a_small_games_length_is_that_of_its_longest_history():
+    assert envs.openspiel_game("stop", 2, **LE_HER).max_game_length() == 4  # the dealer, and three cards
+
+
+def test_no_tensor_is_offered_as_an_information_state():
+    game = envs.openspiel_game("stop", 2, **LE_HER)
+    assert not game.get_type().provides_information_state_tensor
+    with pytest.raises(envs.InputError, match="observation_tensor"):
+        after(game, 1, 5, 7, 13).information_state_tensor()
 
 
 def test_what_the_bridge_cannot_do_is_refused():
