@@ -13,7 +13,7 @@ stop_v0 = register(
     stop.GAME,
     baselines="trevite.agents.baselines.stop:BASELINES",
     drawing="trevite.envs.stop.scene:StopStage",
-    chart="trevite.arena.charts.stop:PLAN",
+    chart="trevite.arena.charts.stop:CHART",
     solver="trevite.agents.exact.by_hand.stop:METHOD",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
 )
@@ -21,7 +21,7 @@ giardino_fiorito_v0 = register(
     giardino_fiorito.GAME,
     baselines="trevite.agents.baselines.giardino_fiorito:BASELINES",
     drawing="trevite.envs.giardino_fiorito.scene:GiardinoStage",
-    chart="trevite.arena.charts.giardino_fiorito:PLAN",
+    chart="trevite.arena.charts.giardino_fiorito:CHART",
     solver="trevite.agents.exact.by_hand.giardino_fiorito:METHOD",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
 )
@@ -35,7 +35,7 @@ manaccia_v0 = register(
     manaccia.GAME,
     baselines="trevite.agents.baselines.manaccia:BASELINES",
     drawing="trevite.envs.manaccia.scene:ManacciaStage",
-    chart="trevite.arena.charts.manaccia:PLAN",
+    chart="trevite.arena.charts.manaccia:CHART",
     reflexes="trevite.agents.reflexes.manaccia:REFLEXES",
     weights="trevite.agents.stored.pretrained:WEIGHTS",
 )

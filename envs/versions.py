@@ -36,7 +36,7 @@ def register(
 
     :param baselines: what makes each agent from a `Spec`, by versioned name: `{"expert-v0": Expert}`
     :param drawing: how the game is told and drawn, in text, in pictures and at the browser table
-    :param chart: the plan of its strategy chart
+    :param chart: the `ChartDesign` of its strategy chart
     :param solver: an exact method of its own, for tables that are too large for the general one
     :param weights: the `Path` of a folder of agent files, which make `pretrained`
     :param reflexes: for a game against the clock, how its agents `react`, and how a level slows them

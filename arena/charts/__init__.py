@@ -25,7 +25,7 @@ def chart_text(agent: Agent, spec: Spec) -> str:
 
 
 def chart_png(agent: Agent, spec: Spec) -> bytes:
-    """The same chart as a picture."""
+    """The same chart as the bytes of a PNG picture."""
     from trevite.arena.charts.picture import as_png
 
     return as_png(_chart(agent, spec))
@@ -35,7 +35,8 @@ def _chart(agent: Agent, spec: Spec) -> Chart:
     if not has_chart(spec):
         lacks = "chart" if spec.game.has_decisions else "decisions to chart; `trevite solve` gives its odds"
         raise InputError(f"{spec.game.title} has no {lacks}")
-    seated, spec = agent.for_table(spec).for_views(), spec.observed("summary")
+    seated = agent.for_table(spec).for_views()
+    spec = spec.observed("summary")
     if reason := seated.why_not_exact(spec):
         raise InputError(f"{reason}: a chart needs one answer for each position")
     refuse_if_bypassed(seated)

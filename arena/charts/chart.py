@@ -14,34 +14,36 @@ from trevite.envs.spec import Spec
 
 @dataclass(frozen=True)
 class Grid:
-    """A table in play for each row and column, seen by the seat in its `turn`."""
+    """Positions to ask an agent about, in rows and columns."""
 
     title: str
     row_name: str
-    rows: list[str]
+    rows: list[str]  # their labels
     column_name: str
     columns: list[str]
-    tables: Records
+    tables: Records  # (rows, columns): each is seen by the seat in its `turn`
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """One game's chart."""
+class ChartDesign:
+    """What one game's chart shows. `envs.register` takes one as `chart`."""
 
     legend: str
     grids: Callable[[Spec], Iterator[Grid]]
-    figure: Callable[[Doubles, Floats], Doubles]  # from the probabilities and the observations
-    scale: tuple[float, float] = (0, 100)
+    figure: Callable[[Doubles, Floats], Doubles]  # (probabilities, observations) -> the number in each cell
+    scale: tuple[float, float] = (0, 100)  # of the picture's colours
     decimals: int = 0
-    departure: float = 25  # a figure further than this from `solved`'s is marked
+    departure: float = 25  # a figure further than this from that of `solved` is marked
 
 
 @dataclass(frozen=True)
 class Panel:
+    """A grid with an agent's answers. The arrays are (rows, columns)."""
+
     grid: Grid
     figures: Doubles
-    departs: Flags
-    cells: list[list[str]]
+    departs: Flags  # from `solved`
+    cells: list[list[str]]  # as they are printed
 
 
 @dataclass(frozen=True)
@@ -55,37 +57,43 @@ class Chart:
 def blank_grid(spec: Spec, rows: int, columns: int) -> Records:
     """Tables at which everyone is playing, and the last seat deals."""
     tables = spec.blank(rows * columns).reshape(rows, columns)
-    tables["playing"][..., : spec.players], tables["dealer"] = True, spec.players - 1
+    tables["playing"][..., : spec.players] = True
+    tables["dealer"] = spec.players - 1
     return tables
 
 
-def fill(plan: Plan, spec: Spec, agent: Agent, solved: Agent | None) -> Chart:
-    def figures(player: Agent, grid: Grid) -> Doubles:
-        tables = grid.tables.ravel()
-        observations, masks = spec.look(tables, tables["turn"].astype(np.int64))
-        asked = player.knows(observations, masks) if isinstance(player, StrategyAgent) else slice(None)
-        found, observations = np.full(len(tables), np.nan), observations[asked]
-        found[asked] = plan.figure(legal_probabilities(player, observations, masks[asked]), observations)
-        return found.reshape(grid.tables.shape)
-
-    def written(figure: float) -> str:
-        """An exact strategy has none where no game comes."""
-        return "-" if np.isnan(figure) else f"{round(figure, plan.decimals):g}"
-
-    panels = []
-    for grid in plan.grids(spec):
-        own = figures(agent, grid)
-        best = own if solved is None else figures(solved, grid)
-        departs = np.abs(own - best) > plan.departure
-        cells = [[written(figure) for figure in row] for row in own.tolist()]
-        for row, column in np.argwhere(departs).tolist():
-            cells[row][column] += f"/{written(float(best[row, column]))}"
-        panels.append(Panel(grid, own, departs, cells))
-    notes = [plan.legend]
+def fill(design: ChartDesign, spec: Spec, agent: Agent, solved: Agent | None) -> Chart:
+    """The chart of `agent`, compared with `solved` if there is one."""
+    panels = [_panel(design, spec, grid, agent, solved) for grid in design.grids(spec)]
+    notes = [design.legend]
     if solved is not None:
         marked = sum(int(panel.departs.sum()) for panel in panels)
         total = sum(panel.departs.size for panel in panels)
         notes.append(
             f"a/b: this agent's figure, then {solved.name}'s. They differ in {marked} of {total} cells."
         )
-    return Chart(f"{agent.name}: {spec}", notes, plan.scale, panels)
+    return Chart(f"{agent.name}: {spec}", notes, design.scale, panels)
+
+
+def _panel(design: ChartDesign, spec: Spec, grid: Grid, agent: Agent, solved: Agent | None) -> Panel:
+    def as_cell(figure: float) -> str:
+        return "-" if np.isnan(figure) else f"{round(figure, design.decimals):g}"
+
+    figures = _figures(design, spec, grid, agent)
+    solved_figures = figures if solved is None else _figures(design, spec, grid, solved)
+    departs = np.abs(figures - solved_figures) > design.departure
+    cells = [[as_cell(figure) for figure in row] for row in figures.tolist()]
+    for row, column in np.argwhere(departs).tolist():
+        cells[row][column] += f"/{as_cell(float(solved_figures[row, column]))}"
+    return Panel(grid, figures, departs, cells)
+
+
+def _figures(design: ChartDesign, spec: Spec, grid: Grid, agent: Agent) -> Doubles:
+    """NaN where an exact strategy has no move, since no game comes to that position."""
+    tables = grid.tables.ravel()
+    observations, masks = spec.look(tables, tables["turn"].astype(np.int64))
+    is_known = agent.knows(observations, masks) if isinstance(agent, StrategyAgent) else slice(None)
+    probabilities = legal_probabilities(agent, observations[is_known], masks[is_known])
+    figures = np.full(len(tables), np.nan)
+    figures[is_known] = design.figure(probabilities, observations[is_known])
+    return figures.reshape(grid.tables.shape)

@@ -7,17 +7,24 @@ from matplotlib.patches import Rectangle
 from trevite.arena.charts.chart import Chart, Panel
 from trevite.common.files import png_of
 
-WIDTH, ROW, PANEL_MARGIN, HEADING = 9.0, 0.27, 1.0, 0.9  # inches
-DEPARTURE = "#d95f02"
+# In inches.
+WIDTH = 9.0
+ROW_HEIGHT = 0.27
+PANEL_MARGIN = 1.0
+HEADING_HEIGHT = 0.9
+
+DEPARTURE_COLOUR = "#d95f02"
 
 
 def as_png(chart: Chart) -> bytes:
+    """The panels as heat maps, one below another."""
     rows = [len(panel.grid.rows) for panel in chart.panels]
-    figure = Figure((WIDTH, HEADING + ROW * sum(rows) + PANEL_MARGIN * len(rows)), layout="constrained")
+    height = HEADING_HEIGHT + ROW_HEIGHT * sum(rows) + PANEL_MARGIN * len(rows)
+    figure = Figure((WIDTH, height), layout="constrained")
     figure.suptitle("\n".join([chart.title, *chart.notes]), fontsize=10, parse_math=False)
-    places = figure.add_gridspec(len(rows), 1, height_ratios=rows)
-    for place, panel in enumerate(chart.panels):
-        _draw(figure.add_subplot(places[place]), panel, *chart.scale)
+    layout = figure.add_gridspec(len(rows), 1, height_ratios=rows)
+    for number, panel in enumerate(chart.panels):
+        _draw(figure.add_subplot(layout[number]), panel, *chart.scale)
     return png_of(figure)
 
 
@@ -35,6 +42,6 @@ def _draw(axes: Axes, panel: Panel, low: float, high: float) -> None:
             axes.text(column, row, cell, ha="center", va="center", fontsize=8, color=colour, in_layout=False)
             if panel.departs[row, column]:
                 frame = Rectangle(
-                    (column - 0.47, row - 0.44), 0.94, 0.88, fill=False, color=DEPARTURE, lw=1.5
+                    (column - 0.47, row - 0.44), 0.94, 0.88, fill=False, color=DEPARTURE_COLOUR, lw=1.5
                 )
                 axes.add_patch(frame)

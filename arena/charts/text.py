@@ -9,7 +9,8 @@ def as_text(chart: Chart) -> str:
 
 def _panel(panel: Panel) -> str:
     grid = panel.grid
-    labels, rows = [f"{grid.row_name} \\ {grid.column_name}", *grid.rows], [grid.columns, *panel.cells]
+    labels = [f"{grid.row_name} \\ {grid.column_name}", *grid.rows]
+    rows = [grid.columns, *panel.cells]
     margin = max(map(len, labels))
     widths = [2 + max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     lines = (

@@ -1,4 +1,4 @@
-"""Exact odds in Salta cavallo, by carrying the chance of every position forward card by card."""
+"""Exact odds in Salta cavallo, by carrying the probability of every position forward, card by card."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -6,99 +6,115 @@ from typing import NamedTuple
 import numpy as np
 
 from trevite.agents.exact.by_hand.method import Method, SolverResult, Strategy, living_from
-from trevite.common.types import Doubles, Floats
+from trevite.common.types import Floats
 from trevite.envs.engine.cards import PACK
 from trevite.envs.spec import Spec
 
 SUITS = 4
-ONWARD = (-1, 2, 1)  # seats from the payer to the receiver, for a Fante, a Cavallo and a Re
-ASSO, BLANK = len(ONWARD), len(ONWARD) + 1  # the other two kinds of card
-FIGURES = np.indices((SUITS + 1,) * len(ONWARD))  # how many of each are unseen
+# The kinds of card are the three court cards, the Asso, and those that do nothing.
+SEATS_ONWARD = (-1, 2, 1)  # from the payer to the receiver, for a Fante, a Cavallo and a Re
+ASSO = len(SEATS_ONWARD)
+BLANK = ASSO + 1
+UNSEEN_COURTS = np.indices((SUITS + 1,) * len(SEATS_ONWARD))  # by kind: (3, 5, 5, 5)
 
 
 class State(NamedTuple):
+    """A position, but for the counts of the unseen court cards, which are axes of an array."""
+
     lives: tuple[int, ...]
     turn: int
     dealer: int
-    aces: int  # unseen
+    unseen_aces: int
 
     @property
     def over(self) -> bool:
         return self.lives[self.turn] == sum(self.lives)
 
 
-def _after(state: State, kind: int) -> State:
-    if state.over or (kind == ASSO and not state.aces):
+def _after_card(state: State, kind: int) -> State:
+    if state.over or (kind == ASSO and not state.unseen_aces):
         return state
     lives = list(state.lives)
     if kind != BLANK:
         lives[state.turn] -= 1
     if kind < ASSO:
-        lives[(state.turn + ONWARD[kind]) % len(lives)] += 1
+        lives[(state.turn + SEATS_ONWARD[kind]) % len(lives)] += 1
     turn = living_from(lives, state.turn + 1)[0]
-    return State(tuple(lives), turn, state.dealer, state.aces - (kind == ASSO))
+    return State(tuple(lives), turn, state.dealer, state.unseen_aces - (kind == ASSO))
+
+
+def _reachable(starts: list[State]) -> tuple[list[State], list[list[int]]]:
+    """The states that one deal can reach, `starts` first, and their successors by kind of card."""
+    states = list(starts)
+    numbers = {state: number for number, state in enumerate(states)}
+    successors: list[list[int]] = [[] for _ in range(BLANK + 1)]
+    for state in states:  # which grows as new states are met
+        for kind, of_this_kind in enumerate(successors):
+            next_state = _after_card(state, kind)
+            if next_state not in numbers:
+                numbers[next_state] = len(states)
+                states.append(next_state)
+            of_this_kind.append(numbers[next_state])
+    return states, successors
 
 
 def _play_deal(starts: dict[State, float]) -> tuple[dict[State, float], float]:
-    """The chance of each state when the deal or the game ends, and the expected cards turned."""
+    """The probability of each state when the deal or the game ends, and the expected cards turned."""
     from scipy.sparse import csr_array
 
-    states, numbers = list(starts), {state: number for number, state in enumerate(starts)}
-    following: list[list[int]] = [[] for _ in range(BLANK + 1)]
-    for state in states:  # grows as new states are met
-        for kind, targets in enumerate(following):
-            reached = _after(state, kind)
-            if reached not in numbers:
-                numbers[reached] = len(states)
-                states.append(reached)
-            targets.append(numbers[reached])
+    states, successors = _reachable(list(starts))
     count = len(states)
-    moves = [
-        csr_array((np.ones(count), (targets, np.arange(count))), (count, count)) for targets in following
+    transitions = [
+        csr_array((np.ones(count), (targets, np.arange(count))), (count, count)) for targets in successors
     ]
-    over = np.array([state.over for state in states])
-    aces = np.array([state.aces for state in states]).reshape(-1, 1, 1, 1)
+    is_over = np.array([state.over for state in states])
+    unseen_aces = np.array([state.unseen_aces for state in states]).reshape(-1, 1, 1, 1)
 
-    chance = np.zeros((count, *FIGURES.shape[1:]))
-    chance[: len(starts), SUITS, SUITS, SUITS] = list(starts.values())
-    ended, cards = np.zeros(count), 0.0
+    probabilities = np.zeros((count, *UNSEEN_COURTS.shape[1:]))
+    probabilities[: len(starts), SUITS, SUITS, SUITS] = list(starts.values())
+    at_the_end = np.zeros(count)
+    cards_turned = 0.0
     for unseen in range(PACK, 0, -1):
-        cards += chance.sum()
-        reaching = np.zeros((count, chance[0].size))
-        for kind, copies in enumerate([*FIGURES, aces, unseen - aces - FIGURES.sum(axis=0)]):
-            drawn = chance * (copies / unseen)
+        cards_turned += probabilities.sum()
+        unseen_blanks = unseen - unseen_aces - UNSEEN_COURTS.sum(axis=0)
+        after_card = np.zeros((count, probabilities[0].size))
+        for kind, copies in enumerate([*UNSEEN_COURTS, unseen_aces, unseen_blanks]):
+            drawn = probabilities * (copies / unseen)
             if kind < ASSO:
-                drawn = np.roll(drawn, -1, axis=1 + kind)
-            reaching += moves[kind] @ drawn.reshape(count, -1)
-        ended[over] += reaching[over].sum(axis=1)
-        reaching[over] = 0
-        chance = reaching.reshape(chance.shape)
-    ended += chance.sum(axis=(1, 2, 3))
-    return {state: float(own) for state, own in zip(states, ended, strict=True) if own > 0}, cards
+                drawn = np.roll(drawn, -1, axis=1 + kind)  # one fewer of that court card is unseen
+            after_card += transitions[kind] @ drawn.reshape(count, -1)
+        at_the_end[is_over] += after_card[is_over].sum(axis=1)
+        after_card[is_over] = 0
+        probabilities = after_card.reshape(probabilities.shape)
+    at_the_end += probabilities.sum(axis=(1, 2, 3))
+    ends = {state: float(chance) for state, chance in zip(states, at_the_end, strict=True) if chance > 0}
+    return ends, cards_turned
 
 
 def odds(spec: Spec) -> SolverResult:
-    wins: Doubles = np.zeros(spec.players)
+    """Deal after deal, until every game is over. That comes, since each deal sends four lives to the pot."""
+    wins = np.zeros(spec.players)
+    cards_per_game = 0.0
     starts = {State((spec.options["lives"],) * spec.players, 0, spec.players - 1, SUITS): 1.0}
-    cards = 0.0
-    while starts:  # every deal sends four lives to the pot
-        ends, turned = _play_deal(starts)
-        starts, cards = defaultdict(float), cards + turned
-        for state, chance in ends.items():
+    while starts:
+        ends, cards_turned = _play_deal(starts)
+        cards_per_game += cards_turned
+        starts = defaultdict(float)
+        for state, probability in ends.items():
             if state.over:
-                wins[state.turn] += chance
+                wins[state.turn] += probability
             else:
                 dealer, first, *_ = living_from(state.lives, state.dealer + 1)
-                starts[State(state.lives, first, dealer, SUITS)] += chance
-    return SolverResult(np.ones(1), wins, {"cards_per_game": float(cards)})
+                starts[State(state.lives, first, dealer, SUITS)] += probability
+    return SolverResult(np.ones(1), wins, {"cards_per_game": float(cards_per_game)})
 
 
-def _seconds(spec: Spec) -> float:
+def _solve_seconds(spec: Spec) -> float:
     return float((spec.players * spec.options["lives"]) ** spec.players * 3e-4)
 
 
-def _only_move(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
+def _turn_the_card(strategy: Strategy, spec: Spec, observations: Floats) -> Floats:
     return np.ones_like(observations[:, :1])
 
 
-METHOD = Method(most_players=3, solve=odds, play=_only_move, solve_seconds=_seconds)
+METHOD = Method(most_players=3, solve=odds, play=_turn_the_card, solve_seconds=_solve_seconds)

@@ -1,5 +1,12 @@
-"""The general method on games that have no solver. One variant holds all the house rules, to compile once."""
+"""The general method on games that have no solver.
 
+One variant holds nearly all the house rules, so that it compiles once. The starting lives switch them on.
+"""
+
+import random
+
+import numba
+import numpy as np
 import pytest
 from exact_tables import Whimsical, within_chance
 from registered import example_games, own_registry  # noqa: F401
@@ -12,18 +19,44 @@ from trevite.agents.exact.building.tables import CheckedGraph, survey_of
 from trevite.agents.exact.responses import exploit_seated
 from trevite.arena import evaluate
 from trevite.arena.charts import chart_text
-from trevite.envs.engine import ASSO, note, rank
+from trevite.envs.engine import ASSO, RE, below, normal, note, rank, suit
 from trevite.envs.engine.cards import CAVALLO, CODES
 from trevite.envs.spec import Spec
 from trevite.envs.stop import observation, rules
 from trevite.envs.stop.table import KING_SHOWN, STOPPED
 
 TWO_OF_COPPE = CODES["2C"]
-FORGETS_GAVE, FORGETS_LIVES = 1, 4  # starting lives at which the observation is poorer
+FORGETS_GAVE = 1
+FIRST_SEAT_PAYS = 3
+FORGETS_LIVES = 4
+SINGLES_OUT = 5
+TOSSES_A_COIN = 6
+DENARI_ARE_SAFE = 8
+ALL_MAY_LOSE = 9
+
+
+@numba.njit
+def coin(table):
+    return below(table, 2)
 
 
 def penalty(table, seat):
-    return 2 if rank(table.card[seat]) == ASSO or table.card[seat] == TWO_OF_COPPE else 1
+    card = table.card[seat]
+    if table.starting_lives == FIRST_SEAT_PAYS and seat == 0 and rank(card) == RE and table.pot == 1:
+        return 2
+    if table.starting_lives == SINGLES_OUT and card == TWO_OF_COPPE:
+        return 2
+    if table.starting_lives == TOSSES_A_COIN and coin(table) == 0:
+        return 3
+    if table.starting_lives == DENARI_ARE_SAFE and suit(card) == 0:
+        return 0
+    if table.starting_lives == ALL_MAY_LOSE:
+        return 9
+    return 2 if rank(card) == ASSO else 1
+
+
+def anyone_would_survive(table):
+    return table.starting_lives == ALL_MAY_LOSE or rules.anyone_would_survive(table)
 
 
 def cavallo_stops_too(table, seat):
@@ -45,7 +78,14 @@ def observe(table, seat, out):
 
 @pytest.fixture(scope="module", autouse=True)
 def house(example_games):  # noqa: F811
-    envs.variant("stop", "house", penalty=penalty, swap_with_neighbour=cavallo_stops_too, observe=observe)
+    envs.variant(
+        "stop",
+        "house",
+        penalty=penalty,
+        swap_with_neighbour=cavallo_stops_too,
+        anyone_would_survive=anyone_would_survive,
+        observe=observe,
+    )
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -69,7 +109,7 @@ def test_nothing_gains_on_the_solution_and_it_holds_its_own_in_the_engine(game, 
 
 
 def test_a_card_that_a_rule_singles_out_is_not_merged_with_its_rank():
-    spec = Spec.of("house", 2, {"lives": 5})
+    spec = Spec.of("house", 2, {"lives": SINGLES_OUT})
     survey = survey_of(spec)
     assert [survey.dealt_as[CODES[f"2{suit}"]] for suit in "DCSB"] == [8, 9, 8, 8]
     assert len(set(survey.dealt_as[4:44])) == 11
@@ -78,14 +118,15 @@ def test_a_card_that_a_rule_singles_out_is_not_merged_with_its_rank():
         graph = build_graph(lambda: SubgameBuilder(spec, survey.decomposition, dealt_as), 10_000, int)
         return exploit_seated(Whimsical(), spec, CheckedGraph(graph, False)).gain
 
-    merged = exploit(Whimsical(), spec).gain
+    merged = gain(survey.dealt_as)
     assert merged == pytest.approx(gain(EVERY_CARD), abs=1e-12)
     assert abs(merged - gain(BY_RANK)) > 1e-5
 
 
 def test_values_grade_a_player_who_sees_events_only_if_those_tell_nothing_more():
-    """Here they tell a 2 of coppe from the other 2s, which hardly changes the best move."""
-    casual = agents.load("casual", "house", 2, {"lives": 2})
+    """The third player sees whether a King or a Cavallo stopped the swap. That hardly changes a move."""
+    heads_up, casual = (agents.load("casual", "house", players, {"lives": 2}) for players in (2, 3))
+    assert why_no_values(heads_up, heads_up.spec) is None
     assert why_no_values(casual, casual.spec, player=casual) is None
     assert "show suits or cards that matter" in why_no_values(casual, casual.spec)
 
@@ -97,6 +138,72 @@ def test_an_observation_that_forgets_what_matters_gets_no_exact_figure(lives):
     assert not is_cheap(spec)
     with pytest.raises(envs.InputError, match="leaves out something"):
         exploit("random", spec)
+
+
+def test_a_rule_that_makes_a_players_own_suit_matter_gets_no_exact_figure():
+    with pytest.raises(envs.InputError, match="the suits of cards"):
+        exploit("random", Spec.of("house", 2, {"lives": DENARI_ARE_SAFE}))
+
+
+def test_a_rare_rule_that_reads_the_seat_is_found_without_the_help_of_samples(monkeypatch):
+    monkeypatch.setattr(
+        "trevite.agents.exact.building.survey._Surveyor._sampled_merges_hold", lambda *_: True
+    )
+    spec = Spec.of("house", 2, {"lives": FIRST_SEAT_PAYS})
+    assert survey_of(spec).decomposition.by_record
+    assert not can_exploit(spec)
+
+
+def test_chance_that_is_drawn_in_a_helper_of_numbas_own_is_listed_too():
+    result = exploit(agents.load("random", "house", 2, {"lives": TOSSES_A_COIN}))
+    played = evaluate(result.reply, "random", games=100_000)
+    assert within_chance(played.win_rate, result.best_response_win_rate, played.games)
+
+
+def test_a_rule_that_reads_the_steps_is_refused_however_late_it_acts(monkeypatch):
+    monkeypatch.setattr("trevite.agents.exact.building.survey.EXHAUSTIVE_POSITIONS", 1_000_000)
+    envs.variant("stop", "sudden_death", penalty=lambda table, seat: 1 + (table["steps"] >= 5000))
+    with pytest.raises(envs.InputError, match=r"read `table\.steps`"):
+        exploit("random", Spec.of("sudden_death", 2, {"lives": 1}))
+
+
+def test_the_last_players_who_leave_together_share_the_win():
+    result = exploit(agents.load("casual", "house", 2, {"lives": ALL_MAY_LOSE}))
+    played = evaluate(result.reply, "casual", games=100_000)
+    assert within_chance(played.win_rate, result.best_response_win_rate, played.games)
+    assert sum(solve(result.spec).win_by_position) == pytest.approx(1, abs=1e-12)
+
+
+RANDINT = np.random.randint
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda table, seat: np.random.randint(1, 3),
+        lambda table, seat: RANDINT(1, 3),
+        lambda table, seat: random.randint(1, 2),
+        lambda table, seat: 1 + (normal(table) > 0),
+    ],
+)
+def test_chance_that_cannot_be_listed_is_refused(rule):
+    name = f"unlisted_{rule.__code__.co_firstlineno}"
+    envs.variant("stop", name, penalty=rule)
+    with pytest.raises(envs.InputError, match="takes chance from more than"):
+        exploit("random", Spec.of(name, 2))
+
+
+def test_an_array_that_is_changed_in_place_changes_neither_a_variant_nor_its_hash():
+    costs = np.ones(14, np.int64)
+
+    def cost_of_rank(table, seat):
+        return costs[rank(table.card[seat])]
+
+    envs.variant("stop", "costs", penalty=cost_of_rank)
+    before = rules_hash(Spec.of("costs", 2))
+    costs[:4] = 3
+    envs.variant("stop", "new_costs", penalty=cost_of_rank)
+    assert rules_hash(Spec.of("costs", 2)) == before != rules_hash(Spec.of("new_costs", 2))
 
 
 def test_the_rules_hash_changes_with_a_house_rule():

@@ -1,22 +1,24 @@
 """Backward induction over Giardino fiorito, where nobody knows more than anyone else.
 
-In a best reply, `wins[state, place]` is the replier's chance from that place among copies of the agent.
-In a solution it is that place's chance when every bettor does what is best for himself.
+`values` has the shape (standings, pot cards, cards on side 0, cards on side 1, players + 1). For a best
+response, each is that player's chance to win by best play among copies of the agent. For a solution, it is
+the chance when every bettor takes the best bet.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.exact.best_response import CONVERGED
-from trevite.agents.exact.by_hand.giardino_fiorito.observations import ask
+from trevite.agents.exact.best_response import CONVERGED, TIE
+from trevite.agents.exact.by_hand.giardino_fiorito.observations import tabulate
 from trevite.agents.exact.by_hand.giardino_fiorito.standings import (
     COUNTS,
     LOST,
-    PLACES,
+    MAX_PLAYERS,
     TO_POT,
     WON,
+    Bets,
     standings_of,
 )
 from trevite.agents.exact.by_hand.method import MAX_SWEEPS, SolverResult, Strategy
@@ -25,73 +27,92 @@ from trevite.common.types import Doubles
 from trevite.envs.giardino_fiorito.table import MOST_STAKE, MOVES, POT_CARDS, SET_ASIDE, SIDE_CARDS
 from trevite.envs.spec import Spec
 
-TIE = 1e-13  # bets closer than this are equal, and the first is made, whatever the rounding
-FULL_DECK = POT_CARDS, SIDE_CARDS, SIDE_CARDS
+FULL_DECK = (POT_CARDS, SIDE_CARDS, SIDE_CARDS)
 
 
-def play_backward(agent: Agent | None, spec: Spec) -> SolverResult:
-    """The best reply to `agent`, or without one the solution."""
+class Unseen(NamedTuple):
+    pot: int
+    side_0: int
+    side_1: int
+
+
+def backward_induction(agent: Agent | None, spec: Spec) -> SolverResult:
+    """The best response to `agent`, or without one the solution. The strategy is an action for each state."""
     standings = standings_of(spec)
-    bets = standings.most_stake, standings.after_bet, standings.bet_places
-    wins = np.zeros((len(standings.listed), *COUNTS, PLACES + 1))
-    wins[0, ..., 0] = 1
-    strategy = np.zeros(wins.shape[:-1], np.uint8)
-    pots, sides_0, sides_1 = (np.indices(COUNTS).sum(axis=0) == SET_ASIDE).nonzero()
-    for first, last in standings.levels:
-        theirs = np.zeros((0, *COUNTS, len(MOVES))) if agent is None else ask(agent, spec, first, last)
-        level = np.arange(first, last)[:, None]
+    values = np.zeros((standings.count, *COUNTS, MAX_PLAYERS + 1))
+    values[0, ..., 0] = 1  # the game is over, and its one player has won
+    strategy = np.zeros(values.shape[:-1], np.uint8)
+    flower_ends = (np.indices(COUNTS).sum(axis=0) == SET_ASIDE).nonzero()
+    for level in standings.levels:
+        policy = np.zeros((0, *COUNTS, len(MOVES))) if agent is None else tabulate(agent, spec, level)
+        numbers = np.array(level)[:, None]
         # With both pot cards among the five set aside, a flower ends with the same lives in play.
         for _ in range(MAX_SWEEPS):
-            before = wins[(level, *FULL_DECK)]
-            _sweep(first, last, POT_CARDS, bets, theirs, wins, strategy)
-            fresh = wins[(standings.after_flower[level], *FULL_DECK, standings.flower_places[first:last])]
-            wins[level, pots, sides_0, sides_1, :PLACES] = fresh[:, None]
-            if np.abs(wins[(level, *FULL_DECK)] - before).max() < CONVERGED:
+            before = values[(numbers, *FULL_DECK)]
+            _sweep(level.start, level.stop, POT_CARDS, standings.bets, policy, values, strategy)
+            next_standings = standings.standings_after_flower[numbers]
+            next_players = standings.players_after_flower[level.start : level.stop]
+            next_flower = values[(next_standings, *FULL_DECK, next_players)]
+            values[(numbers, *flower_ends, slice(MAX_PLAYERS))] = next_flower[:, None]
+            if np.abs(values[(numbers, *FULL_DECK)] - before).max() < CONVERGED:
                 break
         for pot in range(POT_CARDS):
-            _sweep(first, last, pot, bets, theirs, wins, strategy)
-    start = standings.index[(spec.options["lives"],) * spec.players][0]
-    return SolverResult(strategy, wins[(start, *FULL_DECK)][: spec.players].copy())
+            _sweep(level.start, level.stop, pot, standings.bets, policy, values, strategy)
+    start = standings.numbers[(spec.options["lives"],) * spec.players][0]
+    return SolverResult(strategy, values[(start, *FULL_DECK)][: spec.players].copy())
 
 
 @rule
-def _bet_worth(standing: int, counts: Any, action: int, place: int, bets: Any, wins: Doubles) -> float:
-    """The chance to win of the player at `place`, if the bettor plays `action`."""
-    pot, side_0, side_1 = counts
-    side, stake = divmod(action, MOST_STAKE)
-    after, places = bets[1][standing, stake], bets[2][standing, stake]
-    on_0, on_1 = (WON, LOST) if side == 0 else (LOST, WON)
+def _action_value(
+    standing: int, unseen: Unseen, action: int, player: int, bets: Bets, values: Doubles
+) -> float:
+    """The chance that `player` wins the game, if the bettor plays `action`."""
+    pot, side_0, side_1 = unseen
+    side, extra_stake = divmod(action, MOST_STAKE)
+    standings = bets.next_standings[standing, extra_stake]
+    players = bets.next_players[standing, extra_stake]
+    if_side_0 = WON if side == 0 else LOST
+    if_side_1 = LOST if side == 0 else WON
     # A count of zero makes an index of -1, which is harmless at that weight.
     total: float = (
-        side_0 * wins[after[on_0], pot, side_0 - 1, side_1, places[on_0, place]]
-        + side_1 * wins[after[on_1], pot, side_0, side_1 - 1, places[on_1, place]]
-        + pot * wins[after[TO_POT], pot - 1, side_0, side_1, places[TO_POT, place]]
-    ) / (pot + side_0 + side_1)
-    return total
+        side_0 * values[standings[if_side_0], pot, side_0 - 1, side_1, players[if_side_0, player]]
+        + side_1 * values[standings[if_side_1], pot, side_0, side_1 - 1, players[if_side_1, player]]
+        + pot * values[standings[TO_POT], pot - 1, side_0, side_1, players[TO_POT, player]]
+    )
+    return total / (pot + side_0 + side_1)
 
 
 @kernel
 def _sweep(
-    first: int, last: int, pot: int, bets: Any, theirs: Doubles, wins: Doubles, strategy: Strategy
+    first: int, last: int, pot: int, bets: Bets, policy: Doubles, values: Doubles, strategy: Strategy
 ) -> None:
-    """Update the standings `first` to `last` with `pot` pot cards unseen. With no `theirs`, all play best."""
+    """Update the standings from `first` to `last`, with `pot` pot cards unseen.
+
+    :param policy: the agent's probabilities in those standings. If it is empty, every bettor plays best
+    """
     for side_0 in range(SIDE_CARDS + 1):
         for side_1 in range(max(0, SET_ASIDE + 1 - pot - side_0), SIDE_CARDS + 1):
-            counts = pot, side_0, side_1
+            unseen = Unseen(pot, side_0, side_1)
             for standing in range(first, last):
-                best, own = 0, wins[standing, pot, side_0, side_1]
-                own[0] = -1
+                best_action = 0
+                best_value = -1.0
                 for action in range(2 * MOST_STAKE):
-                    if action % MOST_STAKE < bets[0][standing]:
-                        worth = _bet_worth(standing, counts, action, 0, bets, wins)
-                        if worth > own[0] + TIE:
-                            best, own[0] = action, worth
-                strategy[standing, pot, side_0, side_1] = best
-                for place in range(1, PLACES):
-                    own[place] = 0
+                    if action % MOST_STAKE < bets.highest_stakes[standing]:
+                        value = _action_value(standing, unseen, action, 0, bets, values)
+                        if value > best_value + TIE:
+                            best_action = action
+                            best_value = value
+                strategy[standing, pot, side_0, side_1] = best_action
+                values[standing, pot, side_0, side_1, 0] = best_value
+
+                for player in range(1, MAX_PLAYERS):
+                    expected = 0.0
                     for action in range(2 * MOST_STAKE):
-                        chance = 1.0 if action == best else 0.0
-                        if len(theirs):
-                            chance = theirs[standing - first, pot, side_0, side_1, action]
-                        if chance:
-                            own[place] += chance * _bet_worth(standing, counts, action, place, bets, wins)
+                        probability = 1.0 if action == best_action else 0.0
+                        if len(policy):
+                            probability = policy[standing - first, pot, side_0, side_1, action]
+                        if probability:
+                            expected += probability * _action_value(
+                                standing, unseen, action, player, bets, values
+                            )
+                    values[standing, pot, side_0, side_1, player] = expected
