@@ -27,6 +27,7 @@ def command(
     if not spec.game.has_decisions:
         yield f"{spec.game.title} has no decisions: these are its odds, whoever plays."
         return
-    yield f"An exact best response gains {100
-    * max(solution.gain, 0):.6f} percentage points on this solution." if spec.players > 2:
+    gain = 100 * max(solution.gain, 0)
+    yield f"An exact best response gains {gain:.6f} percentage points on this solution."
+    if spec.players > 2:
         yield "With more than two players that guarantees nothing when two of them depart from it."
