@@ -55,18 +55,20 @@ def find_algorithm(config: Config, allow_code: bool) -> type[Algorithm]:
     return named
 
 
-_imported_code: dict[
-    str, tuple[Path, bytes]
-] = {}  # the file and text of each algorithm's module, by its name
+# The file and the text of each algorithm's module, by the module's name.
+_imported_code: dict[str, tuple[Path, bytes]] = {}
 
 
 def _forget_outdated_module(file: Path) -> None:
     """A notebook or a Dask worker outlives an edit, and must not go on training the old code."""
     with contextlib.suppress(OSError):  # importing says what is wrong with the file
-        code = file.resolve(), file.read_bytes()
-        if _imported_code.setdefault(file.stem, code) != code:
-            _imported_code[file.stem] = code
-            sys.modules.pop(file.stem, None)
+        current = file.resolve(), file.read_bytes()
+        earlier_file, earlier_text = _imported_code.get(file.stem, current)
+        _imported_code[file.stem] = current
+        imported_from = getattr(sys.modules.get(file.stem), "__file__", None)
+        if (earlier_file, earlier_text) != current and imported_from == str(earlier_file):
+            del sys.modules[file.stem]
+            # Python would trust this if the edit kept the file's length and came within a second.
             Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
 
 

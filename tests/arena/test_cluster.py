@@ -19,9 +19,9 @@ from trevite.common.errors import InputError
 
 
 def listening():
-    own = psutil.Process()
-    sockets = [each for process in (own, *own.children(recursive=True)) for each in process.net_connections()]
-    return {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    connections = [connection for process in processes for connection in process.net_connections()]
+    return {connection.laddr for connection in connections if connection.status == psutil.CONN_LISTEN}
 
 
 def test_a_local_cluster_runs_every_job_listens_on_loopback_alone_and_leaves_no_trace():
@@ -107,7 +107,7 @@ def test_ctrl_c_while_a_tournaments_workers_start_stops_it_without_a_traceback(t
     def a_worker_is_loading():
         children = psutil.Process(process.pid).children()
         return any(
-            "spawn_main" in " ".join(each.cmdline()) and each.cpu_times().user > 0.1 for each in children
+            "spawn_main" in " ".join(child.cmdline()) and child.cpu_times().user > 0.1 for child in children
         )
 
     command = ["tournament", "casual", "random", "--game", "stop", "--workers", "2"]

@@ -47,6 +47,14 @@ class Baseline:
     value: np.float32
 
 
+class Replay(collections.deque):
+    added = 0
+
+    def append(self, decisions):
+        self.added += len(decisions.actions)
+        super().append(decisions)
+
+
 class Hoarder(Reinforce):
     """Keeps state in every way that it can think of, and lets all of it reach the weights."""
 
@@ -54,7 +62,7 @@ class Hoarder(Reinforce):
         super().__init__(spec)
         self.steps = 0
         self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimizer, lambda _: 1 / (1 + self.steps))
-        self.replay = collections.deque(maxlen=3)
+        self.replay = Replay(maxlen=3)
         self.generators = {"numpy": np.random.default_rng(1), "python": random.Random(1)}
         self.torch_generator = torch.Generator().manual_seed(1)
         self.scratch = np.full(4, np.nan)
@@ -76,6 +84,7 @@ class Hoarder(Reinforce):
         self.scratch[self.steps % 2] = self.generators["numpy"].random()
         noise = np.nansum(self.first_two) + random.random() + np.random.random() + torch.rand(()).item()
         noise += torch.rand((), generator=self.torch_generator).item() + self.past[0][0].bias.sum().item()
+        noise += self.replay.added / 1000
         self.baseline = Baseline(np.float32(noise / 9 + (self.baseline.value / 2 if self.baseline else 0)))
         weights = decisions.rewards - self.baseline.value + decisions.members
         figures = self.learn(collector, decisions.observations, decisions.masks, decisions.actions, weights)

@@ -230,7 +230,9 @@ def test_a_run_goes_on_with_its_own_copies_when_its_agents_change_or_move(tmp_pa
     named["evaluation"]["against"] = ["rival"]
     (project / "c.yaml").write_text(dump_yaml(TINY | named | {"players": 4, "steps": 2000}))
     whole = train(project / "c.yaml", tmp_path / "whole", progress=False)
-    assert [(name, each.against) for name, each in whole.results.items()] == [(str(project / "rival"),) * 2]
+    assert [(name, result.against) for name, result in whole.results.items()] == [
+        (str(project / "rival"),) * 2
+    ]
     with pytest.raises(Interrupted):
         train(project / "c.yaml", project / "run", progress=False, callback=ctrl_c_after(1))
 
@@ -243,7 +245,9 @@ def test_a_run_goes_on_with_its_own_copies_when_its_agents_change_or_move(tmp_pa
     shutil.rmtree(moved / "rival")
     for run in retrained, by_config, train(moved / "run", resume=True, progress=False):
         assert weights_hash(run.agent) == weights_hash(whole.agent)
-        assert [each.ci95 for each in run.results.values()] == [each.ci95 for each in whole.results.values()]
+        assert [result.ci95 for result in run.results.values()] == [
+            result.ci95 for result in whole.results.values()
+        ]
 
 
 def test_a_run_of_the_first_release_says_that_its_opponent_is_gone(tmp_path):
@@ -307,7 +311,7 @@ def test_tensorboard_on_a_full_disk_gets_one_warning_and_no_traceback(
 def test_only_the_newest_checkpoints_are_kept_where_a_config_says_so(tmp_path, left_alone):
     train(tiny(**EVERYTHING, keep_checkpoints=2), tmp_path, progress=False)
     kept, every = (
-        sorted(path.name for path in each.glob("checkpoints/*")) for each in (tmp_path, left_alone.folder)
+        sorted(path.name for path in run.glob("checkpoints/*")) for run in (tmp_path, left_alone.folder)
     )
     assert kept == every[-2:] != every
 

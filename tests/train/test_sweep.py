@@ -191,13 +191,13 @@ def test_a_separate_scheduler_gives_the_local_results_and_survives_a_killed_work
         there = run_tournament(entrants, games=400, scheduler=cluster.address)
         assert there.to_json() == run_tournament(entrants, games=400).to_json()
 
-        own = shutil.copy(own_algorithms.__file__, tmp_path / "carried.py")
+        file = shutil.copy(own_algorithms.__file__, tmp_path / "carried.py")
         config = {key: TINY[key] for key in TINY.keys() - {"ppo", "network"}} | {
-            "algorithm": f"py:{own}:Reinforce"
+            "algorithm": f"py:{file}:Reinforce"
         }
-        trial = Trial(load_config(config), Inputs(), False, True, algorithm_code=own.read_bytes())
+        trial = Trial(load_config(config), Inputs(), False, True, algorithm_code=file.read_bytes())
         here = run_trial(trial)
-        own.unlink()
+        file.unlink()
         counted = []
         with open_cluster(scheduler=cluster.address) as workers:
             [(_, there)] = workers.run(run_trial, [trial], counted.append)

@@ -34,7 +34,7 @@ class PerceptronTracer(TorchFunctionMode):
     """Within a `with` block, follows all that is computed from `observations` on this thread."""
 
     def __init__(self, observations: Tensor) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._traced = {id(observations): Perceptron()}
         self._kept = [observations]  # so that no id is used twice
         self._lost = False

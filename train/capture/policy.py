@@ -60,7 +60,7 @@ class PolicyCapture:
             )
         if logits.dtype != torch.float32:
             raise InputError(f"{method} must return logits as float32, not {logits.dtype}")
-        if not logits.isfinite().all():
+        if not (logits < torch.inf).all():  # minus infinity rules an action out
             raise InputError(f"{method} returns logits that are not finite: has training diverged?")
 
 
@@ -116,7 +116,7 @@ def _attributes_read(module: nn.Module, observations: Tensor) -> set[str]:
         names.add(name)
         return object.__getattribute__(self, name)
 
-    stand_in = object.__new__(
+    stand_in: nn.Module = object.__new__(
         type(type(module).__name__, (type(module),), {"__getattribute__": get_attribute})
     )
     vars(stand_in).update(vars(module))

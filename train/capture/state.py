@@ -6,12 +6,13 @@ other is made afresh, from a class that is already imported and without calling 
 """
 
 import collections
+import enum
 import functools
 import json
 import random
 import sys
 import types
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +28,9 @@ from trevite.train.rollout.collector import RolloutCollector
 Node = Json | str | float | int | bool | None
 Bytes = NDArray[np.uint8]
 PRIMITIVES = (str, float, int, bool, type(None))
-MAPPINGS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter)
-SEQUENCES = (list, set, collections.deque)
+CONTAINERS = (list, set, collections.deque, collections.OrderedDict, dict)  # a subclass before its base
+# Other objects that are written in C are taken never to change, but these do.
+CHANGING = (Iterator, MutableSequence, MutableMapping, MutableSet, tuple, np.random.BitGenerator)
 
 
 class CapturedState(NamedTuple):
@@ -113,6 +115,8 @@ class _Encoder:
         if isinstance(value, Spec):
             seen = {"observation": value.observation, "slots": value.slots}
             return {"kind": "spec", "table": value.keywords, "seen": seen}
+        if isinstance(value, enum.Enum) and (name := _importable_name(type(value))):
+            return {"kind": "named", "name": f"{name}.{value.name}"}
         is_code = isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)
         if is_code and (name := _importable_name(value)):
             return {"kind": "named", "name": name}
@@ -128,26 +132,17 @@ class _Encoder:
             return {"kind": "array", "array": self._array(value)}
         if isinstance(value, np.ndarray):
             return {"kind": "objects", "shape": value.shape, "items": self._items(value.flat, path)}
-        if type(value) in SEQUENCES:
-            limit = getattr(value, "maxlen", None)
-            items = self._items(value, path)
-            return {
-                "kind": "sequence",
-                "class": _importable_name(type(value)),
-                "limit": limit,
-                "items": items,
-            }
-        if type(value) in MAPPINGS:
-            return self._mapping(value, path)
+        name = _importable_name(type(value))
+        if isinstance(value, CONTAINERS) and (is_original or name):
+            return self._container(value, path) | {"class": name, "attributes": self.attributes(value, path)}
         if isinstance(value, np.random.Generator | np.random.RandomState | random.Random | torch.Generator):
             state = self.encode(_generator_state(value), f"{path}.state")
-            return {"kind": "generator", "class": _importable_name(type(value)), "state": state}
+            return {"kind": "generator", "class": name, "state": state}
         if isinstance(value, RolloutCollector) and is_original:
             return {"kind": "collector", "state": self.encode(value.state(), f"{path}.state")}
-        name = _importable_name(type(value))
         if _is_plain_object(value) and (is_original or name):
             return {"kind": "object", "class": name, "attributes": self.attributes(value, path)}
-        if is_original and not isinstance(value, Iterator | tuple):
+        if is_original and not isinstance(value, CHANGING):
             return {"kind": "unchanged"}  # such as a closure, a path or a device
         where = path.replace("._modules['", ".").replace("']", "").replace("['", ".")
         raise InputError(
@@ -159,18 +154,16 @@ class _Encoder:
     def _items(self, values: Any, path: str) -> list[Node]:
         return [self.encode(item, f"{path}[{index}]") for index, item in enumerate(values)]
 
-    def _mapping(self, mapping: Mapping[object, object], path: str) -> Json:
-        factory = self.encode(getattr(mapping, "default_factory", None), f"{path}.default_factory")
+    def _container(self, container: Collection[object], path: str) -> Json:
+        if not isinstance(container, dict):
+            limit = getattr(container, "maxlen", None)
+            return {"kind": "sequence", "limit": limit, "items": self._items(container, path)}
+        factory = self.encode(getattr(container, "default_factory", None), f"{path}.default_factory")
         items = []
-        for index, (key, value) in enumerate(mapping.items()):
+        for index, (key, value) in enumerate(container.items()):
             label = repr(key) if isinstance(key, str) else index
             items.append([self.encode(key, f"{path}.keys[{index}]"), self.encode(value, f"{path}[{label}]")])
-        return {
-            "kind": "mapping",
-            "class": _importable_name(type(mapping)),
-            "factory": factory,
-            "items": items,
-        }
+        return {"kind": "mapping", "factory": factory, "items": items}
 
     def _tensor(self, tensor: torch.Tensor, path: str) -> Json:
         content = tensor.detach().cpu().contiguous().flatten().view(torch.uint8)  # NumPy has no bfloat16
@@ -240,11 +233,14 @@ class _Decoder:
             case "objects":
                 return np.empty(node["shape"], object)
         kind = _imported(node["class"])
-        if kind is collections.deque:
-            return collections.deque(maxlen=node["limit"])
+        if issubclass(kind, CONTAINERS):
+            container = _base_of(kind).__new__(kind)
+            if node.get("limit") is not None:
+                collections.deque.__init__(container, maxlen=node["limit"])
+            return container
         if kind is np.random.Generator:
             return np.random.default_rng()
-        if kind in (*SEQUENCES, *MAPPINGS, np.random.RandomState, random.Random, torch.Generator):
+        if kind in (np.random.RandomState, random.Random, torch.Generator):
             return kind()
         return types.SimpleNamespace() if kind is types.SimpleNamespace else object.__new__(kind)
 
@@ -257,23 +253,28 @@ class _Decoder:
             case "objects":
                 for index, item in zip(np.ndindex(value.shape), node["items"], strict=True):
                     value[index] = self.decode(item)
-            case "sequence":
-                items = [self.decode(item) for item in node["items"]]
-                value.clear()
-                add_all = value.update if isinstance(value, set) else value.extend
-                add_all(items)
-            case "mapping":
-                if (factory := self.decode(node["factory"])) is not None:
-                    value.default_factory = factory
-                pairs = [(self.decode(key), self.decode(item)) for key, item in node["items"]]
-                value.clear()
-                value.update(dict(pairs))
+            case "sequence" | "mapping":
+                self._fill_container(value, node)
             case "generator":
                 _set_generator_state(value, self.decode(node["state"]))
             case "collector":
                 value.restore(self.decode(node["state"]))
             case "object":
                 self.set_attributes(value, node["attributes"])
+
+    def _fill_container(self, container: Any, node: Json) -> None:
+        """By the methods of the built-in class, since a subclass's may count or drop items."""
+        base = _base_of(type(container))
+        base.clear(container)
+        if node["kind"] == "mapping":
+            if (factory := self.decode(node["factory"])) is not None:
+                container.default_factory = factory
+            for key, item in node["items"]:
+                base.__setitem__(container, self.decode(key), self.decode(item))
+        else:
+            add_all = set.update if base is set else base.extend
+            add_all(container, [self.decode(item) for item in node["items"]])
+        self.set_attributes(container, node.get("attributes", {}))
 
     def _fill_tensor(self, tensor: torch.Tensor, node: Json) -> None:
         saved = torch.empty(node["shape"], dtype=getattr(torch, node["dtype"]))
@@ -289,8 +290,14 @@ class _Decoder:
     def _array(self, node: Json) -> NDArray[Any]:
         start, end = node["span"]
         described = node["dtype"]
-        dtype = descr_to_dtype(described if isinstance(described, str) else list(map(tuple, described)))
+        if not isinstance(described, str):  # the fields of a record, which JSON has turned into lists
+            described = [tuple(field) for field in described]
+        dtype = descr_to_dtype(described)
         return np.frombuffer(self._data[start:end], dtype).reshape(node["shape"])
+
+
+def _base_of(kind: type) -> type[Any]:
+    return next(base for base in CONTAINERS if issubclass(kind, base))
 
 
 def _is_plain_object(value: object) -> bool:
@@ -311,7 +318,9 @@ def _attributes_of(owner: object) -> Iterator[tuple[str, object]]:
             isinstance(cached, functools.cached_property) and cached.func.__module__.startswith("trevite.")
         ):
             yield name, value
-    for base in kind.__mro__[:-1]:
+    for base in kind.__mro__:
+        if "__slots__" not in vars(base):
+            continue
         for name, slot in vars(base).items():
             is_slot = isinstance(slot, types.MemberDescriptorType) and name != "__dict__"
             if is_slot and hasattr(owner, name):
@@ -339,10 +348,10 @@ def _imported(name: str) -> Any:
         raise KeyError(name) from None
 
 
-def _tuple_of(kind: type, items: list[object]) -> object:
+def _tuple_of(kind: type[Any], items: list[Any]) -> object:
     if kind in (tuple, frozenset, torch.Size):
         return kind(items)
-    return tuple.__new__(kind, items)  # type: ignore[type-var]
+    return tuple.__new__(kind, items)  # a named tuple, without calling its class
 
 
 def _generator_state(generator: Any) -> object:

@@ -253,7 +253,7 @@ class Config(StrictModel):
                 return int(low)
             if int(low) <= int(high):
                 return list(range(int(low), int(high) + 1))
-        sizes = value if isinstance(value, list) else [value]
+        sizes: list[Any] = value if isinstance(value, list) else [value]
         are_whole = all(type(size) in (int, float) and size % 1 == 0 for size in sizes)
         if not (are_whole and 0 < len(sizes) <= MAX_SIZES):
             raise ValueError(

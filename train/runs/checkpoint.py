@@ -2,10 +2,12 @@
 
 import zlib
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 
+from trevite.agents.kinds.trained import Trained
 from trevite.agents.stored.tensor_file import NewerFormat, Tensors, read_tensors, write_tensors
 from trevite.common.errors import InputError
 from trevite.common.progress import say
@@ -76,13 +78,13 @@ def _pool_weights(learner: Learner) -> dict[str, torch.Tensor]:
     return {
         f"pool.{index}.{name}": weights
         for index, agent in enumerate(learner.collector.opponents.pool)
-        for name, weights in weights_of(agent).items()
+        for name, weights in weights_of(cast(Trained, agent)).items()
     }
 
 
 def _decompressed(header: Json, arrays: Tensors) -> Tensors:
     for name, (dtype, shape) in header.get("zlib", {}).items():
-        content = zlib.decompressobj().decompress(arrays[name], MAX_BYTES)
+        content = zlib.decompressobj().decompress(arrays[name].data, MAX_BYTES)
         arrays[name] = np.frombuffer(content, dtype).reshape(shape)
     for old, new in FORMAT_1_NAMES.items():
         arrays = {name.replace(old, new): values for name, values in arrays.items()}

@@ -101,7 +101,7 @@ def _refuse_changed_keys(folder: Path, stored: Config, config: Config, inputs: I
 
 def _fixed_keys(config: Config) -> Json:
     """The value of each dotted key that may not change on resuming."""
-    fixed = {}
+    fixed: Json = {}
     for key, value in config.model_dump(mode="json", exclude=MAY_CHANGE_ON_RESUME).items():
         if isinstance(getattr(config, key), StrictModel):
             fixed |= {f"{key}.{inner_key}": inner_value for inner_key, inner_value in value.items()}

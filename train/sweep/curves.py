@@ -49,7 +49,8 @@ def curve_rows(summary: Summary, curves: Curves) -> Iterator[Json]:
             for evaluation in curves[trial.folder]:
                 row = shared | {name: evaluation.get(name) for name in COLUMNS.values()}
                 row["decisions"] = int(evaluation["decisions"])
-                row["lead"] = row["win_rate"] - point.spec.fair_share if "win_rate" in evaluation else None
+                win_rate = evaluation.get("win_rate")
+                row["lead"] = None if win_rate is None else win_rate - point.spec.fair_share
                 yield row
 
 

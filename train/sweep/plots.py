@@ -5,9 +5,10 @@ import statistics
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -26,8 +27,8 @@ MAX_CURVES = 6  # at one table
 PERCENT = 100
 METADATA = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # by format; no dates
 # Text stays text in SVG and PDF, a user's "$" starts no formula, and the same results give the same bytes.
-STYLE = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False, "svg.hashsalt": "trevite"}
-FAIR_SHARE_LINE = {"color": "grey", "linestyle": "--", "linewidth": 1}
+STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False, "svg.hashsalt": "trevite"}
+FAIR_SHARE_LINE: dict[str, Any] = {"color": "grey", "linestyle": "--", "linewidth": 1}
 CAPTION = "Mean and 95% interval over seeds"
 X_AXES = {"decisions": ("million decisions", 1e-6), "cpu_seconds": ("CPU seconds of training", 1.0)}
 
@@ -173,7 +174,7 @@ def _label_panel(axes: Axes, panel: Panel, spec: Spec, points: Sequence[Point]) 
     axes.set_xlabel(X_AXES[panel.x][0])
     axes.set_ylabel(_axis_label(panel.measure, points, "\n"))
     axes.grid(alpha=0.3)
-    means = [float(mean) for line in axes.lines for mean in line.get_xydata()[:, 1]]  # type: ignore[call-overload, index]
+    means = [mean for line in axes.lines for mean in np.asarray(line.get_ydata()).tolist()]
     if panel.x == "cpu_seconds":  # in which algorithms differ tenfold and more
         axes.set_xscale("log")
         _plain_log_ticks(axes.xaxis)
