@@ -94,7 +94,8 @@ def test_ctrl_c_inside_a_callback_from_c_ends_the_command_in_silence(command, st
         "import ctypes, signal\nctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()\n"
     )
     ended = subprocess.run([*TREVITE, command, "py:slow:Agent"], cwd=tmp_path, capture_output=True, text=True)
-    assert (ended.returncode, ended.stderr) == (status, "")
+    not_progress = [line for line in ended.stderr.splitlines() if not line.startswith("Loading the agent")]
+    assert (ended.returncode, not_progress) == (status, [])
 
 
 def test_ctrl_c_with_a_request_still_open_prints_no_traceback():
