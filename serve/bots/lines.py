@@ -24,8 +24,7 @@ def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) ->
             reply: object = refusal(error)
         else:
             # A report costs as much as a move, so it is kept for what can be slow: a list, or a new game.
-            is_single = isinstance(request, dict) and "views" not in request
-            game = str(request.get("game")) if is_single else ""
+            game = str(request.get("game")) if isinstance(request, dict) and "views" not in request else ""
             with doing("Answering", shown=game not in games_met):
                 exchange = Exchange(request, agents, ask_either)
                 deque(exchange.steps(), maxlen=0)
