@@ -1,10 +1,11 @@
 """From a name to an agent at a table."""
 
+import contextlib
 import copy
 import functools
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,10 @@ from trevite.agents.kinds.any_table import AnyTable
 from trevite.agents.kinds.chat import open_chat
 from trevite.agents.kinds.onnx_model import read_onnx
 from trevite.agents.kinds.player import Player, player_agent
+from trevite.agents.protocol import TableTooLarge
 from trevite.agents.stored.agent_file import read_agent
 from trevite.agents.wrappers.levels import split_level
-from trevite.common.errors import FieldError, InputError, brief, suggest
+from trevite.common.errors import FieldError, InputError, brief, suggest, true_or_false
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.registry import find, games
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
@@ -78,7 +80,7 @@ def resolve(agent: Named, spec: Spec, allow_code: bool = False, extrapolate: boo
 def open_agent(agent: Named, allow_code: bool = False, extrapolate: bool = False) -> Agent:
     """The agent as it is stored, before a table is chosen."""
     opened = _open(agent, allow_code)
-    return opened.extrapolating() if extrapolate else opened
+    return opened.extrapolating() if true_or_false("extrapolate", extrapolate) else opened
 
 
 def open_line_up(named: NamedLineUp, allow_code: bool = False, extrapolate: bool = False) -> list[Agent]:
@@ -103,6 +105,15 @@ def opponents_at(
         )
     seated = {_key(agent): agent.for_table(spec) for agent in opened}
     return [seated[_key(agent)] for agent in opened]
+
+
+@contextlib.contextmanager
+def never_extrapolating() -> Iterator[None]:
+    """For agents that a config names. A config has no way to extrapolate, so a refusal must not advise it."""
+    try:
+        yield
+    except TableTooLarge as error:
+        raise InputError(error.problem) from None
 
 
 def split_line_up(text: str, folder: Path = Path()) -> list[str]:

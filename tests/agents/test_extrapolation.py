@@ -4,9 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
+from cli import trevite
+from training import tiny
 
 from trevite import agents, arena, envs
 from trevite.envs import InputError
+from trevite.train import Collector
 
 REMARK = " (extrapolated from 4 players)"
 
@@ -65,3 +68,19 @@ def test_a_built_in_name_extrapolates_from_its_largest_network():
 def test_other_rules_are_still_refused(small):
     with pytest.raises(InputError, match="lives=3, not lives=1"):
         agents.load(small, players=6, rules={"lives": 1}, extrapolate=True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["eval {} --games 50", "chart {}", "replay game.json --record {}"],
+)
+def test_a_command_that_advises_the_flag_takes_it_and_says_so(command, small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    arguments = [*command.format(small).split(), "--players", 6]
+    assert "add --extrapolate" in trevite(*arguments).err
+    assert REMARK in trevite(*arguments, "--extrapolate").out
+
+
+def test_a_config_is_not_advised_a_flag_that_training_lacks(small):
+    with pytest.raises(InputError, match=r"^opponents: .* up to 4 players, not 6$"):
+        Collector(tiny(players=6, opponents=small), "expert")

@@ -167,7 +167,7 @@ def test_a_mixture_is_exact_in_a_game_of_one_round_and_elsewhere_says_why_not():
 
 
 @pytest.mark.parametrize("target", ["casual", f"py:{__file__}:TallyByHand"], ids=["exact", "learned"])
-def test_a_best_reply_is_saved_and_plays_as_any_agent(target, tmp_path):
+def test_a_best_response_is_saved_and_plays_as_any_agent(target, tmp_path):
     path, table = tmp_path / "reply.safetensors", ("--game", "stop", "--players", 2)
     command = "exploit", target, *table, "--steps", 500, "--games", 2000, "--out", path, "--json"
     found = trevite(*command).json

@@ -40,7 +40,7 @@ def test_rare_large_regrets_are_covered_though_they_have_no_bound(chance):
     assert np.mean((low <= 0.6 - 0.6 * chance) & (0.6 - 0.6 * chance <= high)) >= 0.93
 
 
-def test_a_win_rate_from_regrets_stays_between_zero_and_the_best_replys():
+def test_a_win_rate_from_regrets_stays_between_zero_and_the_best_responses():
     assert win_rate_from_regrets(0.4, [0] * 200) == (0.4, (pytest.approx(0.4 - 0.0183, abs=1e-4), 0.4))
     rate, (low, high) = win_rate_from_regrets(0.4, [1.5])
     assert (rate, low) == (0, 0) and 0.3 < high < 0.4

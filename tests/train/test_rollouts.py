@@ -201,11 +201,20 @@ def test_a_few_whole_games_meet_the_opponents_by_their_shares():
     assert np.bincount(np.bincount(played.games[played.dones])).tolist() == [0, 20, 0, 20]
 
 
-def test_a_player_can_make_a_dataset():
-    class Swaps(Player):
-        def choose(self, view, events):
-            return 1
+class Swaps(Player):
+    def choose(self, view, events):
+        return 1
 
+
+def test_a_player_cannot_take_over_games_whose_events_were_not_kept():
+    collector = Collector(tiny(), "expert")
+    collector.collect(100)
+    with pytest.raises(envs.InputError, match=r"Swaps follows the events.*new Collector"):
+        collector.seat(Swaps)
+    assert len(collector.collect(100).actions)
+
+
+def test_a_player_can_make_a_dataset():
     decisions = Collector(tiny(observation="raw", opponents="expert"), Swaps).collect(100)
     assert decisions.actions.all()
     assert (

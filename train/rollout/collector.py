@@ -15,6 +15,7 @@ from trevite.agents.play.parts import MIN_ROWS, Parts
 from trevite.agents.play.seating import Asked, Seating, needs
 from trevite.common.compute.jit import specialised
 from trevite.common.compute.threads import ThreadPool
+from trevite.common.errors import InputError
 from trevite.common.types import Floats, Integers
 from trevite.envs.spec import Spec
 from trevite.envs.tables import ENDLESS, Tables
@@ -82,7 +83,15 @@ class RolloutCollector:
 
         The games in progress go on. A new `Mixture` with the same weights keeps each seat's member.
         """
-        self.agent = resolve(agent, self._spec, self._allow_code)
+        seated = resolve(agent, self._spec, self._allow_code)
+        has_journal = "journal" in (self.tables.records.dtype.names or ())
+        lacks_journal = needs([seated], self._spec)["journal"] and not has_journal
+        if lacks_journal or (seated.reads_events and not self.seating.reads_events):
+            raise InputError(
+                f"{seated.name} follows the events of a game, which these tables have not kept: "
+                "give it to a new Collector"
+            )
+        self.agent = seated
         self.seating.replace_agents(self._agents())
         if self.opponents.uses_pool:
             self.seating.seat(self.opponents.occupied_tables)
@@ -210,7 +219,7 @@ class _Recorder:
         start = self._add_decisions(self._writer, decisions, critic_observations)
 
         added = slice(start, start + len(asked.rows))
-        if asked.memory is not None and collector.buffer.memory.shape[1]:
+        if asked.memory is not None and asked.memory.shape[1] == collector.buffer.memory.shape[1]:
             collector.buffer.memory[added] = asked.memory
         members = collector.agent.acting_members(self._seating.seats, asked.rows)
         if members is not None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from trevite.agents.base import Agent
-from trevite.agents.loading import NamedLineUp, opponents_at
+from trevite.agents.loading import NamedLineUp, never_extrapolating, opponents_at
 from trevite.common.errors import in_field
 from trevite.common.types import Flags, Integers
 from trevite.train.config.settings import POOL, SELF, Config
@@ -47,7 +47,7 @@ class Opponents:
                     first_agents.append(LEARNER if name == SELF else FROM_POOL)
                     lengths.append(1)
                     continue
-                with in_field("opponents"):
+                with in_field("opponents"), never_extrapolating():
                     line_up = opponents_at((given or {}).get(name, name), spec, allow_code)
                 first_agents.append(1 + len(self.fixed))
                 lengths.append(len(line_up))

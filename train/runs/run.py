@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 from trevite.agents.base import Agent
 from trevite.agents.kinds.network import Network
 from trevite.agents.kinds.trained import Trained
-from trevite.agents.loading import open_agent, opponents_at
+from trevite.agents.loading import never_extrapolating, open_agent, opponents_at
 from trevite.agents.stored.agent_file import read_agent
 from trevite.arena.evaluation import Evaluation
 from trevite.common.errors import FieldError, in_field
@@ -157,7 +157,7 @@ def _folder_to_resume(source: Source, config: Config) -> Path:
 
 def _check_evaluation_opponents(config: Config, allow_code: bool) -> None:
     """Refuse now what would otherwise fail after the training."""
-    with in_field("evaluation", "against"):
+    with in_field("evaluation", "against"), never_extrapolating():
         for name in config.evaluation.against:
             opponents_at(name, config.spec, allow_code)
 
@@ -166,7 +166,7 @@ def _first_agent(config: Config, allow_code: bool) -> Agent | None:
     """The config's `start_from`: a teacher to imitate, or else a network whose weights can be copied."""
     if config.start_from is None:
         return None
-    with in_field("start_from"):
+    with in_field("start_from"), never_extrapolating():
         agent = open_agent(config.start_from, allow_code and config.imitation_steps > 0)
         if config.imitation_steps:
             return agent.for_table(config.spec)

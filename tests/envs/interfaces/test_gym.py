@@ -25,15 +25,14 @@ class LastLegal(agents.Agent):
         return FirstLegal().probabilities(observations, masks[:, ::-1])[:, ::-1]
 
 
-class Forced(agents.Agent):
-    """It swaps at every third move of its seat, the forced ones included."""
+class Alternates(agents.Agent):
+    """It swaps at every other move of its seat."""
 
     seat_memory = 1
-    sees_forced_moves = True
 
     def probabilities(self, observations, masks, memory):
         memory += 1
-        return np.where(memory % 3 == 0, [1e-9, 1], [1, 1e-9])
+        return np.where(memory % 2 == 0, [1e-9, 1], [1, 1e-9])
 
 
 def finish(env):
@@ -147,7 +146,7 @@ class InPython(agents.Agent):
         ("giardino_fiorito", 3, lambda *_: "expert"),
         ("stop", 3, lambda *_: "pretrained"),
         ("stop", 39, lambda *table: InPython("random", *table)),
-        ("stop", 4, lambda *table: ["threshold", Forced(), InPython("pretrained", *table)]),
+        ("stop", 4, lambda *table: ["threshold", Alternates(), InPython("pretrained", *table)]),
     ],
 )
 def test_the_opponents_make_the_moves_of_the_python_play_loop(game, players, opponents):
@@ -167,6 +166,22 @@ def test_the_opponents_make_the_moves_of_the_python_play_loop(game, players, opp
             seating.step()
         assert env._live.history == live.history
         assert env.events() == live.events(env.seat)
+
+
+def test_in_a_line_up_only_the_agents_that_see_forced_moves_are_asked_about_them():
+    class Counts(agents.Agent):
+        calls = 0
+
+        def probabilities(self, observations, masks):
+            self.calls += 1
+            return masks
+
+    spared, asked = Counts(), Counts()
+    asked.sees_forced_moves = True
+    env = envs.gym_env("salta_cavallo", 3, opponents=[spared, asked])
+    env.reset(seed=0)
+    finish(env)
+    assert spared.calls == 0 < asked.calls
 
 
 def test_an_opponents_error_leaves_the_history_of_the_moves_before_it():
