@@ -14,7 +14,7 @@ from trevite.agents.answers import Answers
 from trevite.agents.base import Agent
 from trevite.agents.play.compiled import CompiledLoop, Hooks, can_compile
 from trevite.agents.play.loop import LoopOptions, PlayLoop, Step
-from trevite.agents.play.parts import MIN_ROWS, Parts, can_share
+from trevite.agents.play.parts import MIN_ROWS, TableParts, can_share
 from trevite.agents.play.seating import Asked, Seating, around, needs
 from trevite.common.compute.jit import kernel, rule
 from trevite.common.compute.threads import ThreadPool
@@ -138,7 +138,7 @@ def _default_tables(
     return threads * rows // spec.movers
 
 
-class _Tally(NamedTuple):
+class _GameTotals(NamedTuple):
     """What has happened so far in each table's game."""
 
     payoffs: Floats  # (tables, players)
@@ -173,7 +173,7 @@ class _Match:
         self.control_variate = control_variate
         self.watch = watch
         self.in_use = np.ones(tables.count, np.bool_)  # False once a table has no game left to play
-        self.tally = _Tally(
+        self.tally = _GameTotals(
             payoffs=np.zeros_like(tables.rewards),
             control_variates=np.zeros(tables.rewards.shape),
             ended=np.zeros(tables.count, np.bool_),
@@ -181,7 +181,7 @@ class _Match:
         )
         self._next_game = int(tables.game_indices[-1]) + 1
         self._lock = threading.Lock()
-        self._parts = Parts(seating, thread_pool, functools.partial(_Part, self))
+        self._parts = TableParts(seating, thread_pool, functools.partial(_Part, self))
 
     @property
     def all_dealt(self) -> bool:
@@ -216,7 +216,7 @@ class _Part:
         self._seating = seating
         self._tables: Tables = seating.seats.tables
         self._in_use = match.in_use[tables]
-        self._tally = _Tally._make(array[tables] for array in match.tally)
+        self._tally = _GameTotals._make(array[tables] for array in match.tally)
         self._steps = MIN_STEPS
         options = LoopOptions(self._in_use, restart=False, control_variate=match.control_variate)
         self._loop: PlayLoop | CompiledLoop
@@ -277,7 +277,7 @@ class _Part:
 
 
 @kernel
-def _add_step(tally: _Tally, step: Step) -> None:
+def _add_step(tally: _GameTotals, step: Step) -> None:
     for table in range(len(step.control_variates)):
         if step.chosen[table] and not tally.ended[table]:
             for seat in range(step.control_variates.shape[1]):
@@ -290,7 +290,7 @@ def _add_step(tally: _Tally, step: Step) -> None:
 
 
 @rule
-def _on_step(tally: _Tally, step: Step, records: Records) -> bool:
+def _on_step(tally: _GameTotals, step: Step, records: Records) -> bool:
     _add_step(tally, step)
     return False
 

@@ -52,7 +52,7 @@ class Hooks(NamedTuple):
     on_step: Callable[[Any, Step, Records], bool]  # True stops the loop
 
 
-class Workspace(NamedTuple):
+class LoopWorkspace(NamedTuple):
     """The arrays of one thread's loop. The last three hold the rows of the agent that was asked last."""
 
     seated: Integers  # this and the next two are as in `Seating`
@@ -91,11 +91,11 @@ def describe(spec: Spec, agent: Policy, policy: CompiledPolicy | None) -> tuple[
     return code, AgentArguments(observed.slots, observed.size, policy.parameters if policy else None)
 
 
-def new_workspace(seating: Seating, size: int, control_variates: Doubles) -> Workspace:
+def new_workspace(seating: Seating, size: int, control_variates: Doubles) -> LoopWorkspace:
     """For the seating's tables, and observations of up to `size` features."""
     movers = seating.actions.size
     action_count = len(seating.seats.tables.spec.moves)
-    return Workspace(
+    return LoopWorkspace(
         seated=seating.seated,
         requests=seating.requests,
         actions=seating.actions,
@@ -188,7 +188,7 @@ def loop_kernel(
         records: Records,
         schedule: Schedule,
         outputs: StepOutputs,
-        workspace: Workspace,
+        workspace: LoopWorkspace,
         agents: tuple[AgentArguments, ...],
         state: Any,
     ) -> tuple[int, int]:
@@ -239,7 +239,7 @@ def loop_kernel(
 
 @rule
 def _rows_of(
-    index: int, agent: AgentArguments, workspace: Workspace
+    index: int, agent: AgentArguments, workspace: LoopWorkspace
 ) -> tuple[Integers, Floats, Masks, Floats]:
     """The rows that were routed to an agent, and their parts of the observations, masks and probabilities."""
     count = np.int64(workspace.requests.counts[index])
@@ -264,7 +264,7 @@ def _ask_rule(game: Game, action_count: int, code: AgentCode, one_table: bool) -
         records: Records,
         seeds: NDArray[np.uint64],
         game_indices: Integers,
-        workspace: Workspace,
+        workspace: LoopWorkspace,
     ) -> int:
         rows, observations, masks, probabilities = _rows_of(index, agent, workspace)
         if not len(rows):

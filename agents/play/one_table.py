@@ -110,7 +110,7 @@ class OneTableSeating(Seating):
         return _Loop(self, self._caller)
 
 
-class _History(NamedTuple):
+class _PlayedSteps(NamedTuple):
     """What a `LiveTable` must be told of the steps that the kernel has played."""
 
     caller: Integers  # (1,): the caller's seat
@@ -119,7 +119,7 @@ class _History(NamedTuple):
 
 
 @rule
-def _until_the_caller(history: _History, step: Step, records: Records) -> bool:
+def _until_the_caller(history: _PlayedSteps, step: Step, records: Records) -> bool:
     """Note a step, and stop where the caller must move or is out, or the journal must be emptied."""
     table = records[0]
     caller = history.caller[0]
@@ -146,7 +146,9 @@ class _Loop:
         self._schedule = Schedule(
             np.zeros(1, np.uint64), 1, ENDLESS, restart=False, chosen=np.ones(1, np.bool_)
         )
-        self._history = _History(np.zeros(1, np.int64), np.zeros(MAX_STEPS, np.int64), np.zeros(1, np.int64))
+        self._history = _PlayedSteps(
+            caller=np.zeros(1, np.int64), actions=np.zeros(MAX_STEPS, np.int64), outcome=np.zeros(1, np.int64)
+        )
         self._live: LiveTable | None = None
         self._caller = caller
         self.point_at(live, caller)

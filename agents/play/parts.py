@@ -23,7 +23,7 @@ def can_share(agents: Sequence[Policy]) -> bool:
     return all(agent.thread_safe and not agent.reads_events for agent in agents)
 
 
-class Parts(Generic[Part]):
+class TableParts(Generic[Part]):
     """Splits a seating's tables, and runs the parts on a thread pool.
 
     :param make_part: from a seating of some of the tables, and which those are, whatever plays them

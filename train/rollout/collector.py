@@ -11,7 +11,7 @@ from trevite.agents.base import Agent
 from trevite.agents.loading import Named, NamedLineUp, resolve
 from trevite.agents.play.compiled import CompiledLoop, DecisionRows, can_compile
 from trevite.agents.play.loop import LoopOptions, PlayLoop, Step
-from trevite.agents.play.parts import MIN_ROWS, Parts
+from trevite.agents.play.parts import MIN_ROWS, TableParts
 from trevite.agents.play.seating import Asked, Seating, needs
 from trevite.common.compute.jit import specialised
 from trevite.common.compute.threads import ThreadPool
@@ -22,7 +22,7 @@ from trevite.envs.tables import ENDLESS, Tables
 from trevite.train.config import Source, load_config
 from trevite.train.rollout.buffer import RowSizes, SeatBuffer
 from trevite.train.rollout.move_log import MoveLog
-from trevite.train.rollout.opponents import Opponents
+from trevite.train.rollout.opponents import TrainingOpponents
 from trevite.train.rollout.storage import HOOKS, add_decisions, add_outcomes
 
 TRAINING_GAMES = 1 << 48  # where training's games begin, far from those that an evaluation of that seed plays
@@ -52,7 +52,7 @@ class RolloutCollector:
         self._allow_code = allow_code
         #: Who decides in the learner's seats.
         self.agent = resolve(agent, spec, allow_code)
-        self.opponents = Opponents(config, opponents, allow_code)
+        self.opponents = TrainingOpponents(config, opponents, allow_code)
         #: How many decisions it has played so far.
         self.steps = 0
 
@@ -69,8 +69,8 @@ class RolloutCollector:
 
         self.thread_pool = ThreadPool(config.threads)
         self._loop_options = LoopOptions(control_variate=config.ppo.less_luck)
-        self._python_parts = Parts(self.seating, self.thread_pool, self._python_loop)
-        self._compiled_parts = Parts(self.seating, self.thread_pool, self._compiled_loop)
+        self._python_parts = TableParts(self.seating, self.thread_pool, self._python_loop)
+        self._compiled_parts = TableParts(self.seating, self.thread_pool, self._compiled_loop)
         self._next_step = 0  # of the play loop, which moves every table once
 
     @property
@@ -141,7 +141,7 @@ class RolloutCollector:
         return fields | games | self.seating.seats.state
 
     def _agents(self) -> list[Agent]:
-        """In the order that `Opponents.line_up` numbers them."""
+        """In the order that `TrainingOpponents.line_up` numbers them."""
         return [self.agent, *self.opponents.fixed, *self.opponents.pool]
 
     def _new_tables(self) -> Tables:

@@ -14,7 +14,7 @@ LEARNER = 0  # its index among a seating's agents
 FROM_POOL = -1
 
 
-class Opponents:
+class TrainingOpponents:
     """Shares the tables out among the config's `opponents`, by weight, at each size and variant.
 
     In a seating, the learner is agent 0. Then come the `fixed` agents, and then the `pool`.
