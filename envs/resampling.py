@@ -3,12 +3,15 @@
 All actions stay as they were, and the draws since the last shuffle are made afresh.
 """
 
+import functools
 import random
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from trevite.envs.chance.rounds import traced
+from trevite.envs.engine.copying import Copier
+from trevite.envs.engine.game import Game
 from trevite.envs.histories import HistoryTree, Node
 from trevite.envs.views import read_view
 
@@ -53,12 +56,19 @@ def resample(tree: HistoryTree, moves: Sequence[int], seat: int, rng: random.Ran
     return (_deal_afresh(history, seat, rng) or _change_draw_by_draw(history, seat, rng)).moves
 
 
+@functools.cache
+def _deck_gives_the_draws(game: Game) -> bool:
+    """Whether cards are its only chance, and it deals a view's by playing the round again from `begin`."""
+    copier = Copier(stand_ins={game.begin: game.begin})
+    copier.copy(game.deal_hidden)
+    return copier.called(game.begin) and not traced(game).rolls_dice
+
+
 def _deal_afresh(history: _History, seat: int, rng: random.Random) -> _History | None:
     """Take all the cards from the sampler of hidden cards, or None where it does not give the draws."""
     position = history.nodes[-1]
     spec = position.tree.spec
-    rules = traced(spec.game)
-    if position.chances or position.over or rules.rolls_dice or not rules.views_have_rounds:
+    if position.chances or position.over or not _deck_gives_the_draws(spec.game):
         return None
     draws = [index for index in history.draws_since_shuffle() if history.nodes[index].draws_a_card]
     view = read_view(position.view(seat), spec)
@@ -67,7 +77,7 @@ def _deal_afresh(history: _History, seat: int, rng: random.Random) -> _History |
         spec.deal_hidden(dealt, [seat], rng.getrandbits(63))
         cards = dealt["deck"][0, : dealt["drawn"][0]].tolist()
         if len(cards) != len(draws):
-            continue
+            return None
         outcomes = {
             index: history.nodes[index].outcome_for(card) for index, card in zip(draws, cards, strict=True)
         }

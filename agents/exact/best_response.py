@@ -51,7 +51,7 @@ class BestResponse(NamedTuple):
 
 def with_trembles(policy: Doubles, masks: Masks) -> Doubles:
     """`policy`, in which no legal action is impossible."""
-    return np.maximum(policy, TREMBLE * masks)
+    return np.asarray(np.maximum(policy, TREMBLE * masks))
 
 
 def tabulate(graph: SubgameGraph, policy: PolicyFunction, spec: Spec) -> Doubles:

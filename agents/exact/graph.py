@@ -71,7 +71,7 @@ class SubgameGraph(NamedTuple):
 
     def observations(self, rows: Any) -> Floats:
         """Those of `rows`, which is any NumPy index: (rows, features)."""
-        return self.feature_values.take(self.feature_codes[rows])
+        return np.asarray(self.feature_values.take(self.feature_codes[rows]))
 
 
 class Tree(NamedTuple):

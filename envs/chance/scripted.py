@@ -47,7 +47,7 @@ def scripted_rules(game: Game) -> ScriptedRules:
     """Raises `InputError` for a game whose outcomes cannot be listed."""
     if game.simultaneous:
         raise InputError(f"{game.title} does not move by turns")
-    stand_ins = {
+    stand_ins: dict[Any, Any] = {
         cards.draw: script.draw,
         cards.deal_round: script.deal_round,
         cards.shuffle: script.shuffle,

@@ -50,7 +50,7 @@ def survey_of(spec: Spec) -> Survey:
         fields = stored.header
         if "refusal" in fields:
             raise (TooLarge if fields["too_large"] else NotExact)(fields["refusal"])
-        return Survey(**fields | {"decomposition": Decomposition(*fields["decomposition"])})
+        return Survey(Decomposition(*fields.pop("decomposition")), **fields)
     with doing(f"Sizing up {spec} for exact values"), _storing_refusals(file):
         result = survey(spec)
     file.write(dataclasses.asdict(result), {})
