@@ -31,7 +31,7 @@ def backward_order(first_exit: Indices, next_subgames: Indices, initial_subgames
     start = len(first_exit) - 1  # one more node, which leads to the starts
     targets = np.append(next_subgames.view(np.int32), np.arange(initial_subgames, dtype=np.int32))
     offsets = np.append(first_exit, len(targets)).astype(np.int32)
-    edges = csr_array((np.ones(len(targets), np.float32), targets, offsets), shape=(start + 1, start + 1))
+    edges = csr_array((np.ones(len(targets), np.int8), targets, offsets), shape=(start + 1, start + 1))
     edges.sum_duplicates()
     count, components = connected_components(edges, connection="strong")
     postorder = _postorder(edges, start)[:-1]
