@@ -18,7 +18,7 @@ from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.compute.primitives import copy
 from trevite.common.types import Flags, Floats, Integers, Records
 from trevite.common.validation import parse
-from trevite.envs.chance.retracing import Dynamics, finding_the_round
+from trevite.envs.chance.finding import Dynamics, finding_the_round
 from trevite.envs.engine import cards, chance, events
 from trevite.envs.engine.copying import Copier
 from trevite.envs.engine.game import Game
@@ -72,7 +72,7 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("shuffles", np.int64),  # so far
         ("trial", deck),  # the order that a replay puts in place
         ("seen", np.uint64),  # a hash of what the seat has seen
-        # The hill climbing of retracing.py.
+        # The hill climbing of finding.py.
         ("choices", np.int64),  # the number of actions
         ("trial_actions", np.uint8, (MAX_MOVES - 1,)),
         ("compared", table),  # a mask of `words`

@@ -72,10 +72,8 @@ def with_deal(live: LiveTable, deal: Deal) -> LiveTable:
     records = live.records
     deck = [CODES[name] for name in deal.deck]
     misfit = FieldError(("origin", "deal"), "does not lead to the view")
-    if (
-        sorted(deck) != sorted(records["deck"][0, : records["cards"][0]])
-        or len(deal.generators) != round["moves"]
-    ):
+    is_the_deck = sorted(deck) == sorted(records["deck"][0, : records["cards"][0]])
+    if not is_the_deck or not 0 < len(deal.generators) == round["moves"]:
         raise misfit
 
     unchanged = {
