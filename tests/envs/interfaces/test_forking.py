@@ -25,6 +25,10 @@ def batch():
     return lambda: [(tables.step(KEEP), tables.observations.sum())[1] for _ in range(50)]
 
 
+def batch_made_in_the_child():
+    return lambda: batch()()
+
+
 def vector_env():
     env = envs.vector_env("stop", TABLES, threads=2)
     env.reset(seed=0)
@@ -74,11 +78,23 @@ def _torch_has_used_its_threads():
 
 
 @pytest.mark.parametrize(
-    "interface", [batch, vector_env, sb3_env, gym_env, aec_env, parallel_env, evaluation, thread_pool]
+    "interface",
+    [
+        batch_made_in_the_child,
+        batch,
+        vector_env,
+        sb3_env,
+        gym_env,
+        aec_env,
+        parallel_env,
+        evaluation,
+        thread_pool,
+    ],
 )
 def test_it_goes_on_in_a_forked_child(interface):
     go_on = interface()
-    go_on()
+    if interface is not batch_made_in_the_child:
+        go_on()
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=lambda: sender.send(go_on()), daemon=True)
