@@ -332,11 +332,17 @@ def _gae(
     values: Floats,
     targets: Targets,
 ) -> None:
-    """A row's next one lies after it, so one backward sweep does. `values` is a scratch buffer.
+    """Generalised advantage estimation along the links. Every array has the shape (rows,).
 
-    In the sweep, values and advantages are in units of outcome:
+    A row's next one lies after it, so one backward sweep does. It works in units of outcome:
 
+        value     = (critic + shaping * standing) * fair share
+        reward    = outcome - control variate
         advantage = reward + gamma * (next value + lambda * next advantage) - value
+
+    A seat's standing, its part of the lives or cards, is the potential of the shaping, so the critic learns
+    only what that leaves over. The critic, and the advantages and returns that are written, are in units of
+    the fair share, which keeps a large table on the scale of a small one. `values` is a scratch buffer.
 
     Conditions are factors here, since a branch on them would be mispredicted all the time.
     """
