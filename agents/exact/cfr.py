@@ -2,6 +2,9 @@
 
 With more than two players no theorem says that it converges. So the gain of a best response is measured as it
 goes, and the best policy met is kept.
+
+House rules and new games come here. Standard Stop for three or four is solved by the same method in
+`by_hand/stop/equilibrium.py`, and Giardino fiorito has perfect information, so it needs none.
 """
 
 from typing import NamedTuple
@@ -54,5 +57,6 @@ def solve_by_cfr(subgame: Subgame) -> Doubles:
 
         regrets = np.maximum(regrets + latest_regrets, 0)  # regret matching+
         predicted_regrets = np.maximum(regrets + latest_regrets, 0)  # as if the latest came once more
+        # Where no regret is positive, any policy is allowed. The last one had no regret, so it stays.
         policy = normalised(predicted_regrets, policy)
     return best_policy

@@ -10,7 +10,8 @@ where i's own moves after s are weighed by a policy, or are the best ones. `valu
 player's chance to win after that move, given what the player knows. `add_leaves` and `back_up` make these two
 sums.
 
-`players` is passed as a `Constant`, so that the loops over the players are unrolled.
+`players` is a `Constant`: a tuple whose length is the number of players. Numba knows that length when it
+compiles, and unrolls the loops over the players.
 """
 
 from typing import NamedTuple

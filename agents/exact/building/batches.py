@@ -43,9 +43,9 @@ class PublicStates(NamedTuple):
     outcomes: NDArray[np.int32]  # (states, chance nodes)
     players: Bytes  # (states, seats): each seat's number as a player, or `seats` for one who is out
 
-    def take(self, rows: Any) -> "PublicStates":
-        """Those at `rows`, which is any NumPy index."""
-        return PublicStates._make(field[rows] for field in self)
+    def take(self, indices: Any) -> "PublicStates":
+        """Those at `indices`, which is any NumPy index."""
+        return PublicStates._make(field[indices] for field in self)
 
     @staticmethod
     def join(parts: "list[PublicStates]") -> "PublicStates":

@@ -33,7 +33,7 @@ from trevite.envs.chance import script
 from trevite.envs.chance.scripted import BEGIN, blank_scripted, scripted_rules, unscripted_chance
 from trevite.envs.spec import Spec
 
-MIN_CAPACITY = 1 << 14  # rows of a batch, for each of information sets, exits and leaves
+MIN_CAPACITY = 1 << 14  # entries in a batch, for each of information sets, exits and leaves
 MAX_CAPACITY = 1 << 22
 
 # Two ways to sort cards into classes. Each gives, by card, the lowest card of its class.
@@ -200,7 +200,7 @@ class SubgameBuilder:
     def _empty_batch(self, subgames: int) -> SubgameBatch:
         players = self.spec.players
 
-        def rows(dtype: type, *shape: int) -> Any:
+        def buffer(dtype: type, *shape: int) -> Any:
             return np.empty((self._capacity, *shape), dtype)
 
         return SubgameBatch(
@@ -212,20 +212,24 @@ class SubgameBuilder:
                 positions=np.empty(subgames),
             ),
             Infosets(
-                keys=rows(np.uint64),
-                observations=rows(np.float32, self.spec.size),
-                masks=rows(np.int8, len(self.spec.moves)),
-                parents=rows(np.uint32),
+                keys=buffer(np.uint64),
+                observations=buffer(np.float32, self.spec.size),
+                masks=buffer(np.int8, len(self.spec.moves)),
+                parents=buffer(np.uint32),
             ),
             PublicStates(
-                keys=rows(np.uint64),
-                observation_keys=rows(np.uint64),
-                words=rows(np.uint64, len(self._record_mask)),
-                actions=rows(np.int32),
-                outcome_counts=rows(np.int32),
-                outcomes=rows(np.int32, self._outcomes_kept),
-                players=rows(np.uint8, players),
+                keys=buffer(np.uint64),
+                observation_keys=buffer(np.uint64),
+                words=buffer(np.uint64, len(self._record_mask)),
+                actions=buffer(np.int32),
+                outcome_counts=buffer(np.int32),
+                outcomes=buffer(np.int32, self._outcomes_kept),
+                players=buffer(np.uint8, players),
             ),
-            rows(np.uint8, players),
-            Leaves(probabilities=rows(np.float64), exits=rows(np.uint32), sequences=rows(np.uint32, players)),
+            buffer(np.uint8, players),
+            Leaves(
+                probabilities=buffer(np.float64),
+                exits=buffer(np.uint32),
+                sequences=buffer(np.uint32, players),
+            ),
         )

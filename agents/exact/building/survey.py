@@ -207,7 +207,7 @@ class _Surveyor:
         return self._rng.integers(1 << 63, size=count)
 
     def _pick(self, samples: PublicStates, count: int) -> Integers:
-        """Rows of `samples`, with every public state as likely however often it was met."""
+        """Indices into `samples`, with every public state as likely however often it was met."""
         numbers = Index().add(samples.keys).numbers
         weights = 1 / np.bincount(numbers)[numbers]
         return self._rng.choice(len(weights), count, p=weights / weights.sum())
@@ -279,11 +279,11 @@ class _Surveyor:
             extent = ONE_DEAL
             pairs = min(budget / (2 * self._leaves_of_one_deal(samples)), EXHAUSTIVE_SUBGAMES)
         repeats = np.flatnonzero(~is_first)
-        rows = repeats[self._pick(samples.take(repeats), max(16, int(pairs)))]
-        first_rows = np.flatnonzero(is_first)[numbers[rows]]
-        seeds = self._seeds(len(rows))
-        checksums = _checksums(builder, samples.take(rows), extent, seeds)
-        return not _differ(checksums, _checksums(builder, samples.take(first_rows), extent, seeds)).any()
+        indices = repeats[self._pick(samples.take(repeats), max(16, int(pairs)))]
+        first_indices = np.flatnonzero(is_first)[numbers[indices]]
+        seeds = self._seeds(len(indices))
+        checksums = _checksums(builder, samples.take(indices), extent, seeds)
+        return not _differ(checksums, _checksums(builder, samples.take(first_indices), extent, seeds)).any()
 
     def _all_merges_hold(self, card_classes: Integers, samples: PublicStates, subgames: float) -> bool:
         """The same for every record that a game can reach and for every deal, if there are few enough.

@@ -46,7 +46,7 @@ class Settings(NamedTuple):
     extent: int  # WHOLE, ONE_DEAL or ONE_LINE
     after_every_step: bool  # these two are those of the `Decomposition`
     by_record: bool
-    multipliers: Keys  # to hash a row of numbers
+    multipliers: Keys  # to hash a list of numbers
     record_mask: Keys  # the bits of a record that can change how the game goes on
 
 
@@ -75,7 +75,7 @@ class Scratch(NamedTuple):
 
 
 class Numbering(NamedTuple):
-    """From hashes to rows of the `SubgameBatch`."""
+    """From hashes to indices in the `SubgameBatch`."""
 
     infosets: HashTable
     exits: HashTable
@@ -305,7 +305,7 @@ def _record_key(table: ScriptedTable, words: Keys, settings: Settings) -> Any:
 def _write_exit(
     table: ScriptedTable, stack: Stack, depth: int, root: Root, exits: PublicStates, exit: int
 ) -> int:
-    """Write the public state in hand, all but its keys, into the free row `exit`. Returns that row."""
+    """Write the public state in hand, all but its keys, at the free index `exit`. Returns that index."""
     stopped = table.script.stopped
     in_game = table.script.seats_at_stop if stopped else script.seats_in_game(table)
     seats = len(root.players)
@@ -337,7 +337,7 @@ def _number_exit(
     numbering: Numbering,
     batch: SubgameBatch,
 ) -> int:
-    """Give the free row `exit` its keys. Returns the row of an equal exit if there is one, or else this."""
+    """Give the new `exit` its keys. Returns the index of an equal exit if there is one, or else its own."""
     exits = batch.exits
     seats = len(root.players)
     players_left = np.uint64(0)
@@ -372,9 +372,9 @@ def _add_leaf(
     key = numbering.exits.keys[exit]
     for player in range(len(sequences)):
         key += np.uint64(sequences[opaque(player)]) * settings.multipliers[player]
-    free_row = numbering.leaves.size[0]
+    free_index = numbering.leaves.size[0]
     leaf = number_of(numbering.leaves, scramble(key), True)
-    if leaf == free_row:
+    if leaf == free_index:
         leaves.probabilities[leaf] = 0
         leaves.exits[leaf] = exit - root.first_exit
         _copy(sequences, leaves.sequences[leaf], len(sequences))
@@ -406,11 +406,11 @@ def _number_infoset(
     numbers: HashTable,
     infosets: Infosets,
 ) -> int:
-    """The row of the mover's information set, which is written if it is new."""
+    """The index of the mover's information set, which is written if it is new."""
     mover = root.players[table.turn]
-    free_row = numbers.size[0]
+    free_index = numbers.size[0]
     infoset = number_of(numbers, stack.knowledge[depth, mover], True)
-    if infoset == free_row:
+    if infoset == free_index:
         infosets.keys[infoset] = scratch.observation_keys[table.turn]
         infosets.parents[infoset] = stack.sequences[depth, mover]
         _copy(scratch.observation, infosets.observations[infoset], len(scratch.observation))
