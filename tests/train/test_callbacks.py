@@ -69,6 +69,8 @@ ASSIGNED = {
     "ppo.ent_coef": (0.5, {}),
     "ppo.barrier_coef": (0.5, {}),
     "ppo.clip_range": (0.001, {}),
+    "ppo.clip_range_vf": (0.001, {}),
+    "ppo.target_kl": (1e-9, {}),
     "ppo.batch_size": (100, {}),
     "ppo.n_epochs": (2, {}),
     "ppo.learning_rate": (0.01, {}),
@@ -201,7 +203,7 @@ def test_the_zip_that_a_callback_saves_plays_as_the_runs_agent(changes, tmp_path
     config = tiny(steps=2000, **changes)
     run = train(config, tmp_path / "run", progress=False, callback=sb3.CheckpointCallback(1, tmp_path))
     saved = tmp_path / f"rl_model_{run.steps}_steps.zip"
-    result = arena.evaluate(f"sb3:{saved}", "casual", games=60, seed=0, allow_code=True)
+    result = arena.evaluate(f"sb3:{saved}", "casual", games=60, seed=0, paired=True, allow_code=True)
     assert result.win_rate == run.results["casual"].win_rate
     assert weights_hash(agents.load(f"sb3:{saved}", allow_code=True)) == weights_hash(run.agent)
 

@@ -1,7 +1,9 @@
 """The torch loss drives training, and the fused backend follows its gradient."""
 
+import importlib.util
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +14,9 @@ from trevite import envs
 from trevite.train import SelfPlayPPO, train
 from trevite.train.learner import Learner
 from trevite.train.networks.policy import PolicyOutputs
-from trevite.train.ppo import algorithm
+from trevite.train.ppo import algorithm, loss
 from trevite.train.ppo.batches import Minibatch
+from trevite.train.ppo.fused import check
 from trevite.train.ppo.fused.adam import FlatAdam
 from trevite.train.ppo.hyperparameters import configured, hyperparameters_at
 from trevite.train.ppo.loss import kl_divergence, ppo_loss
@@ -80,10 +83,11 @@ NETWORKS = [
 
 @pytest.mark.parametrize("name", ["ppo", "mmd"])
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
-def test_both_backends_give_the_same_figures_and_the_same_clipped_gradient(name, network):
+def test_both_backends_give_the_same_figures_and_the_same_clipped_gradient(name, network, monkeypatch):
     """The gradient is that of the last of four minibatches, by when the policy has moved."""
+    monkeypatch.setattr(check, "CHECKSUMS", check.source_checksums(SelfPlayPPO.loss))
     ppo = {"rollout": 3000, "batch_size": 1500, "n_epochs": 2, "learning_rate": 0.01, "max_grad_norm": 0.01}
-    ppo |= {"barrier_coef": 0.1, "ent_coef": 0.3, "vf_coef": 0.7}
+    ppo |= {"barrier_coef": 0.1, "ent_coef": 0.3, "vf_coef": 0.7, "clip_range_vf": 0.05}
     ppo |= {"clip_range": 0.01} if name == "ppo" else {}
     changes = {f"network__{key}": value for key, value in network.items()}
     fused, autograd = (
@@ -128,31 +132,52 @@ def test_the_steps_are_those_of_torchs_adam(options, monkeypatch):
         assert array == pytest.approx(expected, abs=1e-4 * np.abs(expected).max().item())
 
 
-EDITS = {
-    "a small KL term": lambda batch, outputs, *_: (
-        1e-3 * kl_divergence(outputs.log_probs, batch.old_log_probs)
-    ),
-    "a penalty on values": lambda _, outputs, *__: 0.01 * outputs.values.square().mean(),
-    "a gradient alone": lambda _, outputs, *__: (outputs.logits - outputs.logits.detach())[:, 0].mean(),
-    "a term that begins late": lambda _, outputs, settings, __: (
-        outputs.logits.square().mean() * (settings.learning_rate < 0.0015)
-    ),
-}
+def test_the_checksums_are_those_of_the_source():
+    """If this alone fails, the backends still agree: copy the new checksum to train/ppo/fused/check.py."""
+    assert check.source_checksums(SelfPlayPPO.loss) == check.CHECKSUMS
 
 
-@pytest.mark.parametrize("edit", EDITS)
-def test_an_edit_of_the_built_in_loss_acts_under_default_settings_and_is_reported(edit, monkeypatch, capsys):
-    def learned(**changes):
-        return Learner(tiny(**changes)).learn().algorithm.frozen_agent().layers[0][0]
+def with_loss_file_edited(old, new, folder, monkeypatch):
+    source = Path(loss.__file__).read_text()
+    assert old in source
+    (folder / "loss.py").write_text(source.replace(old, new))
+    found_as = importlib.util.spec_from_file_location("edited_loss", folder / "loss.py")
+    edited = importlib.util.module_from_spec(found_as)
+    found_as.loader.exec_module(edited)
+    monkeypatch.setattr(check, "loss", edited)
+    monkeypatch.setattr(algorithm, "ppo_loss", edited.ppo_loss)
 
+
+def learned(**changes):
+    return weights_hash(Learner(tiny(steps=2000, **changes)).learn().evaluated_agent())
+
+
+def kl_term(batch, outputs):
+    return kl_divergence(outputs.log_probs, batch.old_log_probs)
+
+
+@pytest.mark.parametrize("how", ["in the file", "a function replaced", "the method replaced"])
+def test_an_edit_of_the_built_in_loss_acts_under_default_settings(how, tmp_path, monkeypatch, capsys):
     plain = learned(ppo__backend="autograd")
-    monkeypatch.setattr(algorithm, "ppo_loss", lambda *given: ppo_loss(*given) + EDITS[edit](*given))
-    by_default = learned()
-    assert "the loss is no longer the one" in capsys.readouterr().err
-    by_autograd = learned(ppo__backend="autograd")
-    assert np.abs(by_default - by_autograd).max() < 0.1 * np.abs(by_autograd - plain).max()
-    with pytest.raises(envs.InputError, match="cannot be fused, since the loss"):
+    if how == "in the file":  # a term that acts only where a feature is exactly 1
+        term = "(batch.observations[:, 35] == 1) * outputs.logits[:, 0]"
+        with_loss_file_edited(
+            "    return loss\n", f"    return loss + ({term}).mean()\n", tmp_path, monkeypatch
+        )
+    elif how == "a function replaced":
+        monkeypatch.setattr(algorithm, "ppo_loss", lambda *given: ppo_loss(*given) + kl_term(*given[:2]))
+    else:
+        built_in = SelfPlayPPO.loss
+        monkeypatch.setattr(SelfPlayPPO, "loss", lambda *given: built_in(*given) + kl_term(*given[1:]))
+    assert learned() == learned(ppo__backend="autograd") != plain
+    assert ("loss.py has been changed" in capsys.readouterr().err) == (how != "the method replaced")
+    with pytest.raises(envs.InputError, match="cannot be fused"):
         learned(ppo__backend="fused")
+
+
+def test_a_comment_or_a_docstring_is_no_edit(tmp_path, monkeypatch):
+    with_loss_file_edited('"""KL(policy', '# A note.\n    """The KL(policy', tmp_path, monkeypatch)
+    assert Learner(tiny()).algorithm.backend.name == "fused"
 
 
 @pytest.mark.parametrize(
@@ -162,7 +187,7 @@ def test_an_edit_of_the_built_in_loss_acts_under_default_settings_and_is_reporte
 def test_a_run_records_its_backend(changes, backend, tmp_path, capsys):
     train(tiny(steps=1000, evaluation__against=[], **changes), tmp_path, progress=False)
     assert json.loads((tmp_path / "run.json").read_text())["backend"] == backend
-    assert not capsys.readouterr().err
+    assert "backend" not in capsys.readouterr().err
 
 
 OWN_LOSS = """

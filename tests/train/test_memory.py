@@ -52,9 +52,8 @@ def test_a_run_resumes_exactly_with_every_kind_of_memory_at_its_tables(game, opp
 
     (tmp_path / "grudge.py").write_text(GRUDGE)
     opponents = [name.format(tmp_path / "grudge.py") for name in opponents]
-    config = tiny(
-        game=game, opponents=opponents, pool__every=1000, steps=4000, evaluation__against=[], **RECURRENT
-    )
+    pool = {"pool__every": 1000} if "pool" in opponents else {}
+    config = tiny(game=game, opponents=opponents, steps=4000, evaluation__against=[], **pool, **RECURRENT)
     whole = train(config, tmp_path / "whole", progress=False, allow_code=True)
     with pytest.raises(Interrupted, match="--resume --allow-code"):
         train(config, tmp_path / "cut", progress=False, allow_code=True, callback=ctrl_c)

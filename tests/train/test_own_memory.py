@@ -88,7 +88,8 @@ for sys.argv[1:] in ["export", "run", "--out", "exported", "--vectors", "20", "-
         main()
     except SystemExit as stop:
         assert not stop.code
-print([arena.evaluate(name, "casual", games=60, seed=0).win_rate for name in ("run", "exported/model.onnx")])
+options = {"games": 60, "seed": 0, "paired": True}
+print([arena.evaluate(name, "casual", **options).win_rate for name in ("run", "exported/model.onnx")])
 assert not {"torch", "own_networks"} & sys.modules.keys()
 """
 

@@ -26,7 +26,7 @@ OTHER_NAMES = {
 }
 NO_COUNTERPART = {
     *("normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "callback", "monitor_kwargs"),
-    *("use_sde", "sde_sample_freq", "clip_range_vf", "target_kl", "tensorboard_log", "verbose"),
+    *("use_sde", "sde_sample_freq", "tensorboard_log", "verbose"),
 }
 
 

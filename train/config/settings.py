@@ -84,6 +84,13 @@ class PpoSettings(Scheduled):
     clip_range: Schedule = Field(
         Ramp(start=0.2, end=0.2), description="PPO's limit on the probability ratio."
     )
+    clip_range_vf: Annotated[Real, Field(gt=0)] | None = Field(
+        None, description="The most that the critic's value may move in one update. Default: no limit."
+    )
+    target_kl: Annotated[Real, Field(gt=0)] | None = Field(
+        None,
+        description="An update ends early once its approximate KL passes 1.5 times this. Default: never.",
+    )
     gamma: Fraction = Field(1.0, description="Discount for each of a seat's own decisions.")
     gae_lambda: Fraction = Field(0.3, description="How far advantages look past the critic.")
     less_luck: StrictBool = Field(
@@ -100,7 +107,7 @@ class PpoSettings(Scheduled):
     normalize_advantage: StrictBool = Field(True, description="Standardise the advantages of each rollout.")
     backend: Literal["auto", "fused", "autograd"] = Field(
         "auto",
-        description="Who works out gradients. `auto` is `fused` for the built-in "
+        description="[What works out gradients](training.md#backends). `auto` is `fused` for the built-in "
         "network and loss on the CPU, and else `autograd`.",
     )
 

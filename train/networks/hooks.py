@@ -80,7 +80,7 @@ def check_hooks(policy: SeatPolicy, observations: Tensor) -> None:
 
 def _logits(policy: SeatPolicy, observations: Tensor) -> Tensor:
     rows = len(observations)
-    masks = observations.new_ones(rows, policy.action_net.out_features, dtype=torch.bool)
+    masks = observations.new_ones(rows, 1, dtype=torch.bool)  # for every action
     critic_inputs = observations.new_zeros(rows, policy.state_size) if policy.state_size else None
     memory = observations.new_zeros(rows, policy.memory) if policy.memory else None
     return policy.outputs(observations, masks, critic_inputs, memory, [rows]).logits

@@ -89,9 +89,8 @@ class PlayingPolicy(SeatPolicy):
             state = (memory,)
         else:
             probabilities = agent.probabilities(observations, masks)
-        if not deterministic:  # the Gumbel-max trick
-            probabilities = probabilities / self._rng.exponential(size=shape)
-        actions = probabilities.argmax(axis=1)
+        noise = 1 if deterministic else self._rng.exponential(size=shape)  # the Gumbel-max trick
+        actions = (probabilities / noise).argmax(axis=1)
         return actions if np.ndim(observation) > 1 else actions[0], state
 
     def _from_observations(self, method: str, *arguments: Any, **keywords: Any) -> Any:

@@ -1,6 +1,7 @@
 """SB3's masked actor-critic, with an optional memory before both parts, and the critic's own input."""
 
 import copy
+import inspect
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -55,6 +56,12 @@ def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
     return logits.T.masked_fill(~masks.T, ILLEGAL_LOGIT).log_softmax(dim=0).T
 
 
+class Adam(torch.optim.Adam):
+    """Torch's, made without importing torch's compiler. That takes a second, and `fused` never needs it."""
+
+    add_param_group = inspect.unwrap(torch.optim.Adam.add_param_group)
+
+
 class GruMemory(nn.GRU):
     """Torch's GRU, with the interface of any memory. It also takes a `PackedSequence`."""
 
@@ -95,6 +102,7 @@ class SeatPolicy(MaskableActorCriticPolicy):
         self.state_size = state_size
         self.predicts = list(predicts)
         self.predict_alone = predict_alone
+        options.setdefault("optimizer_class", Adam)
         super().__init__(*arguments, **options)
         self.first_added_hook = RemovableHandle.next_id  # earlier ones are part of the network
 

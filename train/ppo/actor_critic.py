@@ -38,16 +38,13 @@ from trevite.train.ppo.autograd import AutogradBackend
 from trevite.train.ppo.backend import Backend
 from trevite.train.ppo.batches import Minibatch
 from trevite.train.ppo.fused.backend import FusedBackend, why_not_fused
-from trevite.train.ppo.fused.check import agree, with_every_term
+from trevite.train.ppo.fused.check import edited_source
 from trevite.train.ppo.hyperparameters import Hyperparameters
 from trevite.train.ppo.imitation import Cloning, imitate
 from trevite.train.rollout.collector import RolloutCollector
 from trevite.train.sb3.callback_state import callback_state, restore_callback_state
 from trevite.train.sb3.callbacks import Callbacks
 from trevite.train.sb3.model import CallbackModel
-
-LOSS_CHECKS = 10  # in a run, since a term of the loss may begin late
-EDITED_LOSS = "the loss is no longer the one whose gradient is written out in train/ppo/fused"
 
 
 class ActorCritic(Algorithm):
@@ -122,19 +119,15 @@ class ActorCritic(Algorithm):
     # The backend
 
     def _choose_backend(self) -> None:
-        """By the config, the class and the network alone, unless the fused gradient turns out to be wrong."""
+        """By the config, the class and the network."""
         self._autograd = AutogradBackend(self.policy, self.loss, self._optimizers)
         self.backend = self._autograd
-        self._loss_checks_done = 0
         self._why_autograd: str | None = None
         if self.config.ppo.backend == "autograd":
             return
-        reason = (
-            f"{type(self).__name__} has a loss of its own"
-            if self._has_own_loss
-            else why_not_fused(self.policy)
-        )
-        if reason:
+        if self._has_own_loss:
+            self._use_autograd(f"{type(self).__name__} has a loss of its own")
+        elif reason := why_not_fused(self.policy):
             self._use_autograd(reason)
         else:
             self.backend = FusedBackend(self.policy)
@@ -142,38 +135,21 @@ class ActorCritic(Algorithm):
 
     @property
     def _has_own_loss(self) -> bool:
-        """Whether a class from outside this package defines `loss`."""
-        owner = next(base for base in type(self).__mro__ if "loss" in vars(base))
-        return not owner.__module__.startswith(f"{__package__}.")
+        """Whether `loss` comes from outside this package."""
+        return getattr(self.loss, "__globals__", {}).get("__package__") != __package__
 
     def _check_backend(self) -> None:
-        """Leave the fused backend, and say so, where it would ignore a hook or an edit of the loss."""
-        if not isinstance(self.backend, FusedBackend):
+        """Leave the fused backend, and say so, where it would ignore a hook or an edit."""
+        if self.backend is self._autograd:
             return
-        reason = None
         if has_added_hooks(self.policy):
             reason = "a torch hook has been added"
-        elif self._loss_checks_done <= self.progress * LOSS_CHECKS:
-            self._loss_checks_done = math.floor(self.progress * LOSS_CHECKS) + 1
-            if not self._fused_agrees(self.backend):
-                reason = EDITED_LOSS
-        if reason:
-            self._use_autograd(reason)
-            say(f"Updates now use the autograd backend, which is slower than the fused one: {reason}.")
-
-    def _fused_agrees(self, fused: FusedBackend) -> bool:
-        """Under the run's settings, and under ones in which every term acts."""
-        run_settings = self.settings
-        try:
-            for settings in run_settings, with_every_term(run_settings):
-                self.settings = settings  # which `loss` reads
-                if not agree(
-                    fused, self._autograd, self.policy, settings, has_magnet=self.magnet is not None
-                ):
-                    return False
-        finally:
-            self.settings = run_settings
-        return True
+        elif source := edited_source(type(self).loss):
+            reason = f"{source} has been changed"
+        else:
+            return
+        self._use_autograd(reason)
+        say(f"Updates now use the autograd backend, which is slower than the fused one: {reason}.")
 
     def _use_autograd(self, reason: str) -> None:
         if self.config.ppo.backend == "fused":

@@ -19,12 +19,11 @@ from trevite.train.ppo.batches import (
     NetworkInputs,
     PackedRows,
     safe_log,
-    shuffled_minibatches,
+    shuffled_epochs,
     standardised,
 )
 from trevite.train.ppo.loss import ppo_loss
 from trevite.train.ppo.prediction import prediction_targets
-from trevite.train.rollout.buffer import SeatBuffer
 
 EXPLAINED_VARIANCE_ROWS = 4096  # about so many are enough to estimate it
 
@@ -59,8 +58,10 @@ class SelfPlayPPO(ActorCritic):
         self.collect_rollout(collector)
         buffer = collector.buffer
         rows = buffer.complete_rows()  # the decisions whose next step or outcome is known
+        # The others wait for the next rollout.
+        drop_complete_rows = buffer.start_keeping_pending(collector.thread_pool)
         figures = self._optimise(collector, rows) if len(rows) > 1 else {}
-        buffer.keep_pending()  # the others wait for the next rollout
+        drop_complete_rows()
         if self.magnet is not None:
             move_towards(self.magnet, self.frozen_agent(), self.settings.magnet_rate)
         return figures
@@ -69,20 +70,20 @@ class SelfPlayPPO(ActorCritic):
         """Take a gradient step on each minibatch of `rows`, and return the mean of each logged term."""
         buffer = collector.buffer
         settings = self.settings
+        rng = np.random.default_rng([self.config.seed, collector.steps])  # so that a resumed run repeats it
+        epochs = shuffled_epochs(buffer, rows, settings, rng, collector.thread_pool)
         terms: dict[str, list[float]] = defaultdict(list)
         with self.backend.updating(settings, collector.thread_pool):
             values = self.backend.values(buffer)
             network_inputs = NetworkInputs.of(buffer)
             loss_inputs = self._loss_inputs(collector, rows, values)
-            for minibatch in self._minibatches(buffer, rows, collector.steps):
+            for minibatch in self._minibatches(epochs):
                 # The forward pass, `self.loss`, and the backward pass: see autograd.py.
                 step_terms = self.backend.backward(network_inputs, loss_inputs, minibatch)
                 for name, value in step_terms.items():
                     terms[name].append(value)
-                if (
-                    settings.target_kl is not None
-                    and step_terms.get("approx_kl", 0) > 1.5 * settings.target_kl
-                ):
+                approx_kl = step_terms.get("approx_kl", 0.0)
+                if settings.target_kl is not None and approx_kl > 1.5 * settings.target_kl:
                     break
                 self.backend.step()  # clip the gradient's norm, and step the optimiser
 
@@ -114,9 +115,8 @@ class SelfPlayPPO(ActorCritic):
             inputs = inputs._replace(prediction_targets=prediction_targets(buffer, self.policy.predicts))
         return inputs
 
-    def _minibatches(self, buffer: SeatBuffer, rows: Integers, steps_done: int) -> Iterator[PackedRows]:
-        """Those of every epoch. Their order depends on the seed and the step alone, as a resume needs."""
-        rng = np.random.default_rng([self.config.seed, steps_done])
-        for _ in range(self.settings.n_epochs):
+    def _minibatches(self, epochs: Iterator[list[PackedRows]]) -> Iterator[PackedRows]:
+        """Those of one epoch after another. It counts the epochs that are begun."""
+        for minibatches in epochs:
             self.epochs_done += 1
-            yield from shuffled_minibatches(buffer, rows, self.settings.batch_size, self.settings.unroll, rng)
+            yield from minibatches

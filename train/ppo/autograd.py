@@ -69,7 +69,7 @@ class AutogradBackend:
         for parameter in self._parameters:
             parameter.grad = None
         if loss.requires_grad:  # a callback may have frozen every parameter
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
         return self._terms
 
     def step(self) -> None:

@@ -1,5 +1,6 @@
 """A rollout's decisions on their way to the loss: as whole arrays, and as shuffled minibatches."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from trevite.common.compute.jit import kernel
+from trevite.common.compute.threads import ThreadPool
 from trevite.common.types import Floats, Integers, Masks
+from trevite.train.ppo.hyperparameters import Hyperparameters
 from trevite.train.rollout.buffer import SeatBuffer
 
 MIN_PROBABILITY = np.float32(1e-30)  # so that an illegal action has a finite log probability
@@ -97,7 +100,23 @@ def safe_log(probabilities: Floats) -> Floats:
     return log_probs
 
 
-def shuffled_minibatches(
+def shuffled_epochs(
+    buffer: SeatBuffer,
+    rows: Integers,
+    settings: Hyperparameters,
+    rng: np.random.Generator,
+    thread_pool: ThreadPool,
+) -> Iterator[list[PackedRows]]:
+    """The minibatches of each epoch. A helper thread begins on the first, while the caller goes on."""
+
+    def shuffle(*_: int) -> list[PackedRows]:
+        return _shuffled_minibatches(buffer, rows, settings.batch_size, settings.unroll, rng)
+
+    wait_for_first = thread_pool.start(shuffle, 1)
+    return (shuffle() if epoch else wait_for_first()[0] for epoch in range(settings.n_epochs))
+
+
+def _shuffled_minibatches(
     buffer: SeatBuffer, rows: Integers, batch_size: int, unroll: int, rng: np.random.Generator
 ) -> list[PackedRows]:
     """One epoch over `rows`. With a memory, it shuffles chunks of `unroll` decisions, for truncated BPTT."""

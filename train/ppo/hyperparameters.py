@@ -12,11 +12,7 @@ Setting = float | Callable[[float], float] | None
 
 @dataclasses.dataclass(frozen=True)
 class Hyperparameters:
-    """The settings of one update. Each has the meaning of the config's key of that name.
-
-    :param clip_range_vf: the most that a value may move in an update, or None. Only a callback sets it.
-    :param target_kl: an update ends early once `approx_kl` passes 1.5 times this. Only a callback sets it.
-    """
+    """The settings of one update. Each has the meaning of the config's key of that name."""
 
     learning_rate: float
     batch_size: int
@@ -49,7 +45,7 @@ OPTIONAL = ("target_kl", "clip_range_vf")
 def configured(config: Config) -> dict[str, Setting]:
     """The config's value or schedule for each of the `NAMES`."""
     keys = dict(config.ppo) | dict(config.mmd) | {"shaping": config.shaping}
-    return {name: keys.get(name) for name in NAMES}
+    return {name: keys[name] for name in NAMES}
 
 
 def hyperparameters_at(settings: Mapping[str, Setting], remaining: float) -> Hyperparameters:

@@ -49,7 +49,7 @@ def imitate(
                 log_probs = masked_log_softmax(logits, masks.index_select(0, rows))
                 cross_entropy = -(labels.index_select(0, rows) * log_probs).sum() / len(rows)
                 optimizer.zero_grad()
-                cross_entropy.backward()  # type: ignore[no-untyped-call]
+                cross_entropy.backward()
                 optimizer.step()
         buffer.clear()
         done += played

@@ -1,7 +1,7 @@
 """The loss that training minimises.
 
-An edit here acts on the next run. The fused backend holds a hand-derived gradient of this formula, and
-is used only while the two agree: see `fused/check.py`.
+An edit here acts on the next run. The fused backend holds a gradient that was derived from it by hand, and
+is used only while this file is as it was then: see `fused/check.py`.
 """
 
 from collections.abc import Callable

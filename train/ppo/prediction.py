@@ -16,7 +16,8 @@ def prediction_targets(buffer: SeatBuffer, columns: Sequence[int]) -> Floats:
     """
     features: Floats = buffer.observations.take(columns, axis=1)
     sources = np.full(buffer.size, -1)
-    _find_next_shown(buffer.next_index, features.any(axis=1), sources)
+    is_shown = np.count_nonzero(features, axis=1) > 0
+    _find_next_shown(buffer.next_index, is_shown, sources)
     targets: Floats = features[sources] * (sources >= 0)[:, None]
     return targets
 

@@ -64,7 +64,7 @@ class CallbackModel(MaskablePPO):
     :param policy_kwargs: that `policy` was made with, for the zips that `save` writes
     """
 
-    policy: PlayingPolicy  # type: ignore[assignment]
+    policy: PlayingPolicy
     logger: ReadableLogger
     #: What callbacks have put in place of the config's settings.
     assigned: dict[str, Setting]

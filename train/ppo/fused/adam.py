@@ -9,6 +9,7 @@ from torch.optim import Optimizer
 
 from trevite.common.compute.jit import kernel
 from trevite.common.types import Floats
+from trevite.train.networks.policy import Adam
 from trevite.train.ppo.fused.parameters import FlatArray, FlatParameters
 
 
@@ -27,7 +28,7 @@ class FlatAdam:
         group = optimizer.param_groups[0]
         tensors = self._parameters.tensors
         return (
-            type(optimizer) is torch.optim.Adam
+            type(optimizer) in (Adam, torch.optim.Adam)
             and "step" not in vars(optimizer)  # as a scheduler wraps it
             and not (group["weight_decay"] or group["amsgrad"] or group["maximize"])
             and len(optimizer.param_groups) == 1

@@ -1,129 +1,81 @@
-"""The check, made in every run, that the fused backend follows the gradient of the torch loss.
+"""Whether the torch code that the fused backend stands for is still the code that it was derived from.
 
-A researcher who edits `../loss.py` must see that edit act. So both backends are tried on a made-up
-minibatch that is far off the policy, where clipping and any added KL term or penalty come into play.
+A researcher who edits the loss must see that edit act. No numerical trial can rule an edit out, since a term
+may act in rare positions alone. So the source itself is compared, less its comments, docstrings and types.
 """
 
-import contextlib
-import dataclasses
-from collections.abc import Iterator
-from typing import NamedTuple
+import ast
+import functools
+import hashlib
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator
+from types import FunctionType, ModuleType
 
-import numpy as np
-import torch
+from torch import Tensor
 
-from trevite.common.compute.threads import ThreadPool
-from trevite.common.types import Floats, Masks
-from trevite.train.networks.policy import SeatPolicy
-from trevite.train.ppo.backend import Backend
-from trevite.train.ppo.batches import ABSENT, LossInputs, NetworkInputs, PackedRows, safe_log
-from trevite.train.ppo.hyperparameters import Hyperparameters
+from trevite.train.networks import policy
+from trevite.train.ppo import autograd, loss
 
-CHUNKS = 48
-STEPS = 3
-ROWS = CHUNKS * STEPS
-TOLERANCE = 2e-5  # relative. Rounding in float32 makes about a twentieth of that
-
-
-class Trial(NamedTuple):
-    network_inputs: NetworkInputs
-    loss_inputs: LossInputs
-    minibatch: PackedRows
+#: After an edit, bring the kernels in line with it. `pytest tests/train/test_loss.py` compares the two
+#: backends' gradients, and then gives the new checksum.
+CHECKSUMS = {
+    "train/ppo/loss.py": "826d802bbf68aba7",
+    "train/ppo/autograd.py": "9eb63739628265fa",
+    "train/networks/policy.py": "b0848f1ba1f1e570",
+    "SelfPlayPPO.loss": "9c6603b625da81fc",
+}
+IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
 
 
-def with_every_term(settings: Hyperparameters) -> Hyperparameters:
-    """`settings` with no coefficient at zero, as a schedule or a callback may leave them later."""
-    return dataclasses.replace(
-        settings,
-        clip_range=0.3,
-        clip_range_vf=0.8,
-        ent_coef=0.4,
-        barrier_coef=0.2,
-        vf_coef=0.6,
-        proximal_coef=0.7,
-        magnet_coef=0.5,
-    )
+def edited_source(loss_method: Callable[..., Tensor]) -> str | None:
+    """The name of a source that is not as the fused backend knows it, or None.
 
-
-def agree(
-    fused: Backend, autograd: Backend, policy: SeatPolicy, settings: Hyperparameters, has_magnet: bool
-) -> bool:
-    """Whether they give the same terms, and the same gradient at the last layers. `policy` is left as it was.
-
-    Deeper gradients follow from those, and would jump where rounding takes a ReLU's input across zero.
+    :param loss_method: `SelfPlayPPO.loss`
     """
-    rng = np.random.default_rng(0)
-    trial = _random_trial(policy, has_magnet, rng)
-    with _random_weights(policy, rng):
-        expected_terms, expected_gradients = _results(autograd, policy, settings, trial)
-        terms, gradients = _results(fused, policy, settings, trial)
-    if terms.keys() != expected_terms.keys():
-        return False
-    scale = max(map(abs, terms.values()))
-    terms_agree = all(abs(terms[name] - expected_terms[name]) <= TOLERANCE * scale for name in terms)
-    return terms_agree and all(
-        np.linalg.norm(gradient - expected) <= TOLERANCE * np.linalg.norm(gradient)
-        for gradient, expected in zip(gradients, expected_gradients, strict=True)
-    )
+    for name, checksum in source_checksums(loss_method).items():
+        if checksum != CHECKSUMS[name]:
+            return name
+    # Another function may also have been put in place of one of these, as in a notebook.
+    functions = [loss_method.__globals__["ppo_loss"], *filter(inspect.isroutine, vars(loss).values())]
+    if not all(
+        isinstance(function, FunctionType) and function.__globals__ is vars(loss) for function in functions
+    ):
+        return "a function of train/ppo/loss.py"
+    return None
 
 
-def _results(
-    backend: Backend, policy: SeatPolicy, settings: Hyperparameters, trial: Trial
-) -> tuple[dict[str, float], list[Floats]]:
-    with backend.updating(settings, ThreadPool(1)):
-        terms = backend.backward(*trial)
-    heads = policy.action_net.weight, policy.value_net.weight
-    gradients = [
-        np.zeros(head.shape, np.float32) if head.grad is None else head.grad.numpy().copy() for head in heads
-    ]
-    return terms, gradients
+def source_checksums(loss_method: Callable[..., Tensor]) -> dict[str, str]:
+    """What `CHECKSUMS` would hold for the code as it is."""
+    return dict(zip(CHECKSUMS, map(_checksum, (loss, autograd, policy, loss_method)), strict=True))
 
 
-@contextlib.contextmanager
-def _random_weights(policy: SeatPolicy, rng: np.random.Generator) -> Iterator[None]:
-    """A new policy is nearly uniform and its critic is zero, which would hide many edits."""
-    saved = [(parameter, parameter.detach().clone(), parameter.grad) for parameter in policy.parameters()]
+@functools.cache
+def _checksum(code: ModuleType | FunctionType) -> str:
     try:
-        for parameter in policy.parameters():
-            values = (
-                rng.standard_normal(tuple(parameter.shape), np.float32) * (1.5 / parameter.shape[-1]) ** 0.5
-            )
-            parameter.detach().copy_(torch.from_numpy(values))
-        yield
-    finally:
-        for parameter, weights, gradient in saved:
-            parameter.detach().copy_(weights)
-            parameter.grad = gradient
+        tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
+    except (OSError, SyntaxError):
+        return "unreadable"
+    return hashlib.sha256(" ".join(_words(tree)).encode()).hexdigest()[:16]
 
 
-def _random_trial(policy: SeatPolicy, has_magnet: bool, rng: np.random.Generator) -> Trial:
-    def normal(*shape: int) -> Floats:
-        return rng.standard_normal((ROWS, *shape), np.float32)
+def _words(node: object) -> Iterator[str]:
+    """As `ast.dump`, but the same under every version of Python."""
+    if isinstance(node, ast.JoinedStr) or _is_docstring(node):  # versions parse f-strings differently
+        return
+    if isinstance(node, list):
+        for item in node:
+            yield from _words(item)
+    elif isinstance(node, ast.AST):
+        yield f"{type(node).__name__}("
+        for name, value in ast.iter_fields(node):
+            if name not in IGNORED_FIELDS and value not in (None, []):
+                yield name
+                yield from _words(value)
+        yield ")"
+    else:
+        yield repr(node)
 
-    def log_probs(masks: Masks) -> Floats:
-        odds = np.exp(normal(masks.shape[1])) * masks
-        return safe_log(odds / odds.sum(axis=1, keepdims=True))
 
-    action_count = policy.action_net.out_features
-    actions = rng.integers(action_count, size=ROWS)
-    masks = (rng.random((ROWS, action_count)) < 0.8).astype(np.int8)
-    masks[np.arange(ROWS), actions] = 1
-    network_inputs = NetworkInputs(
-        observations=normal(policy.features_dim),
-        critic_inputs=normal(policy.state_size),
-        memory=np.tanh(normal(policy.memory)),
-    )
-    loss_inputs = LossInputs(
-        masks=masks,
-        actions=actions,
-        old_log_probs=log_probs(masks),
-        advantages=normal() ** 3 / 2,  # with outliers
-        old_values=normal(),
-        returns=2 * normal(),
-        magnet_log_probs=log_probs(masks) if has_magnet else ABSENT,
-    )
-    return Trial(
-        network_inputs,
-        loss_inputs,
-        PackedRows(np.arange(ROWS), [CHUNKS] * STEPS if policy.memory else [ROWS]),
-    )
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

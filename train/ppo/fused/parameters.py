@@ -13,9 +13,9 @@ from trevite.train.ppo.fused.backprop import CACHE_LINE, FlatPerceptron
 
 
 class FlatArray:
-    """A number for each parameter, such as its value or its gradient.
+    """A number for each parameter, such as its value or its gradient. It begins as zeros.
 
-    :param layout: its `flat` is cut up as this is
+    :param flat: the memory to use, if not a new array
     """
 
     def __init__(self, layout: "FlatParameters", flat: Floats | None = None) -> None:
