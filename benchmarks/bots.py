@@ -32,7 +32,9 @@ from trevite.serve.positions import real_positions
 
 HOST = "127.0.0.1"
 SPECS = [Spec.of(game.id, players) for game in games() if game.has_decisions for players in (4, 30)]
-REPEATS, WARM_UP_SECONDS, MEMORY_READINGS = 5, 3, 6
+REPEATS = 5
+WARM_UP_SECONDS = 3
+MEMORY_READINGS = 6
 
 
 def views_of(spec: Spec, count: int) -> list[Json]:
@@ -42,9 +44,11 @@ def views_of(spec: Spec, count: int) -> list[Json]:
 def time_moves(names: list[str]) -> None:
     print(f"CPU milliseconds for one move: the median of {REPEATS} passes over 400 real views")
     for spec in SPECS:
-        views, figures = views_of(spec, 400), []
+        views = views_of(spec, 400)
+        figures = []
         for name in names:
-            agent, passes = agents.load(name), []
+            agent = agents.load(name)
+            passes = []
             agent.move(views[0])
             for _ in range(REPEATS):
                 start = time.process_time()
@@ -74,22 +78,20 @@ def time_modules(name: str) -> None:
     for spec in SPECS:
         with tempfile.TemporaryDirectory() as folder:
             export(open_agent(name), spec, Path(folder), "js")
-            command, views = (
-                ["node", "--input-type=module", "--eval", IN_NODE],
-                json.dumps(views_of(spec, 400)),
-            )
+            command = ["node", "--input-type=module", "--eval", IN_NODE]
+            views = json.dumps(views_of(spec, 400))
             passes = json.loads(subprocess.check_output(command, cwd=folder, input=views, text=True))
             size = Path(folder, "bot.mjs").stat().st_size
         print(f"{spec!s:<30}  {statistics.median(passes):.3f}  bot.mjs is {size / 1000:.0f} kB")
 
 
 @dataclass
-class Tally:
+class Responses:
     seconds: list[float] = field(default_factory=list)  # for each request answered
     errors: int = 0
 
 
-async def client(port: int, requests: list[bytes], until: float, tally: Tally) -> None:
+async def client(port: int, requests: list[bytes], until: float, responses: Responses) -> None:
     """One request at a time on one connection. An HTTP library would cost more CPU than the server does."""
     reader, writer = await asyncio.open_connection(HOST, port)
     for request in itertools.cycle(requests):
@@ -99,20 +101,24 @@ async def client(port: int, requests: list[bytes], until: float, tally: Tally) -
         head = await reader.readuntil(b"\r\n\r\n")
         body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
         if head.startswith(b"HTTP/1.1 200") and "move" in json.loads(body):
-            tally.seconds.append(time.perf_counter() - start)
+            responses.seconds.append(time.perf_counter() - start)
         else:
-            tally.errors += 1
+            responses.errors += 1
     writer.close()
 
 
-async def load(port: int, requests: list[bytes], clients: int, seconds: float) -> Tally:
-    tally, until = Tally(), time.perf_counter() + seconds
-    work = asyncio.gather(*(client(port, requests[each::clients], until, tally) for each in range(clients)))
+async def load(port: int, requests: list[bytes], clients: int, seconds: float) -> Responses:
+    responses = Responses()
+    until = time.perf_counter() + seconds
+    work = asyncio.gather(
+        *(client(port, requests[index::clients], until, responses) for index in range(clients))
+    )
     await asyncio.wait_for(work, seconds + 60)
-    return tally
+    return responses
 
 
 def time_server(name: str, clients: int, seconds: float) -> None:
+    """Start `trevite serve` on a free port, warm it up, and report on it under load."""
     bodies = [json.dumps(view) for spec in SPECS for view in views_of(spec, 250)]
     head = f"POST /v1/move HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\nContent-Length: "
     requests = [f"{head}{len(body)}\r\n\r\n{body}".encode() for body in bodies]
@@ -130,25 +136,30 @@ def time_server(name: str, clients: int, seconds: float) -> None:
 
 
 def report(server: psutil.Process, port: int, requests: list[bytes], clients: int, seconds: float) -> None:
-    memory, loads, tallies = [server.memory_info().rss], [os.getloadavg()[0]], []
-    cpu, start = sum(server.cpu_times()[:2]), time.perf_counter()
+    """Put the server under load, and print its throughput, latency, CPU time and memory."""
+    memory = [server.memory_info().rss]
+    loads = [os.getloadavg()[0]]
+    parts = []
+    cpu_before = sum(server.cpu_times()[:2])
+    start = time.perf_counter()
     for _ in range(MEMORY_READINGS):
-        tallies.append(asyncio.run(load(port, requests, clients, seconds / MEMORY_READINGS)))
+        parts.append(asyncio.run(load(port, requests, clients, seconds / MEMORY_READINGS)))
         memory.append(server.memory_info().rss)
         loads.append(os.getloadavg()[0])
-    cpu, wall = sum(server.cpu_times()[:2]) - cpu, time.perf_counter() - start
-    waits = [wait for tally in tallies for wait in tally.seconds]
-    errors = sum(tally.errors for tally in tallies)
+    cpu = sum(server.cpu_times()[:2]) - cpu_before
+    wall = time.perf_counter() - start
+    waits = [wait for responses in parts for wait in responses.seconds]
+    errors = sum(responses.errors for responses in parts)
     percentiles = statistics.quantiles(waits, n=100)
-    slowest = min(len(tally.seconds) for tally in tallies) * MEMORY_READINGS / seconds
+    slowest = min(len(responses.seconds) for responses in parts) * MEMORY_READINGS / seconds
     print(f"{len(waits):,} answers to {clients} clients in {wall:.0f} s, and {errors} errors")
     print(f"{len(waits) / wall:,.0f} a second; {slowest:,.0f} in the slowest of {MEMORY_READINGS} parts")
     print(f"latency: median {1000 * percentiles[49]:.1f} ms, 99th percentile {1000 * percentiles[98]:.1f} ms")
     print(f"server CPU: {1000 * cpu / len(waits):.2f} ms a request, {cpu / wall:.0%} of a core")
-    print("server memory in MB:", *(f"{each / 1e6:.1f}" for each in memory))
+    print("server memory in MB:", *(f"{size / 1e6:.1f}" for size in memory))
     print(
         f"load average on {os.cpu_count()} cores, this benchmark included:",
-        *(f"{each:.1f}" for each in loads),
+        *(f"{average:.1f}" for average in loads),
     )
 
 

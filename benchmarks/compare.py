@@ -49,7 +49,8 @@ def compare(title, trials, seconds, repeats, unit="decisions"):
     figures = side_by_side(list(trials.values()), seconds, repeats)
     for name, figure in zip(trials, figures, strict=True):
         ratio = "" if figure is figures[0] else f"  ratio {figures[0].median / figure.median:.2f}"
-        median, low, high = (f"{each:,.{2 * (figure.low < 100)}f}" for each in astuple(figure))
+        decimals = 2 if figure.low < 100 else 0
+        median, low, high = (f"{rate:,.{decimals}f}" for rate in astuple(figure))
         print(f"  {name:<34}{median:>12}  ({low} to {high}){ratio}", flush=True)
     return [figure.median for figure in figures]
 
@@ -100,13 +101,14 @@ def two_threads(options):
 
 
 def two_cores(options):
+    """Two threads beside one thread and beside two processes, for training and for evaluation."""
     for game in TRAINED:
         if weights_after(game, threads=1) != weights_after(game, threads=2):
             sys.exit(f"two threads trained other weights than one at {game}")
     for work, unit in SHARED_WORK.items():
-        with contextlib.ExitStack() as held:
+        with contextlib.ExitStack() as stack:
             names = f"{work} on two threads", work, work
-            two, one, other = (held.enter_context(peer_trial(sys.executable, name)) for name in names)
+            two, one, other = (stack.enter_context(peer_trial(sys.executable, name)) for name in names)
             trials = {"two threads": two, "one thread": one, "two processes": at_once(one, other)}
             threads, _, processes = compare(work, trials, options.seconds, options.repeats, unit)
         serial = max(0, processes / threads - 1)  # Amdahl's law, on two cores that are as good as these
@@ -115,6 +117,7 @@ def two_cores(options):
 
 
 def weights_after(game, threads):
+    """A hash of the weights after a short run, to compare between numbers of threads."""
     from trevite.train import train
 
     changes = {"steps": 200_000, "threads": threads, "evaluation.against": [], "evaluation.points": 0}
@@ -123,25 +126,28 @@ def weights_after(game, threads):
 
 
 def short_of_cores(options):
+    """The default number of threads beside one thread, on a busy machine and on a single CPU."""
     for (work, unit), limit in itertools.product(SHARED_WORK.items(), [busy_machine, one_cpu]):
         with (
             limit(),
-            peer_trial(sys.executable, f"{work} by default") as usual,
+            peer_trial(sys.executable, f"{work} by default") as by_default,
             peer_trial(sys.executable, work) as one,
         ):
-            trials = {"the default": usual, "one thread": one}
+            trials = {"the default": by_default, "one thread": one}
             compare(
                 f"{work}, {limit.__name__.replace('_', ' ')}", trials, options.seconds, options.repeats, unit
             )
 
 
 def training(options):
+    """Training on one thread, beside stock MaskablePPO and the limit that matrix products alone set."""
     from trevite.train.config import load_config
 
     left, right = np.ones((2, 512, 512), np.float32)
 
     def products(seconds):
-        count, start = 0, time.perf_counter()
+        count = 0
+        start = time.perf_counter()
         while (spent := time.perf_counter() - start) < seconds:
             count += len(left @ right) ** 3
         return count / spent
@@ -149,17 +155,18 @@ def training(options):
     for game in TRAINED:
         work = multiply_adds(load_config(game))
         with (
-            peer_trial(sys.executable, f"train {game}") as own,
+            peer_trial(sys.executable, f"train {game}") as trevite,
             peer_trial(sys.executable, f"MaskablePPO {game}") as stock,
         ):
-            trials = {"trevite": own, "stock MaskablePPO": stock}
+            trials = {"trevite": trevite, "stock MaskablePPO": stock}
             trials[f"BLAS, {work:,} multiply-adds each"] = lambda seconds, work=work: products(seconds) / work
             compare(f"train {game}, one thread", trials, options.seconds, options.repeats)
 
 
 def multiply_adds(config):
     """Of a decision: each perceptron goes forward for the rollout, and there and back in each epoch."""
-    hidden, total = config.network.hidden, 0
+    hidden = config.network.hidden
+    total = 0
     critic_reads = len(config.critic_input[1]) or config.input_size
     for widths in [config.input_size, *hidden, len(config.spec.moves)], [critic_reads, *hidden, 1]:
         layers = [inputs * outputs for inputs, outputs in itertools.pairwise(widths)]
@@ -168,6 +175,7 @@ def multiply_adds(config):
 
 
 def games_played(players, threads):
+    """The state of a batch after 200 steps, to compare between numbers of threads."""
     batch = envs.Batch(STOP.id, TABLES, players, threads=threads)
     batch.reset()
     for step in range(200):
@@ -184,16 +192,19 @@ def rollouts(options):
 def rollout_trial(game):
     """Plays every copy of a game's first view to the end. Choosing the random moves is not timed."""
     copies = TABLES if game.simultaneous else COPIES  # a game of Manaccia is far longer
-    first, rng = envs.Batch(game.id, 1), np.random.default_rng(0)
+    first = envs.Batch(game.id, 1)
+    rng = np.random.default_rng(0)
     first.reset()
     view = first.view(0, first.seats[0, 0])
 
     def trial(_):
         start = time.perf_counter()
         batch = envs.Batch.from_views([view], copies)
-        decisions, spent = 0, time.perf_counter() - start
+        decisions = 0
+        spent = time.perf_counter() - start
         while not batch.finished:
-            live, actions = batch.seats >= 0, np.zeros_like(batch.seats)
+            live = batch.seats >= 0
+            actions = np.zeros_like(batch.seats)
             masks = batch.masks[live]
             decisions += int((masks.sum(axis=1) >= min_choices(game)).sum())
             actions[live] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
@@ -218,26 +229,28 @@ def against_aec(options):
 def against_cart_pole(options):
     with peer_trial(sys.executable, "CartPole") as pole:
         for game in games():
-            for opponents in ["expert", "pretrained"][: 1 + (game.name in TRAINED)]:
+            for opponents in ["expert", "pretrained"] if game.name in TRAINED else ["expert"]:
                 work = f"gym_env {game.name} against {opponents}"
-                with peer_trial(sys.executable, work) as own:
-                    trials = {"gym_env": own, "CartPole": pole}
+                with peer_trial(sys.executable, work) as gym_env:
+                    trials = {"gym_env": gym_env, "CartPole": pole}
                     compare(work, trials, options.seconds, options.repeats, "steps")
 
 
 def against_recurrent_ppo(options):
-    with contextlib.ExitStack() as held:
+    with contextlib.ExitStack() as stack:
         names = "train a GRU", "RecurrentPPO", "RecurrentPPO, one shared LSTM"
         peers = {name: (sys.executable, name) for name in names}
         peers |= {"the other trevite": (options.release, "train a GRU")} if options.release else {}
-        trials = {name: held.enter_context(peer_trial(*peer)) for name, peer in peers.items()}
+        trials = {name: stack.enter_context(peer_trial(*peer)) for name, peer in peers.items()}
         compare("Recurrent training at Manaccia, by CPU time", trials, options.seconds, options.repeats)
 
 
 def against_release(options):
     for work, unit in RELEASE_WORK.items():
-        with peer_trial(sys.executable, work) as own, peer_trial(options.release, work) as other:
-            compare(work, {"this trevite": own, "the other": other}, options.seconds, options.repeats, unit)
+        with peer_trial(sys.executable, work) as current, peer_trial(options.release, work) as other:
+            compare(
+                work, {"this trevite": current, "the other": other}, options.seconds, options.repeats, unit
+            )
 
 
 def evaluation(options):
@@ -250,24 +263,26 @@ def start_up(options):
 
 
 def scaling(_):
+    """How the time and the peak memory of a whole command grow with ten times the work."""
     print("\nTen times the work, in one run each", flush=True)
     jobs = {
         "eval casual --game stop --against expert --json --games {size}": 1_000_000,
         "train stop --json --set evaluation.against=[] --set steps={size} --out {out}": 500_000,
     }
     for job, size in jobs.items():
-        with tempfile.TemporaryDirectory() as folder:
-            (short, less), (long, more) = (
-                run_trevite([word.format(size=each, out=f"{folder}/{each}") for word in job.split()])
-                for each in (size, 10 * size)
-            )
-        times = f"{short:.1f} to {long:.1f} s, ratio {long / short:.2f}"
-        print(
-            f"  {job.split()[0]} from {size:,}: {times}; {less:.0f} to {more:.0f} MB, ratio {more / less:.2f}"
-        )
+        small = run_at_size(job, size)
+        large = run_at_size(job, 10 * size)
+        times = f"{small.seconds:.1f} to {large.seconds:.1f} s, ratio {large.seconds / small.seconds:.2f}"
+        memory = f"{small.peak_mb:.0f} to {large.peak_mb:.0f} MB, ratio {large.peak_mb / small.peak_mb:.2f}"
+        print(f"  {job.split()[0]} from {size:,}: {times}; {memory}")
 
 
-USUAL = {
+def run_at_size(job, size):
+    with tempfile.TemporaryDirectory() as folder:
+        return run_trevite([word.format(size=size, out=f"{folder}/{size}") for word in job.split()])
+
+
+DEFAULT_GROUPS = {
     "c": against_c,
     "pgx": against_pgx,
     "threads": two_threads,
@@ -280,10 +295,11 @@ USUAL = {
     "eval": evaluation,
     "start": start_up,
 }
-GROUPS = USUAL | {"busy": short_of_cores, "scaling": scaling, "release": against_release}
+GROUPS = DEFAULT_GROUPS | {"busy": short_of_cores, "scaling": scaling, "release": against_release}
 
 
 def main():
+    """Run the groups of benchmarks that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all but the last three"
@@ -300,7 +316,7 @@ def main():
     if options.seconds <= 0 or options.repeats < 1:
         parser.error("--seconds and --repeats must be above 0")
     print("Medians, with ranges. A ratio is the first line over that line. The peers play other games.")
-    for group in options.groups or USUAL:
+    for group in options.groups or DEFAULT_GROUPS:
         GROUPS[group](options)
 
 

@@ -28,7 +28,9 @@ COLUMNS = "none", "GRU", "LSTM", "attention", "tape", "ceiling"
 
 
 def measured(task, column, seed):
-    config, (size, ceiling) = load_config(task), TASKS[task]
+    """Train the memory that `column` names, and return its evaluation against `expert`."""
+    config = load_config(task)
+    size, ceiling = TASKS[task]
     if column == "ceiling":
         table = {"game": config.game, "players": config.players, "rules": config.rules, "seed": seed}
         return arena.evaluate(
@@ -46,25 +48,29 @@ def measured(task, column, seed):
     if column != "tape":
         changes |= {"network.tape": None, "network.memory": size * (column == "GRU")}
         changes |= {"ppo.unroll": min(size, config.ppo.unroll)}
-    own = {
+    custom_memories = {
         "LSTM": {"memory_class": EXAMPLES["Lstm"], "memory_kwargs": {"size": size}},
         "attention": {"memory_class": EXAMPLES["Attention"], "memory_kwargs": {"window": size}},
     }
     with tempfile.TemporaryDirectory() as folder:
-        return train(task, folder, overrides=changes, progress=False, policy_kwargs=own.get(column)).results[
-            "expert"
-        ]
+        run = train(
+            task, folder, overrides=changes, progress=False, policy_kwargs=custom_memories.get(column)
+        )
+        return run.results["expert"]
 
 
-def cell(task, column, seed, out):
+def cell(task, column, seed, results_folder):
+    """The text of one cell, which is measured only if it is not yet stored."""
     if column == "tape" and not load_config(task).network.tape:
         return ""
-    path = out / f"{task}-{column}-{seed}.json"
+    path = results_folder / f"{task}-{column}-{seed}.json"
     if not path.exists():
-        start, result = time.process_time(), measured(task, column, seed)
+        start = time.process_time()
+        result = measured(task, column, seed)
         path.write_text(json.dumps([result.win_rate, *result.ci95, time.process_time() - start]))
     rate, low, high, seconds = json.loads(path.read_text())
-    digits, took = 3 + (high - low < 0.002), "" if column == "ceiling" else f", {seconds:.0f} s"
+    digits = 4 if high - low < 0.002 else 3
+    took = "" if column == "ceiling" else f", {seconds:.0f} s"
     return f"{rate:.{digits}f} ± {max(high - rate, rate - low):.{digits}f}{took}"
 
 

@@ -1,7 +1,7 @@
 """An exact best response at Le Her, here and in OpenSpiel, in CPU seconds: `python benchmarks/openspiel.py`.
 
 The bridged game runs through Python, so OpenSpiel's C++ best response is also timed on its own Leduc poker.
-All reply to uniform play, in both seats. Nodes are those of OpenSpiel's tree, which ours holds in fewer.
+All respond to uniform play, in both seats. Nodes are those of OpenSpiel's tree, which ours holds in fewer.
 """
 
 import statistics
@@ -37,7 +37,8 @@ def from_scratch(agent):
 
 
 def seconds(work):
-    calls, start = 0, time.process_time()
+    calls = 0
+    start = time.process_time()
     while (spent := time.process_time() - start) < 0.2 or not calls:
         work()
         calls += 1
@@ -45,7 +46,9 @@ def seconds(work):
 
 
 def main():
-    le_her, leduc = envs.openspiel_game("stop", 2, **LE_HER), pyspiel.load_game("leduc_poker")
+    """Time the four best responses in rotation, and print their table."""
+    le_her = envs.openspiel_game("stop", 2, **LE_HER)
+    leduc = pyspiel.load_game("leduc_poker")
     agent = agents.load("random", game="stop", players=2, rules=LE_HER)
     trials = {
         "trevite, Le Her": (le_her, lambda: 2 * exact.exploit(agent).gain),
@@ -54,15 +57,17 @@ def main():
         "OpenSpiel, its own Leduc poker": (leduc, in_openspiel(leduc)),
     }
     sizes = {str(game): nodes(game.new_initial_state()) for game in (le_her, leduc)}
-    found = {name: work() for name, (_, work) in trials.items()}
+    exploitabilities = {name: work() for name, (_, work) in trials.items()}
     rounds = [[seconds(work) for _, work in trials.values()] for _ in range(ROUNDS)]
     print("| best response | exploitability | nodes | ms | nodes a second |\n|---|---|---|---|---|")
     for (name, (game, _)), times in zip(trials.items(), zip(*rounds, strict=True), strict=True):
-        size, spent = sizes[str(game)], statistics.median(times)
-        print(f"| {name} | {found[name]:.9f} | {size:,} | {1000 * spent:,.1f} | {size / spent:,.0f} |")
+        size = sizes[str(game)]
+        spent = statistics.median(times)
+        speed = f"{1000 * spent:,.1f} | {size / spent:,.0f}"
+        print(f"| {name} | {exploitabilities[name]:.9f} | {size:,} | {speed} |")
     for ours, name in enumerate([*trials][:2]):
         low, middle, high = statistics.quantiles(
-            [each[2] / each[ours] for each in rounds], method="inclusive"
+            [times[2] / times[ours] for times in rounds], method="inclusive"
         )
         print(f"{name}: {middle:,.0f} times as fast as OpenSpiel there (quartiles {low:,.0f} to {high:,.0f})")
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from trevite.common.compute.threads import default_threads
 
@@ -25,6 +26,11 @@ sys.exit(status)
 """
 
 
+class Usage(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
 def build_baseline(folder):
     program = Path(folder, "stop_baseline")
     compiler = os.environ.get("CC", "cc")
@@ -38,7 +44,7 @@ def baseline_trial(program, players, tables, observation_length, copies=1):
 
     def trial(_):
         running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(copies)]
-        return sum(float(each.communicate()[0]) for each in running)
+        return sum(float(process.communicate()[0]) for process in running)
 
     return trial
 
@@ -46,9 +52,9 @@ def baseline_trial(program, players, tables, observation_length, copies=1):
 @contextlib.contextmanager
 def peer_trial(python, name):
     """The peer stays loaded, and idle, between its turns."""
-    command, pipe = [python, HERE / "peers.py", name], subprocess.PIPE
+    command = [python, HERE / "peers.py", name]
     with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, text=True, env=os.environ | PEER_SETTINGS
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | PEER_SETTINGS
     ) as peer:
 
         def trial(seconds):
@@ -63,7 +69,7 @@ def at_once(*trials):
 
     def trial(seconds):
         with ThreadPoolExecutor(len(trials)) as pool:
-            return sum(pool.map(lambda each: each(seconds), trials))
+            return sum(pool.map(lambda peer: peer(seconds), trials))
 
     return trial
 
@@ -98,8 +104,8 @@ def run_trevite(arguments):
     if launched.returncode:
         sys.exit(f"trevite {' '.join(arguments)} failed:\n{launched.stderr}")
     seconds, peak = map(float, launched.stdout.split())
-    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return Usage(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def command_trial(arguments):
-    return lambda _: run_trevite(arguments.split())[0]
+    return lambda _: run_trevite(arguments.split()).seconds

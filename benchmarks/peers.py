@@ -25,6 +25,7 @@ Timed = namedtuple("Timed", "count seconds")
 
 
 def pettingzoo_leduc():
+    """A game of Leduc hold'em with random moves, in PettingZoo's AEC loop."""
     import pettingzoo
 
     env = pettingzoo.make("aec", LEDUC)
@@ -46,6 +47,7 @@ def pettingzoo_leduc():
 
 
 def rlcard_leduc():
+    """A game of Leduc hold'em with random moves, in RLCard's own loop."""
     import rlcard
 
     env = rlcard.make("leduc-holdem", {"seed": 0})
@@ -138,7 +140,8 @@ def maskable_ppo(game):
     from trevite.train.config import load_config
 
     config = load_config(game)
-    tables, ppo = config.table_count, config.ppo
+    tables = config.table_count
+    ppo = config.ppo
     model = MaskablePPO(
         "MlpPolicy",
         envs.sb3_env(game, tables, config.spec.players),
@@ -266,16 +269,19 @@ for game in "stop", "giardino_fiorito", "salta_cavallo", "manaccia":
 
 
 def main():
-    answers, sys.stdout = sys.stdout, sys.stderr  # some peers print as they load
+    answers = sys.stdout
+    sys.stdout = sys.stderr  # some peers print as they load
     random.seed(0)
     play = PEERS[sys.argv[1]]()
     play()
     for line in sys.stdin:
         count = spent = 0
         while not count or spent < float(line):
-            start, done = time.perf_counter(), play()
+            start = time.perf_counter()
+            done = play()
             done = done if isinstance(done, Timed) else Timed(done, time.perf_counter() - start)
-            count, spent = count + done.count, spent + done.seconds
+            count += done.count
+            spent += done.seconds
         print(count / spent, file=answers, flush=True)
 
 

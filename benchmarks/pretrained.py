@@ -15,6 +15,7 @@ MOVES = {
 
 
 def main():
+    """Print a row for each number of players, with a column for each set of rules."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("game", choices=MOVES)
     parser.add_argument("players", type=int, nargs="+")

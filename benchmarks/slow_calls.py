@@ -9,6 +9,7 @@ from trevite import agents, arena
 
 
 def main() -> None:
+    """Play the same games with one call at a time and with many, and compare the times."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--game", default="stop")
     parser.add_argument("--players", type=int, default=3)
@@ -16,7 +17,8 @@ def main() -> None:
     parser.add_argument("--concurrency", type=int, default=16)
     parser.add_argument("--ms", type=float, default=50, help="that each reply takes")
     options = parser.parse_args()
-    table, replies = {"game": options.game, "players": options.players}, []
+    table = {"game": options.game, "players": options.players}
+    replies = []
 
     def ask(prompt: str) -> str:
         time.sleep(options.ms / 1000)
@@ -25,7 +27,8 @@ def main() -> None:
         return reply
 
     arena.evaluate(agents.TextAgent(ask), **table, games=1)  # compiles
-    results, seconds = [], []
+    results = []
+    seconds = []
     for concurrency in 1, options.concurrency:
         replies.clear()
         start = time.perf_counter()

@@ -19,15 +19,16 @@ seeds: {seeds}
 
 def run(sweep: Path, workers: int) -> tuple[float, list[dict[str, str]]]:
     """The seconds that the command took, and its trials."""
-    out = sweep.parent / f"on-{workers}"
-    command = [sys.executable, "-m", "trevite", "sweep", str(sweep), "--out", str(out)]
+    folder = sweep.parent / f"on-{workers}"
+    command = [sys.executable, "-m", "trevite", "sweep", str(sweep), "--out", str(folder)]
     started = time.perf_counter()
     subprocess.run([*command, "--workers", str(workers)], check=True, stdout=subprocess.DEVNULL)
     seconds = time.perf_counter() - started
-    return seconds, list(csv.DictReader((out / "trials.csv").read_text("utf-8").splitlines()))
+    return seconds, list(csv.DictReader((folder / "trials.csv").read_text("utf-8").splitlines()))
 
 
 def main() -> None:
+    """Print what a second worker gains, and check that it changes no result."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10_000_000, help="decisions in each trial")
     parser.add_argument("--seeds", type=int, default=4)
@@ -38,8 +39,8 @@ def main() -> None:
         runs = {workers: run(sweep, workers) for workers in (1, 2)}
     training = {}
     for workers, (seconds, trials) in runs.items():
-        each = [float(trial["decisions"]) / float(trial["decisions_per_second"]) for trial in trials]
-        training[workers] = sum(each) / workers
+        trial_seconds = [float(trial["decisions"]) / float(trial["decisions_per_second"]) for trial in trials]
+        training[workers] = sum(trial_seconds) / workers
         print(f"{workers} worker(s): {seconds:.1f} s in all; a worker trained for {training[workers]:.1f} s")
     print(f"Speed-up of the whole command: {runs[1][0] / runs[2][0]:.2f}")
     print(f"Speed-up of the training alone, which longer sweeps approach: {training[1] / training[2]:.2f}")

@@ -17,7 +17,10 @@ from trevite.common.types import Json
 from trevite.serve.table.app import table_app
 from trevite.serve.table.menu import Menu
 
-BEAT_MS, GAP_MS, DOUBLE_PRESS_MS = 850, 120, 400  # as in the page's controls.js and reflex.js
+# As in the page's controls.js and reflex.js.
+BEAT_MS = 850
+GAP_MS = 120
+DOUBLE_PRESS_MS = 400
 
 
 class Played(NamedTuple):
@@ -27,8 +30,12 @@ class Played(NamedTuple):
 
 
 def play(client: TestClient, rng: random.Random, false_slaps: float, order: Json) -> Played:
+    """Play one game as the person, adding up the time that the page would take."""
     table = "/api/tables/" + client.post("/api/tables", json={"game": "manaccia", **order}).json()["key"]
-    update, ms, ms_in, slap_ms = client.post(f"{table}/advance").json(), 0.0, 0.0, None
+    update = client.post(f"{table}/advance").json()
+    ms = 0.0
+    ms_in = 0.0
+    slap_ms = None
     while True:
         watched = sum(BEAT_MS * scene["beats"] for scene in update["scenes"])
         ms_in += sum(BEAT_MS * scene["beats"] for scene in update["scenes"] if scene["places"][0]["playing"])
@@ -44,8 +51,9 @@ def play(client: TestClient, rng: random.Random, false_slaps: float, order: Json
         middle = update["prompt"]["scene"]["middle"]
         slaps = middle["card"][:-1] == middle["heading"] or rng.random() < false_slaps
         slap_ms = rng.uniform(450, 550) if slaps else None
-        card = gap + (slap_ms or update["prompt"]["window_ms"])
-        ms, ms_in = ms + card, ms_in + card
+        card_ms = gap + (slap_ms or update["prompt"]["window_ms"])
+        ms += card_ms
+        ms_in += card_ms
         update = client.post(f"{table}/answer", json={"slap_ms": slap_ms}).json()
 
 

@@ -23,7 +23,9 @@ CANDIDATES = np.linspace(1.0, 2.2, 7)
 @numba.njit
 def play_out(records: Records, thresholds: Any) -> tuple[int, int]:
     """The loser of a dealt game, and its steps."""
-    table, actions, steps = records[0], np.zeros(len(thresholds), np.int64), 0
+    table = records[0]
+    actions = np.zeros(len(thresholds), np.int64)
+    steps = 0
     while not table.over:
         for seat in range(table.players):
             actions[seat] = table.evidence[seat] > thresholds[seat]
@@ -34,7 +36,8 @@ def play_out(records: Records, thresholds: Any) -> tuple[int, int]:
 
 def play(thresholds: Any, games: int, seed: int) -> tuple[Any, Any]:
     """The loser and the steps of each game, with one threshold for each seat."""
-    spec, results = Spec.of("manaccia", len(thresholds)), []
+    spec = Spec.of("manaccia", len(thresholds))
+    results = []
     for game in range(games):
         records = spec.blank(seats=spec.game.most_players)
         spec.kernels.prepare(records, np.uint64(seed), game)
@@ -67,6 +70,7 @@ def tune(players: int, games: int, seed: int) -> tuple[float, float]:
 
 
 def main() -> None:
+    """Print the tuned threshold for each number of players."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--players", type=int, nargs="+", default=[2, 4, 10, 30], help="even sizes")
     parser.add_argument(

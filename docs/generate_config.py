@@ -7,7 +7,8 @@ from typing import Any
 from trevite.train.config.settings import Config
 
 ROOT = Path(__file__).parents[1]
-SCHEMA, PAGE = ROOT / "configs/config.schema.json", ROOT / "docs/config.md"
+SCHEMA = ROOT / "configs/config.schema.json"
+PAGE = ROOT / "docs/config.md"
 OPENING = """\
 # Config reference
 
@@ -44,6 +45,7 @@ PLAIN = {"integer": "whole number", "string": "text", "boolean": "true or false"
 
 
 def values(field: dict[str, Any]) -> str:
+    """The values that a field of the JSON Schema accepts, in words."""
     if "anyOf" in field:
         kinds = [values(kind) for kind in field["anyOf"] if kind.get("type") != "null"]
         return "schedule" if "schedule" in kinds else ", or ".join(kinds)
@@ -67,6 +69,7 @@ def table(fields: dict[str, Any]) -> str:
 
 
 def files() -> dict[Path, str]:
+    """The text that each generated file should have."""
     schema = Config.model_json_schema()
     top = schema["properties"]
     sections = {key: field["$ref"].rpartition("/")[2] for key, field in top.items() if "$ref" in field}

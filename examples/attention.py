@@ -12,6 +12,8 @@ from trevite.train import train
 
 
 class SlotAttention(BaseFeaturesExtractor):
+    """An SB3 features extractor, in which the observation's head attends to the players' slots."""
+
     def __init__(self, observation_space, width=32):
         super().__init__(observation_space, features_dim=2 * width)
         slots = (observation_space.shape[0] - HEAD) // SLOT

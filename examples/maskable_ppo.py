@@ -16,6 +16,6 @@ model.learn(3072)
 episodes = 10_000
 tables = VecMonitor(envs.sb3_env("stop", num_envs=250, **table))
 tables.seed(1)
-payoff, spread = evaluate_policy(model, tables, episodes)
-margin = 1.96 * spread / episodes**0.5
+payoff, payoff_std = evaluate_policy(model, tables, episodes)
+margin = 1.96 * payoff_std / episodes**0.5
 print(f"mean payoff {payoff:+.3f}, 95% interval {payoff - margin:+.3f} to {payoff + margin:+.3f}")

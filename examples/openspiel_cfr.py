@@ -17,24 +17,26 @@ LE_HER = {"lives": 1, "ranks": 13, "ties": "first_loses"}
 
 
 class Trained(agents.Agent):
-    """Plays the stored policy, averaged over the information states that are observed alike."""
+    """Plays the stored policy, averaged over the information states that are observed identically."""
 
     def probabilities(self, observations, masks):
         with np.load("le_her.npz") as stored:
-            alike = (observations[:, None] == stored["observations"]).all(axis=2)
-            return alike @ stored["probabilities"] / alike.sum(axis=1, keepdims=True)
+            matches = (observations[:, None] == stored["observations"]).all(axis=2)  # (rows, states)
+            return matches @ stored["probabilities"] / matches.sum(axis=1, keepdims=True)
 
 
 if __name__ == "__main__":
     game = envs.openspiel_game("stop", players=2, **LE_HER)
     solver = pyspiel.CFRPlusSolver(game)
-    for _ in range(int(sys.argv[1]) if sys.argv[1:] else 30):
+    iterations = int(sys.argv[1]) if len(sys.argv) > 1 else 30
+    for _ in range(iterations):
         solver.evaluate_and_update_policy()
 
-    policy, states = solver.average_policy(), TabularPolicy(game).states
+    policy = solver.average_policy()
+    states = TabularPolicy(game).states
     probabilities = [[policy.action_probabilities(state)[action] for action in (0, 1)] for state in states]
     observations = np.array([state.observation_tensor() for state in states], np.float32)
     np.savez("le_her.npz", observations=observations, probabilities=probabilities)
 
     gain = exact.exploit(agents.load(Trained(), game="stop", players=2, rules=LE_HER)).gain
-    print(f"A best reply gains {100 * gain:.4f} points of win rate")
+    print(f"A best response gains {100 * gain:.4f} percentage points of win rate")

@@ -20,14 +20,24 @@ class Rollouts(agents.Player):
 
     def payoff(self, batch, move, policy):
         """The mean payoff of `move`. Each move meets the same guesses, which makes the comparison sharper."""
-        total, first = 0.0, batch.seats == self.seat
+        actions = self.sample_actions(batch, policy)
+        actions[batch.seats == self.seat] = move
+        batch.step(actions)
+        total = batch.rewards[:, self.seat].sum()
         while not batch.finished:
-            moving, actions = batch.seats >= 0, np.zeros_like(batch.seats)
-            reached = policy.probabilities(batch.observations[moving], batch.masks[moving]).cumsum(axis=1)
-            actions[moving] = (reached[:, :-1] <= self.rng.random((len(reached), 1))).sum(axis=1)
-            batch.step(np.where(first, move, actions))
-            total, first = total + batch.rewards[:, self.seat].sum(), False
+            batch.step(self.sample_actions(batch, policy))
+            total += batch.rewards[:, self.seat].sum()
         return total / batch.tables
+
+    def sample_actions(self, batch, policy):
+        """An action from `policy` for each seat that is to move, as (tables, movers)."""
+        moving = batch.seats >= 0
+        probabilities = policy.probabilities(batch.observations[moving], batch.masks[moving])
+        cumulative = probabilities.cumsum(axis=1)
+        uniform = self.rng.random((len(cumulative), 1))
+        actions = np.zeros_like(batch.seats)
+        actions[moving] = (cumulative[:, :-1] <= uniform).sum(axis=1)
+        return actions
 
 
 if __name__ == "__main__":

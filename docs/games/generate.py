@@ -52,13 +52,9 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def keys(described: list[Json]) -> str:
     def default(key: Json) -> str:
-        return (
-            "required"
-            if key["required"]
-            else ""
-            if key["default"] is None
-            else f"`{json.dumps(key['default'])}`"
-        )
+        if key["required"]:
+            return "required"
+        return "" if key["default"] is None else f"`{json.dumps(key['default'])}`"
 
     rows = (
         [f"`{key['name']}`", key["values"], default(key), key["meaning"] or MEANINGS[key["name"]]]
@@ -69,12 +65,18 @@ def keys(described: list[Json]) -> str:
 
 def features(described: list[Json], first_column: str) -> str:
     def span(feature: Json) -> str:
-        first, last = feature["offset"], feature["offset"] + feature["size"] - 1
+        first = feature["offset"]
+        last = feature["offset"] + feature["size"] - 1
         return f"{first}-{last}" if last > first else str(first)
 
     rows = (
-        [span(each), f"`{each['name']}`", f"{each['low']:g} to {each['high']:g}", each["meaning"]]
-        for each in described
+        [
+            span(feature),
+            f"`{feature['name']}`",
+            f"{feature['low']:g} to {feature['high']:g}",
+            feature["meaning"],
+        ]
+        for feature in described
     )
     return table([first_column, "name", "bounds", "meaning"], rows)
 
@@ -99,34 +101,40 @@ def further(title: str, use: str, layout: Json | None, summary: Json) -> list[st
     head, slot = (sum(feature["size"] for feature in layout[part]) for part in ("head", "slot"))
     parts = [f"## {title}", f"{use}: {head} + {slot} * `slots` values, with slot k at {head} + {slot} * k."]
     for part, column in ("head", "index"), ("slot", "offset"):
-        own = [feature for feature in layout[part] if feature not in summary[part]]
-        shared = [f"`{feature['name']}`" for feature in layout[part] if feature not in own]
+        added = [feature for feature in layout[part] if feature not in summary[part]]
+        shared = [f"`{feature['name']}`" for feature in layout[part] if feature not in added]
         name = "The head" if part == "head" else "A slot"
         if len(shared) == len(summary[part]):
-            parts.append(f"{name} is as in the observation{', and then:' if own else '.'}")
+            parts.append(f"{name} is as in the observation{', and then:' if added else '.'}")
         else:
             parts.append(
                 f"{name} has {f'{listed(shared)} as in the observation, and:' if shared else 'these:'}"
             )
-        parts += [features(own, column)] if own else []
+        if added:
+            parts.append(features(added, column))
     return parts
 
 
 def house_rules(game: Game) -> list[str]:
     """The rules that a variant may replace, and the imports with which to write them again."""
     module = inspect.getmodule(game.step)
-    own = [each for each in vars(module).values() if inspect.getmodule(each) is module and callable(each)]
-    used = {name for each in own for name in names_in(each.__code__) if name in vars(module)}
-    used -= {"np", *(each.__name__ for each in own)}
-    constants, imports = inspect.getmodule(game.table), []
+    namespace = vars(module)
+    rules = [value for value in namespace.values() if inspect.getmodule(value) is module and callable(value)]
+    used = {name for rule in rules for name in names_in(rule.__code__) if name in namespace}
+    used -= {"np", *(rule.__name__ for rule in rules)}
+    constants = inspect.getmodule(game.table)
+    imports = []
     for source, names in (engine, engine.__all__), (lives, lives.__all__), (constants, vars(constants)):
-        found = sorted(name for name in used if name in names and vars(source)[name] is vars(module)[name])
-        used -= {*found}
-        imports += [[f"`{source.__name__}`", ", ".join(f"`{name}`" for name in found)]] if found else []
+        imported = sorted(name for name in used if name in names and vars(source)[name] is namespace[name])
+        used -= set(imported)
+        if imported:
+            imports.append([f"`{source.__name__}`", ", ".join(f"`{name}`" for name in imported)])
     assert not used, f"the rules of {game.title} use {used}, which no public module exports"
+    if game.allowed not in rules:
+        rules.append(game.allowed)
     rows = (
-        [f"`{each.__name__}({', '.join(inspect.signature(each).parameters)})`", inspect.getdoc(each)]
-        for each in [*own, *[game.allowed] * (game.allowed not in own)]
+        [f"`{rule.__name__}({', '.join(inspect.signature(rule).parameters)})`", inspect.getdoc(rule)]
+        for rule in rules
     )
     return [
         "## Replaceable rules",
@@ -139,7 +147,10 @@ def house_rules(game: Game) -> list[str]:
 
 
 def reference(game: Game) -> str:
-    described, head, slot = describe(game), game.layout.head_size, game.layout.slot_size
+    """The generated part of a game's page, in the order that all the pages share."""
+    described = describe(game)
+    head = game.layout.head_size
+    slot = game.layout.slot_size
     summary = described["observation"]
     parts = [
         "## Options",
@@ -190,7 +201,7 @@ def draw_pictures() -> None:
 
 
 if __name__ == "__main__":
-    for each in games():
-        (FOLDER / f"{each.name}.md").write_text(page(each), encoding="utf-8")
+    for game in games():
+        (FOLDER / f"{game.name}.md").write_text(page(game), encoding="utf-8")
     if "--pictures" in sys.argv:
         draw_pictures()
