@@ -143,6 +143,7 @@ class Evaluation:
         return "\n".join(lines)
 
     def _remarks(self) -> Iterator[str]:
+        """The sentences that a reader needs beside this result, in order to read it rightly."""
         game = self.spec.game
         if self.games_needed and not self.paired and not game.simultaneous:
             yield "Where the agents mostly move alike, --paired needs far fewer."

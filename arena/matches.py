@@ -77,13 +77,13 @@ def play_games(
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
     thread_pool = ThreadPool(threads)
-    compiled = _is_worth_compiling(spec, games, control_variate) and watch is None and can_compile(agents)
+    compiled = _compiling_pays(spec, games, control_variate) and watch is None and can_compile(agents)
     if tables is None:
         tables = _default_tables(spec, agents, games, compiled, thread_pool)
     else:
         tables = whole_number("tables", tables, 1, MAX_TABLES)
     required = needs(agents, spec)
-    required["bytes_each"] += TALLY_BYTES * spec.players
+    required["extra_bytes_per_table"] += TALLY_BYTES * spec.players
     batch = Tables([spec.observed("summary")], min(tables, games), seed, games=first_game + games, **required)
 
     def checked_line_up(_: Integers, game_indices: Integers) -> Integers:
@@ -118,7 +118,7 @@ def play_around(
         yield finished._replace(shares=finished.shares[np.arange(len(seats)), seats])
 
 
-def _is_worth_compiling(spec: Spec, games: int, control_variate: bool) -> bool:
+def _compiling_pays(spec: Spec, games: int, control_variate: bool) -> bool:
     length = games * (SIMULTANEOUS_GAME if spec.game.simultaneous else 1)
     if control_variate:  # the caller compares line-ups on these deals, and each would need a loop of its own
         return length >= 2.5 * MIN_GAMES_TO_COMPILE

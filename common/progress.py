@@ -100,6 +100,7 @@ class _Reporter:
             say(f"{self._description()}: {task.amount()}")
 
     def _draw_bar(self) -> None:
+        """Show the innermost task on the terminal's progress bar, which is started at first use."""
         if self._bar is None:
             self._bar = _new_bar()
             self._bar.start()

@@ -63,6 +63,7 @@ def _salta_cavallo(game: Game, table: Any, view: Any, rng: Generator) -> None:
 
 
 def _manaccia(game: Game, table: Any, view: Any, rng: Generator) -> None:
+    """Deal what a view of Manaccia hides, the cards and the others' glimpses, as format 1 drew them."""
     rng.shuffle(table.deck[: table.cards])
     table.under[: table.cards] = np.arange(1, table.cards + 1)
     table.pile_first = 0

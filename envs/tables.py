@@ -34,7 +34,7 @@ class Tables:
     :param games: deal no game from this number on
     :param shown: after each step, write the movers' `seats`, `observations` and `masks`
     :param journal: note the events, as `Player`s need. Raw observations always do
-    :param bytes_each: what the caller will keep for each table, which counts towards the limit on memory
+    :param extra_bytes_per_table: what the caller will keep, which counts towards the limit on memory
     """
 
     def __init__(
@@ -47,14 +47,14 @@ class Tables:
         *,
         shown: bool = False,
         journal: bool = False,
-        bytes_each: int = 0,
+        extra_bytes_per_table: int = 0,
     ) -> None:
         journal = journal or specs[0].observation == "raw"
         spec = max(specs, key=lambda candidate: candidate.players)
         count = whole_number("tables", count, 1, MAX_TABLES)
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         self.games = ENDLESS if games is None else whole_number("games", games, 1, ENDLESS)
-        _check_memory(count, bytes_each + _bytes_a_table(spec, shown, journal))
+        _check_memory(count, extra_bytes_per_table + _bytes_a_table(spec, shown, journal))
         self.specs = specs
         self.spec = spec  # the largest
         self.count = count

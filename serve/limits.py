@@ -8,7 +8,7 @@ MAX_BYTES = 1_000_000
 BOM = b"\xef\xbb\xbf"
 
 
-class TooLarge(InputError):
+class RequestTooLarge(InputError):
     """A line or a body is longer than `MAX_BYTES`."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class NotJson(InputError):
 def read_json(content: bytes) -> object:
     """Parse one line or body. The parser itself gives up at 200 levels of nesting."""
     if len(content) > MAX_BYTES:
-        raise TooLarge
+        raise RequestTooLarge
     try:
         return from_json(content.removeprefix(BOM), cache_strings=False)
     except ValueError as error:

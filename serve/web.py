@@ -15,10 +15,10 @@ from starlette.types import Message, Receive, Scope, Send
 
 from trevite.common.errors import InputError, brief, whole_number
 from trevite.serve.bots.protocol import refusal
-from trevite.serve.limits import MAX_BYTES, NotJson, TooLarge, read_json
+from trevite.serve.limits import MAX_BYTES, NotJson, RequestTooLarge, read_json
 
 LOOPBACK = "127.0.0.1"
-STATUS: dict[type, int] = {NotJson: 400, TooLarge: 413}
+STATUS: dict[type, int] = {NotJson: 400, RequestTooLarge: 413}
 UNUSABLE = 422
 
 
@@ -29,7 +29,7 @@ async def json_body(request: Request) -> object:
         request.state.body = await Request(scope, receive).body()
 
     async def refuse(_: Message) -> None:
-        raise TooLarge  # in place of Starlette's own answer, which is not JSON
+        raise RequestTooLarge  # in place of Starlette's own answer, which is not JSON
 
     try:
         await RequestBodyLimitMiddleware(read, MAX_BYTES)(request.scope, request.receive, refuse)

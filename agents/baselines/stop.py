@@ -92,6 +92,7 @@ def thresholds(spec: Spec) -> Agent:
 def _expert(
     parameters: tuple[Integers, bool], observations: Floats, masks: Masks, probabilities: Floats
 ) -> None:
+    """The expert's policy: swap a low card, unless the card that it gave away already loses to it."""
     limits, safe_on_a_tie = parameters
     for row in range(len(observations)):
         observation = observations[row]

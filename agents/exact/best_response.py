@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trevite.agents.exact.counterfactual import (
-    Workspace,
+    SubgameWorkspace,
     add_leaves,
     back_up,
     sequence_of,
@@ -116,9 +116,10 @@ def _iterate_values(
     options: _Options,
     values: Doubles,
     action_values: Doubles,
-    work: Workspace,
+    work: SubgameWorkspace,
     players: Constant,
 ) -> bool:
+    """The sweeps of `iterate_values`. A component without a cycle needs only one."""
     all_converged = True
     for component in range(len(graph.first_of_component) - 1):
         subgames = graph.order[graph.first_of_component[component] : graph.first_of_component[component + 1]]
@@ -172,7 +173,7 @@ def _respond(
     policy: Doubles,
     improve_policy: bool,
     action_values: Doubles,
-    work: Workspace,
+    work: SubgameWorkspace,
     players: Constant,
 ) -> None:
     """Best-respond in one subgame. With `improve_policy`, a second pass values the new policy for all."""

@@ -43,6 +43,7 @@ def check_against_play(spec: Spec, response: BestResponse, forced_moves: bool = 
 
 
 def _play(spec: Spec, response: BestResponse, forced_moves: bool) -> "_Residuals":
+    """Play seeded random games, and gather the Bellman residuals of the best response's action values."""
     rng = np.random.default_rng(SEED)
     index = Index(response.keys)
     tables = Tables([spec], GAMES, SEED, games=GAMES).begin_at(0)

@@ -23,7 +23,7 @@ from trevite.common.compute.jit import Constant, rule
 from trevite.common.types import Doubles
 
 
-class Workspace(NamedTuple):
+class SubgameWorkspace(NamedTuple):
     """Scratch buffers that are large enough for any subgame of a graph."""
 
     payoffs: Doubles  # (exits, players): the chance to win the game after each exit
@@ -32,11 +32,11 @@ class Workspace(NamedTuple):
     reach: Doubles  # (sequences,): counterfactual reach
 
 
-def workspace_for(graph: SubgameGraph) -> Workspace:
+def workspace_for(graph: SubgameGraph) -> SubgameWorkspace:
     exits = int(np.diff(graph.first_exit).max())
     infosets = int(np.diff(graph.first_parent).max())
     sequences = graph.players + infosets * graph.masks.shape[1]
-    return Workspace(
+    return SubgameWorkspace(
         payoffs=np.zeros((exits, graph.players)),
         plans=np.zeros(sequences),
         values=np.zeros(sequences),
@@ -51,7 +51,7 @@ def sequence_of(tree: Tree, infoset: int, action: int, players: Constant) -> np.
 
 
 @rule
-def set_realisation_plans(tree: Tree, policy: Doubles, work: Workspace, players: Constant) -> None:
+def set_realisation_plans(tree: Tree, policy: Doubles, work: SubgameWorkspace, players: Constant) -> None:
     """Fill `work.plans` from `policy` (rows, actions), and zero the values and the reach."""
     for player in range(len(players)):
         work.plans[player] = 1
@@ -67,7 +67,7 @@ def set_realisation_plans(tree: Tree, policy: Doubles, work: Workspace, players:
 
 
 @rule
-def add_leaves(tree: Tree, work: Workspace, players: Constant) -> None:
+def add_leaves(tree: Tree, work: SubgameWorkspace, players: Constant) -> None:
     """Add each leaf to the value and the reach of every player's last sequence on the way to it."""
     for leaf in range(np.uint64(len(tree.leaf_exits))):
         sequences = tree.leaf_sequences[leaf]
@@ -82,7 +82,7 @@ def add_leaves(tree: Tree, work: Workspace, players: Constant) -> None:
 
 
 @rule
-def back_up(tree: Tree, policy: Doubles, best: bool, work: Workspace, players: Constant) -> None:
+def back_up(tree: Tree, policy: Doubles, best: bool, work: SubgameWorkspace, players: Constant) -> None:
     """Add each information set's value to its parent sequence, from the last information set to the first.
 
     Afterwards `work.values[player]` is that player's chance to win from the subgame's root.

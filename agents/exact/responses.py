@@ -114,6 +114,7 @@ def _exploitability(
     win_by_position: Doubles,
     action_values: Doubles | None,
 ) -> Exploitability:
+    """The result of `exploit`, from the best response's strategy and its win rate in each position."""
     win_rate = float(win_by_position.mean())
     return Exploitability(
         best_response_win_rate=win_rate,

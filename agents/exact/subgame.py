@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trevite.agents.exact.counterfactual import (
-    Workspace,
+    SubgameWorkspace,
     add_leaves,
     back_up,
     set_realisation_plans,
@@ -37,7 +37,9 @@ class Assessment(NamedTuple):
 class Subgame:
     """Subgame `number` of `graph`. Any number of them may share the two workspaces."""
 
-    def __init__(self, graph: SubgameGraph, number: int, work: Workspace, best_work: Workspace) -> None:
+    def __init__(
+        self, graph: SubgameGraph, number: int, work: SubgameWorkspace, best_work: SubgameWorkspace
+    ) -> None:
         self.number = number
         self.shape = int(graph.shapes[number])
         self.players = graph.players
@@ -95,7 +97,12 @@ def normalised(weights: Doubles, fallback: Doubles) -> Doubles:
 
 @kernel
 def _assess(
-    tree: Tree, others: Doubles, policy: Doubles, work: Workspace, best_work: Workspace, players: Constant
+    tree: Tree,
+    others: Doubles,
+    policy: Doubles,
+    work: SubgameWorkspace,
+    best_work: SubgameWorkspace,
+    players: Constant,
 ) -> None:
     """The counterfactual values against `others`: of `policy` in `work`, and the best in `best_work`."""
     set_realisation_plans(tree, others, work, players)

@@ -266,6 +266,7 @@ def _ask_rule(game: Game, action_count: int, code: AgentCode, one_table: bool) -
         game_indices: Integers,
         workspace: LoopWorkspace,
     ) -> int:
+        """Observe and sample for the agent's rows. Returns PLAYED, UNUSABLE, or WAITING for Python."""
         rows, observations, masks, probabilities = _rows_of(index, agent, workspace)
         if not len(rows):
             return PLAYED

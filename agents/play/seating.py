@@ -47,7 +47,7 @@ class Requirements(TypedDict):
     """The arguments of `Tables` that some agents call for."""
 
     journal: bool
-    bytes_each: int
+    extra_bytes_per_table: int
 
 
 def around(players: int, opponents: int) -> Integers:
@@ -70,7 +70,10 @@ def needs(agents: Sequence[Policy], spec: Spec) -> Requirements:
     )
     seat_bytes = 8 + 4 * memory
     mover_bytes = 64 + 8 * (size + memory)
-    return {"journal": journal, "bytes_each": spec.players * seat_bytes + spec.movers * mover_bytes}
+    return {
+        "journal": journal,
+        "extra_bytes_per_table": spec.players * seat_bytes + spec.movers * mover_bytes,
+    }
 
 
 class _Kernels(NamedTuple):

@@ -10,7 +10,7 @@ from trevite.envs.engine.game import Game
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 from trevite.testing import knowledge, repeating, soundness
-from trevite.testing.moments import Trial
+from trevite.testing.moments import SampleGames
 
 __all__ = ["check_game"]
 
@@ -44,7 +44,7 @@ def check_game(game: str, players: int | None = None, *, games: int = 3, seed: i
     games = whole_number("games", games, 1, 1_000_000)
     seed = checked_seed(seed)
     for spec in _tables(checked, players, rules):
-        trial = Trial(spec, seed, games)
+        trial = SampleGames(spec, seed, games)
         for moment in trial.moments():
             with _blamed(spec, str(moment)):
                 for check in SOME_STEPS if moment.looked_at_closely else EVERY_STEP:

@@ -18,7 +18,7 @@ from trevite.envs.live import LiveTable
 from trevite.envs.views import read_view
 from trevite.testing.moments import (
     Moment,
-    Trial,
+    SampleGames,
     difference,
     fork,
     movers,
@@ -146,7 +146,7 @@ def views(moment: Moment) -> None:
         )
 
 
-def batch(trial: Trial) -> None:
+def batch(trial: SampleGames) -> None:
     """`Batch.from_views` gives back the views that it was given."""
     close = (moment.live for game in trial.played for moment in game if moment.looked_at_closely)
     wanted = [live.view(seat) for live in close for seat in movers(live)[:1]]

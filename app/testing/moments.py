@@ -109,7 +109,7 @@ class Moment:
         return f"game {self.live.game_index} of seed {self.live.seed}, after {self.live.table.steps} steps"
 
 
-class Trial:
+class SampleGames:
     """Some seeded random games at one table. `played` keeps the moments of each."""
 
     def __init__(self, spec: Spec, seed: int, games: int) -> None:

@@ -5,7 +5,16 @@ from itertools import pairwise
 import numpy as np
 
 from trevite.envs.batch import Batch
-from trevite.testing.moments import Moment, Trial, changed_fields, difference, fork, movers, played, require
+from trevite.testing.moments import (
+    Moment,
+    SampleGames,
+    changed_fields,
+    difference,
+    fork,
+    movers,
+    played,
+    require,
+)
 
 OWN_CHANCE = "take all chance from `draw`, `below` and `normal`, and keep all state in the table"
 
@@ -32,7 +41,7 @@ def copies(moment: Moment) -> None:
         require(not told, "copies", f"two copies of a table differ in {told}: {OWN_CHANCE}")
 
 
-def batch(trial: Trial) -> None:
+def batch(trial: SampleGames) -> None:
     """One table of a batch plays the trial's games in turn, in the one record."""
     spec = trial.spec
     table = Batch(spec.game.id, 1, spec.players, trial.seed, **spec.options)

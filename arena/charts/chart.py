@@ -37,7 +37,7 @@ class ChartDesign:
 
 
 @dataclass(frozen=True)
-class Panel:
+class ChartPanel:
     """A grid with an agent's answers. The arrays are (rows, columns)."""
 
     grid: Grid
@@ -51,7 +51,7 @@ class Chart:
     title: str
     notes: list[str]
     scale: tuple[float, float]
-    panels: list[Panel]
+    panels: list[ChartPanel]
 
 
 def blank_grid(spec: Spec, rows: int, columns: int) -> Records:
@@ -75,7 +75,7 @@ def fill(design: ChartDesign, spec: Spec, agent: Agent, solved: Agent | None) ->
     return Chart(f"{agent.name}: {spec}", notes, design.scale, panels)
 
 
-def _panel(design: ChartDesign, spec: Spec, grid: Grid, agent: Agent, solved: Agent | None) -> Panel:
+def _panel(design: ChartDesign, spec: Spec, grid: Grid, agent: Agent, solved: Agent | None) -> ChartPanel:
     def as_cell(figure: float) -> str:
         return "-" if np.isnan(figure) else f"{round(figure, design.decimals):g}"
 
@@ -85,7 +85,7 @@ def _panel(design: ChartDesign, spec: Spec, grid: Grid, agent: Agent, solved: Ag
     cells = [[as_cell(figure) for figure in row] for row in figures.tolist()]
     for row, column in np.argwhere(departs).tolist():
         cells[row][column] += f"/{as_cell(float(solved_figures[row, column]))}"
-    return Panel(grid, figures, departs, cells)
+    return ChartPanel(grid, figures, departs, cells)
 
 
 def _figures(design: ChartDesign, spec: Spec, grid: Grid, agent: Agent) -> Doubles:

@@ -14,6 +14,7 @@ PILES = (2, 15)  # a grid for each of these sizes
 
 
 def _grids(spec: Spec) -> Iterator[Grid]:
+    """A grid of positions for each size of the pile: the time against the sum of the glimpses."""
     blank = spec.blank()
     cards = int(first_table(blank).cards)
     ticks = np.arange(spec.options["ticks"])

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from trevite.arena.charts.chart import Chart, Panel
+from trevite.arena.charts.chart import Chart, ChartPanel
 from trevite.common.files import png_of
 
 # In inches.
@@ -28,7 +28,8 @@ def as_png(chart: Chart) -> bytes:
     return png_of(figure)
 
 
-def _draw(axes: Axes, panel: Panel, low: float, high: float) -> None:
+def _draw(axes: Axes, panel: ChartPanel, low: float, high: float) -> None:
+    """Draw a panel as a heat map from `low` to `high`, with a frame on each cell of `panel.departs`."""
     grid = panel.grid
     axes.imshow(abs(panel.figures), cmap="Blues", vmin=low, vmax=high, aspect="auto")
     axes.set_title(grid.title, fontsize=10, loc="left")

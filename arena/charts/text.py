@@ -1,13 +1,13 @@
 """A chart as plain text."""
 
-from trevite.arena.charts.chart import Chart, Panel
+from trevite.arena.charts.chart import Chart, ChartPanel
 
 
 def as_text(chart: Chart) -> str:
     return "\n\n".join(["\n".join([chart.title, *chart.notes]), *map(_panel, chart.panels)])
 
 
-def _panel(panel: Panel) -> str:
+def _panel(panel: ChartPanel) -> str:
     grid = panel.grid
     labels = [f"{grid.row_name} \\ {grid.column_name}", *grid.rows]
     rows = [grid.columns, *panel.cells]

@@ -68,6 +68,7 @@ def _tile(height: int, width: int) -> Any:
     """
 
     def emit(context: Context, builder: Builder, signature: Any, packed: list[Value]) -> Value:
+        """Write the tile's LLVM code: max(left @ right + addend, floor), summed in vector registers."""
         *given, floor, down, across, start, end, top, column = internals.unpack_tuple(builder, packed[0])
         left, right, addend, result = (
             internals.array_parts(context, builder, array_type, array)

@@ -203,6 +203,7 @@ def register_rule(function: Callable[..., object], choose_body: Callable[..., Bo
         key = staticmethod(function)
 
         def generic(self, args: tuple[NumbaType, ...], kwargs: Mapping[str, NumbaType]) -> Any:
+            """Numba's typing hook: compile the rule for these argument types, and return its signature."""
             body = choose_body(*args, **kwargs)
             parameters = inspect.signature(body or function)
             argument_types = templates.fold_arguments(

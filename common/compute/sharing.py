@@ -147,6 +147,10 @@ class SharedLoop:
         self._pool.submit(help_until_idle)
 
     def _switch(self) -> None:
+        """End a timed period, and choose whether the next is shared: it is if sharing was the quicker.
+
+        Where sharing keeps losing, it is tried again after longer and longer rests.
+        """
         pace = self._seconds / self._passes
         if self._sharing:
             self._shared_pace = pace

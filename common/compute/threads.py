@@ -175,6 +175,7 @@ class ThreadPool:
         self._live_helpers().offer(lambda _: job(), 1, self.threads_for(MAX_THREADS) - 1, self.prepare)
 
     def _share(self, work: Work[Result], parts: int, helpers: int) -> Callable[[], list[Result]]:
+        """Offer the parts to the helpers, and return a function that joins in and waits for the results."""
         waiting = iter(range(parts))  # taking a range's next item is atomic
         finished: queue.SimpleQueue[int] = queue.SimpleQueue()
         results: dict[int, Result] = {}

@@ -67,6 +67,7 @@ def scripted_rules(game: Game) -> ScriptedRules:
 
     @rule
     def play(table: ScriptedTable, actions: Integers, rewards: Floats, terminated: Flags) -> None:
+        """Play the first deal or one step, with its chance outcomes taken from the table's script."""
         script.rewind(table)
         if actions[0] == BEGIN:
             for seat in range(table.players):
@@ -114,6 +115,7 @@ def _hashing_note(declared: events.Events) -> Callable[..., None]:
 
     @rule
     def note(table: ScriptedTable, kind: int, a: int = 0, b: int = 0, c: int = 0) -> None:
+        """Stands in for `note`. It also adds the event to the hash of the public or the private history."""
         events.note(table, kind, a, b, c)
         state = table.script
         if state.stopped:
@@ -219,6 +221,7 @@ def _uniform_node(count: int) -> ChanceNode:
 
 @functools.cache
 def _following_kernel(game: Game) -> Callable[..., int]:
+    """The kernel that plays one action with given chance outcomes."""
     play = scripted_rules(game).play
 
     def follow_script(records: Records, moves: Integers, rewards: Floats, terminated: Flags) -> Any:

@@ -53,6 +53,7 @@ def arrangement(players: int) -> Arrangement:
 
 
 def _oval(players: int) -> Arrangement:
+    """The seats around the edge of a felt, with seat 0 at the bottom."""
     width = 880
     height = 640
     radius_x = 350

@@ -142,10 +142,10 @@ class Narrator:
 
     def scene(self, text: str = "", beats: float = 0, flights: Iterable[Flight] = ()) -> Scene:
         """A copy of the table as it stands, with `text` retold for the people at it."""
-        places = [copy(place) for place in self.seats]
-        for seat, place in enumerate(places):
-            place.dealer = seat == self.dealer
-            place.to_move = seat == self.active
+        places = [copy(shown_seat) for shown_seat in self.seats]
+        for seat, shown_seat in enumerate(places):
+            shown_seat.dealer = seat == self.dealer
+            shown_seat.to_move = seat == self.active
         scene = Scene(
             title="",
             status="",
@@ -188,15 +188,15 @@ class Narrator:
 
     def say(self, seat: int, note: str, tone: Tone = "plain") -> None:
         """Put a word or two beside a seat."""
-        place = self.seats[seat]
-        place.note = note
-        place.tone = tone
-        place.marked = tone == "bad"
+        shown_seat = self.seats[seat]
+        shown_seat.note = note
+        shown_seat.tone = tone
+        shown_seat.marked = tone == "bad"
 
     def hush(self) -> None:
         """Take away every seat's note."""
-        for seat, place in enumerate(self.seats):
-            if place.note:
+        for seat, shown_seat in enumerate(self.seats):
+            if shown_seat.note:
                 self.say(seat, "")
 
     def neighbour(self, seat: int) -> int:

@@ -28,11 +28,11 @@ def draw_scene(scene: Scene) -> Image.Image:
     put(image, lettering(title, 17, colours.TEXT, bold=True), 12, HEADER / 2, across=0)
     put(image, lettering(scene.status, 15, colours.SOFT), image.width - 12, HEADER / 2, across=1)
     draw_middle(image, scene, layout.middle)
-    for seat, place in enumerate(scene.places):
+    for seat, shown_seat in enumerate(scene.places):
         # Round a ring the viewer sits at the bottom, with the next player on the side that the game says.
         onward = (seat - (scene.viewer or 0)) * (-1 if scene.clockwise else 1)
         centre = layout.centres[onward if layout.is_ring else seat]
-        put(image, _seat(scene, seat, place, layout.scale), centre.x, centre.y)
+        put(image, _seat(scene, seat, shown_seat, layout.scale), centre.x, centre.y)
     return image
 
 
@@ -60,29 +60,36 @@ def _plate(scale: float, fill: Colour, edge: Colour, dealer: bool) -> Image.Imag
     return plate
 
 
-def _seat(scene: Scene, seat: int, place: Place, scale: float) -> Image.Image:
+def _seat(scene: Scene, seat: int, shown_seat: Place, scale: float) -> Image.Image:
     """A seat's tile: its card on the left, and beside it the name, the lives or cards, and the note."""
-    edge = colours.LOSS if place.marked else colours.SEAT_EDGE
-    if place.to_move:
+    edge = colours.LOSS if shown_seat.marked else colours.SEAT_EDGE
+    if shown_seat.to_move:
         edge = colours.TURN
-    tile = _plate(scale, colours.SEAT if place.playing else colours.EMPTY_SEAT, edge, place.dealer).copy()
+    tile = _plate(
+        scale, colours.SEAT if shown_seat.playing else colours.EMPTY_SEAT, edge, shown_seat.dealer
+    ).copy()
 
     def write(text: str, colour: Colour, x: float, y: float, bold: bool = False) -> None:
         put(tile, lettering(text, round(13 * scale), colour, bold), x * scale, y * scale, across=0)
 
-    if place.card:
-        put(tile, card_sprite(place.card, scene.faces, scene.king, round(32 * scale)), 21 * scale, 29 * scale)
+    if shown_seat.card:
+        put(
+            tile,
+            card_sprite(shown_seat.card, scene.faces, scene.king, round(32 * scale)),
+            21 * scale,
+            29 * scale,
+        )
     name = f"You ({seat})" if seat == scene.viewer else f"Seat {seat}"
-    write(name, colours.TEXT if place.playing else colours.FAINT, 41, 12, bold=True)
-    note_colour = colours.LOSS if place.marked and not place.card else colours.TURN
-    write(place.note[:NOTE_LETTERS], note_colour, 41, 46)
-    if not place.playing:
+    write(name, colours.TEXT if shown_seat.playing else colours.FAINT, 41, 12, bold=True)
+    note_colour = colours.LOSS if shown_seat.marked and not shown_seat.card else colours.TURN
+    write(shown_seat.note[:NOTE_LETTERS], note_colour, 41, 46)
+    if not shown_seat.playing:
         write("out", colours.FAINT, 41, 29)
-    elif scene.unit == "lives" and place.holding:
-        for heart in range(place.holding if place.holding <= MAX_HEARTS else 1):
+    elif scene.unit == "lives" and shown_seat.holding:
+        for heart in range(shown_seat.holding if shown_seat.holding <= MAX_HEARTS else 1):
             put(tile, life_sign(14 * scale), (49 + 15 * heart) * scale, 30 * scale)
-        if place.holding > MAX_HEARTS:
-            write(f"x {place.holding}", colours.TEXT, 58, 29)
-    elif place.holding is not None:
-        write(counted(place.holding, scene.unit.removesuffix("s"), scene.unit), colours.SOFT, 41, 29)
+        if shown_seat.holding > MAX_HEARTS:
+            write(f"x {shown_seat.holding}", colours.TEXT, 58, 29)
+    elif shown_seat.holding is not None:
+        write(counted(shown_seat.holding, scene.unit.removesuffix("s"), scene.unit), colours.SOFT, 41, 29)
     return tile

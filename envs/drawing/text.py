@@ -34,21 +34,21 @@ def _card(card: Card) -> str:
     return f"{caption}{card.name}{'!' if card.marked else ''}"
 
 
-def _cells(seat: int, place: Place, names: Sequence[str]) -> list[str]:
-    holding = "" if place.holding is None else str(place.holding)
+def _cells(seat: int, shown_seat: Place, names: Sequence[str]) -> list[str]:
+    holding = "" if shown_seat.holding is None else str(shown_seat.holding)
     return [
-        f"{'>' if place.to_move else ' '}{seat:>2}{'d' if place.dealer else ' '}",
+        f"{'>' if shown_seat.to_move else ' '}{seat:>2}{'d' if shown_seat.dealer else ' '}",
         names[seat] if names else "",
-        holding if place.playing else "out",
-        place.card or "",
-        place.note,
+        holding if shown_seat.playing else "out",
+        shown_seat.card or "",
+        shown_seat.note,
     ]
 
 
 def _seats(scene: Scene, names: Sequence[str]) -> list[str]:
     """A heading and a row for each seat, in as many columns as a large table needs and the width allows."""
     cells = [["seat", "", scene.unit, "", ""]]
-    cells += [_cells(seat, place, names) for seat, place in enumerate(scene.places)]
+    cells += [_cells(seat, shown_seat, names) for seat, shown_seat in enumerate(scene.places)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     heading, *rows = (
         " ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width) for row in cells

@@ -119,6 +119,7 @@ def outcome_of(table: JournalTable, paid: bool) -> int:
 
 
 def _playing_one_table(game: Game, choices: int) -> Loops:
+    """The loops that prepare, deal and step a single table."""
     play = play_for(game, choices)
     prepare_table = play.prepare
     begin_table = play.begin
@@ -150,6 +151,7 @@ def _playing_one_table(game: Game, choices: int) -> Loops:
 
 
 def _routing(game: Game, choices: int) -> Loops:
+    """The loop that sorts the seats to move by the agent that plays them."""
     choices_of = play_for(game, choices).choices_of
     allowed_action = game.allowed
     simultaneous = game.simultaneous
@@ -251,6 +253,7 @@ def _showing(game: Game, choices: int, observation: str) -> _Showing:
 
 
 def _observing(game: Game, choices: int, observation: str) -> Loops:
+    """The loops that write observations and masks without playing a move."""
     to_move = play_for(game, choices).to_move
     recount = game.recount
     observe_seat, show_movers = _showing(game, choices, observation)
@@ -296,6 +299,7 @@ def _observing(game: Game, choices: int, observation: str) -> Loops:
 
 
 def _stepping(game: Game, choices: int, observation: str) -> Loops:
+    """The loops that step a batch of tables, on one thread or shared among several."""
     play = play_for(game, choices)
     prepare_table = play.prepare
     begin_table = play.begin

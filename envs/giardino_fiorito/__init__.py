@@ -2,7 +2,7 @@
 
 from trevite.envs.engine.lives import LivesGame
 from trevite.envs.giardino_fiorito import (
-    luck,
+    control_variate,
     observation,
     position,
     raw,
@@ -33,7 +33,7 @@ GAME = LivesGame(
     observe=observation.observe,
     raw=raw.RAW,
     state=state.STATE,
-    add_luck=luck.add_luck,
+    add_luck=control_variate.add_luck,
     situations=situations.SITUATIONS,
     set_up=position.set_up,
     write_view=position.write_view,

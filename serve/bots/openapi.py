@@ -18,11 +18,11 @@ from trevite.serve.bots.protocol import MAX_QUESTIONS, Choice, Envelope
 from trevite.serve.schemas import event_schemas, schema_of, view_schema
 
 
-class Reply(BaseModel):
+class ReplyWithId(BaseModel):
     id: str | float | None = Field(None, description="The request's, if it had one.")
 
 
-class ReplyWithMemory(Reply):
+class ReplyWithMemory(ReplyWithId):
     memory: str | None = Field(
         None,
         description="Only from an agent that needs it: send it with this seat's next request in this game.",
@@ -40,7 +40,7 @@ class Reaction(ReplyWithMemory):
     delay_ms: int | None = Field(description="From the card to the slap; null if there is none.")
 
 
-class Refusal(Reply):
+class Refusal(ReplyWithId):
     error: str
     field: list[str | int] = Field([], description="The path to the fault in the request.")
 

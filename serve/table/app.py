@@ -23,13 +23,13 @@ from trevite.envs.drawing.rulebook import rules_of
 from trevite.envs.drawing.words import king_rank
 from trevite.envs.replay import FORMAT, Replay, read_replay
 from trevite.serve.faults import blaming
-from trevite.serve.limits import NotJson, TooLarge
+from trevite.serve.limits import NotJson, RequestTooLarge
 from trevite.serve.schemas import schema_of
 from trevite.serve.table.coach import advice
-from trevite.serve.table.jobs import Job, Progress
+from trevite.serve.table.jobs import BackgroundJob, Progress
 from trevite.serve.table.lobby import Lobby, LobbyFull, NoSuchTable
 from trevite.serve.table.menu import Menu, NewGame
-from trevite.serve.table.session import PERSON, Match, Outdated, Rerun, Session, Update
+from trevite.serve.table.session import PERSON, Match, Outdated, ReplaySession, Session, Update
 from trevite.serve.table.values import chances, why_no_values
 from trevite.serve.web import json_body, refuse_as_json
 
@@ -97,18 +97,18 @@ def _add_opening_routes(app: FastAPI, lobby: Lobby, menu: Menu, replay: Replay |
 
     @app.post("/api/replays", openapi_extra=_takes(Replay))
     def open_sent_replay(sent: Annotated[Replay, Depends(_replay_sent)], tab: Tab = "") -> Json:
-        return opened(Rerun(sent), tab)
+        return opened(ReplaySession(sent), tab)
 
     @app.post("/api/replays/given")
     def open_given_replay(tab: Tab = "") -> Json:
         if replay is None:
             raise NoSuchTable("no replay was given at start-up")
-        return opened(Rerun(replay), tab)
+        return opened(ReplaySession(replay), tab)
 
     @app.post("/api/tables/{key}/watch")
     def watch_replay(key: str, tab: Tab = "") -> Json:
         with lobby.visit(key, tab) as session:
-            rerun = Rerun(_finished_replay(session), session.bot)
+            rerun = ReplaySession(_finished_replay(session), session.bot)
             rerun.coaching = session.coaching
         return opened(rerun, tab)
 
@@ -152,7 +152,7 @@ def _add_playing_routes(app: FastAPI, lobby: Lobby) -> None:
 def _add_advising_routes(app: FastAPI, lobby: Lobby) -> None:
     """The routes that value moves. Each starts a job, and answers with its progress until it is done."""
 
-    def start(session: Session, work: Callable[[Progress], Json]) -> Job[Json]:
+    def start(session: Session, work: Callable[[Progress], Json]) -> BackgroundJob[Json]:
         bot = session.bot
 
         def guarded(progress: Progress) -> Json:
@@ -161,7 +161,7 @@ def _add_advising_routes(app: FastAPI, lobby: Lobby) -> None:
             with turn, blaming(bot.name if bot else "the coach"):
                 return work(progress)
 
-        return Job(guarded)
+        return BackgroundJob(guarded)
 
     @app.get("/api/tables/{key}/chances")
     def ask_chances(key: str, tab: Tab = "") -> Json:
@@ -209,7 +209,7 @@ async def _replay_sent(request: Request) -> Replay:
     """The person chose a file, and is told what is wrong with it as a file."""
     try:
         body = await json_body(request)
-    except TooLarge:
+    except RequestTooLarge:
         raise InputError(
             "this file is over 1 MB. If it is a replay, open it with trevite play --replay"
         ) from None
@@ -256,7 +256,7 @@ def _describe(session: Session) -> Json:
         "king": king_rank(spec),
         "names": stage.names,
         "person": stage.you,
-        "length": session.length if isinstance(session, Rerun) else None,
+        "length": session.length if isinstance(session, ReplaySession) else None,
         "adviser": session.adviser.name if isinstance(session, Match) else None,
     }
 

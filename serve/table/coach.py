@@ -9,7 +9,7 @@ from trevite.common.errors import InputError
 from trevite.common.types import Json
 from trevite.envs.replay import Replay
 from trevite.serve.table.jobs import Progress
-from trevite.serve.table.session import Rerun
+from trevite.serve.table.session import ReplaySession
 from trevite.serve.table.values import (
     Opponent,
     has_exact_values_now,
@@ -32,7 +32,7 @@ def advice(replay: Replay, bot: Agent | None = None, progress: Progress = lambda
     spec = replay.spec
     if reason := why_no_values(spec):
         return {"summary": f"There is no coach for this game: {reason}.", "moves": []}
-    rerun = Rerun(replay)
+    rerun = ReplaySession(replay)
     seat = rerun.stage.you or 0
     if bot is None:
         with contextlib.suppress(InputError):
@@ -63,7 +63,7 @@ def _summary(review: Review, mistakes: int, name: str, opponent: Opponent) -> st
     return f"{whose} costliest {'moves' if mistakes > 1 else 'move'}, {judged}:"
 
 
-def _describe(rerun: Rerun, mistake: Decision) -> Json:
+def _describe(rerun: ReplaySession, mistake: Decision) -> Json:
     """The question that the seat was asked, where that is in the replay, and what the answer cost."""
     rerun.rewind()
     scene_number = rerun.seek(mistake.step)

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # is told the units that are done, and their total
 
 
-class Job(Generic[Result]):
+class BackgroundJob(Generic[Result]):
     """Calls `work(progress)` on a daemon thread. An executor's would keep the server from stopping."""
 
     def __init__(self, work: Callable[[Progress], Result]) -> None:

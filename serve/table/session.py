@@ -18,7 +18,7 @@ from trevite.envs.replay import MAX_STEPS, Replay
 from trevite.envs.spec import Spec
 from trevite.serve.faults import blaming
 from trevite.serve.table.adviser import Adviser, count_invalid
-from trevite.serve.table.jobs import Job
+from trevite.serve.table.jobs import BackgroundJob
 
 PERSON = 0  # the person's seat; the first dealer is random, so no seat is better
 PERSONS_NAME = "person"  # in a replay
@@ -51,7 +51,7 @@ class Session(ABC):
 
     bot: Agent | None  # the person's opponent, unless the game comes from a file
     agent_lock: threading.Lock  # for asking this table's agents, which may not be `thread_safe`
-    coaching: Job[Json] | None = None  # once the coach has been asked
+    coaching: BackgroundJob[Json] | None = None  # once the coach has been asked
 
     def __init__(self, live: LiveTable, viewer: int | None, you: int | None) -> None:
         self.live = live
@@ -113,7 +113,7 @@ class Session(ABC):
         return self.last
 
 
-class Rerun(Session):
+class ReplaySession(Session):
     """A replay, with every card face up."""
 
     def __init__(self, replay: Replay, bot: Agent | None = None) -> None:
@@ -190,7 +190,8 @@ class Match(Session):
         self.adviser = Adviser(adviser, self.stage, PERSON)
         self.notice = notice
         self.agent_lock = threading.Lock()
-        self.valuing: Job[Json] | None = None  # the open prompt's chances, once they have been asked for
+        # The open prompt's chances, once they have been asked for.
+        self.valuing: BackgroundJob[Json] | None = None
         line_up = [CALLER] + [0] * (spec.players - 1)
         self._seating = Seating(live, [bot], lambda *_: [line_up], self._count_replies)
         self._planned_actions: Iterator[int] = iter(())

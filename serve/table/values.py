@@ -15,7 +15,7 @@ from trevite.common.errors import InputError
 from trevite.common.types import Json
 from trevite.envs.drawing.scene import Choice
 from trevite.envs.spec import Spec
-from trevite.serve.table.jobs import Job
+from trevite.serve.table.jobs import BackgroundJob
 
 TREES_WAIT_SECONDS = 1.5  # after which values are sampled, until the trees are there
 MAX_CHOICES_SHOWN = 3
@@ -51,12 +51,12 @@ def opponent_for(bot: Agent | None, spec: Spec) -> Opponent:
 
 
 @functools.lru_cache(maxsize=64)
-def _trees(spec: Spec) -> Job[bool]:
+def _trees(spec: Spec) -> BackgroundJob[bool]:
     def build(_: object) -> bool:
         with _building_trees:
             return exact.prepare(spec)
 
-    return Job(build)
+    return BackgroundJob(build)
 
 
 def has_exact_values_now(against: Agent, spec: Spec) -> bool:

@@ -24,10 +24,10 @@ def test_every_shape_gives_the_product_and_writes_nowhere_else(rows, columns):
             drawn(rng, 1, columns),
         )
         plain_multiply_add(left.astype(float), right, bias, expected := np.empty((rows, columns)), 0, False)
-        room = np.full((rows + 16, columns), GUARD, np.float32)
-        multiply_add(left, right, bias, room[8:-8], np.float32(0), False)
-        np.testing.assert_allclose(room[8:-8], expected, atol=1e-6 * (10 + depth))
-        assert (room[:8] == GUARD).all() and (room[-8:] == GUARD).all()
+        guarded = np.full((rows + 16, columns), GUARD, np.float32)
+        multiply_add(left, right, bias, guarded[8:-8], np.float32(0), False)
+        np.testing.assert_allclose(guarded[8:-8], expected, atol=1e-6 * (10 + depth))
+        assert (guarded[:8] == GUARD).all() and (guarded[-8:] == GUARD).all()
 
 
 @pytest.mark.parametrize("columns", [3, 32])

@@ -197,7 +197,7 @@ def test_a_recurrent_model_is_shown_at_a_table_what_it_saw_in_gym_env(tmp_path, 
         moves, state = model.policy.get_distribution(torch.tensor(seen[None]), state, torch.zeros(1))
         legal = moves.distribution.probs.detach().numpy()[0] * mask
         np.testing.assert_allclose(probabilities, legal / legal.sum(), atol=1e-6)
-        seen, _, done, cut, _ = env.step(action)
-        ended = done or cut
+        seen, _, done, truncated, _ = env.step(action)
+        ended = done or truncated
     assert ended
     assert len(own) > 2

@@ -55,7 +55,7 @@ def test_a_function_that_reads_its_card_plays_as_the_baseline_with_the_same_rule
     assert expected.invalid_rate is None and "replies" not in str(expected)
 
 
-def test_a_table_that_waits_for_a_call_gains_no_luck_meanwhile():
+def test_a_table_that_waits_for_a_call_adds_nothing_to_its_control_variate_meanwhile():
     first = TextAgent(lambda prompt: re.search(r"\[.*?\]", prompt)[0], name="First")
     result = arena.evaluate(first, **GIARDINO, paired=True)
     assert replace(result, invalid_rate=None) == arena.evaluate(First, **GIARDINO, paired=True)

@@ -31,7 +31,7 @@ def test_the_regrets_give_the_win_rate_that_many_more_games_do(game, agent):
     assert found.win_rate < found.best_win_rate
 
 
-def test_a_best_reply_has_no_regret_and_the_interval_still_allows_for_a_rare_error():
+def test_a_best_response_has_no_regret_and_the_interval_still_allows_for_a_rare_error():
     best = exact.exploit(agents.load("casual", **TWO))
     found = arena.review(best.reply, "casual", games=200)
     assert (found.win_rate, found.regret_per_move, found.mistakes) == (best.best_response_win_rate, 0, [])

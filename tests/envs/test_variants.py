@@ -108,7 +108,7 @@ def test_a_variant_tells_of_its_rules_by_its_summary_or_their_docstrings_or_thei
     )
 
 
-def test_a_variant_has_no_solver_of_its_own_weights_or_luck():
+def test_a_variant_inherits_no_solver_weights_or_control_variate():
     assert registry.part(registry.find("stop"), "solver")
     assert not registry.part(registry.find("stop_asso"), "solver")
     assert "no pretrained agent" in trevite("eval", "pretrained", "--game=stop_asso").err

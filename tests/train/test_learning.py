@@ -16,7 +16,7 @@ from trevite.train.ppo.imitation import Cloning, imitate
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd"])
-def test_self_play_cuts_exploitability(algorithm):
+def test_self_play_lowers_exploitability(algorithm):
     settings = {"game": "stop", "players": 2, "algorithm": algorithm, "steps": 120_000}
     learner = Learner(load_config(settings, {"ppo.rollout": 4096, "ppo.batch_size": 512}))
     before = exact.exploit(learner.algorithm.frozen_agent(), learner.config.spec).gain
@@ -25,7 +25,7 @@ def test_self_play_cuts_exploitability(algorithm):
     assert after < 0.02
 
 
-def test_a_learned_reply_beats_its_target_and_the_best_candidate_is_measured_afresh():
+def test_a_learned_best_response_beats_its_target_and_the_best_candidate_is_measured_afresh():
     bound = learn_best_reply(agents.load("random", "stop", 5), steps=200_000, games=4000)
     assert bound.candidates["a reply trained from random-v0"] > 0.3
     assert {"expert-v0", "pretrained-v1", "a reply trained from pretrained-v1"} < bound.candidates.keys()
@@ -33,7 +33,7 @@ def test_a_learned_reply_beats_its_target_and_the_best_candidate_is_measured_afr
     assert (bound.result.verdict, bound.result.paired_variance is None) == ("better", False)
 
 
-def test_in_manaccia_the_reply_that_remembers_is_found():
+def test_in_manaccia_the_best_response_that_remembers_is_found():
     bound = learn_best_reply(agents.load("expert", "manaccia", 2), steps=1, games=60)
     assert (bound.reply.name, bound.result.verdict) == ("planner-v0", "better")
 

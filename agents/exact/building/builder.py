@@ -20,7 +20,7 @@ from trevite.agents.exact.building.traversal import (
     MEMO_SIZE,
     TOO_DEEP,
     Numbering,
-    Scratch,
+    PositionScratch,
     Settings,
     Stack,
     traversal_for,
@@ -177,9 +177,9 @@ class SubgameBuilder:
             knowledge=np.zeros((depths, self.spec.players), np.uint64),
         )
 
-    def _empty_scratch(self) -> Scratch:
+    def _empty_scratch(self) -> PositionScratch:
         observation = np.zeros(self.spec.size, np.float32)
-        return Scratch(
+        return PositionScratch(
             observation=observation,
             observation_bits=observation.view(np.uint32),
             observation_keys=np.zeros(self.spec.players, np.uint64),
@@ -198,6 +198,7 @@ class SubgameBuilder:
         )
 
     def _empty_batch(self, subgames: int) -> SubgameBatch:
+        """Uninitialised buffers for the traversal of so many subgames, at the present capacity."""
         players = self.spec.players
 
         def buffer(dtype: type, *shape: int) -> Any:

@@ -64,7 +64,7 @@ class Stack(NamedTuple):
     knowledge: Keys  # (depths, players): a hash of all that the player has seen and done
 
 
-class Scratch(NamedTuple):
+class PositionScratch(NamedTuple):
     """Buffers for the position in hand."""
 
     observation: Floats
@@ -107,7 +107,7 @@ def traversal_for(game: Game) -> Callable[..., int]:
     def traverse(
         tables: Records,
         stack: Stack,
-        scratch: Scratch,
+        scratch: PositionScratch,
         settings: Settings,
         roots: PublicStates,
         seeds: Keys,
@@ -219,20 +219,20 @@ def traversal_for(game: Game) -> Callable[..., int]:
     return kernel(traverse, owner=f"{game.name}_v{game.version}")
 
 
-def _observer_for(game: Game) -> Callable[[ScriptedTable, bool, Scratch, Masks, Keys], None]:
+def _observer_for(game: Game) -> Callable[[ScriptedTable, bool, PositionScratch, Masks, Keys], None]:
+    """The rule that observes a position of `game`, and hashes each observation into a key."""
     observe_seat = scripted_rules(game).observe
     allowed = scripted_rules(game).allowed
 
     @rule
     def observe(
-        table: ScriptedTable, everyone: bool, scratch: Scratch, mask: Masks, multipliers: Keys
+        table: ScriptedTable, everyone: bool, scratch: PositionScratch, mask: Masks, multipliers: Keys
     ) -> None:
         """Write the mover's observation, mask and key, and with `everyone` the other seats' keys too."""
         seats = len(scratch.observation_keys)
         seat = min(signed(table.turn), seats - 1)
-        for seats_to_come in range(
-            seats - 1, -1, -1
-        ):  # the mover comes last, so that the buffers stay its own
+        # The mover comes last, so that the buffers are left with its observation.
+        for seats_to_come in range(seats - 1, -1, -1):
             seat = seat + 1 if seat + 1 < seats else 0
             is_mover = seats_to_come == 0
             scratch.observation_keys[seat] = 0
@@ -402,7 +402,7 @@ def _number_infoset(
     stack: Stack,
     depth: int,
     root: Root,
-    scratch: Scratch,
+    scratch: PositionScratch,
     numbers: HashTable,
     infosets: Infosets,
 ) -> int:

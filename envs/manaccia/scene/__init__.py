@@ -132,10 +132,10 @@ class ManacciaStage(Stage):
         view = sight.view
         table = sight.table
         is_open = not (view["over"] or view["speaking"])
-        for seat, place in enumerate(scene.places):
+        for seat, shown_seat in enumerate(scene.places):
             slapped = table.slapped[seat] if table is not None else seat == sight.seat and view["slapped"]
-            place.card = BACK if place.holding else None
-            place.note = "slap!" if is_open and slapped else ""
+            shown_seat.card = BACK if shown_seat.holding else None
+            shown_seat.note = "slap!" if is_open and slapped else ""
         scene.lines.append(f"Pile: {cards(view['pile'])}")
         if is_open:
             name = BACK if table is None else NAMES[table.deck[table.pile_last]]
@@ -150,8 +150,8 @@ class ManacciaStage(Stage):
             scene.lines.append(f"Last pile: {self.told(take.event)}")
             scene.places[take.event["seat"]].marked = True
             for slap in take.slaps:
-                place = scene.places[slap["seat"]]
-                place.note = place.note or f"{_delay(slap):.0f} ms"
+                shown_seat = scene.places[slap["seat"]]
+                shown_seat.note = shown_seat.note or f"{_delay(slap):.0f} ms"
 
     def asks(self, seat: int) -> bool:
         table = self.table
@@ -259,7 +259,9 @@ class ManacciaStage(Stage):
         steps = {slap["seat"]: slap["step"] for slap in self._last_slaps}
         if reason != "slowest":
             return list(steps)
-        no_slap = [seat for seat, place in enumerate(self.seats) if place.playing and seat not in steps]
+        no_slap = [
+            seat for seat, shown_seat in enumerate(self.seats) if shown_seat.playing and seat not in steps
+        ]
         return no_slap or [seat for seat, step in steps.items() if step == max(steps.values())]
 
     def on_take(self, event: Json) -> None:

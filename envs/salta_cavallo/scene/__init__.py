@@ -28,9 +28,9 @@ class SaltaStage(Stage):
         scene.spreads.append(Spread(f"Stock ({self.middle.stock})", [Card(BACK)], large=True))
         scene.spreads.append(Spread("Turned", [Card(name) for name in sight.view["turned"]]))
         scene.lines.append(f"Pot: {self.middle.pot}")
-        for place in scene.places:
-            if place.playing and not place.holding and not place.note:
-                place.note = "dead"
+        for shown_seat in scene.places:
+            if shown_seat.playing and not shown_seat.holding and not shown_seat.note:
+                shown_seat.note = "dead"
         if events := sight.since_last("card"):
             turned = events[0]
             payments = [event for event in events if event["type"] == "lives"]
@@ -44,8 +44,8 @@ class SaltaStage(Stage):
 
     def _clear(self) -> None:
         self.hush()
-        for place in self.seats:
-            place.card = None
+        for shown_seat in self.seats:
+            shown_seat.card = None
 
     def on_shuffle(self, event: Json) -> None:
         self._clear()
@@ -66,12 +66,12 @@ class SaltaStage(Stage):
 
     def on_lives(self, *events: Json) -> None:
         """Tell the payment, and then any death or revival that it brings."""
-        lived = [bool(place.holding) for place in self.seats]
+        lived = [bool(shown_seat.holding) for shown_seat in self.seats]
         super().on_lives(*events)
         changes = [
             f"Seat {seat} is dead, with no lives left." if lived[seat] else f"Seat {seat} comes back to life!"
-            for seat, place in enumerate(self.seats)
-            if lived[seat] != bool(place.holding)
+            for seat, shown_seat in enumerate(self.seats)
+            if lived[seat] != bool(shown_seat.holding)
         ]
         if changes:
             self.show(" ".join(changes), 1.4)

@@ -60,18 +60,18 @@ class StopStage(Stage):
 
     def lay_out(self, view: Json) -> None:
         super().lay_out(view)
-        for place, call in zip(self.seats, view["calls"], strict=True):
-            if place.playing and not place.card:
-                place.card = BACK
-            place.note = call or ""
+        for shown_seat, call in zip(self.seats, view["calls"], strict=True):
+            if shown_seat.playing and not shown_seat.card:
+                shown_seat.card = BACK
+            shown_seat.note = call or ""
 
     def compose(self, scene: Scene, sight: Sight) -> None:
         stock = BACK if sight.table is None else NAMES.get(sight.table.stock, BACK)
         scene.spreads.append(Spread("Stock", [Card(stock)], large=True))
         scene.spreads += [Spread("Given away", [Card(card)], large=True) for card in self._given_away]
         scene.lines.append(f"Pot: {self.middle.pot}")
-        for seat, place in enumerate(scene.places):
-            place.marked = seat in self._last_losses
+        for seat, shown_seat in enumerate(scene.places):
+            shown_seat.marked = seat in self._last_losses
         if self._last_king_told:
             scene.lines.append(f"Last round: {self._last_king_told}")
         if self._last_shown:
@@ -103,9 +103,9 @@ class StopStage(Stage):
         self.dealer = event["dealer"]
         self.active = None
         self._given_away = []
-        dealt = [seat for seat, place in enumerate(self.seats) if place.playing]
-        for place in self.seats:
-            place.card = BACK if place.playing else None
+        dealt = [seat for seat, shown_seat in enumerate(self.seats) if shown_seat.playing]
+        for shown_seat in self.seats:
+            shown_seat.card = BACK if shown_seat.playing else None
         self.middle.card = None
         self.middle.stock = int(self.live.table.cards) - len(dealt)
         self.show(self.told(event), 1, (Flight("card", "stock", seat) for seat in dealt))

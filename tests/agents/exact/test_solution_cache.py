@@ -88,7 +88,7 @@ def test_a_stored_solution_of_a_games_own_solver_still_holds_what_it_finds(monke
         lambda data: data[:-99] + bytes(range(99)),
         lambda data: b"text" * 99,
     ],
-    ids=["empty", "cut", "overwritten", "foreign"],
+    ids=["empty", "truncated", "overwritten", "foreign"],
 )
 def test_a_damaged_file_is_worked_out_again_and_replaced(stored, damage):
     solve(LE_HER)

@@ -84,10 +84,10 @@ def sb3_episodes(game, options):
         before, masks = observations, get_action_masks(env)
         observations, rewards, done, infos = env.step(last_legal(masks))
         for table, info in enumerate(infos):
-            last, cut = info.get("terminal_observation"), info.get("truncated", False)
-            episodes.note(
-                table, before[table], masks[table], last, rewards[table], done[table] and not cut, cut
-            )
+            last = info.get("terminal_observation")
+            truncated = info.get("truncated", False)
+            terminated = done[table] and not truncated
+            episodes.note(table, before[table], masks[table], last, rewards[table], terminated, truncated)
     return episodes.in_order()
 
 

@@ -9,7 +9,7 @@ from trevite.arena.reviews import review_replay
 from trevite.serve.table import values
 from trevite.serve.table.coach import advice
 from trevite.serve.table.menu import Menu, NewGame
-from trevite.serve.table.session import PERSON, Rerun
+from trevite.serve.table.session import PERSON, ReplaySession
 
 
 def played(choose, level):
@@ -31,7 +31,7 @@ def test_the_coach_names_the_costliest_moves_against_the_bots_that_played(level)
     match, asked = played(min, level)
     moves = advice(match.record(), match.bot)["moves"]
     asked.sort(key=lambda each: min(each[1]) - max(each[1]))
-    scenes = Rerun(match.record()).advance().scenes
+    scenes = ReplaySession(match.record()).advance().scenes
     assert len(moves) == 3
     for move, (question, (keep, swap)) in zip(moves, asked, strict=False):
         made = "Keep" if keep < swap else "Swap"

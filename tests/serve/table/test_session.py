@@ -13,7 +13,7 @@ from trevite.envs.live import LiveTable
 from trevite.envs.manaccia.scene import step_of
 from trevite.envs.replay import Replay, read_replay
 from trevite.serve.table.menu import Menu, NewGame
-from trevite.serve.table.session import PERSON, Rerun
+from trevite.serve.table.session import PERSON, ReplaySession
 
 TABLES = [
     ("stop", 2, {"ranks": 13, "ties": "first_loses"}),
@@ -69,7 +69,7 @@ def test_the_picture_agrees_with_the_engine_and_with_the_replay(game, players, r
             assert update.prompt.hint
         assert len({sum(seats) + middle for seats, middle in map(counts_in, update.scenes)}) == 1
     assert counts_in(update.scenes[-1]) == counts_at(match.live)
-    assert counts_in(scenes_of(Rerun(match.record()))[-1]) == counts_at(match.live)
+    assert counts_in(scenes_of(ReplaySession(match.record()))[-1]) == counts_at(match.live)
 
 
 def cards_in(sent):
@@ -150,14 +150,14 @@ def test_a_replay_may_start_from_a_view_and_stop_short(game):
     live = LiveTable.from_view(match.live.view(PERSON), seed=0)
     for _ in range(1 if game == "giardino_fiorito" else 2):
         live.step()
-    assert counts_in(scenes_of(Rerun(Replay.of(live)))[-1]) == counts_at(live)
+    assert counts_in(scenes_of(ReplaySession(Replay.of(live)))[-1]) == counts_at(live)
 
 
 @pytest.mark.parametrize(("game", "players", "rules"), TABLES)
 def test_a_replay_knows_its_length_and_keeps_the_persons_name(game, players, rules):
     match = deal(game, players, rules | {"max_steps": 200})
     list(updates_of(match))
-    rerun = Rerun(match.record())
+    rerun = ReplaySession(match.record())
     assert rerun.length == len(scenes_of(rerun))
     assert rerun.stage.names == match.stage.names
 
@@ -185,7 +185,7 @@ def test_a_replay_has_every_hand_at_the_time_and_in_the_order_that_the_person_sa
     for update in updates_of(match, answer):
         seen += hands(update.scenes)
     replay = read_replay(json.loads(match.record().model_dump_json()))
-    assert hands(scenes_of(Rerun(replay))) == seen
+    assert hands(scenes_of(ReplaySession(replay))) == seen
     assert {"too late" in text for text, _ in seen if "You slapped" in text} == {True, False}
 
 

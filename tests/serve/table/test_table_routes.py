@@ -13,7 +13,7 @@ from tables import GAMES
 from trevite.serve.table.app import table_app
 from trevite.serve.table.lobby import Lobby
 from trevite.serve.table.menu import Menu, NewGame
-from trevite.serve.table.session import Rerun
+from trevite.serve.table.session import ReplaySession
 
 FUZZ = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
@@ -151,7 +151,7 @@ def test_schemathesis_finds_no_server_error(monkeypatch):
     app = table_app(menu, lobby=lobby)
     schema = schemathesis.openapi.from_dict(app.openapi())
     matches = [menu.deal(NewGame(game=game)) for game in GAMES]
-    keys = [lobby.open(session) for session in (*matches, Rerun(matches[0].record()))]
+    keys = [lobby.open(session) for session in (*matches, ReplaySession(matches[0].record()))]
 
     def call(client, case):
         # No generated key is ever that of an open table, so each case also goes to those.
