@@ -16,7 +16,7 @@ INTERFACES = [
     "vector_env",
 ]
 ENGINE = """ASSO Byte CAVALLO COMMON CardName Events FANTE FieldError Flag Game Layout NO_CARD Observer
-PACK RE Rules SHUFFLED SUITS SeatBytes Setup Short Table View allowed below card checked_cards
+PACK RE Rules SHUFFLED SUITS SeatBytes Setup Short Situations Table View allowed below card checked_cards
 deal_round draw first_slot leave lives new_deck next_player normal note observe_standing one_hot
 own_rules_only rank rule shuffle signed stack_deck suit"""
 PROMISED = {
@@ -51,7 +51,19 @@ PROMISED = {
     "trevite.arena.tournament": ["Entrant", "IntervalEstimate", "Standings", "run_tournament"],
     "trevite.configs": ["shipped"],
     "trevite.envs": ["Batch", "InputError", "register", "variant", *INTERFACES, *GAMES],
-    "trevite.envs.drawing": ["Card", "Flight", "Scene", "Sight", "Spread", "Stage", "render"],
+    "trevite.envs.drawing": [
+        "Card",
+        "Choice",
+        "Flight",
+        "Middle",
+        "Place",
+        "Prompt",
+        "Scene",
+        "Sight",
+        "Spread",
+        "Stage",
+        "render",
+    ],
     "trevite.envs.engine": ENGINE.split(),
     "trevite.envs.spec": ["Spec"],
     "trevite.serve": [],
