@@ -15,7 +15,7 @@ from trevite.envs.engine.game import Observed
 from trevite.envs.interfaces.opponents import Named, policy_of
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
 from trevite.envs.tables import MAX_TABLES, Tables
-from trevite.envs.views import Position, read_view
+from trevite.envs.views import Position, read_view, refuse_if_views_forget
 
 
 class Batch:
@@ -95,6 +95,7 @@ class Batch:
         positions = _read_views(views)
         count = len(positions) * whole_number("copies", copies, 1, MAX_TABLES)
         first = positions[0].spec
+        refuse_if_views_forget(first)
         spec = Spec.of(first.game.id, first.players, first.options, slots, observation)
         core = Tables([spec], count, seed, threads, count, shown=True)
         batch = cls.__new__(cls)

@@ -235,6 +235,8 @@ class Node:
         finalists = self._playing()
         if not any(finalists) and self.before:  # the last players left together
             finalists = self.before._playing()
+        elif not any(finalists):  # in the first deal
+            finalists = [True] * spec.players
         forfeit = (1 if spec.game.last_wins else -1) / (spec.players - 1)
         share = forfeit * (spec.players - sum(finalists)) / sum(finalists)
         return [share if is_finalist else -forfeit for is_finalist in finalists]

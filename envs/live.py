@@ -131,6 +131,13 @@ class LiveTable:
         seats: list[int] = self.records["playing"][0].nonzero()[0].tolist()
         return seats
 
+    def unpaid(self) -> list[int]:
+        """Those, and any that the first deal has put out, since it is the first step that pays them."""
+        seats = self.playing()
+        if leavers := int(self.records["leavers"][0]):
+            return [seat for seat in range(self.spec.players) if seat in seats or leavers >> seat & 1]
+        return seats
+
     def checked_action(self, seat: int, action: Any, waiting: bool = False) -> tuple[int, Json]:
         """The action that will be played for `action`, and an info that tells of any replacement.
 

@@ -11,6 +11,7 @@ from trevite.envs.interfaces.opponents import Named, policy_of
 from trevite.envs.interfaces.parallel import ParallelEnv
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import DEFAULT_PLAYERS, Spec
+from trevite.envs.views import refuse_if_views_forget
 
 
 def env(
@@ -91,6 +92,7 @@ def from_view(
         others' moves since the last shuffle. By default every deal that the rules allow is as likely
     """
     live = LiveTable.from_view(view, seed, slots, strict, observation)
+    refuse_if_views_forget(live.spec)
     if against is not None:
         assert live.seed is not None
         if deal := weighed_deal(view, policy_of(against, live.spec, allow_code), live.seed):

@@ -102,6 +102,8 @@ class Replay(StrictModel):
 
     def tables(self) -> Iterator[LiveTable]:
         """The table after the deal and after each step. It is one object, which moves on each time."""
+        if reason := self.spec.game.why_not_repeatable:
+            raise InputError(f"the game cannot be played again, since {reason}")
         steps = self.steps()
         live = self._deal()
         yield live

@@ -12,6 +12,7 @@ from trevite.common.errors import FieldError, brief, whole_number
 from trevite.common.types import Flags, Floats, Integers, Json, Masks, Records
 from trevite.common.validation import parse
 from trevite.envs.chance import hidden
+from trevite.envs.engine.constants import check_constants
 from trevite.envs.engine.game import Game, Observed, Rules
 from trevite.envs.engine.kernels import Kernels, kernels_for
 from trevite.envs.engine.layout import MAX_PLAYERS, Layout
@@ -54,6 +55,7 @@ class Spec:
     ) -> "Spec":
         """Check a choice of table. The arguments are those of `envs.env`, with the options as a mapping."""
         chosen = find(game)
+        check_constants(chosen)
         try:
             players = whole_number("players", players, 2, chosen.most_players)
         except FieldError:

@@ -10,9 +10,12 @@ from pydantic import Field, StrictBool, create_model
 
 from trevite.common.errors import FieldError, suggest
 from trevite.common.types import Json
+from trevite.envs.engine.bytecode import attributes_assigned, names_used
+from trevite.envs.engine.constants import note_copied
 from trevite.envs.engine.copying import Copier
 from trevite.envs.engine.game import Game, check_length
 from trevite.envs.engine.lives import LivesView
+from trevite.envs.engine.table import declared_fields
 from trevite.envs.registry import Part, find, share_parts
 from trevite.envs.versions import register
 
@@ -57,7 +60,9 @@ def variant(
         summary=summary or " ".join([f"{original.title}, with house rules.", *house_rules]),
         replaced=original.replaced.union(rules),
         house_rules=original.house_rules + house_rules,
+        repurposed_fields=original.repurposed_fields | _repurposed_fields(original, copied),
     )
+    note_copied(new, [*original.rules_of_play, *rules.values()])
     module = register(new)
     share_parts(original, new, INHERITED_PARTS)
     return module
@@ -76,6 +81,13 @@ def _with_rules_replaced(game: Game, rules: dict[str, Callable[..., Any]]) -> Ga
             modules = " and ".join(sorted(function.__module__ for function in functions))
             raise FieldError(name, f"is the name of a function in {modules}: replace one that calls it")
     return copied
+
+
+def _repurposed_fields(original: Game, copied: Game) -> set[str]:
+    """The fields that only the new rules assign, and `entrants` if they read it, since no view tells that."""
+    assigned = attributes_assigned(*copied.rules_of_play) - attributes_assigned(*original.rules_of_play)
+    read = names_used(*copied.rules_of_play) & {"entrants"}
+    return (assigned | read) & declared_fields(copied.table).keys() - {"rng", "steps"}
 
 
 def _with_playing_in_views(game: Game, name: str) -> Game:

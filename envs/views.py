@@ -12,14 +12,17 @@ import numpy as np
 from trevite.common.errors import FieldError, InputError, brief, in_field
 from trevite.common.types import Floats, Integers, Json, Masks, Records
 from trevite.common.validation import parse
+from trevite.envs.engine.bytecode import names_used
 from trevite.envs.engine.cards import CODES, card_names
 from trevite.envs.engine.game import Game, View, check_seat
 from trevite.envs.engine.table import Table, copy_fields
+from trevite.envs.engine.trials import random_positions
 from trevite.envs.registry import find
 from trevite.envs.spec import Spec
 
 PLAIN = {int, float, bool, str}
 SEAT_KEYS = {"seat", "dealer", "to"}  # of events
+TRIAL_DEALS = (1, 32, 1024)  # of a view's hidden cards, until one gives a field its true value
 
 
 class _Fields:
@@ -122,6 +125,8 @@ class Position:
         seat = self.view.seat
         if self.view.over or not spec.game.replaced:
             return spec.look(self.records, np.array([seat]))
+        if _observes_repurposed_fields(spec.game):
+            refuse_if_views_forget(self.spec)
         # Only the house rules themselves can tell what the view means, such as whose swap took which card.
         records = self.records.copy()
         self.spec.deal_hidden(records, [seat], 0)
@@ -198,6 +203,46 @@ def read_view(
     table.steps = _steps_of(view, spec)
     game.restore(table, view)
     return Position(spec, view, records)
+
+
+def refuse_if_views_forget(spec: Spec) -> None:
+    """Refuse a variant that keeps a memory in a field which neither a view nor its hidden cards give back."""
+    if spec.game.repurposed_fields and (field := _first_forgotten_field(spec.observed("summary"))):
+        raise InputError(
+            f"a view of {spec.game.title} does not tell `table.{field}`, which a house rule depends on, so "
+            "no position can be made from it. Write a game of your own, whose view has that field"
+        )
+
+
+@functools.cache
+def _observes_repurposed_fields(game: Game) -> bool:
+    return bool(game.repurposed_fields & names_used(game.allowed, game.observe))
+
+
+@functools.lru_cache(maxsize=256)
+def _first_forgotten_field(spec: Spec) -> str | None:
+    """In seeded random games, each position is made again from the view of the seat to move."""
+    no_mask = np.zeros(len(spec.moves), np.int8)
+    for records in random_positions(spec.game, len(spec.moves), spec.blank(journal=True)):
+        seat = int(records["playing"][0].argmax() if spec.game.simultaneous else records["turn"][0])
+        known = read_view(write_view(spec, records, seat, no_mask)).records
+        for field in sorted(spec.game.repurposed_fields):
+            if not _can_be_dealt(spec, known, seat, field, records[field][0]):
+                return field
+    return None
+
+
+def _can_be_dealt(spec: Spec, known: Records, seat: int, field: str, value: object) -> bool:
+    """Whether some deal of the hidden cards, from the table `known`, gives `field` that value."""
+    for deals in TRIAL_DEALS:
+        tables = known.repeat(deals)
+        try:
+            spec.deal_hidden(tables, [seat], deals)
+        except FieldError:  # no deal gives the view at all
+            return False
+        if (tables[field] == value).any():
+            return True
+    return False
 
 
 def _steps_of(view: View, spec: Spec) -> int:

@@ -18,7 +18,7 @@ def why_not(against: Agent, spec: Spec) -> str | None:
         return f"in {spec.game.title} the players do not move by turns"
     if not spec.game.has_decisions:
         return f"{spec.game.title} has no decisions"
-    return against.for_table(spec).why_not_exact(spec)
+    return spec.game.why_not_repeatable or against.for_table(spec).why_not_exact(spec)
 
 
 def plain_table(spec: Spec) -> Spec:

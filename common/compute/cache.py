@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import cast
+from typing import NamedTuple, cast
 
 import numba
 import numpy as np
@@ -22,9 +22,42 @@ from trevite.common.errors import InputError
 from trevite.common.files import write_atomically
 
 LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
+DEFAULTS = "a default argument"  # in place of a constant's name
 
-# By holder and name, the values that each constant has had. Compiled code keeps the one it was made with.
-_constants_seen: dict[tuple[object, str | int], list[object]] = {}
+
+class RuleConstant(NamedTuple):
+    """A number or an array, or a tuple of them, that compiled code takes in.
+
+    :param holder: the function whose global or closure variable it is, or else its module or class
+    """
+
+    holder: object
+    name: str
+
+    def checksum(self) -> object:
+        """Of its value now, or None if that holds no number."""
+        holder = self.holder
+        if not isinstance(holder, FunctionType):
+            return _checksum(vars(holder).get(self.name))
+        free_variables = holder.__code__.co_freevars
+        if holder.__closure__ and self.name in free_variables:
+            return _checksum(holder.__closure__[free_variables.index(self.name)].cell_contents)
+        if self.name == DEFAULTS:
+            return _checksum(holder.__defaults__)
+        return _checksum(holder.__globals__.get(self.name))
+
+
+# The checksums that each constant has had. Compiled code keeps the value that it was made with.
+_constants_seen: dict[RuleConstant, list[object]] = {}
+
+
+def _checksum(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return zlib.crc32(value.tobytes())
+    if isinstance(value, tuple):
+        checksums = [_checksum(item) for item in value]
+        return checksums if any(checksum is not None for checksum in checksums) else None
+    return repr(value) if isinstance(value, int | float) else None
 
 
 def in_library(value: object) -> bool:
@@ -77,44 +110,41 @@ def fingerprint(function: Callable[..., object], besides: object) -> str:
     return hashlib.sha256(repr((_contents(function, (), {}), besides)).encode()).hexdigest()[:16]
 
 
-def _constants(function: Callable[..., object]) -> Iterator[tuple[object, str | int, object]]:
-    """Each number and array that compiling `function` takes in: its holder, its name there, and its value."""
+def constants_of(*functions: Callable[..., object]) -> Iterator[RuleConstant]:
+    """Each constant that compiling `functions` takes in."""
     seen: dict[object, int] = {}
-    _contents(function, (), seen)
+    _contents(functions, (), seen)
     for key in seen:
-        values: dict[str | int, object]
         if isinstance(key, FunctionType):
             holder: object = key
-            values = {name: key.__globals__.get(name) for name in names_in(key.__code__)}
-            values.update(enumerate(cell.cell_contents for cell in key.__closure__ or ()))
+            names = (*names_in(key.__code__), *key.__code__.co_freevars, DEFAULTS)
         else:
             holder, names = cast(tuple[object, tuple[str, ...]], key)
-            values = {name: vars(holder).get(name) for name in names}
-        for name, value in values.items():
-            if isinstance(value, np.ndarray | np.generic):
-                yield holder, name, zlib.crc32(value.tobytes())
-            elif isinstance(value, int | float):
-                yield holder, name, repr(value)
+        for name in names:
+            constant = RuleConstant(holder, name)
+            if constant.checksum() is not None:
+                yield constant
 
 
 def _changed_constants(function: Callable[..., object]) -> tuple[bool, bool]:
     """Whether a constant of `function` has ever changed in this process, and whether since the last look."""
     ever = False
     lately = False
-    for holder, name, value in _constants(function):
-        history = _constants_seen.setdefault((holder, name), [value])
-        if history[-1] != value:
-            history.append(value)
+    for constant in constants_of(function):
+        checksum = constant.checksum()
+        history = _constants_seen.setdefault(constant, [checksum])
+        if history[-1] != checksum:
+            history.append(checksum)
             lately = True
         ever |= len(history) > 1
     return ever, lately
 
 
-def names_used(*functions: Callable[..., object]) -> set[str]:
-    """The globals and attributes that `functions` read, with those of every function that they call."""
+def functions_used(*functions: Callable[..., object]) -> list[FunctionType]:
+    """`functions` and every function that they call, apart from those of libraries."""
     seen: dict[object, int] = {}
     _contents(functions, (), seen)
-    return {name for value in seen if isinstance(value, FunctionType) for name in names_in(value.__code__)}
+    return [value for value in seen if isinstance(value, FunctionType)]
 
 
 def _describe_type(argument_type: NumbaType) -> object:

@@ -35,7 +35,7 @@ from trevite.envs.engine.chance import keyed
 from trevite.envs.engine.game import only_the_deck
 from trevite.envs.engine.sampling import SEAT_BITS
 from trevite.envs.spec import Spec
-from trevite.envs.views import Position
+from trevite.envs.views import Position, refuse_if_views_forget
 
 Keys = NDArray[np.uint64]  # each decides all the chance of one chain, or of one deal
 
@@ -65,6 +65,7 @@ class Positions:
     @classmethod
     def of_views(cls, spec: Spec, views: Sequence[Position], seed: int) -> "Positions":
         """Each key depends on the seed and the view alone."""
+        refuse_if_views_forget(spec)
         tables = blank_tables(spec, len(views))
         observations = np.zeros((len(views), spec.size), np.float32)
         masks = np.zeros((len(views), len(spec.moves)), np.int8)

@@ -4,6 +4,7 @@ A game declares nothing for the exact methods, and a house rule may do anything.
 the compiled functions themselves, which works in a notebook too, where there is no source to parse:
 
 - Which fields of the table does a rule name? One that names `steps` makes every position depend on the time.
+- Which does it assign? A house rule may keep a memory in a field that views leave out.
 - Does it take random numbers from NumPy or Python? Those can be neither listed nor seeded.
 - Does it throw a drawn card away unseen? Such a card need not be dealt, which saves a factor of 40.
 
@@ -12,11 +13,12 @@ Each answer errs on the safe side: at worst, an exact method is slower or refuse
 
 import dis
 import random
+from collections.abc import Callable
 from types import CodeType, FunctionType
 
 import numpy as np
 
-from trevite.common.compute.cache import names_in
+from trevite.common.compute.cache import functions_used, names_in
 
 BOOKKEEPING = {"PUSH_NULL", "PRECALL", "EXTENDED_ARG"}  # instructions that differ between Python's versions
 
@@ -30,6 +32,23 @@ def names_and_strings(code: CodeType) -> set[str]:
         elif isinstance(constant, str):
             names.add(constant)
     return names
+
+
+def names_used(*functions: Callable[..., object]) -> set[str]:
+    """The `names_and_strings` of `functions`, and of every function that they call."""
+    return {name for function in functions_used(*functions) for name in names_and_strings(function.__code__)}
+
+
+def globals_read(code: CodeType) -> set[str]:
+    """By `code` and its inner functions. Unlike `names_in`, it does not take `table.lives` for `lives`."""
+    names = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    return names.union(*(globals_read(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+def attributes_assigned(*functions: Callable[..., object]) -> set[str]:
+    """By `functions`, or by any function that they call."""
+    steps = (step for function in functions_used(*functions) for step in dis.get_instructions(function))
+    return {step.argval for step in steps if step.opname == "STORE_ATTR"}
 
 
 def uses_a_library_generator(function: FunctionType) -> bool:

@@ -100,8 +100,6 @@ class Copier:
 
     def _copy_jitted(self, helper: Any, to_replace: Names) -> Any:
         """A user's own `numba.njit` function."""
-        if not getattr(helper, "_can_compile", True):  # it has fixed signatures, so it takes no table
-            return helper
         key = (helper, to_replace)
         if key not in self._copies:
             function = self._empty_copy(helper.py_func, helper.__name__)
@@ -109,6 +107,10 @@ class Copier:
             if helper.__name__ not in self._replacements:
                 self.originals[helper.__name__].add(helper.py_func)
             self._fill(function, helper.py_func, to_replace)
+            if not getattr(helper, "_can_compile", True):  # it was given its signatures
+                for signature in helper.nopython_signatures:
+                    self._copies[key].compile(signature)
+                self._copies[key].disable_compile()
         return self._copies[key]
 
     def _copy_module(self, module: ModuleType, to_replace: Names, attributes: tuple[str, ...]) -> ModuleType:

@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StrictBool
 
-from trevite.common.compute.cache import names_used
+from trevite.common.compute.cache import functions_used
 from trevite.common.compute.jit import Function, rule
 from trevite.common.errors import FieldError
 from trevite.common.types import Floats, Integers, Json
 from trevite.common.validation import StrictModel, Whole
+from trevite.envs.engine.bytecode import names_used, uses_a_library_generator
 from trevite.envs.engine.cards import CardName, checked_cards, stack_deck
 from trevite.envs.engine.events import COMMON, Events
 from trevite.envs.engine.layout import MAX_PLAYERS, Layout, Observe
@@ -178,6 +179,8 @@ class _Identity:
     replaced: frozenset[str] = frozenset()
     #: Of a variant: what to tell a player about each house rule.
     house_rules: tuple[str, ...] = ()
+    #: Of a variant: the fields of the table that only its house rules assign. Views may not tell them.
+    repurposed_fields: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -292,6 +295,18 @@ class Game(_Estimates, _Views, _Observations, _Dynamics, _Options, _Identity):
         if observer is None:
             raise FieldError("observation", f"{self.title} declares no {kind!r} observation")
         return observer
+
+    @property
+    def rules_of_play(self) -> tuple[Callable[..., Any], ...]:
+        """The rules from which all the others that play or observe a game are called."""
+        return self.prepare, self.recount, self.begin, self.allowed, self.step, self.observe
+
+    @functools.cached_property
+    def why_not_repeatable(self) -> str | None:
+        """The reason that a seed and the moves do not give the same game again, or None."""
+        if not any(map(uses_a_library_generator, functions_used(*self.rules_of_play))):
+            return None
+        return f"a rule of {self.title} takes chance from NumPy or `random`, and not from `draw` or `below`"
 
     @functools.cached_property
     def reads_steps(self) -> bool:

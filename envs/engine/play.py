@@ -1,5 +1,6 @@
 """A game's own rules, wrapped in what the engine adds to every game: seeds, seats, news and rewards."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from trevite.common.compute.jit import rule
 from trevite.common.compute.primitives import opaque
 from trevite.common.types import Flags, Floats, Integers
+from trevite.envs.engine.bytecode import names_used
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.game import Game
 from trevite.envs.engine.news import clear_news, news_rules
@@ -29,6 +31,8 @@ class Play(NamedTuple):
 @functools.cache
 def play_for(game: Game, choices: int) -> Play:
     """The rules that play `game`, where it has `choices` actions."""
+    if "leavers" in names_used(game.begin):
+        game = _lasting_one_step_at_least(game)
     prepare_game = game.prepare
     recount = game.recount
     begin_game = game.begin
@@ -87,3 +91,33 @@ def play_for(game: Game, choices: int) -> Play:
         return False
 
     return Play(to_move, choices_of, prepare, begin, step)
+
+
+def _lasting_one_step_at_least(game: Game) -> Game:
+    """For a game whose first deal can put players out. Only a step pays, so the first one pays them.
+
+    If that deal ends the game, one step is still played, whose action is ignored.
+    """
+    begin_game = game.begin
+    step_game = game.step
+    allowed_action = game.allowed
+
+    @rule
+    def begin(table: Table) -> None:
+        begin_game(table)
+        if table.remaining <= 1:
+            table.over = False
+            table.turn = table.after[0]
+
+    @rule
+    def allowed(table: Table, seat: int, action: int) -> int:
+        return allowed_action(table, seat, action) if table.remaining > 1 else 0
+
+    @rule
+    def step(table: Table, actions: Integers) -> None:
+        if table.remaining > 1:
+            step_game(table, actions)
+        else:
+            table.over = True
+
+    return dataclasses.replace(game, begin=begin, allowed=allowed, step=step)

@@ -1,4 +1,4 @@
-"""Trying a variant's rules in seeded random games, to see whether an observation still holds under them."""
+"""Trying a variant's rules in seeded random games, to see whether observations and views still hold."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,8 @@ STEPS_A_STYLE = 8000
 # In each style of play, the share of moves that are random. The rest are action 0 or its fallback, as rare
 # moves lead to other positions than frequent ones do.
 RANDOM_SHARES = (0.5, 0.05, 0.005, 0.0)
+POSITIONS = 256
+STEPS_APART = 7  # between them, which shares no factor with the length of a round at a small table
 
 
 def random_games(game: Game, choices: int, blank: Records) -> Iterator[tuple[Table, list[Json]]]:
@@ -45,6 +47,29 @@ def random_games(game: Game, choices: int, blank: Records) -> Iterator[tuple[Tab
             yield as_dealt, events + _take_events(game, records)
             if not records["over"][0]:
                 break
+
+
+def random_positions(game: Game, choices: int, blank: Records) -> Iterator[Records]:
+    """Positions of seeded random games that are not over. The one table that it yields moves on each time.
+
+    :param blank: one table with a journal, which holds the rule options
+    """
+    kernels = kernels_for(game, choices, "summary")
+    players = int(blank["players"][0])
+    movers = players if game.simultaneous else 1
+    rewards = np.zeros(players, np.float32)
+    terminated = np.zeros(players, np.bool_)
+    all_actions = np.random.default_rng(0).integers(choices, size=(POSITIONS * STEPS_APART, movers))
+    records = blank.copy()
+    records["over"] = True
+    for step, actions in enumerate(all_actions):
+        if records["over"][0]:
+            records = blank.copy()
+            kernels.prepare(records, np.uint64(0), step)
+            kernels.begin(records)
+        if step % STEPS_APART == 0 and records["remaining"][0] > 1:
+            yield records
+        kernels.advance(records, actions, rewards, terminated)
 
 
 def _take_events(game: Game, records: Records) -> list[Json]:

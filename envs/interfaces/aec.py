@@ -61,7 +61,8 @@ class AecEnv(PettingZooEnv, AECEnv):  # type: ignore[misc]
         """Choose the agent to ask next. Where all move at once, they are asked in order from seat `first`."""
         if self._simultaneous:
             players = len(self.possible_agents)
-            self._to_ask = sorted(self._live.playing(), key=lambda seat: -((seat - first) % players))
+            movers = self._live.playing() or [0]  # the last players may have left together
+            self._to_ask = sorted(movers, key=lambda seat: -((seat - first) % players))
             self._turn = self._to_ask.pop()
         else:
             self._turn = self._live.turn

@@ -75,7 +75,7 @@ class SeatEnv(Shown, gymnasium.Env[Floats, Any]):
             live.rewards = live.rewards.copy()
             live.terminated = live.terminated.copy()
         live.reset(reset_seed(self, seed, live.seed is not None), options)
-        playing = live.playing()
+        playing = live.unpaid()
         seat = self._fixed_seat
         if seat is None:
             seat = playing[draw_seats(live.seeds, live.game_indices, len(playing))[0]]

@@ -85,7 +85,7 @@ class PettingZooEnv(Shown):
             raise InputError(f"there is no agent {brief(agent)}: they run from player_0 to {last}") from None
 
     def _begin(self) -> None:
-        self.agents = [] if self._live.over else [self.possible_agents[seat] for seat in self._live.playing()]
+        self.agents = [] if self._live.over else [self.possible_agents[seat] for seat in self._live.unpaid()]
         self._kept_payoffs = {}
 
     def _outcomes(self) -> Iterator[tuple[str, float, bool, bool]]:

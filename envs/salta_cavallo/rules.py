@@ -11,9 +11,11 @@ from trevite.envs.salta_cavallo.table import TURNED, Table
 
 @rule
 def next_living(table: Table, seat: int) -> int:
-    """The seat that is called after `seat`."""
+    """The seat that is called after `seat`. It has no lives only if nobody has."""
     called: int = table.after[seat]
-    while not table.lives[called]:
+    for _ in range(table.players):
+        if table.lives[called]:
+            break
         called = table.after[called]
     return called
 
@@ -35,7 +37,7 @@ def step(table: Table, actions: Integers) -> None:
     called = next_living(table, seat)
     if table.lives[called] == table.lives_in_play:
         for other in range(table.players):
-            if other != called:
+            if other != called or not table.lives[called]:  # a house rule may take the last lives together
                 leave(table, other)
     elif table.drawn == PACK:
         table.dealer = next_living(table, table.dealer)

@@ -60,6 +60,18 @@ def parallel_env():
     return lambda: (env.step(dict.fromkeys(env.agents, 0))[1], env.view("player_0"))
 
 
+def text_env():
+    env = envs.text_env("stop", players=2)
+    env.reset(seed=0)
+    return lambda: (env.step("[keep]"), env.prompt())
+
+
+def openspiel_game():
+    pytest.importorskip("pyspiel")
+    state = envs.openspiel_game("stop", players=3).new_initial_state()
+    return lambda: [(state.apply_action(state.legal_actions()[-1]), str(state)) for _ in range(6)]
+
+
 def evaluation():
     return lambda: arena.evaluate("casual", game="stop", games=20_000, threads=2).win_rate
 
@@ -87,6 +99,8 @@ def _torch_has_used_its_threads():
         gym_env,
         aec_env,
         parallel_env,
+        text_env,
+        openspiel_game,
         evaluation,
         thread_pool,
     ],
