@@ -11,11 +11,12 @@ import numpy as np
 from trevite.common.compute.jit import needs_compiling, specialised
 from trevite.common.compute.sharing import CALLER, CHUNK, SharedLoop, new_board
 from trevite.common.compute.threads import MAX_THREADS, default_threads
-from trevite.common.errors import FieldError, whole_number
+from trevite.common.errors import FieldError, InputError, whole_number
 from trevite.common.types import Flags, Integers, Json
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.kernels import NO_SEAT, PostedStep, Schedule, StepOutputs
 from trevite.envs.engine.table import copy_fields
+from trevite.envs.engine.trials import first_stale_field
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, write_view
 
@@ -55,6 +56,8 @@ class Tables:
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         self.games = ENDLESS if games is None else whole_number("games", games, 1, ENDLESS)
         _check_memory(count, extra_bytes_per_table + _bytes_a_table(spec, shown, journal))
+        if spec.game.repurposed_fields:
+            _check_games_are_independent(spec)
         self.specs = specs
         self.spec = spec  # the largest
         self.count = count
@@ -216,6 +219,16 @@ def _bytes_a_table(spec: Spec, shown: bool, journal: bool) -> int:
     by_table = 28  # its size, seed and game number, and its flags
     by_mover = spec.movers * (4 * spec.size + len(spec.moves) + 8) if shown else 0
     return spec.blank(journal=journal).nbytes + by_seat + by_table + by_mover
+
+
+@functools.lru_cache(maxsize=256)
+def _check_games_are_independent(spec: Spec) -> None:
+    """Each table deals game after game in one record, so a house rule's memory must not outlive a game."""
+    if field := first_stale_field(spec.game, len(spec.moves), spec.blank(journal=True)):
+        raise InputError(
+            f"a house rule of {spec.game.title} changes `table.{field}`, and the next game would inherit it: "
+            "replace `prepare` too, and reset it there"
+        )
 
 
 def _check_memory(count: int, bytes_a_table: int) -> None:

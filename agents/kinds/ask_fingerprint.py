@@ -57,7 +57,7 @@ def _describe(value: object, visited: set[int]) -> object:
         return [(_describe(key, visited), _describe(item, visited)) for key, item in value.items()]
     if inspect.isfunction(value) or isinstance(value, functools.partial):
         code, inputs = _code_and_inputs(value)
-        if code is None or READS_OUTSIDE.intersection(_names(code)):
+        if code is None or READS_OUTSIDE.intersection(_names(code)) or _imports_own_code(code):
             raise _OpaqueError
         inputs = {name: item for name, item in inputs.items() if name not in _logs(code)}
         return _describe_code(code), [(name, _describe(item, visited)) for name, item in inputs.items()]
@@ -95,7 +95,9 @@ def _code_and_inputs(ask: Callable[..., object]) -> tuple[CodeType | None, dict[
             inputs[name] = cell.cell_contents
     inputs |= {f"default {index}": item for index, item in enumerate(function.__defaults__ or ())}
     inputs |= function.__kwdefaults__ or {}
-    variables = [text for text in _constants(code) if isinstance(text, str) and text.isidentifier()]
+    inputs |= {f".{name}": item for name, item in vars(function).items() if not name.startswith("__")}
+    texts = [*_constants(code), *inputs.values()]
+    variables = [text for text in texts if isinstance(text, str) and text.isidentifier()]
     inputs |= {f"${name}": os.environ[name] for name in variables if name in os.environ}
     if function is not ask:
         attributes = getattr(getattr(ask, "__self__", ask), "__dict__", {})
@@ -122,6 +124,13 @@ def _blocks(code: CodeType) -> Iterator[CodeType]:
 
 def _names(code: CodeType) -> list[str]:
     return [name for block in _blocks(code) for name in block.co_names]
+
+
+def _imports_own_code(code: CodeType) -> bool:
+    """Whether `code` imports anything but the standard library when it runs."""
+    steps = (step for block in _blocks(code) for step in dis.get_instructions(block))
+    packages = {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}
+    return not packages <= sys.stdlib_module_names
 
 
 def _logs(code: CodeType) -> set[object]:

@@ -19,6 +19,7 @@ from trevite.common.types import Floats, Integers, Masks
 from trevite.envs.chance.asking import Meter
 from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine.chance import checked_seed
+from trevite.envs.engine.game import Game
 from trevite.envs.spec import Spec
 from trevite.envs.views import Position, read_view
 
@@ -61,7 +62,7 @@ class Search(Agent):
         self.spec = self.against.spec
         self.name = f"search against {self.against.name}"
         self.decisions = Meter()  # that `against` has made in its rollouts
-        self._moves: dict[tuple[str, int], int] = {}  # by game and view, since small tables repeat them
+        self._moves: dict[tuple[Game, int], int] = {}  # by game and view, since small tables repeat them
 
     def for_table(self, spec: Spec) -> Self:
         if reason := why_not(self.against, plain_table(spec)):
@@ -90,7 +91,7 @@ class Search(Agent):
     def _choose(self, spec: Spec, views: list[Position]) -> list[int]:
         """A move for each view. Only those that it has not met before are searched."""
         positions = Positions.of_views(spec, views, self.seed)
-        keys = [(spec.game.id, key) for key in positions.keys.tolist()]
+        keys = [(spec.game, key) for key in positions.keys.tolist()]
         moves = {key: move for key in keys if (move := self._moves.get(key)) is not None}
         new_rows = {key: row for row, key in enumerate(keys) if key not in moves}
         if new_rows:

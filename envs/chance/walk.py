@@ -196,6 +196,7 @@ def _list_kind(round: Any, kinds: NDArray[np.uint8], kind: int, end: int) -> int
 @functools.cache
 def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
     replay = _replay_for(game, choices)
+    tries_every_card = bool(game.replaced)  # a house rule may tell of a card's suit and not of its rank
 
     def replay_and_hash(
         records: Records, questions: Questions, observation_bits: Any, scratch: Scratch
@@ -251,6 +252,12 @@ def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
                     fits &= round.seen == round.target
                     ever_fits |= fits
                     matters |= not fits or observed_now != observed
+                for other in round.order[: len(kinds)]:
+                    if not tries_every_card or ever_fits or not matters:
+                        break
+                    round.trial[position] = other
+                    fits, _ = probe(chains[chain : chain + 1], questions, observation_bits, scratch)
+                    ever_fits = other != card and fits and round.seen == round.target
                 round.trial[position] = card
                 if matters:
                     kinds[position] = WEIGHED if ever_fits else PINNED

@@ -4,23 +4,28 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-# The finish reasons with which servers say that a model was stopped before it had finished.
-CUT_OFF = frozenset({"length", "max_tokens", "model_length", "content_filter", "repetition"})
-# Those with which they say that the call failed. Such a reply is not the model's, and is never scored.
-FAILED = frozenset({"error", "abort", "aborted", "cancelled", "timeout", "insufficient_system_resource"})
+# Servers have many finish reasons, such as "max_output_tokens" and "network_error", so a part of one decides.
+# With these, the model was stopped before it had finished.
+CUT_OFF = re.compile(
+    "length|max_|limit|context|incomplete|truncat|filter|safety|recitation|sensitive|repetition"
+)
+# With these, the call failed. Such a reply is not the model's, and is never scored.
+FAILED = re.compile("error|fail|abort|cancel|interrupt|time_?out|timed_out|overload|rate_limit|insufficient")
 
-_THINKING_TAG = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|scratchpad)"
+_THINKING_TAG = r"(?:\w+[:_])?(?:think|thinking|thought|thoughts|reasoning|scratchpad|analysis|reflection)"
 THINKING_STARTS = re.compile(
-    rf"<{_THINKING_TAG}>|\[think]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)"
+    rf"<{_THINKING_TAG}(?:\s[^<>]*)?>|\[think]|◁think▷|<\|channel\|?>(?:analysis|thought)"
+    r"|<\|(?:begin_of_thought|start_thinking|inner_prefix)\|>"
 )
 THINKING_ENDS = re.compile(
-    rf"</{_THINKING_TAG}>|\[/think]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final|<channel\|>"
+    rf"</{_THINKING_TAG}\s*>|\[/think]|◁/think▷|<\|channel\|>final|<channel\|>|assistantfinal"
+    r"|<\|(?:end_of_thought|end_thinking|inner_suffix)\|>"
 )
 
 BRACKETS = re.compile(r"\[([^][]*)]")
-ORNAMENTS = re.compile(r"[\s*_`\"',.:!\u2018\u2019\u201c\u201d]+")  # that a model puts in or around a move
-# What stands between two items of a list: spaces, commas, bullets, numbers, "or" and "and".
-LIST_SEPARATOR = re.compile(r"(?:[\s*_`\"',;/|\u2022-]|\bor\b|\band\b|\d[.)])*")
+ORNAMENTS = re.compile(r"[\s\\*_`\"',.:!\u2018\u2019\u201c\u201d]+")  # that a model puts in or around a move
+# What stands between two items of a list: spaces, commas, bullets, labels such as "2." or "(b)", and "or".
+LIST_SEPARATOR = re.compile(r"(?:[\s\\*_`\"',;/|\u2022+-]|\b(?:or|and|vs\.?|versus)(?!\w)|\(?\b[a-z\d][.)])*")
 
 
 def read_move(reply: str, names: Collection[str], finish_reason: str | None = None) -> str | None:
@@ -52,11 +57,11 @@ def text_of(message: Mapping[str, Any]) -> str:
 
 
 def is_cut_off(finish_reason: str | None) -> bool:
-    return finish_reason is not None and finish_reason.lower() in CUT_OFF
+    return finish_reason is not None and bool(CUT_OFF.search(finish_reason.lower()))
 
 
 def is_failed(finish_reason: str | None) -> bool:
-    return finish_reason is not None and finish_reason.lower() in FAILED
+    return finish_reason is not None and bool(FAILED.search(finish_reason.lower()))
 
 
 def plain_name(move: str) -> str:

@@ -72,6 +72,21 @@ def random_positions(game: Game, choices: int, blank: Records) -> Iterator[Recor
         kernels.advance(records, actions, rewards, terminated)
 
 
+def first_stale_field(game: Game, choices: int, blank: Records) -> str | None:
+    """One of `game.repurposed_fields` that a table keeps from one game into the next, if there is any."""
+    kernels = kernels_for(game, choices, "summary")
+    for records in random_positions(game, choices, blank):
+        fresh = blank.copy()
+        used = records.copy()
+        for table in fresh, used:
+            kernels.prepare(table, np.uint64(0), 0)
+            kernels.begin(table)
+        for field in sorted(game.repurposed_fields):
+            if (fresh[field] != used[field]).any():
+                return field
+    return None
+
+
 def _take_events(game: Game, records: Records) -> list[Json]:
     entries = records["journal"][0, : records["noted"][0]]
     events = [game.events.unpack(packed)[0] for packed in entries.view(np.int64).ravel().tolist()]

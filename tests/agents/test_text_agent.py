@@ -288,6 +288,25 @@ def test_without_a_name_only_a_function_whose_data_can_be_seen_resumes(tmp_path,
         resume(Model(), "object")
 
 
+def test_a_model_behind_an_attribute_a_variable_or_an_import_is_told_apart(monkeypatch):
+    variable = "CHECKPOINT"
+
+    def ask(prompt):
+        return ask.reply + os.environ[variable]
+
+    def importing(prompt):
+        import my_model
+
+        return my_model.run(prompt)
+
+    sources = set()
+    for ask.reply, checkpoint in ("[keep]", "1"), ("[swap]", "1"), ("[swap]", "2"):
+        monkeypatch.setenv(variable, checkpoint)
+        sources.add(TextAgent(ask).model_identity().source)
+    assert len(sources - {None}) == 3
+    assert TextAgent(importing).model_identity().source is None
+
+
 def test_a_bot_is_given_the_same_prompts_as_a_seated_agent():
     for game in "stop", "giardino_fiorito":
         seated, bot = Model(), Model()

@@ -160,6 +160,8 @@ def test_no_position_is_made_from_a_view_that_lacks_a_rules_memory(odd_stop):
     for use in envs.from_view, search.estimate, lambda view: envs.Batch.from_views([view]):
         with pytest.raises(envs.InputError, match=r"does not tell `table\.first_loses`"):
             use(view)
+    with pytest.raises(envs.InputError, match="the next game would inherit it"):
+        envs.Batch(odd_stop, 1, players=3, max_steps=TIES_ALTERNATE)
 
 
 @pytest.mark.usefixtures("own_registry")

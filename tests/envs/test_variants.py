@@ -73,7 +73,7 @@ def test_an_asso_costs_two_lives_in_the_variant_and_one_in_stop(lives, deck, wit
 def test_a_variant_keeps_the_drawing_the_chart_and_the_browser_table():
     text = after_a_round_of_keeps("stop_asso", [3, 3, 3], ["1D", "5C", "7S"]).render()
     assert "Last showdown: 0=1D!" in text
-    assert "Lives lost: 2, by seat 0." in text
+    assert "In the last round, seat 0 lost 2 lives." in text
     assert "The chance to swap" in chart_text(agents.load("expert"), Spec.of("stop_asso", 3))
     menu = Menu(game="stop_asso", players=3, seed=0)
     assert "stop_asso" in [game["name"] for game in menu.describe()["games"]]

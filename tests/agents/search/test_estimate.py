@@ -13,6 +13,8 @@ from trevite.agents import exact, search
 from trevite.envs.engine import suit
 from trevite.envs.live import LiveTable
 from trevite.envs.spec import Spec
+from trevite.envs.stop import rules as stop
+from trevite.envs.stop.table import STOPPED
 
 TEN = {"game": "stop", "seat": 5, "dealer": 9, "lives": [3] * 10, "held": [4, 2]}
 TEN |= {"calls": ["keep", "swap", "keep", "keep", "swap", *[None] * 5]}
@@ -165,9 +167,27 @@ def test_under_a_rule_that_reads_suits_a_move_is_valued_by_the_suit_that_its_sea
     def coins_are_safe(table, seat):
         return 0 if suit(table.card[seat]) == 0 else 1
 
+    def cups_stop_unseen(table, seat):
+        neighbour = table.after[seat]
+        if table.players == 6 and suit(table.card[neighbour]) == 1:
+            stop.record_call(table, neighbour, STOPPED)
+            return neighbour
+        return stop.swap_with_neighbour(table, seat)
+
     with registry_restored():
-        envs.variant("stop", "stop_coins", penalty=coins_are_safe)
+        envs.variant("stop", "stop_coins", penalty=coins_are_safe, swap_with_neighbour=cups_stop_unseen)
         spec = Spec.of("stop_coins", 5, {"lives": 1})
         grader = search.Grader("expert", spec)
         tables = [LiveTable(spec).reset(0, {"dealer": 4, "deck": [card]}) for card in ("2D", "2C")]
         assert [grader.of_table(live).best_action for live in tables] == [0, 1]
+
+        # A stop tells of the suit alone. Had the stopper an Asso, keeping a 2 would be sure to survive.
+        spec = Spec.of("stop_coins", 6, {"lives": 1})
+        grader = search.Grader("expert", spec)
+        values = []
+        for stopper in "1C", "7C":
+            live = LiveTable(spec).reset(0, {"dealer": 5, "deck": ["3S", stopper, "2S"]})
+            live.actions[0] = 1
+            live.step()
+            values.append(grader.of_table(live).action_values[0])
+        assert values[0] == pytest.approx(values[1], abs=0.04)

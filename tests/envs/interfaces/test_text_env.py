@@ -88,11 +88,29 @@ def test_a_long_game_is_told_from_its_latest_events():
         ("Either **[sotto 1]** or **[sopra 1]**.", None),
         ("Legal moves: [sotto 1] [sotto 2] [sopra 1] [sopra 2]\n[sotto 2]", 1),
         ("I play [sotto 2]. Legal moves: [sotto 1], [sotto 2], [sopra 1], [sopra 2]", 1),
+        ("<|START_THINKING|>[sopra 1]<|END_THINKING|>Hm.", None),
+        ('<think budget="9">[sopra 1] is', None),
+        ("analysisPerhaps [sopra 1].assistantfinalI cannot say.", None),
+        ("(a) [sotto 1]\n(b) [sopra 1]", None),
+        ("[sotto 1] vs. [sopra 1]", None),
+        (r"\[sopra 1\]", 3),
         ("Surely not [sotto 1]\n\n[sopra 1]", 3),
     ],
 )
 def test_the_move_is_the_last_in_square_brackets_outside_thinking_and_lists(reply, action):
     assert prompt_at("giardino_fiorito", 2, rules={"lives": 2}).read(reply) == action
+
+
+def test_a_finish_reason_is_understood_in_any_servers_words():
+    env = envs.text_env("stop", regret=False)
+    env.reset(seed=0)
+    for reason in "network_error", "FAILED", "rate_limit":
+        with pytest.raises(envs.InputError, match="ask the model again"):
+            env.step("[keep]", reason)
+    for reason in "max_output_tokens", "model_context_window_exceeded", "SAFETY":
+        assert env.step("[keep]", reason)[1]["invalid_move"]
+    for reason in "stop", "end_turn", "eos_token", "stop_sequence", "COMPLETE":
+        assert not env.step("[keep]", reason)[1]["invalid_move"]
 
 
 @with_turns
