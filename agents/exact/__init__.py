@@ -4,6 +4,7 @@ A game of Stop lasts many rounds and can go on for ever, so it is not held as on
 states*, positions at which nobody knows more than anyone else, such as each shuffle. From each public state a
 finite *subgame* with hidden cards runs to the next ones. The game is then a stochastic game whose stages are
 small extensive-form games. It is solved backward, and a subgame's payoffs are the values of those after it.
+Unlike the public states of DeepStack or ReBeL, these carry no beliefs: each is the root of a proper subgame.
 
 Read the modules in this order:
 

@@ -31,6 +31,7 @@ MAX_SWEEPS = 10_000
 TIE = 1e-13  # actions closer than this are equal, and the first is taken, whatever the rounding
 ROWS_AT_ONCE = 4096  # for which a policy is asked
 # The others are taken to play each legal action at least this often, so that every position has a value.
+# It is far below the solvers' tremble, since here it must not move a figure that is called exact.
 TREMBLE = 1e-18
 
 PolicyFunction = Callable[[Floats, Masks], Doubles]  # observations and masks -> probabilities
