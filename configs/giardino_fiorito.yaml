@@ -1,7 +1,7 @@
 # Giardino fiorito at a table of four, by self-play alone.
 game: giardino_fiorito
 players: 4
-steps: 4_000_000
+steps: 3_000_000
 algorithm: ppo
 tables: 1024
 network:
@@ -9,6 +9,7 @@ network:
 ppo:
   rollout: 16_384
   batch_size: 2048
+  n_epochs: 2
   learning_rate: {start: 0.008, end: 0}
   gae_lambda: 0
   less_luck: true

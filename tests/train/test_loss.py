@@ -224,12 +224,18 @@ def test_an_own_loss_acts_logs_its_terms_and_resumes_with_its_own_state(tmp_path
     assert "train/penalty" in (tmp_path / "run" / "progress.csv").read_text()
 
 
+def with_own_settings(self, spec):
+    SelfPlayPPO.__init__(self, spec)
+    self.settings = {"weight": 1}
+
+
 @pytest.mark.parametrize(
     ("methods", "named"),
     [
         ({"loss": lambda *_: 1.0}, "must return a torch tensor"),
         ({"loss": lambda *_: torch.zeros(())}, "no gradient"),
         ({"loss": lambda *given: SelfPlayPPO.loss(*given) / 0}, "diverged"),
+        ({"__init__": with_own_settings}, "Mine.settings would be replaced"),
         ({"forward": lambda _, observations: observations}, "Mine.forward would not be used"),
     ],
 )

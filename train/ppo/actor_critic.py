@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import json
 import math
 from collections.abc import Iterator
@@ -63,6 +64,8 @@ class ActorCritic(Algorithm):
     settings: Hyperparameters
     #: The share of the run's steps that were done when the current update began.
     progress: float
+    #: How many passes over a rollout have been begun, which SB3 logs as `n_updates`.
+    epochs_done: int
     #: Works out the gradients.
     backend: Backend
     #: Under `algorithm: mmd`, a slow average of the policy. Else None.
@@ -77,6 +80,10 @@ class ActorCritic(Algorithm):
                 "network.extractor or policy_kwargs"
             )
         subclass_attributes = self._attribute_names()
+        if taken := sorted(subclass_attributes & inspect.get_annotations(ActorCritic).keys()):
+            raise InputError(
+                f"{type(self).__name__}.{taken[0]} would be replaced by the trainer's: rename it"
+            )
         loss_parameters = list(self.parameters())
 
         self.config = config = context.config
