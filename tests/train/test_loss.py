@@ -13,7 +13,7 @@ from training import tiny, weights_hash
 from trevite import envs
 from trevite.train import SelfPlayPPO, train
 from trevite.train.learner import Learner
-from trevite.train.networks.policy import PolicyOutputs
+from trevite.train.networks.policy import PolicyOutputs, SeatPolicy
 from trevite.train.ppo import algorithm, loss
 from trevite.train.ppo.batches import Minibatch
 from trevite.train.ppo.fused import check
@@ -242,3 +242,15 @@ def with_own_settings(self, spec):
 def test_a_faulty_subclass_is_refused(methods, named):
     with pytest.raises(envs.InputError, match=named):
         Learner(tiny(), algorithm_class=type("Mine", (SelfPlayPPO,), methods)).learn(1000)
+
+
+def test_a_forward_pass_that_the_playing_agent_does_not_share_is_refused(monkeypatch):
+    built_in = SeatPolicy.outputs
+
+    def doubled(*given):
+        outputs = built_in(*given)
+        return outputs._replace(logits=2 * outputs.logits)
+
+    monkeypatch.setattr(SeatPolicy, "outputs", doubled)
+    with pytest.raises(envs.InputError, match=r"give your own network as network\.extractor"):
+        Learner(tiny()).learn(1)

@@ -10,6 +10,7 @@ from torch.optim import optimizer as optimizer_module
 from torch.utils.hooks import RemovableHandle
 
 from trevite.common.errors import InputError
+from trevite.common.types import Floats
 from trevite.train.networks.policy import SeatPolicy
 
 Part = TypeVar("Part", bound=nn.Module)
@@ -59,7 +60,7 @@ def copy_without_hooks(part: Part, policy: SeatPolicy) -> Part:
     return copy.deepcopy(part, replacements)
 
 
-def check_hooks(policy: SeatPolicy, observations: Tensor) -> None:
+def check_hooks(policy: SeatPolicy, observations: Floats, memory: Floats) -> None:
     """Refuse hooks that would never fire, or that would make updates see other logits than were played."""
     names = list(dict.fromkeys(hook.module_name for hook in _added_hooks(policy)))
     if not names:
@@ -70,20 +71,13 @@ def check_hooks(policy: SeatPolicy, observations: Tensor) -> None:
                 f"a torch hook on {name} would never fire, since only its parts are called: put it on "
                 "policy.mlp_extractor.policy_net, policy.action_net or another of those"
             )
-    hooked = _logits(policy, observations)
-    if not torch.allclose(hooked, _logits(copy_without_hooks(policy, policy), observations), equal_nan=True):
+    hooked = policy.logits_at(observations, memory)
+    unhooked = copy_without_hooks(policy, policy).logits_at(observations, memory)
+    if not torch.allclose(hooked, unhooked, equal_nan=True):
         raise InputError(
             f"a torch hook on {' or '.join(names)} changes the policy's output, but games are played without "
             "hooks: make that change in a features extractor"
         )
-
-
-def _logits(policy: SeatPolicy, observations: Tensor) -> Tensor:
-    rows = len(observations)
-    masks = observations.new_ones(rows, 1, dtype=torch.bool)  # for every action
-    critic_inputs = observations.new_zeros(rows, policy.state_size) if policy.state_size else None
-    memory = observations.new_zeros(rows, policy.memory) if policy.memory else None
-    return policy.outputs(observations, masks, critic_inputs, memory, [rows]).logits
 
 
 def _no_hook(*_: object) -> None:

@@ -18,6 +18,8 @@ from trevite.train.networks.own_network import OwnNetwork, masked_softmax
 from trevite.train.networks.policy import LinearLayer, SeatPolicy
 from trevite.train.networks.weights import weights_of
 
+SNAPSHOT_TOLERANCE = 0.02
+
 
 class PlayingPolicy(SeatPolicy):
     """Saved zips name this class, its module and these arguments, so they must stay.
@@ -65,6 +67,21 @@ class PlayingPolicy(SeatPolicy):
         last_weight /= self._temperature
         last_bias /= self._temperature
         return agent
+
+    def check_snapshot(self, observations: Floats, masks: Masks, memory: Floats) -> None:
+        """Refuse a policy whose `outputs` are not what a `snapshot` plays on these rows, as after an edit."""
+        played = self.snapshot().probabilities(observations, masks, *([memory.copy()] if self.memory else []))
+        learned = (
+            self.logits_at(observations, memory).masked_fill(torch.tensor(masks == 0), -torch.inf).softmax(1)
+        )
+        # A new policy is nearly uniform, so the gap is measured against its distance from that.
+        distance = np.abs(played - masks / masks.sum(axis=1, keepdims=True)).max()
+        if np.abs(learned.numpy() - played).max() > SNAPSHOT_TOLERANCE * distance + 1e-5:
+            raise InputError(
+                "the policy that learns no longer gives the probabilities of the agent that plays and is "
+                "saved. That agent is built from the layers, and does not run SeatPolicy.outputs: undo any "
+                "edit there, and give your own network as network.extractor"
+            )
 
     def predict(
         self,

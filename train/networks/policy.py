@@ -15,6 +15,7 @@ from torch.utils.hooks import RemovableHandle
 
 from trevite.agents.kinds.network import Activation
 from trevite.common.errors import InputError, brief
+from trevite.common.types import Floats
 
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh}
 ILLEGAL_LOGIT = -1e9  # finite, so that a probability of 0 times its log is 0
@@ -153,6 +154,11 @@ class SeatPolicy(MaskableActorCriticPolicy):
     ) -> PolicyOutputs:
         """The forward pass of training.
 
+        The actor's pass is stated again where torch is too slow or is absent: in `agents/kinds/perceptron.py`
+        and `gru.py`, which play, are saved and serve the fused backend, and in `playing._Actor`, which is
+        one step for ONNX. An edit here that changes the logits is therefore refused. To change the network,
+        give an extractor or a memory.
+
         :param observations: (rows, inputs). With a memory, the rows are a packed sequence.
         :param masks: (rows, actions), true for a legal action
         :param critic_inputs: (rows, `state_size`), if the critic has its own
@@ -177,6 +183,16 @@ class SeatPolicy(MaskableActorCriticPolicy):
     ) -> Tensor:
         """The `values` of `outputs` alone."""
         return self._values(self._features(observations, critic_inputs, memory, batch_sizes))
+
+    @torch.no_grad()
+    def logits_at(self, observations: Floats, memory: Floats) -> Tensor:
+        """The logits of `outputs`, on the CPU, for rows that are each one step from their `memory`."""
+        inputs = torch.tensor(observations, device=self.device)
+        rows = len(inputs)
+        all_legal = inputs.new_ones(rows, 1, dtype=torch.bool)
+        critic_inputs = inputs.new_zeros(rows, self.state_size) if self.state_size else None
+        states = torch.tensor(memory, device=self.device) if self.memory else None
+        return self.outputs(inputs, all_legal, critic_inputs, states, [rows]).logits.cpu()
 
     def _values(self, features: _Features) -> Tensor:
         values: Tensor = self.value_net(self.mlp_extractor.value_net(features.critic))

@@ -14,11 +14,13 @@ from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import InputError, brief
 from trevite.common.types import Floats, Integers
 from trevite.train.networks.hooks import check_hooks
-from trevite.train.networks.policy import PolicyOutputs, SeatPolicy
+from trevite.train.networks.playing import PlayingPolicy
+from trevite.train.networks.policy import PolicyOutputs
 from trevite.train.ppo.batches import LossInputs, Minibatch, NetworkInputs, PackedRows
 from trevite.train.ppo.hyperparameters import Hyperparameters
 from trevite.train.rollout.buffer import PENDING, SeatBuffer
 
+CHECKED_ROWS = 64  # on which each update compares the policy with the agent that plays
 VALUE_ROWS = 4160  # at a time, so that the layers' outputs stay in the CPU's cache
 
 
@@ -33,7 +35,7 @@ class AutogradBackend:
 
     def __init__(
         self,
-        policy: SeatPolicy,
+        policy: PlayingPolicy,
         loss: Callable[[Minibatch, PolicyOutputs], Tensor],
         optimizers: Sequence[Optimizer],
     ) -> None:
@@ -89,7 +91,9 @@ class AutogradBackend:
     def values(self, buffer: SeatBuffer) -> Floats:
         inputs = NetworkInputs.of(buffer)
         self._policy.set_training_mode(False)
-        check_hooks(self._policy, self._tensor(buffer.observations[:2]))
+        sample = slice(CHECKED_ROWS)
+        check_hooks(self._policy, buffer.observations[sample], buffer.memory[sample])
+        self._policy.check_snapshot(buffer.observations[sample], buffer.masks[sample], buffer.memory[sample])
         values = np.empty(buffer.size, np.float32)
         for part in self._parts_for_values(buffer):
             observations = self._tensor(inputs.observations, part.rows)

@@ -24,7 +24,7 @@ class Minibatch(NamedTuple):
     :param observations: (rows, inputs)
     :param masks: (rows, actions), true for a legal action
     :param actions: (rows,), the actions that were taken
-    :param old_log_probs: (rows, actions), of the policy that played. An illegal action has -69.
+    :param old_log_probs: (rows, actions), of the policy that played. An illegal one has log(1e-30) = -69.
     :param advantages: (rows,), from GAE, standardised over the rollout if `ppo.normalize_advantage` is set
     :param old_values: (rows,), the critic's values before this update
     :param returns: (rows,), the critic's targets

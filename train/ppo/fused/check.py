@@ -21,8 +21,8 @@ from trevite.train.ppo import autograd, loss
 #: backends' gradients, and then gives the new checksum.
 CHECKSUMS = {
     "train/ppo/loss.py": "826d802bbf68aba7",
-    "train/ppo/autograd.py": "9eb63739628265fa",
-    "train/networks/policy.py": "b0848f1ba1f1e570",
+    "train/ppo/autograd.py": "939d4b579a6e12a9",
+    "train/networks/policy.py": "63e75787636bced0",
     "SelfPlayPPO.loss": "9c6603b625da81fc",
 }
 IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
@@ -42,6 +42,8 @@ def edited_source(loss_method: Callable[..., Tensor]) -> str | None:
         isinstance(function, FunctionType) and function.__globals__ is vars(loss) for function in functions
     ):
         return "a function of train/ppo/loss.py"
+    if policy.SeatPolicy.outputs.__globals__ is not vars(policy):
+        return "SeatPolicy.outputs"
     return None
 
 
