@@ -103,7 +103,7 @@ FAULTS = [
         lambda toy: {"restore": then(toy.restore, set_field("shown", lambda table: 4))},
         "views: a round trip through a view changes the key 'shown'",
     ),
-    (observing(lambda table: table.steps % 2), "views: a round trip .* changes the feature 'shown'"),
+    (observing(lambda table: table.stacked), "views: a round trip .* changes the feature 'shown'"),
 ]
 
 
