@@ -23,10 +23,10 @@ class DQN(train.Algorithm):
         self,
         spec,
         hidden=64,
-        learning_rate=0.003,
-        final_epsilon=0.1,
+        learning_rate=0.0014,
+        final_epsilon=0.18,
         collected=4096,  # decisions for each update
-        gradient_steps=8,  # in each update
+        gradient_steps=16,  # in each update
         batch_size=1024,
         capacity=200_000,  # of the replay buffer
     ):
@@ -122,7 +122,7 @@ def values_of(actions, action_values):
 
 if __name__ == "__main__":
     config = {"game": "stop", "players": 2, "algorithm": f"py:{__file__}:DQN"}
-    config["steps"] = float(sys.argv[1]) if len(sys.argv) > 1 else 2e6
+    config["steps"] = float(sys.argv[1]) if len(sys.argv) > 1 else 3e6
     config["evaluation"] = {"against": ["expert"], "games": 50_000, "points": 5}
     run = train.train(config, allow_code=True)
     print(f"{run.results['expert']}\nThe agent and its learning curve are in {run.folder}")

@@ -26,7 +26,7 @@ class NFSP(train.Algorithm):
         self,
         spec,
         hidden=64,
-        anticipation=0.6,  # eta in the paper: the share of seats that play the best response
+        anticipation=0.58,  # eta in the paper: the share of seats that play the best response
         learning_rate=0.0046,
         epsilon=0.1,  # at the start
         min_replacement=0.25,  # the least probability that a full reservoir takes a new decision

@@ -14,12 +14,21 @@ cases:
     Giardino fiorito for 3: {game: giardino_fiorito, players: 3}
   method:
     PPO:
-      ppo: {rollout: 8192, batch_size: 1024}
+      ppo:
+        rollout: 8192
+        batch_size: 1024
+        learning_rate: {start: 0.0055, end: 0}
+        ent_coef: {start: 0.23, end: 0.003, shape: exponential}
+        gae_lambda: 0.07
+        n_epochs: 4
     MMD:
       algorithm: mmd
-      ppo: {rollout: 8192, batch_size: 1024}
+      ppo: {rollout: 8192, batch_size: 1024, learning_rate: {start: 0.0091, end: 0}, gae_lambda: 0.09}
+      mmd: {magnet_coef: 0.12}
     DQN:
       algorithm: py:../../examples/dqn.py:DQN
+      algorithm_kwargs: {learning_rate: 0.0014, final_epsilon: 0.18, capacity: 200_000, gradient_steps: 16}
     NFSP:
       algorithm: py:../../examples/nfsp.py:NFSP
+      algorithm_kwargs: {learning_rate: 0.0046, anticipation: 0.58, epsilon: 0.1, reservoir_capacity: 10_000}
 score: exploitability
