@@ -24,6 +24,8 @@ from trevite.train.config.settings import NEEDS_ALLOW_CODE
 from trevite.train.dataset import Collector, Decisions, Trajectories
 from trevite.train.networks.process_state import torch_turn, training_limits
 
+MAX_WEIGHT = 1e8  # weights can explode and still stay finite
+
 
 class Monitor(Protocol):
     """Watches a `Learner`, as a run's recorder does."""
@@ -151,7 +153,8 @@ class Learner:
             inspect.signature(self._class).bind(spec, **self.config.algorithm_kwargs)
         except TypeError as error:
             signature = f"{name}{inspect.signature(self._class)}"
-            problem = f"{signature[:200]} is called with spec and these keys: {error}"
+            keys = ", ".join(["spec", *(f"{key}=..." for key in self.config.algorithm_kwargs)])
+            problem = f"{signature[:200]} cannot be called as {name}({keys[:200]}): {error}"
             raise FieldError("algorithm_kwargs", problem) from None
         # The config's own copy goes into checks on resuming, so the class may not change it.
         algorithm = self._class(spec, **self.config.model_dump(mode="json")["algorithm_kwargs"])
@@ -209,12 +212,15 @@ class Learner:
 
     def _check_weights(self) -> None:
         for name, weights in self.algorithm.named_parameters():
-            if not math.isfinite(weights.detach().sum()):
-                raise self._diverged(f"the weights {name} are no longer finite")
+            if weights.requires_grad and weights.numel():
+                largest = weights.detach().abs().max().item()
+                if not largest < MAX_WEIGHT:
+                    raise self._diverged(f"the weights {name} have reached {largest:.2g}")
 
     def _diverged(self, sign: str) -> InputError:
         return InputError(
-            f"training diverged after {self.steps:,} decisions: {sign}. Try a lower learning rate"
+            f"training diverged after {self.steps:,} decisions: {sign}. "
+            "Start a new run with a lower learning rate, or with gradient clipping"
         )
 
     @contextlib.contextmanager
@@ -239,9 +245,14 @@ class Learner:
             if not frames:
                 raise
             frame = frames[-1]
+            wants_returns = isinstance(error, AttributeError) and (type(error.obj), error.name) == (
+                Decisions,
+                "returns",
+            )
+            hint = ". Only collect_games gives returns" if wants_returns else ""
             raise InputError(
                 f"{self._class.__name__} failed in {frame.name}, at {frame.filename}, line {frame.lineno}: "
-                f"{type(error).__name__}: {one_line(error)}"
+                f"{type(error).__name__}: {one_line(error)}{hint}"
             ) from error
 
 

@@ -155,6 +155,17 @@ class NanWeights(Reinforce):
         self.policy[0].bias.data[0] = torch.inf
 
 
+class Explodes(Reinforce):
+    def update(self, collector):
+        super().update(collector)
+        self.policy[0].bias.data *= 100
+
+
+class ReturnsProbabilities(Reinforce):
+    def forward(self, observations):
+        return self.policy(observations).softmax(1)
+
+
 class ReturnsALoss(Reinforce):
     def update(self, collector):
         return super().update(collector)["loss"]
@@ -162,7 +173,7 @@ class ReturnsALoss(Reinforce):
 
 class Crashes(Reinforce):
     def update(self, collector):
-        return collector.collect(10).reward
+        return collector.collect(10).returns
 
 
 class KeepsAGenerator(Reinforce):

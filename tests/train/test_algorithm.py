@@ -23,7 +23,7 @@ from trevite.envs.spec import Spec
 from trevite.train import Algorithm, SelfPlayPPO, train
 from trevite.train.capture.policy import PolicyCapture
 from trevite.train.config import load_config
-from trevite.train.config.document import dump_yaml
+from trevite.train.config.document import dump_yaml, read_document
 from trevite.train.learner import Learner
 from trevite.train.runs.run import Interrupted
 
@@ -170,8 +170,10 @@ def test_each_collection_of_an_update_is_played_by_the_policy_as_it_then_is():
         ("CollectsNothing", "collected nothing"),
         ("NanLoss", "diverged after .* decisions: NanLoss.update returned loss: nan"),
         ("NanWeights", "diverged.*policy.0.bias"),
+        ("Explodes", r"diverged.*have reached \d.*Start a new run"),
+        ("ReturnsProbabilities", "leave out the softmax"),
         ("ReturnsALoss", "must return a dict"),
-        ("Crashes", r"failed in update, at .*line \d+: AttributeError: .*'reward'"),
+        ("Crashes", r"failed in update, at .*line \d+: AttributeError: .*Only collect_games gives returns"),
         ("KeepsAGenerator", "cannot hold self.batches.left, a generator"),
         ("ExploresWithAModule", "must return a trevite.agents.Agent"),
         ("PlainModule", "must name a subclass of trevite.train.Algorithm"),
@@ -211,7 +213,9 @@ def test_a_run_records_its_class_and_refuses_to_go_on_without_it(project):
     more = "train", folder, "--resume", "--set", "steps=2000"
     assert trevite("train", project / "c.yaml", "--out", folder, "--allow-code").status == 0
     assert "--allow-code" in trevite(*more).err
-    assert "was started with algorithm: py:" in trevite(*more, "--set", "algorithm=ppo").err
+    assert trevite(*more, "--set", "algorithm=ppo").status == 2
+    changed = trevite(*more, "--allow-code", "--set", "algorithm_kwargs.learning_rate=1").err
+    assert changed.endswith("config.yaml --resume --allow-code\n")
     with (project / "mine.py").open("a") as file:
         file.write("# edited\n")
     assert "mine.py has changed" in trevite("train", folder, "--resume", "--allow-code").err
@@ -221,6 +225,18 @@ def test_a_run_records_its_class_and_refuses_to_go_on_without_it(project):
     assert (refused.status, "cannot go on without Reinforce" in refused.err) == (2, True)
     own_copy = refused.err.split()[-1]
     assert trevite(*more, "--allow-code", "--set", own_copy, "--json").json["steps"] >= 2000
+
+
+def test_the_stored_config_shows_the_settings_that_the_class_had_and_no_others(tmp_path, capsys):
+    overrides = {"algorithm": "py:own_algorithms:Reinforce", "steps": 100, "evaluation": QUIET["evaluation"]}
+    run("stop", tmp_path, overrides=overrides)
+    assert "no effect on Reinforce" in capsys.readouterr().err
+    stored = read_document(tmp_path / "config.yaml").data
+    assert stored["algorithm_kwargs"] == {"learning_rate": 0.02}
+    assert stored.keys().isdisjoint({"ppo", "mmd", "shaping"}) and not stored["network"]
+    run(tmp_path, None, resume=True)
+    assert capsys.readouterr().err == ""
+    assert run("stop", tmp_path, overrides=overrides | {"steps": 1000}, resume=True).steps >= 1000
 
 
 def test_a_process_that_outlives_an_edit_trains_the_new_code(project):

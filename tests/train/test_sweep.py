@@ -269,6 +269,7 @@ def test_a_failed_trial_is_recorded_and_its_point_is_not_ranked(pretend, tmp_pat
     summary = run_sweep(GRID | {"grid": {"shaping": [1, 2]}}, tmp_path / "some")
     assert [point.choice for point in summary.ranked] == [{"shaping": 1}]
     assert [row["error"] for row in table(summary.folder / "trials.csv")] == ["", "", "", "training diverged"]
+    assert "since a seed failed: shaping=2" in plots.scores_figure(summary).axes[0].get_title()
     with pytest.raises(InputError, match="The first failure: training diverged"):
         run_sweep(GRID | {"set": {"shaping": 2}}, tmp_path / "all")
 

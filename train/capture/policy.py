@@ -62,6 +62,9 @@ class PolicyCapture:
             raise InputError(f"{method} must return logits as float32, not {logits.dtype}")
         if not (logits < torch.inf).all():  # minus infinity rules an action out
             raise InputError(f"{method} returns logits that are not finite: has training diverged?")
+        sum_to_one = logits.min() >= 0 and (logits.sum(dim=1) - 1).abs().max() < 1e-5
+        if sum_to_one and logits.min() < logits.max():
+            raise InputError(f"{method} returns probabilities, and must return logits: leave out the softmax")
 
 
 class _Actor(nn.Module):

@@ -91,7 +91,7 @@ def _network_rules(config: Config, policy_kwargs: Collection[str]) -> Rules:
 
 def _run_rules(config: Config) -> Rules:
     if not config.opponents.get(POOL):
-        yield _keys_of("pool"), Unused("unless opponents gives pool a share")
+        yield _keys_of("pool"), Unused("unless opponents gives `pool` a share")
     if not config.evaluation.against:
         keys = ["evaluation.games", "evaluation.point_games", "evaluation.paired"]
         yield keys, Unused("without an opponent in evaluation.against", misleads=False)
@@ -140,7 +140,7 @@ def without_unused(config: Config, unused: Iterable[str]) -> Config:
 
 
 def refusal(key: str, why: Unused) -> FieldError:
-    return FieldError(tuple(key.split(".")), f"has no effect {why.condition}. Remove it, or change that")
+    return FieldError(tuple(key.split(".")), f"has no effect {why.condition}. Remove the key")
 
 
 def warn_unused(unused: Mapping[str, Unused]) -> None:

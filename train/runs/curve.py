@@ -1,7 +1,9 @@
 """The picture of a run's learning curve."""
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from trevite.common.files import png_of
 from trevite.train.config.settings import Config
@@ -52,5 +54,13 @@ def _draw_exploitability(axes: Axes, millions: list[float], rows: History) -> No
     percentage_points = [100 * row[EXPLOITABILITY] for row in rows]
     axes.plot(millions, percentage_points, marker=".")
     axes.set_ylabel("exact exploitability (percentage points)")
-    if min(percentage_points) > 0:
+    if 0 < 10 * min(percentage_points) < max(percentage_points):
         axes.set_yscale("log")
+        plain_log_ticks(axes.yaxis)
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """At 0.1, 0.3, 1, 3 and so on, written as such."""
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set_major_formatter(FormatStrFormatter("%g"))
+    axis.set_minor_formatter(NullFormatter())

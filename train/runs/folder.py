@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from trevite.agents.loading import RUNS_CODE
 from trevite.agents.stored.agent_file import AGENT_FILE
 from trevite.common.errors import FieldError, InputError
 from trevite.common.files import PARTIAL, read_bytes, write_atomically
@@ -18,10 +19,9 @@ from trevite.common.progress import say
 from trevite.common.types import Json
 from trevite.common.validation import StrictModel
 from trevite.train.config import CONFIG_FILE, Config, load_config
-from trevite.train.config.document import dump_yaml
 from trevite.train.config.loading import named_agents
 from trevite.train.runs.inputs import INDEX, INPUTS, Inputs, built_in_versions
-from trevite.train.runs.own_code import check_algorithm_file, save_algorithm_file
+from trevite.train.runs.own_code import AlgorithmSettings, save_algorithm_file
 
 FORMAT = 1
 STEP_DIGITS = 13
@@ -58,12 +58,16 @@ def checkpoint_files(folder: Path) -> list[Path]:
     return sorted((folder / CHECKPOINTS).glob("[0-9]" * STEP_DIGITS + ".safetensors"), reverse=True)
 
 
-def resume_command(folder: Path) -> str:
+def resume_command(folder: Path, config: Config) -> str:
+    names_code = config.has_own_algorithm or config.network.extractor or config.network.memory_class
+    if not names_code:
+        names_code = any(name.startswith(RUNS_CODE) for name in named_agents(config))
+    permission = " --allow-code" if names_code else ""
     # The folder's bare name could be taken for a shipped config's.
-    return f"trevite train {shlex.quote(str(folder / CONFIG_FILE))} --resume"
+    return f"trevite train {shlex.quote(str(folder / CONFIG_FILE))} --resume{permission}"
 
 
-def check_folder(folder: Path, config: Config, resume: bool) -> Inputs:
+def check_folder(folder: Path, config: Config, resume: bool, algorithm: AlgorithmSettings) -> Inputs:
     """Refuse a folder that this run would damage, and return the agents that the run is to meet."""
     present = [name for name in RUN_FILES + RUN_FOLDERS if name in contents(folder)]
     if not present:
@@ -81,8 +85,10 @@ def check_folder(folder: Path, config: Config, resume: bool) -> Inputs:
     if checkpoints and config.steps < min(stored.steps, int(checkpoints[0].stem)):
         raise InputError(f"{folder} has already made {int(checkpoints[0].stem):,} decisions: raise steps")
     inputs = _stored_inputs(folder, stored, config)
-    _refuse_changed_keys(folder, stored, config, inputs)
-    check_algorithm_file(config, folder / INPUTS)
+    with_defaults = {
+        "algorithm_kwargs": algorithm.defaults | stored.algorithm_kwargs
+    }  # of arguments added since
+    _refuse_changed_keys(folder, stored.model_copy(update=with_defaults), config, inputs)
     for name in inputs.named_by(config).changed_paths():
         say(f"warning: {name} has changed; the run goes on with its own copy of it")
     return inputs
@@ -95,7 +101,7 @@ def _refuse_changed_keys(folder: Path, stored: Config, config: Config, inputs: I
             was, wanted = (_fixed_keys(version)[key] for version in (stored, config))
             raise InputError(
                 f"{folder} was started with {key}: {was}, not {wanted}. "
-                f"To go on as it was, run: {resume_command(folder)}"
+                f"To change that, start a new run. To go on as it was, run: {resume_command(folder, stored)}"
             )
 
 
@@ -134,7 +140,7 @@ def _stored_inputs(folder: Path, stored: Config, config: Config) -> Inputs:
 
 
 @contextlib.contextmanager
-def begun(folder: Path, config: Config, inputs: Inputs, facts: Json) -> Iterator[None]:
+def begun(folder: Path, config: Config, config_text: str, inputs: Inputs, facts: Json) -> Iterator[None]:
     """Write down all that the run needs to go on, and the versions that it began with.
 
     If a new run fails within the block before its first checkpoint, it has nothing to go on from, so its
@@ -146,7 +152,7 @@ def begun(folder: Path, config: Config, inputs: Inputs, facts: Json) -> Iterator
     try:
         inputs.save(folder)
         save_algorithm_file(config, folder / INPUTS)
-        write_atomically(folder / CONFIG_FILE, dump_yaml(config.model_dump(mode="json")))
+        write_atomically(folder / CONFIG_FILE, config_text)
         if not (folder / RUN_FILE).exists():
             _write_run_file(folder, _about_this_process() | {"algorithm": config.algorithm} | facts)
         yield

@@ -23,8 +23,8 @@ from trevite.common.types import Json
 from trevite.train.config import CONFIG_FILE, Config, Source, find_config, load_config
 from trevite.train.config.unused import check_unused_keys
 from trevite.train.runs import folder as run_folder
-from trevite.train.runs.inputs import OpenedInputs
-from trevite.train.runs.own_code import uses_ppo_settings
+from trevite.train.runs.inputs import INPUTS, OpenedInputs
+from trevite.train.runs.own_code import AlgorithmSettings, check_algorithm_file
 from trevite.train.runs.warm_up import warming_up
 
 if TYPE_CHECKING:
@@ -95,12 +95,15 @@ def train(
         out = _folder_to_resume(config, as_given)
     with contextlib.ExitStack() as held:
         folder = held.enter_context(reserve(out, _run_name(config, as_given)))
-        inputs = run_folder.check_folder(folder, as_given, resume)
+        if resume:
+            check_algorithm_file(as_given, folder / INPUTS)
+        with doing("Loading the algorithm", shown):
+            settings = AlgorithmSettings.of(as_given, allow_code)
+        check_unused_keys(config, overrides or {}, as_given, settings.uses_ppo_settings, policy_kwargs or {})
+        as_given = settings.completed(as_given, policy_kwargs or {})
+        inputs = run_folder.check_folder(folder, as_given, resume, settings)
         opened = held.enter_context(inputs.opened(as_given))
         _check_evaluation_opponents(opened.config, allow_code)
-        with doing("Loading the algorithm", shown):
-            reads_ppo = uses_ppo_settings(as_given, allow_code)
-        check_unused_keys(config, overrides or {}, as_given, reads_ppo, policy_kwargs or {})
         is_fresh = not run_folder.checkpoint_files(folder)
         first_agent = _first_agent(opened.config, allow_code) if is_fresh else None
 
@@ -122,11 +125,13 @@ def train(
             learner.stored_agent()  # a network that cannot be stored is refused before anything is written
         with doing("Compiling the game for first use", shown):
             wait_for_warm_up()
-        held.enter_context(run_folder.begun(folder, as_given, inputs, learner.algorithm.run_facts()))
+        config_text = settings.as_yaml(as_given, policy_kwargs or {})
+        facts = learner.algorithm.run_facts()
+        held.enter_context(run_folder.begun(folder, as_given, config_text, inputs, facts))
         recorder = Recorder(learner, as_given, folder, notes, shown)
         held.callback(recorder.close)
 
-        advice = _how_to_go_on(folder, allow_code, bool(callback), bool(policy_kwargs))
+        advice = _how_to_go_on(folder, as_given, allow_code, bool(callback), bool(policy_kwargs))
         stop = functools.partial(_stop, learner, advice)
         _learn(learner, recorder, progress)
         if recorder.interrupted:
@@ -214,8 +219,10 @@ def _final_results(
     return results
 
 
-def _how_to_go_on(folder: Path, allow_code: bool, has_callback: bool, has_policy_kwargs: bool) -> str:
-    command = run_folder.resume_command(folder) + (" --allow-code" if allow_code else "")
+def _how_to_go_on(
+    folder: Path, config: Config, allow_code: bool, has_callback: bool, has_policy_kwargs: bool
+) -> str:
+    command = run_folder.resume_command(folder, config)
     python_only = {"callback": has_callback, "policy_kwargs": has_policy_kwargs}
     if not any(python_only.values()):
         return f"run: {command}"

@@ -27,7 +27,7 @@ from trevite.train.config.unused import (
     written_keys,
 )
 from trevite.train.runs.inputs import Inputs
-from trevite.train.runs.own_code import uses_ppo_settings
+from trevite.train.runs.own_code import AlgorithmSettings
 from trevite.train.sweep.settings import MAX_TRIALS, Range, SweepSettings, WholeRange, axes_in
 from trevite.train.sweep.store import SWEEP_FILE
 
@@ -116,8 +116,8 @@ class SweepPlan:
             raise _located(error, origins) from None
         return config
 
-    def unused_keys(self, config: Config) -> dict[str, Unused]:
-        return unused_keys(config, uses_ppo_settings(config, self.allow_code))
+    def _unused_keys(self, config: Config) -> dict[str, Unused]:
+        return unused_keys(config, AlgorithmSettings.of(config, self.allow_code).uses_ppo_settings)
 
     def _read_config(self) -> Config:
         given = self.settings.config
@@ -223,7 +223,7 @@ class SweepPlan:
         for key in "extractor", "memory_class":
             if getattr(config.network, key) and not self.allow_code:
                 raise FieldError(("network", key), NEEDS_ALLOW_CODE)
-        uses_ppo_settings(config, self.allow_code)  # which checks a user's class
+        AlgorithmSettings.of(config, self.allow_code)  # which checks a user's class
         for name, path in named_agents(config).items():
             if name not in self.inputs.copies:
                 with in_field(*path):
@@ -231,7 +231,7 @@ class SweepPlan:
 
     def _check_unused_keys(self, points: list[tuple[Choice, Config]]) -> None:
         """Refuse a key that is set and has no effect at any point. It is enough that one point uses it."""
-        unused_by_point = [self.unused_keys(config) for _, config in points]
+        unused_by_point = [self._unused_keys(config) for _, config in points]
         inline = self.settings.config if isinstance(self.settings.config, dict) else {}
         # What has an effect in the config as it was named, the sweep itself has switched off.
         unused_as_named = unused_keys(self._named_config, not self._named_config.has_own_algorithm)

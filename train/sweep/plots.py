@@ -10,13 +10,12 @@ from typing import Any, Literal, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from trevite.common.files import write_atomically
 from trevite.envs.spec import Spec
+from trevite.train.runs.curve import plain_log_ticks
 from trevite.train.sweep.curves import Curve, Curves
 from trevite.train.sweep.settings import Score
 from trevite.train.sweep.summary import Point, Summary, label_of, mean_interval
@@ -25,6 +24,7 @@ MAX_POINTS = 40
 MAX_TABLES = 6
 MAX_CURVES = 6  # at one table
 PERCENT = 100
+MIN_LOG_RATIO = 20  # from the least time to the most, for a log scale
 METADATA = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # by format; no dates
 # Text stays text in SVG and PDF, a user's "$" starts no formula, and the same results give the same bytes.
 STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False, "svg.hashsalt": "trevite"}
@@ -77,7 +77,7 @@ def scores_figure(summary: Summary) -> Figure:
     if summary.score == "win_rate":
         axes.axvline(0, label="fair share", **FAIR_SHARE_LINE)
         axes.legend(loc="lower right", fontsize="small")
-    axes.set_title(f"{CAPTION}; each seed in grey", fontsize="medium")
+    axes.set_title(f"{CAPTION}; each seed in grey{_failures_note(summary)}", fontsize="medium")
     axes.grid(axis="x", alpha=0.3)
     return figure
 
@@ -101,7 +101,7 @@ def curves_figure(summary: Summary, curves: Curves) -> Figure | None:
     legend_columns = min(len(colours), 4) if max(map(len, colours)) < 25 else 1
     height = 0.7 + 3.0 * len(tables) + 0.25 * len(colours) / legend_columns
     figure = Figure(figsize=(max(8.0, 4.0 * len(panels)), height), layout="constrained")
-    figure.suptitle(CAPTION, fontsize="medium")
+    figure.suptitle(CAPTION + _failures_note(summary), fontsize="medium")
     grid = figure.subplots(len(tables), len(panels), squeeze=False)
     for row, (spec, points) in zip(grid, tables.items(), strict=True):
         for axes, panel in zip(row, panels, strict=True):
@@ -112,6 +112,12 @@ def curves_figure(summary: Summary, curves: Curves) -> Figure | None:
     texts = [_wrapped(label, 100) for label in colours]
     figure.legend(handles, texts, loc="outside lower center", ncols=legend_columns, frameon=False)
     return figure
+
+
+def _failures_note(summary: Summary) -> str:
+    failed = [point.label for point in summary.points if point.score is None]
+    note = f"Left out, since a seed failed: {'; '.join(failed)}"
+    return "\n" + textwrap.fill(note, 70, max_lines=2, placeholder=" ...") if failed else ""
 
 
 def _best_by_table(summary: Summary) -> dict[Spec, list[Point]]:
@@ -141,7 +147,9 @@ def _labels_within_tables(tables: dict[Spec, list[Point]]) -> dict[int, str]:
     for points in tables.values():
         for point in points:
             choice = {key: value for key, value in point.choice.items() if key in varied}
-            labels[id(point)] = label_of(choice) or "the config"
+            label = label_of(choice) or "the config"
+            is_one_name = [type(value) for value in choice.values()] == [str]
+            labels[id(point)] = label.partition("=")[2] if is_one_name else label  # PPO, for method=PPO
     return labels
 
 
@@ -175,22 +183,17 @@ def _label_panel(axes: Axes, panel: Panel, spec: Spec, points: Sequence[Point]) 
     axes.set_ylabel(_axis_label(panel.measure, points, "\n"))
     axes.grid(alpha=0.3)
     means = [mean for line in axes.lines for mean in np.asarray(line.get_ydata()).tolist()]
-    if panel.x == "cpu_seconds":  # in which algorithms differ tenfold and more
+    xs = [x for line in axes.lines for x in np.asarray(line.get_xdata()).tolist()]
+    if panel.x == "cpu_seconds" and xs and 0 < MIN_LOG_RATIO * min(xs) < max(xs):
         axes.set_xscale("log")
-        _plain_log_ticks(axes.xaxis)
+        plain_log_ticks(axes.xaxis)
     if panel.measure == "win_rate":
         axes.axhline(0, label=f"fair share, {spec.fair_share:.3g}", **FAIR_SHARE_LINE)
-        axes.legend(loc="lower right", fontsize="small")
+        axes.legend(loc="best", fontsize="small")
     elif means and min(means) > 0:
         axes.set_yscale("log")
         axes.set_ylim(min(means) / 2, max(means) * 2)  # an interval may reach down to 0
-        _plain_log_ticks(axes.yaxis)
-
-
-def _plain_log_ticks(axis: Axis) -> None:
-    axis.set_major_locator(LogLocator(subs=(1, 3)))
-    axis.set_major_formatter(FormatStrFormatter("%g"))
-    axis.set_minor_formatter(NullFormatter())
+        plain_log_ticks(axes.yaxis)
 
 
 def _axis_label(measure: Score, points: Sequence[Point], separator: str) -> str:

@@ -14,7 +14,7 @@ from trevite.common.interrupts import on_interrupt
 from trevite.common.progress import counting, doing, say
 from trevite.train.config.loading import code_file
 from trevite.train.runs.inputs import built_in_versions
-from trevite.train.runs.own_code import read_code
+from trevite.train.runs.own_code import AlgorithmSettings, read_code
 from trevite.train.runs.run import Interrupted
 from trevite.train.sweep import store
 from trevite.train.sweep.curves import curve_rows, read_curves
@@ -145,8 +145,7 @@ class _TrialRunner:
                 result = self._results[trial.name] = self._keep(trial, finished)
                 self._trained += 1
                 self._settled += 1
-                verdict = f"failed: {result.error}" if result.score is None else f"scores {result.score:.5f}"
-                self._say(f"{labels[trial.name]}, seed {result.seed}, {verdict}")
+                self._say(f"{labels[trial.name]}, seed {result.seed}: {_verdict(trial, result)}")
 
     def _keep(self, trial: Trial, finished: FinishedTrial | str) -> TrialResult:
         if isinstance(finished, str):
@@ -177,7 +176,7 @@ class _TrialRunner:
             allow_code=self._plan.allow_code,
             code_digests=code_digests(config),
             algorithm_code=read_code(algorithm_file) if algorithm_file else None,
-            unused_keys=tuple(self._plan.unused_keys(config)),
+            algorithm=AlgorithmSettings.of(config, self._plan.allow_code),
         )
         trials = [with_seed(config.model_copy(update={"seed": seed})) for seed in settings.seeds]
         opponents = list(dict.fromkeys(config.evaluation.against))
@@ -193,6 +192,16 @@ class _TrialRunner:
     def _say(self, line: str) -> None:
         if self._progress:
             say(f"[{self._settled}/{self._plan.points * len(self._plan.settings.seeds)}] {line}")
+
+
+def _verdict(trial: Trial, result: TrialResult) -> str:
+    """In the units of the sweep's summary."""
+    if result.score is None:
+        return f"failed: {result.error}"
+    if trial.exploit:
+        return f"exploitable by {100 * result.score:.3f} points"
+    lead = result.score - trial.config.spec.fair_share
+    return f"wins {result.score:.4f}, a lead of {100 * lead:+.3f} points"
 
 
 def _write_results(summary: Summary, plan: SweepPlan, record: store.SweepRecord) -> None:

@@ -73,7 +73,7 @@ def save_trial(folder: Path, trial: Trial, finished: FinishedTrial) -> None:
         trial_path.rename(next(name for name in new_names if not name.exists()))
     for name, content in finished.files.items():
         write_atomically(trial_path / name, content)
-    write_atomically(trial_path / CONFIG_FILE, dump_yaml(trial.effective_config.model_dump(mode="json")))
+    write_atomically(trial_path / CONFIG_FILE, trial.algorithm.as_yaml(trial.effective_config))
     write_atomically(trial_path / TRIAL_FILE, finished.measures.model_dump_json(indent=2) + "\n")
 
 

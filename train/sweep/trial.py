@@ -6,7 +6,7 @@ import json
 import tempfile
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -19,9 +19,10 @@ from trevite.common.types import Json
 from trevite.common.validation import Real, StrictModel, Whole
 from trevite.train.config import Config
 from trevite.train.config.loading import code_file, named_agents
-from trevite.train.config.unused import without_unused
+from trevite.train.config.unused import unused_keys, without_unused
 from trevite.train.runs.folder import CSV_FILE, CURVE_FILE, RUN_FILE
 from trevite.train.runs.inputs import Inputs
+from trevite.train.runs.own_code import AlgorithmSettings
 from trevite.train.runs.run import train
 
 KEPT_FILES = (AGENT_FILE, CSV_FILE, CURVE_FILE, RUN_FILE)
@@ -67,7 +68,7 @@ class Trial:
     allow_code: bool = False
     code_digests: tuple[str, ...] = ()  # of each file of code that the config names
     algorithm_code: bytes | None = None  # the file of a user's algorithm
-    unused_keys: tuple[str, ...] = ()  # which may be set for the sweep's other points
+    algorithm: AlgorithmSettings = field(default_factory=AlgorithmSettings)
 
     @property
     def name(self) -> str:
@@ -82,8 +83,8 @@ class Trial:
 
     @property
     def effective_config(self) -> Config:
-        """Without the keys that have no effect in it."""
-        return without_unused(self.config, self.unused_keys)
+        """Without the keys that have no effect in it, and are set for the sweep's other points."""
+        return without_unused(self.config, unused_keys(self.config, self.algorithm.uses_ppo_settings))
 
 
 def _naming_keys(section: StrictModel, section_name: str = "") -> Json:
