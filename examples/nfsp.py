@@ -160,7 +160,7 @@ def legal_only(scores, masks):
 
 if __name__ == "__main__":
     config = {"game": "stop", "players": 2, "algorithm": f"py:{__file__}:NFSP"}
-    config["steps"] = float(sys.argv[1]) if len(sys.argv) > 1 else 3e6
+    config["steps"] = float(sys.argv[1]) if len(sys.argv) > 1 else 6e6
     config["evaluation"] = {"against": ["expert"], "games": 50_000, "points": 5}
     run = train.train(config, allow_code=True)
     print(f"{run.results['expert']}\nThe agent and its learning curve are in {run.folder}")

@@ -1,6 +1,7 @@
 """A sweep's two figures: the score of each point, and the learning curves of the best."""
 
 import io
+import math
 import statistics
 import textwrap
 from collections.abc import Sequence
@@ -18,13 +19,13 @@ from trevite.envs.spec import Spec
 from trevite.train.runs.curve import plain_log_ticks
 from trevite.train.sweep.curves import Curve, Curves
 from trevite.train.sweep.settings import Score
-from trevite.train.sweep.summary import Point, Summary, label_of, mean_interval
+from trevite.train.sweep.summary import Point, Summary, label_of, margin_of_mean, mean_interval
 
 MAX_POINTS = 40
 MAX_TABLES = 6
 MAX_CURVES = 6  # at one table
 PERCENT = 100
-MIN_LOG_RATIO = 20  # from the least time to the most, for a log scale
+MIN_LOG_RATIO = 15  # from the least time to the most, for a log scale
 METADATA = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # by format; no dates
 # Text stays text in SVG and PDF, a user's "$" starts no formula, and the same results give the same bytes.
 STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False, "svg.hashsalt": "trevite"}
@@ -101,7 +102,8 @@ def curves_figure(summary: Summary, curves: Curves) -> Figure | None:
     legend_columns = min(len(colours), 4) if max(map(len, colours)) < 25 else 1
     height = 0.7 + 3.0 * len(tables) + 0.25 * len(colours) / legend_columns
     figure = Figure(figsize=(max(8.0, 4.0 * len(panels)), height), layout="constrained")
-    figure.suptitle(CAPTION + _failures_note(summary), fontsize="medium")
+    geometric = " (geometric, for the gain)" if summary.score == "exploitability" else ""
+    figure.suptitle(CAPTION + geometric + _failures_note(summary), fontsize="medium")
     grid = figure.subplots(len(tables), len(panels), squeeze=False)
     for row, (spec, points) in zip(grid, tables.items(), strict=True):
         for axes, panel in zip(row, panels, strict=True):
@@ -168,13 +170,24 @@ def _draw_curve(axes: Axes, panel: Panel, point: Point, seed_curves: list[Curve]
     xs, means, lows, highs = [], [], [], []
     for rows in evaluations.values():
         scores = [row[panel.measure] for row in rows]
-        low, high = mean_interval(scores) or (scores[0], scores[0])
+        mean, low, high = _band(scores, geometric=panel.measure == "exploitability")
         xs.append(x_scale * statistics.fmean(row[panel.x] for row in rows))
-        means.append(PERCENT * (statistics.fmean(scores) - baseline))
+        means.append(PERCENT * (mean - baseline))
         lows.append(PERCENT * (low - baseline))
         highs.append(PERCENT * (high - baseline))
     axes.plot(xs, means, marker=".", color=colour)
     axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)
+
+
+def _band(scores: list[float], geometric: bool) -> tuple[float, float, float]:
+    """The mean and its interval. On a log scale they are geometric, since a plain interval may reach 0."""
+    if geometric and len(scores) > 1 and min(scores) > 0:
+        mean = statistics.geometric_mean(scores)
+        ratio = math.exp(margin_of_mean([math.log(score) for score in scores]))
+        return mean, mean / ratio, mean * ratio
+    mean = statistics.fmean(scores)
+    low, high = mean_interval(scores) or (mean, mean)
+    return mean, low, high
 
 
 def _label_panel(axes: Axes, panel: Panel, spec: Spec, points: Sequence[Point]) -> None:
@@ -192,7 +205,7 @@ def _label_panel(axes: Axes, panel: Panel, spec: Spec, points: Sequence[Point]) 
         axes.legend(loc="best", fontsize="small")
     elif means and min(means) > 0:
         axes.set_yscale("log")
-        axes.set_ylim(min(means) / 2, max(means) * 2)  # an interval may reach down to 0
+        axes.set_ylim(min(means) / 2, max(means) * 2)  # an interval over few seeds may be far wider
         plain_log_ticks(axes.yaxis)
 
 

@@ -16,14 +16,19 @@ from trevite.train.sweep.trial import Measures
 MAX_PRINTED = 12
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """Student's 95% interval of the mean of some fractions, cut to lie from 0 to 1. One value has none."""
+def margin_of_mean(values: Sequence[float]) -> float:
+    """Half the width of Student's 95% interval of the mean of two or more values."""
     from scipy.special import stdtrit  # which takes a fraction of the time of scipy.stats to import
 
+    return float(stdtrit(len(values) - 1, 0.975)) * statistics.stdev(values) / math.sqrt(len(values))
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The 95% interval of the mean of some fractions, cut to lie from 0 to 1. One value has none."""
     if len(values) < 2:
         return None
     mean = statistics.fmean(values)
-    margin = float(stdtrit(len(values) - 1, 0.975)) * statistics.stdev(values) / math.sqrt(len(values))
+    margin = margin_of_mean(values)
     return max(0.0, mean - margin), min(1.0, mean + margin)
 
 
