@@ -66,7 +66,9 @@ def _algorithm_rules(config: Config, uses_ppo_settings: bool) -> Rules:
 def _network_rules(config: Config, policy_kwargs: Collection[str]) -> Rules:
     network = config.network
     if network.memory_class or "memory_class" in policy_kwargs:
-        yield ["network.memory", "network.tape"], Unused("beside a memory_class, which takes its place")
+        # A caller who passes the class in Python knows that it replaces the config's memory.
+        why = Unused("beside a memory_class, which takes its place", misleads=bool(network.memory_class))
+        yield ["network.memory", "network.tape"], why
     else:
         yield ["network.memory_kwargs"], Unused("without network.memory_class")
         if not network.memory:
