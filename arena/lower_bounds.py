@@ -33,8 +33,9 @@ SOLVE_SECONDS = 5  # `solved` is a candidate where it takes no longer
 PILOT_GAMES = 16
 
 # The default effort, in decisions of the target. It is counted and not timed, so that a seed repeats.
-SEARCH_DECISIONS = 2_600_000_000  # about 150 CPU-seconds against a rule
-NETWORK_COST = 4  # a decision of anything but a rule counts as so many
+SEARCH_DECISIONS = 4_000_000_000  # about 160 CPU-seconds against a rule
+MOVE_COST = 7000  # setting up the search of one move counts as so many
+NETWORK_COST = 2.5  # a decision of anything but a rule counts as so many
 CONTROL_VARIATE_COST = 1.5
 TRIAL_DECISIONS = 15_000_000  # for each built-in candidate
 FIRST_GAMES = 48
@@ -135,7 +136,6 @@ def _measure_the_search(
     search: Search, target: Agent, spec: Spec, games: int | None, seed: int, progress: bool
 ) -> Evaluation:
     """In growing waves of games. Without `games`, the work that they take settles how many there are."""
-    budget = SEARCH_DECISIONS / _cost_of_a_decision(target, spec)
     policy = memoryless_policy(target, spec)
     departures: list[int] = []
 
@@ -145,7 +145,7 @@ def _measure_the_search(
 
     sums: Doubles = np.zeros(0)
     planned = games or FIRST_GAMES
-    grading_work = truncated = 0
+    moves = grading_decisions = truncated = 0
     while len(sums) < planned:
         wave = min(planned - len(sums), max(4 * len(sums), FIRST_GAMES), max(planned // WAVES, FIRST_GAMES))
         wave = min(wave, MAX_GAMES_AT_ONCE)
@@ -158,9 +158,12 @@ def _measure_the_search(
         with counting("Valuing its moves", len(played.moves), progress, "moves") as count:
             sums = np.append(sums, summed_advantages(played, grader, count))
         truncated += played.truncated
-        grading_work += grader.policy.decisions.total
+        moves += len(played.moves)
+        grading_decisions += grader.policy.decisions.total
         if games is None and len(sums) <= planned / 2 + FIRST_GAMES:
-            affordable = budget * len(sums) / max(search.decisions.total + grading_work, 1)
+            decisions = search.decisions.total + grading_decisions
+            work = decisions * _cost_of_a_decision(target, spec) + moves * MOVE_COST
+            affordable = SEARCH_DECISIONS * len(sums) / max(work, 1)
             planned = min(rounded(affordable), MAX_DEFAULT_GAMES)
     win_rate, ci95 = win_rate_from_advantages(spec, sums, UNSEEN_GAME)
     return Evaluation(search.name, target.name, spec, seed, len(sums), win_rate, truncated, paired_ci95=ci95)

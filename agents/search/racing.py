@@ -15,6 +15,9 @@ from trevite.envs.engine.layout import players_in
 
 STAGES = 7  # of doubling, from the first to all the samples
 MIN_FIRST_DEALS = 32
+# With more players left than this, a deal costs more and a move matters less, so it gets fewer deals.
+CROWD = 12
+CROWD_SAVES = 4
 FIRST_CHAINS = 4
 MAX_CHAINS = 16  # a position's chains are split in two at each stage, up to this many
 SWEEPS = 8  # of burn-in, once no move is a surprise
@@ -87,6 +90,7 @@ def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon:
         .afresh(np.tile(np.arange(chains_each), len(rows)))
         .chains(SWEEPS, must_weigh=False)
     )
+    limits = np.where(players_in(positions.observations) > CROWD, samples // CROWD_SAVES, samples)
     first_deals = max(samples >> STAGES, MIN_FIRST_DEALS)
     while len(rows):
         stage = max(min(max(tally.deals, first_deals), samples - tally.deals) // chains_each, 1)
@@ -100,7 +104,7 @@ def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon:
         stays_anyway = is_usual & (tally.deals < SHARE_TO_DROP_THE_POLICYS * samples)
         racing[rows] &= stays_anyway | (leads < np.where(is_usual, DROP_THE_POLICYS, DROP))
 
-        goes_on = (racing[rows].sum(axis=1) > 1) & (tally.deals < samples)
+        goes_on = (racing[rows].sum(axis=1) > 1) & (tally.deals < limits[rows])
         rows = rows[goes_on]
         copies = 2 if chains_each < MAX_CHAINS and tally.deals > first_deals else 1
         chains = chains[np.flatnonzero(goes_on.repeat(chains_each)).repeat(copies)]
