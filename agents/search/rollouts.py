@@ -145,6 +145,7 @@ def _play(
     stops_at_a_shuffle: bool,
     guesses: bool,
 ) -> None:
+    """Play the rollouts in `queue`, which changes their `tables` and `rollouts` in place."""
     lanes = min(COMPILED_LANES if policy.compiled(0) else PYTHON_LANES, len(queue) + 1)
     state = RolloutState(
         tables=tables,
@@ -174,6 +175,7 @@ def _no_control_variate(records: Records, actions: Integers, totals: Doubles) ->
 
 @functools.cache
 def _rollout_kernel(game: Game, choices: int) -> Advance:
+    """An `Advance` that plays one move of each rollout under way, and asks for the next."""
     step = play_for(game, choices).step
     allowed = game.allowed
     ask = asker_for(game, choices)

@@ -124,6 +124,7 @@ class Games:
             yield from self._played_again(games[first : first + GAMES_AT_ONCE])
 
     def _played_again(self, games: Integers) -> list[Integers]:
+        """The actions of a few games at once. The opponents' draws depend on the game and step alone."""
         spec = self._spec
         against = self._agents[1:]
         moves = self.moves[np.isin(self.moves["game"], games)]

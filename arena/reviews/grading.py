@@ -173,6 +173,7 @@ class Grades:
             yield decisions, payoff
 
     def _decision(self, live: LiveTable, grade: np.void, rerun: Rerun) -> Decision:
+        """The full record of one `GRADE`, from the table at which its move was made."""
         game = int(grade["game"])
         step = int(grade["step"])
         action = int(grade["action"])
@@ -212,7 +213,7 @@ def _regrets_less(estimates: list[Estimate], actions: Integers, errors: float) -
         estimate.regret(action) - errors * (estimate.errors[action] or 0.0)
         for estimate, action in zip(estimates, actions.tolist(), strict=True)
     ]
-    return np.array(regrets) - ROUNDING
+    return np.asarray(np.array(regrets) - ROUNDING, np.float64)
 
 
 def _cross_fitted(values: ActionValues, usual: Integers, actions: Integers) -> tuple[Doubles, Doubles]:

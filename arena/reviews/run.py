@@ -187,6 +187,7 @@ def _grader(
     default_samples: int,
     threads: int | None,
 ) -> Grader:
+    """With the review's own defaults. Giving `samples` asks for sampled values."""
     if reason := why_not(against, spec):
         raise InputError(
             f"moves cannot be graded, since {reason}. `trevite eval` measures a win rate anywhere"

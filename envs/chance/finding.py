@@ -81,6 +81,7 @@ def finding_the_round(
 
     @rule
     def deal_and_find_the_round(table: Any, seat: int) -> None:
+        """Each change exchanges two drawn cards or alters one move, and is kept unless it is further off."""
         round = table.round
         deal_hidden(table, seat)
         round.rng = random_bits(table)

@@ -30,7 +30,7 @@ ALL_DEALT = -1
 Bytes = NDArray[np.uint8]
 
 
-class Workspace(NamedTuple):
+class DealingWorkspace(NamedTuple):
     """Scratch buffers for the work on one table, since rules cannot allocate."""
 
     known: Records  # one table, as the view gave it. Its generator makes the search's own choices
@@ -41,7 +41,7 @@ class Workspace(NamedTuple):
 
 
 # A rule: (table, the seat whose view it holds, the table's bytes, workspace). It tells if it found a deal.
-Dealer = Callable[[Any, int, Bytes, Workspace], bool]
+Dealer = Callable[[Any, int, Bytes, DealingWorkspace], bool]
 
 
 def deal_hidden(game: Game, records: Records, viewers: Integers, generators: NDArray[np.uint64]) -> int:
@@ -52,7 +52,7 @@ def deal_hidden(game: Game, records: Records, viewers: Integers, generators: NDA
     :return: the first table that no deal fits, or `ALL_DEALT`
     """
     known = records[:1].copy()
-    workspace = Workspace(
+    workspace = DealingWorkspace(
         known=known.view(np.recarray),
         known_bytes=known.view(np.uint8),
         order=known["deck"][0].copy(),
@@ -74,7 +74,7 @@ def _dealing_kernel(game: Game) -> Callable[..., int]:
     deal = _dealer_for(game)
 
     def deal_hidden(
-        records: Records, table_bytes: Bytes, viewers: Integers, generators: Any, workspace: Workspace
+        records: Records, table_bytes: Bytes, viewers: Integers, generators: Any, workspace: DealingWorkspace
     ) -> int:
         for index in range(len(records)):
             table = records[index]
@@ -95,7 +95,7 @@ def _dealer_for(game: Game) -> Dealer:
     deal_by_the_rules = game.deal_hidden
 
     @rule
-    def deal(table: Any, seat: int, table_bytes: Bytes, workspace: Workspace) -> bool:
+    def deal(table: Any, seat: int, table_bytes: Bytes, workspace: DealingWorkspace) -> bool:
         deal_by_the_rules(table, seat)
         return True
 
@@ -114,7 +114,7 @@ def _by_retrying(game: Game) -> Dealer:
     observe = game.observe
 
     @rule
-    def deal(table: Any, seat: int, table_bytes: Bytes, workspace: Workspace) -> bool:
+    def deal(table: Any, seat: int, table_bytes: Bytes, workspace: DealingWorkspace) -> bool:
         copy(table_bytes, workspace.known_bytes)
         known = workspace.known[0]
         observations = workspace.observations
@@ -136,7 +136,7 @@ def _by_retrying(game: Game) -> Dealer:
 
 
 @rule
-def _change_or_undo(workspace: Workspace, of_cards: bool, first: int, second: int, bits: Any) -> None:
+def _change_or_undo(workspace: DealingWorkspace, of_cards: bool, first: int, second: int, bits: Any) -> None:
     """Exchange two cards of the trial deck, or flip `bits` in the generator `second`."""
     if of_cards:
         card = workspace.order[first]
@@ -150,7 +150,9 @@ def _by_retracing(retrace: Callable[[Any, Any, int, Any], float]) -> Dealer:
     """Rejection sampling. Where deals that fit are too rare for that, a deal is improved card by card."""
 
     @rule
-    def misfit_of(table: Any, seat: int, table_bytes: Bytes, workspace: Workspace, stacked: int) -> float:
+    def misfit_of(
+        table: Any, seat: int, table_bytes: Bytes, workspace: DealingWorkspace, stacked: int
+    ) -> float:
         """Play the round on the trial deck, of which the first `stacked` cards are fixed."""
         copy(workspace.known_bytes, table_bytes)
         copy(workspace.order, table.deck)
@@ -163,7 +165,7 @@ def _by_retracing(retrace: Callable[[Any, Any, int, Any], float]) -> Dealer:
         return misfit
 
     @rule
-    def improve(table: Any, seat: int, table_bytes: Bytes, workspace: Workspace, dealt: int) -> bool:
+    def improve(table: Any, seat: int, table_bytes: Bytes, workspace: DealingWorkspace, dealt: int) -> bool:
         """Each sweep offers another card for each of the `dealt` positions, and other chance for one move."""
         known = workspace.known[0]
         misfit = misfit_of(table, seat, table_bytes, workspace, known.cards)
@@ -185,7 +187,7 @@ def _by_retracing(retrace: Callable[[Any, Any, int, Any], float]) -> Dealer:
         return bool(misfit_of(table, seat, table_bytes, workspace, known.cards) < 1)
 
     @rule
-    def deal(table: Any, seat: int, table_bytes: Bytes, workspace: Workspace) -> bool:
+    def deal(table: Any, seat: int, table_bytes: Bytes, workspace: DealingWorkspace) -> bool:
         copy(table_bytes, workspace.known_bytes)
         known = workspace.known[0]
         copy(known.deck, workspace.order)

@@ -181,6 +181,7 @@ class Traced(NamedTuple):
 
 @functools.cache
 def traced(game: Game) -> Traced:
+    """Copies of the rules of `game` that write to the field `round`."""
     stand_ins: dict[Any, Any] = {events.note: _note_for(game.events), cards.shuffle: _shuffle}
     # These stand in for themselves, so that `random_bits` counts as called only by the game's own rules.
     for function in cards.draw, cards.deal_round, cards.peek, chance.random_bits:
@@ -280,6 +281,7 @@ def rounds_of_games(spec: Spec, games: Sequence[PlayedGame]) -> Records:
 
 @functools.cache
 def _following_kernel(game: Game, choices: int) -> Callable[..., None]:
+    """A kernel that plays one game from its start, and copies the table at each wanted step."""
     play = play_for(traced(game).recording, choices)
     begin = play.begin
     step = play.step

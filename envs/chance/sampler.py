@@ -116,6 +116,7 @@ class Positions:
         return Chains(self.spec, records, self.keys, self.from_views).with_keys(self.keys)
 
     def _made_up_rounds(self, sweeps: int, must_weigh: bool) -> Records:
+        """A deal and its round for each view. Where nobody has a hand, the view itself with no round."""
         game = self.spec.game
         records = with_rounds(self.spec, self.tables, self.seats)
         has_hands = self._hides_hands()

@@ -120,6 +120,7 @@ def _hash_of(bits: NDArray[np.uint32], multipliers: NDArray[np.uint32]) -> Any:
 
 @functools.cache
 def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scratch], int]:
+    """The rule that scores a deal, which the sorting and the walk share."""
     begin = traced(game).begin
     step = traced(game).step
     allowed = game.allowed
@@ -195,6 +196,7 @@ def _list_kind(round: Any, kinds: NDArray[np.uint8], kind: int, end: int) -> int
 
 @functools.cache
 def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
+    """A kernel that sorts the dealt cards of each chain into the pinned, the weighed and the free."""
     replay = _replay_for(game, choices)
     tries_every_card = bool(game.replaced)  # a house rule may tell of a card's suit and not of its rank
 
@@ -372,6 +374,7 @@ def _end_proposal(round: Any, deals: Words, thinning: int) -> None:
 
 @functools.cache
 def _walking_kernel(game: Game, choices: int) -> Advance:
+    """An `Advance` that judges each chain's last proposal, and makes the next one that fits the rules."""
     replay = _replay_for(game, choices)
     rolls_dice = traced(game).rolls_dice
 
