@@ -56,6 +56,11 @@ def test_a_memory_in_policy_kwargs_gives_unroll_its_effect(capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_a_memory_in_policy_kwargs_may_replace_that_of_a_shipped_config(capsys):
+    check("giardino_fiorito_memory", policy_kwargs=["memory_class"])
+    assert capsys.readouterr().err.startswith("warning: network.memory has no effect")
+
+
 def test_a_stored_config_runs_and_warns_only_of_what_was_changed(capsys):
     stored = load_config(STOP).model_dump(mode="json")
     check(stored)
