@@ -18,6 +18,7 @@ from trevite.agents.play.seating import Seating, needs
 from trevite.agents.search import Grader, Search
 from trevite.agents.search.grader import usual_samples
 from trevite.agents.search.opponents import memoryless_policy, policy_at
+from trevite.agents.search.racing import CROWD
 from trevite.arena.evaluation import MAX_GAMES, Evaluation, evaluate
 from trevite.arena.reviews.advantages import summed_advantages, win_rate_from_advantages
 from trevite.arena.reviews.games import Games
@@ -34,6 +35,7 @@ PILOT_GAMES = 16
 
 # The default effort, in decisions of the target. It is counted and not timed, so that a seed repeats.
 SEARCH_DECISIONS = 4_000_000_000  # about 160 CPU-seconds against a rule
+CROWDED_EFFORT = 1.25  # long games need more, for as narrow an interval
 MOVE_COST = 7000  # setting up the search of one move counts as so many
 NETWORK_COST = 2.5  # a decision of anything but a rule counts as so many
 CONTROL_VARIATE_COST = 1.5
@@ -136,6 +138,7 @@ def _measure_the_search(
     search: Search, target: Agent, spec: Spec, games: int | None, seed: int, progress: bool
 ) -> Evaluation:
     """In growing waves of games. Without `games`, the work that they take settles how many there are."""
+    budget = SEARCH_DECISIONS * (CROWDED_EFFORT if spec.players > CROWD else 1)
     policy = memoryless_policy(target, spec)
     departures: list[int] = []
 
@@ -163,7 +166,7 @@ def _measure_the_search(
         if games is None and len(sums) <= planned / 2 + FIRST_GAMES:
             decisions = search.decisions.total + grading_decisions
             work = decisions * _cost_of_a_decision(target, spec) + moves * MOVE_COST
-            affordable = SEARCH_DECISIONS * len(sums) / max(work, 1)
+            affordable = budget * len(sums) / max(work, 1)
             planned = min(rounded(affordable), MAX_DEFAULT_GAMES)
     win_rate, ci95 = win_rate_from_advantages(spec, sums, UNSEEN_GAME)
     return Evaluation(search.name, target.name, spec, seed, len(sums), win_rate, truncated, paired_ci95=ci95)

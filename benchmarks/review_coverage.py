@@ -60,17 +60,15 @@ def main():
     parser.add_argument("--agent", nargs="*", default=["casual", "random", "slips"])
     options = parser.parse_args()
     expert = agents.load("expert", options.game, options.players)
-    print(
-        "| table | agent | plain play | middle of the intervals | covered | width | that of `eval` | CPU s |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
+    print("| table | agent | plain play | covered | width | that of `eval` | CPU s |")
+    print("|---|---|---|---|---|---|---|")
     for name in options.agent:
         start = time.process_time()
         agent = Slips(expert) if name == "slips" else agents.load(name, options.game, options.players)
         truth = arena.evaluate(agent, expert, games=options.plain_games, seed=1).win_rate
         ends = intervals(agent, expert, options.reviews, options.samples)
         covered = np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1]))
-        figures = f"{truth:.4f} | {ends.mean():.4f} | {covered:.1%} | {np.diff(ends).mean():.4f}"
+        figures = f"{truth:.4f} | {covered:.1%} | {np.diff(ends).mean():.4f}"
         plain_width = np.diff(wilson_interval(truth, GAMES))[0]
         seconds = time.process_time() - start
         print(f"| {expert.spec} | {name} | {figures} | {plain_width:.4f} | {seconds:.0f} |", flush=True)

@@ -73,7 +73,7 @@ def deviations(sampled, exact):
     return z_scores, abs(sampled.action_values[best] - exact.action_values[best])
 
 
-def main(samples=20_000, *chosen):
+def main(samples=10_000, *chosen):
     envs.variant("stop", "stop_asso", penalty=asso_costs_two)
     envs.variant("stop", "stop_no_kings", swap_with_neighbour=kings_stop_nobody)
     envs.variant("giardino_fiorito", "giardino_timid", highest_stake=stakes_up_to_two)

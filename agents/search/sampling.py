@@ -13,6 +13,7 @@ from trevite.envs.chance.rounds import as_words
 from trevite.envs.chance.sampler import Chains, Positions, derived
 
 BATCHES = 16  # the fewest runs of deals whose means are compared, for the error of a correlated sample
+SHORT_BATCH = 16  # deals
 DEALS_A_CHAIN = 1024  # a position gets another chain for each so many deals, to share among the threads
 MAX_CHAINS = 64
 THINNING = 2  # a proposal costs far less than a rollout
@@ -164,7 +165,9 @@ def _variances_of_differences(wins: Doubles) -> Doubles:
 
 
 def _errors(wins: Doubles, batches: int, has_rare_wins: bool) -> Doubles:
-    """By the method of batch means, and never less than for independent deals.
+    """By the method of batch means: the largest estimate from long batches, short ones and single deals.
+
+    Long batches catch a slow walk, but there are few of them, so their estimate is often too low by chance.
 
     :param has_rare_wins: whole wins decide the differences. One that has not come up may yet, so no error
         is below one win in all the deals.
@@ -172,4 +175,7 @@ def _errors(wins: Doubles, batches: int, has_rare_wins: bool) -> Doubles:
     positions, samples, actions = wins.shape
     variances = _variances_of_differences(wins.reshape(positions, batches, -1, actions).mean(axis=2))
     variances = np.maximum(variances, _variances_of_differences(wins))
+    if samples // SHORT_BATCH > batches:
+        short_batches = wins.reshape(positions, -1, SHORT_BATCH, actions).mean(axis=2)
+        variances = np.maximum(variances, _variances_of_differences(short_batches))
     return np.asarray(np.sqrt(variances + has_rare_wins * (1 - np.eye(actions)) / samples**2))
