@@ -31,18 +31,14 @@ class SlotAttention(BaseFeaturesExtractor):
 
 
 if __name__ == "__main__":
+    steps = int(float(sys.argv[1])) if len(sys.argv) > 1 else 3_000_000
+    rollout = min(8192, steps // 50)  # so that a short run still makes enough updates
     config = {
         "game": "stop",
         "players": 3,
-        "steps": float(sys.argv[1]) if len(sys.argv) > 1 else 3e6,
-        "temperature": 0.3,
+        "steps": steps,
         "network": {"hidden": [32]},
-        "ppo": {
-            "rollout": 4096,
-            "batch_size": 512,
-            "gae_lambda": 0,
-            "learning_rate": {"start": 0.005, "end": 0},
-        },
+        "ppo": {"rollout": rollout, "batch_size": rollout // 8, "learning_rate": {"start": 0.005, "end": 0}},
         "evaluation": {"against": ["expert"], "games": 20_000, "points": 3},
     }
     run = train(config, policy_kwargs={"features_extractor_class": SlotAttention})
