@@ -110,7 +110,7 @@ class Cluster:
     ) -> Iterator[tuple[Job, Result]]:
         from distributed import wait
 
-        running: dict[Future, Job] = {}
+        running: dict[Future[Result], Job] = {}
         had_workers = True
         while True:
             threads = self._checked_threads(client)

@@ -234,7 +234,8 @@ class _Decoder:
                 return np.empty(node["shape"], object)
         kind = _imported(node["class"])
         if issubclass(kind, CONTAINERS):
-            container = _base_of(kind).__new__(kind)
+            base: Any = _base_of(kind)
+            container = base.__new__(kind)
             if node.get("limit") is not None:
                 collections.deque.__init__(container, maxlen=node["limit"])
             return container

@@ -171,7 +171,7 @@ def _check_commas(node: Node, text: str) -> None:
 
 def _check_tag(node: Node) -> None:
     if node.tag not in _PLAIN | _TEXT:
-        tag = node.tag.replace(_CORE, "!!")[:100]
+        tag = str(node.tag).replace(_CORE, "!!")[:100]
         raise LineError(_line(node), f"the tag {tag!r} is not allowed: this file holds plain values only")
 
 

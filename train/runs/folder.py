@@ -59,9 +59,8 @@ def checkpoint_files(folder: Path) -> list[Path]:
 
 
 def resume_command(folder: Path, config: Config) -> str:
-    names_code = config.has_own_algorithm or config.network.extractor or config.network.memory_class
-    if not names_code:
-        names_code = any(name.startswith(RUNS_CODE) for name in named_agents(config))
+    names_a_class = config.has_own_algorithm or config.network.extractor or config.network.memory_class
+    names_code = names_a_class or any(name.startswith(RUNS_CODE) for name in named_agents(config))
     permission = " --allow-code" if names_code else ""
     # The folder's bare name could be taken for a shipped config's.
     return f"trevite train {shlex.quote(str(folder / CONFIG_FILE))} --resume{permission}"
