@@ -12,7 +12,7 @@ PIN ?= $(shell $(BIN)/python -m pip show --quiet torch 2> /dev/null || echo -c c
 INSTALL = -m pip install --disable-pip-version-check $(PIN)
 PROJECT := pyproject.toml setup.py constraints.txt
 
-.PHONY: train test test-lowest docs lint types bench wheel-check
+.PHONY: train test test-quick test-lowest docs lint types bench wheel-check
 
 # make train CONFIG=manaccia ARGS="--set seed=1"
 train: $(VENV)/.installed
@@ -21,6 +21,10 @@ train: $(VENV)/.installed
 # make test ARGS=tests/envs
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+# All but the tests that take more than about a second.
+test-quick: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.
 # The newer packages in $(VENV) still announce their pytest plugins, which the older ones may lack.

@@ -170,10 +170,11 @@ def trevite_training(game, threads):
 
     changes = {"steps": 1_000_000, "evaluation.against": [], "evaluation.points": 0}
     changes |= {"threads": threads} if threads else {}
+    config = Path(__file__).parents[1] / "configs" / f"{game}.yaml"  # the same for any install that is timed
 
     def play():
         with tempfile.TemporaryDirectory() as folder:
-            run = train(game, folder, overrides=changes, progress=False)
+            run = train(config, folder, overrides=changes, progress=False)
         return Timed(run.steps, run.steps / run.steps_per_second)
 
     return play
