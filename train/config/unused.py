@@ -71,7 +71,7 @@ def _network_rules(config: Config, policy_kwargs: Collection[str]) -> Rules:
         yield ["network.memory", "network.tape"], why
     else:
         yield ["network.memory_kwargs"], Unused("without network.memory_class")
-        if not network.memory:
+        if not (network.memory or "memory_kwargs" in policy_kwargs):  # which get an error of their own
             yield ["network.tape"], Unused("without network.memory, the number of the tape's cells")
             yield ["ppo.unroll"], Unused("without a memory: set network.memory")
     if not (network.extractor or "features_extractor_class" in policy_kwargs):

@@ -58,10 +58,10 @@ def checkpoint_files(folder: Path) -> list[Path]:
     return sorted((folder / CHECKPOINTS).glob("[0-9]" * STEP_DIGITS + ".safetensors"), reverse=True)
 
 
-def resume_command(folder: Path, config: Config) -> str:
+def resume_command(folder: Path, config: Config, allow_code: bool = False) -> str:
     names_a_class = config.has_own_algorithm or config.network.extractor or config.network.memory_class
     names_code = names_a_class or any(name.startswith(RUNS_CODE) for name in named_agents(config))
-    permission = " --allow-code" if names_code else ""
+    permission = " --allow-code" if names_code or allow_code else ""
     # The folder's bare name could be taken for a shipped config's.
     return f"trevite train {shlex.quote(str(folder / CONFIG_FILE))} --resume{permission}"
 

@@ -222,7 +222,7 @@ def _final_results(
 def _how_to_go_on(
     folder: Path, config: Config, allow_code: bool, has_callback: bool, has_policy_kwargs: bool
 ) -> str:
-    command = run_folder.resume_command(folder, config)
+    command = run_folder.resume_command(folder, config, allow_code)
     python_only = {"callback": has_callback, "policy_kwargs": has_policy_kwargs}
     if not any(python_only.values()):
         return f"run: {command}"
