@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import httpx
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -74,6 +75,7 @@ for name in "random", "casual", "expert", "expert@2", "pretrained":
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_the_server_answers_there_with_its_three_further_libraries():
     command = as_a_bot_install("serve", "--port", "0", extras=["fastapi", "fastapi-offline", "uvicorn"])
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -122,6 +122,7 @@ def empty_folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @every_page
 def test_every_command_and_snippet_runs(page, empty_folder):
     with registry_restored():

@@ -11,6 +11,8 @@ from cli import trevite
 from trevite import agents
 from trevite.agents import exact
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 

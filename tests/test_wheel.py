@@ -6,11 +6,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 PARTS = ["serve", "train", "arena", "agents", "envs", "configs", "common"]
 FOLDERS = {"app": "trevite"} | {part: f"trevite/{part}" for part in PARTS}
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_exactly_the_files_of_the_package(tmp_path):
     # A clean copy, because setuptools also packs whatever an earlier build left in the checkout.
     source, expected = tmp_path / "source", set()

@@ -25,6 +25,7 @@ class SlapsMatches(agents.Player):
         return int(view["glimpses"][-1] > 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pretrained", "expert"])
 @pytest.mark.parametrize(
     "table",

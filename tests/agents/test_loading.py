@@ -66,6 +66,7 @@ def test_a_newer_version_takes_the_plain_name_and_leaves_the_old_one(monkeypatch
         built_in.build.cache_clear()
 
 
+@pytest.mark.slow
 def test_solved_is_a_name_too():
     agent = agents.load("solved", "stop", 2, {"lives": 1})
     assert (agent.name, agent.move(stop_view([1], lives=[1, 1]))["move"]) == ("solved-v0", "swap")

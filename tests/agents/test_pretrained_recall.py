@@ -45,6 +45,7 @@ def test_with_its_events_a_bot_plays_as_in_a_batch_and_a_saved_one_too(tmp_path)
     assert sure
 
 
+@pytest.mark.slow
 def test_it_beats_the_version_before():
     result = arena.evaluate("pretrained", "pretrained-v1", game="manaccia", players=2, games=100)
     assert result.ci95[0] > 0.8

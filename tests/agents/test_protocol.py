@@ -37,6 +37,7 @@ def played(agent, game, seat):
     return live
 
 
+@pytest.mark.slow
 def test_it_wins_the_same_games_in_an_evaluation_as_at_one_table(agent):
     wins = np.cumsum([played(agent, game, 1 - game % 2).rewards[game % 2] > 0 for game in range(12)])
     for games, tables in (5, 1), (9, 4), (12, 12):
@@ -73,6 +74,7 @@ def test_as_an_opponent_it_goes_on_across_a_resume_as_if_left_alone(agent):
         assert np.array_equal(wanted, found)
 
 
+@pytest.mark.slow
 def test_a_copy_of_an_environment_takes_the_opponents_state_with_it(agent):
     env = envs.gym_env(**TABLE, opponents=agent)
     env.reset(seed=1)

@@ -39,6 +39,7 @@ def positions():
     return batch.observations[:, 0], batch.masks[:, 0]
 
 
+@pytest.mark.slow
 def test_a_maskable_model_keeps_its_own_probabilities(tmp_path):
     model, name = saved(MaskablePPO, tmp_path, policy_kwargs={"net_arch": [16], "ortho_init": False})
     observations, masks = positions()
@@ -164,6 +165,7 @@ def test_raw_and_summary_observations_never_share_their_bounds(game):
     assert not summary & raw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "observation"), [("stop", "raw"), ("manaccia", "summary")])
 def test_a_recurrent_model_is_shown_at_a_table_what_it_saw_in_gym_env(tmp_path, game, observation):
     rules = {"max_steps": 300}

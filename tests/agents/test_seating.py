@@ -182,6 +182,7 @@ def test_an_exact_exploit_refuses_a_player():
     assert (outcome.status, "is a Player" in outcome.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("players", "rules"), [(2, {}), (5, {}), (3, {"stay_in": True, "decks": 3})], ids=str
 )
@@ -223,6 +224,7 @@ def test_a_forked_worker_repeats_what_its_parent_did_on_threads():
         assert pool.apply_async(threaded).get(timeout=120) == own
 
 
+@pytest.mark.slow
 def test_two_python_threads_share_numbas_workqueue():
     script = """
 from concurrent.futures import ThreadPoolExecutor

@@ -19,6 +19,7 @@ def check_strength(agent, spec, players):
     assert own.win_rate - own.fair_share > 0.6 * (experts.win_rate - own.fair_share)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.relative_to(WEIGHTS).as_posix())
 def test_a_shipped_file_plays_well(path):
     network = agents.load(path)

@@ -68,6 +68,7 @@ def test_replies_with_no_move_are_counted_and_play_as_random_does():
     assert "100.0% of its replies" in str(result)
 
 
+@pytest.mark.slow
 def test_an_opponents_invalid_replies_are_reported_apart_from_the_agents():
     result = arena.evaluate(TextAgent(casual), TextAgent(lambda _: ""), **STOP, paired=True)
     assert (result.invalid_rate, result.to_json()["opponents_invalid_rate"]) == (0, 1)
@@ -122,6 +123,7 @@ def test_all_tables_gather_for_calls_that_run_together_up_to_the_limit():
     assert most == [6] * 12
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("example_games")
 @pytest.mark.parametrize(
     ("game", "said"),
@@ -152,6 +154,7 @@ def terminate():
     time.sleep(0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("concurrency", [1, 8])
 @pytest.mark.parametrize(
     ("mishap", "raised"),

@@ -22,6 +22,7 @@ from trevite.testing import check_game
 NUMBERS = itertools.count()
 
 
+@pytest.mark.slow
 @every_game
 def test_a_shipped_game_passes(game):
     check_game(game, games=2)
@@ -52,6 +53,7 @@ def set_item(values, place, value):
     values[place] = value
 
 
+@pytest.mark.slow
 def test_an_outside_game_passes_with_no_hints(toy):
     check_game(changed(toy), games=2)
 
@@ -158,6 +160,7 @@ def kings_match(table):
     return manaccia.is_match(table) or rank(table.deck[table.pile_last]) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "rules", "options"),
     [

@@ -20,11 +20,13 @@ def test_json_is_what_the_python_call_gives():
     assert (printed["agent"], printed["against"]) == ("expert-v0", "casual-v0")
 
 
+@pytest.mark.slow
 def test_the_text_gives_a_verdict_and_admits_that_salta_cavallo_has_no_decisions():
     assert "Verdict: worse" in trevite("eval", "random", *STOP, "--games", 500).out
     assert "no decisions" in trevite("eval", "random", "--game", "Salta Cavallo", "--games", 50).out
 
 
+@pytest.mark.slow
 def test_manaccia_plays_fewer_games_by_default():
     options = "--game", "manaccia", "--players", 10, "--rule", "max_steps=2"
     assert trevite("eval", "expert", *options, "--json").json["games"] == 2000

@@ -22,6 +22,7 @@ def loaded_with(folder, program, **variables):
     return subprocess.run(command, cwd=folder, env=kept | variables, capture_output=True, text=True).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 def test_telemetry_is_off_when_onnx_runtime_first_loads(tmp_path, program):
     assert loaded_with(tmp_path, program) == "loaded with 1\n"

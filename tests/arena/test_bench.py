@@ -37,6 +37,7 @@ def test_bench_times_the_interfaces_of_every_game_at_4_and_30_players():
     assert {row["unit"] for row in rows if row["game"] == "salta_cavallo"} == {"cards"}
 
 
+@pytest.mark.slow
 def test_bench_times_evaluation_and_trains_only_where_there_are_decisions():
     tables = "--game", "stop", "--game", "salta_cavallo", "--players", 4
     rows = trevite("bench", "eval", "train", *tables, *BRIEFLY).json["results"]

@@ -38,6 +38,7 @@ def test_a_departure_shows_the_agents_figure_and_then_solveds():
     assert row(text, "3") == ["0/100"] * 2 + ["0"] * 11
 
 
+@pytest.mark.slow
 def test_a_stake_on_the_weaker_side_has_a_minus():
     most_on_side_1 = Plays(lambda _, masks: 2 + masks[:, 3:].sum(axis=1))
     text = chart_text(most_on_side_1, Spec.of("giardino_fiorito", 6))
@@ -53,6 +54,7 @@ def test_the_slap_chart_goes_by_evidence_and_time():
     assert row(text, "600 ms") == ["0"] * 5 + ["100"] * 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     [
@@ -69,6 +71,7 @@ def test_a_chart_names_its_agent_and_table_at_the_limits_of_the_rules(spec):
     assert chart_text(agents.load("expert"), spec).startswith(f"expert-v0: {spec}\n")
 
 
+@pytest.mark.slow
 def test_the_picture_frames_departures_alone():
     def framed(name):
         pixels = np.asarray(Image.open(io.BytesIO(chart_png(agents.load(name), LE_HER))).convert("RGB"))

@@ -17,6 +17,8 @@ from trevite.arena.cluster import open_cluster
 from trevite.arena.sheets import write_csv
 from trevite.common.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def listening():
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]

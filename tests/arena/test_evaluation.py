@@ -45,12 +45,14 @@ def test_the_interval_is_wilsons(wins, games):
     assert wilson_interval(wins / games, games) == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_fair_share_95_times_in_100_where_nothing_is_decided():
     table = {"game": "salta_cavallo", "players": 3, "rules": {"lives": 1}, "games": 300}
     verdicts = [arena.evaluate("expert", "random", seed=seed, **table).verdict for seed in range(400)]
     assert verdicts.count("not distinguishable") / 400 == pytest.approx(0.95, abs=0.03)
 
 
+@pytest.mark.slow
 def test_paired_intervals_are_narrower_and_still_cover_the_true_rate():
     table = {"game": "stop", "players": 2, "rules": {"lives": 1}}
     truth = arena.evaluate("expert", "casual", games=1_000_000, seed=1000, **table).win_rate
@@ -103,6 +105,7 @@ def test_agents_get_one_blas_thread_and_the_caller_gets_its_own_back():
         assert (during, blas_threads()) == ({1}, before)
 
 
+@pytest.mark.slow
 def test_heuristics_are_evaluated_without_the_heavy_libraries():
     script = (
         "import sys; from trevite import arena; arena.evaluate('expert', game='stop', games=5);"

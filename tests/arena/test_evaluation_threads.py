@@ -58,6 +58,7 @@ def test_by_default_only_a_large_job_of_agents_that_allow_it_leaves_the_callers_
     assert (agent.threads != {threading.get_ident()}) == shared
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "games", "paired"),
     [("stop", 2001, False), ("giardino_fiorito", 501, True), ("manaccia", 21, False)],

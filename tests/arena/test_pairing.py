@@ -13,6 +13,7 @@ from trevite.envs.spec import Spec
 TABLE = {"game": "stop", "players": 2}
 
 
+@pytest.mark.slow
 def test_paired_intervals_cover_an_exact_rate_and_are_narrower():
     expert = agents.load("expert", **TABLE)
     truth = exact.exploit(expert, expert.spec)
@@ -33,6 +34,7 @@ def test_an_agent_paired_with_itself_is_not_distinguishable():
     assert result.ci95[0] < 0.5 < result.ci95[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3])
 def test_giardino_intervals_with_the_games_control_variate_cover_an_exact_rate(players):
     table = {"game": "giardino_fiorito", "players": players, "rules": {"lives": 2}}

@@ -20,6 +20,7 @@ def lines_of(folder):
     return [json.loads(line) for line in (folder / "decisions.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito"])
 @pytest.mark.parametrize("agent", ["random", "casual", "expert"])
 def test_the_regrets_give_the_win_rate_that_many_more_games_do(game, agent):
@@ -168,6 +169,7 @@ def test_the_situations_are_different_and_their_costs_are_those_of_their_moves(t
 TEN = {"game": "stop", "players": 10, "rules": {"lives": 1}}
 
 
+@pytest.mark.slow
 def test_a_sampled_review_gives_the_win_rate_that_many_more_games_do():
     review = arena.review("casual", games=1500, samples=32, **TEN)
     low, high = arena.evaluate("casual", games=90_000, seed=1, **TEN).ci95

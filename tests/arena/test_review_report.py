@@ -29,6 +29,7 @@ def show(browser, tmp_path):
     assert faults == [(tmp_path / "report.html").as_uri()]
 
 
+@pytest.mark.slow
 def test_each_mistake_is_drawn_as_its_seat_saw_the_table_and_a_reply_stays_text(show):
     agent = agents.TextAgent(lambda prompt: REPLY)
     agent.name = "<i>model</i>"
@@ -50,6 +51,7 @@ def test_each_mistake_is_drawn_as_its_seat_saw_the_table_and_a_reply_stays_text(
     assert "data:image" in held.evaluate("card => getComputedStyle(card).backgroundImage")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 10])
 def test_the_chart_adds_up_to_the_wins_lost(show, players):
     review = arena.review("random", game="stop", players=players, rules={"lives": 1}, games=200, seed=0)

@@ -48,6 +48,7 @@ def quick(agents, game, players, monkeypatch, **options):
     return run_tournament(agents, game=game, players=players, exploit=False, **options)
 
 
+@pytest.mark.slow
 def test_random_is_rated_last_and_is_the_most_exploitable(played):
     *others, last = played[0]["agents"]
     assert last["name"] == NAMES[0]
@@ -128,6 +129,7 @@ def test_a_bad_tournament_is_refused(agents, options, message):
         run_tournament(agents, game="stop", **options)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_about_95_times_in_100_when_games_share_deals():
     rng, truth, rates, rated = np.random.default_rng(0), np.array([0.4, 0.0, -0.4]), [], []
     chances = expit(truth[:, None] - truth + logit(0.25))
@@ -192,6 +194,7 @@ def test_ratings_are_those_that_explain_the_wins_exactly():
     assert [each.value for each in ratings(wins, games, 0.1, 10**8)] == pytest.approx(ELO * truth, abs=0.01)
 
 
+@pytest.mark.slow
 def test_players_mixtures_and_agents_that_remember_play_alike_here_and_on_workers(tmp_path):
     class SwapsLow(agents.Player):
         def choose(self, view, events):
@@ -218,6 +221,7 @@ def test_players_mixtures_and_agents_that_remember_play_alike_here_and_on_worker
     assert "Exploitability, points" in page.texts
 
 
+@pytest.mark.slow
 def test_a_language_models_replies_are_counted_kept_and_resumed(tmp_path, monkeypatch):
     def tournament(fails_after=None, **options):
         prompts = []

@@ -77,6 +77,7 @@ def test_no_other_module_uses_numbas_private_names_or_its_threads():
     assert [path.name for path in sources if private.search(path.read_text())] == ["numba_internals.py"]
 
 
+@pytest.mark.slow
 def test_a_stored_kernel_brings_the_kernels_that_it_calls_and_its_rules_can_print(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     (tmp_path / "program.py").write_text(CALLER_AND_CALLEE)

@@ -65,6 +65,7 @@ def test_a_terminal_gets_a_bar_with_the_title_as_it_was_typed(hurried, monkeypat
     assert sys.stderr is terminal
 
 
+@pytest.mark.slow
 def test_a_command_on_an_empty_cache_says_that_it_compiles_and_keeps_its_json_clean(tmp_path):
     hurry = "from trevite.common import progress; progress.FIRST_REPORT = progress.SECONDS_A_TICK = 0.01"
     program = f"{hurry}; from trevite.cli import main; main()"

@@ -22,6 +22,7 @@ def tour(tmp_path_factory):
     return json.loads((folder / "tour.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_fifth_game_has_views_rewards_and_bots(tour):
     assert tour["view"].items() <= tour["rebuilt"].items()
     assert sorted(tour["payoffs"]) == [-0.5, -0.5, 1]

@@ -50,6 +50,7 @@ def views_in_play(game, players):
         yield from (batch.view(table, (table + step) % players) for table in range(step % 8, 40, 8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", RULES)
 @pytest.mark.parametrize("players", [3, 9])
 def test_every_copy_shows_its_view_and_plays_one_game_to_the_end(game, players):
@@ -106,6 +107,7 @@ def alike(first, second):
     return stats.chi2_contingency(table).pvalue
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("view", "draws"),
     [(STOP, 1000), (CROWD, 150), (GIARDINO, 1000), (SALTA, 500), (MANACCIA, 1000)],

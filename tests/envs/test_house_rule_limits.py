@@ -96,6 +96,7 @@ def test_the_last_players_share_the_win_when_they_go_out_together(odd_stop):
     assert "share the result" in stage_for(env._live.spec.game)(env._live, 0).finale().text
 
 
+@pytest.mark.slow
 def test_an_agent_among_its_own_copies_wins_its_share_when_games_end_level(odd_stop):
     result = arena.evaluate("random", "random", game=odd_stop, players=2, rules={"lives": 1}, games=20_000)
     assert result.truncated == 0
@@ -200,6 +201,7 @@ def test_a_helper_with_a_signature_is_compiled_again_with_the_arrays_of_the_day(
     assert registry.find("stop_helped").allowed(None, 0, 0) == 2
 
 
+@pytest.mark.slow
 def test_a_position_made_from_a_view_keeps_the_steps_that_a_rule_reads(odd_stop):
     env = envs.env(odd_stop, players=3)
     env.reset(seed=0, options={"dealer": 2, "deck": ["2D", "5C", "7S", "3S", "4S"]})

@@ -18,6 +18,8 @@ from trevite.envs.spec import Spec
 from trevite.envs.stop.position import StopView
 from trevite.serve.table.menu import Menu
 
+pytestmark = pytest.mark.slow
+
 TOY = Path(__file__).parents[2] / "examples" / "alto_basso"
 
 

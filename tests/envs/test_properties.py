@@ -39,6 +39,7 @@ def slap_matches(batch, rng):
     return (batch.observations[:, :, glimpse.offset] > 0) & (batch.masks[:, :, 1] > 0)
 
 
+@pytest.mark.slow
 @every_game
 def test_every_player_count_plays_to_the_end(game):
     rules = {name: QUICK[name] for name in QUICK.keys() & find(game).rules.model_fields}

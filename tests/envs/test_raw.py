@@ -65,6 +65,7 @@ def test_stop_shows_the_last_showdown_once():
     assert shown > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_a_batch_gives_the_raw_observations_of_the_pettingzoo_environment(game):
     batch = envs.Batch(game, 1, 3, seed=4, observation="raw", max_steps=300)
@@ -84,6 +85,7 @@ def test_a_batch_gives_the_raw_observations_of_the_pettingzoo_environment(game):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("players", [2, 9])
 def test_the_state_is_scaled_as_its_layout_says_and_holds_more_than_the_observation(game, players):

@@ -101,6 +101,7 @@ OTHER_TABLES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "players", "rules"), STOP_TABLES + OTHER_TABLES)
 def test_the_referee_agrees_on_random_games_with_lives(game, players, rules):
     steps, seeds = 0, itertools.count()

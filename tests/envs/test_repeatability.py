@@ -73,6 +73,7 @@ def test_other_seeds_and_later_games_differ(game):
     assert len(states) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable", [{"PYTHONHASHSEED": "123"}, {"NUMBA_DISABLE_JIT": "1"}], ids=str)
 def test_another_process_plays_the_same_games(variable):
     expected = fingerprint.of_all_games()

@@ -78,6 +78,7 @@ def test_a_replay_of_format_1_still_tells_the_same_game(game):
     assert "\n".join(told) + "\n" == (FIXTURES / "replays" / f"{game}.txt").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(FIXTURES.glob("replays/from_view/*.json")), ids=lambda path: path.stem
 )
@@ -214,6 +215,7 @@ def is_read(source):
         return False
 
 
+@pytest.mark.slow
 @every_game
 def test_a_mangled_replay_is_read_or_refused_and_never_crashes(game, tmp_path):
     env, rng, outcomes = started(game, 3, {"max_steps": 12}, dealer=1, deck=["3C"]), random.Random(0), set()

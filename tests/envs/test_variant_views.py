@@ -67,6 +67,7 @@ def dealt(view, copies=4000):
     return envs.Batch.from_views([view], copies)._core.records["deck"][:, : len(view["lives"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("house", HOUSE_RULES)
 @pytest.mark.parametrize("players", [3, 8])
 def test_every_real_view_comes_back_with_its_mover_and_his_observation(house, players):
@@ -101,6 +102,7 @@ def test_a_rule_that_reads_suits_and_tosses_a_coin_weighs_the_hidden_cards():
     assert stats.binomtest(int((cards[:, 1] % 4 == 0).sum()), len(cards), 2 / 5).pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("calls", "held"), [(["swap", "stop", "swap", None], [4, 2]), (["swap"] * 30, [4, 2])]
 )

@@ -198,6 +198,7 @@ def top(table):
 """
 
 
+@pytest.mark.slow
 def test_the_disk_cache_never_serves_a_house_rule_as_it_was_before_a_change(tmp_path, monkeypatch):
     def played_and_hits(less):
         command = [sys.executable, "-B", "script.py", str(less)]

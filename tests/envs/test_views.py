@@ -226,6 +226,7 @@ def mutated(view, rng):
     return view
 
 
+@pytest.mark.slow
 @short_games
 def test_a_fuzzed_view_is_refused_in_one_line_or_plays_soundly(game, players, rules):
     env, rng, refused, accepted = started(game, players, rules), random.Random(0), 0, 0

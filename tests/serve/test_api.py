@@ -160,6 +160,7 @@ def test_a_list_is_dropped_once_its_client_has_gone():
     assert len(asked) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
 @pytest.mark.parametrize("route", ["/v1/move", "/v1/react"])
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(client, route, mode):
@@ -175,6 +176,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(client, r
     answers_as_documented()
 
 
+@pytest.mark.slow
 def test_a_real_view_with_one_key_changed_is_answered_or_refused(client):
     """Bodies made from the schema alone are seldom possible views, so they stop at the first checks."""
     views = [agent_view | {"turn": None, "over": False, "rules": {}, "version": 0} for agent_view in VIEWS]

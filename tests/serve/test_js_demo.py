@@ -11,6 +11,8 @@ from trevite.agents.loading import open_agent
 from trevite.envs.spec import Spec
 from trevite.serve.export.folder import export
 
+pytestmark = pytest.mark.slow
+
 # Time runs without waiting, and the first button is pressed wherever a move is asked for. A slap is rare.
 HURRY = """
   let state = 1;

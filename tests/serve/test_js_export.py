@@ -58,6 +58,7 @@ def compare(agent, folder, requests):
     return answered / len(requests)
 
 
+@pytest.mark.slow
 @every_game
 def test_one_small_module_gives_pythons_moves_on_whole_games_at_every_level(game, shipped):
     sizes = (2, 5, 30) if game == "manaccia" else (2, 3, 4, 5, 10, 11, 19, 30)
@@ -124,6 +125,7 @@ def fuzzed(requests, count, seed=0):
         yield request
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "players", "rules"),
     [
@@ -160,6 +162,7 @@ def test_stop_calls_that_need_too_many_kings_or_too_few_are_refused_alike(tmp_pa
     assert 0.2 < compare(network, tmp_path, requests) < 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "players", "rules", "observation", "memory"),
     [

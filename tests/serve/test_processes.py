@@ -87,6 +87,7 @@ def test_the_server_answers_without_torch(server):
         assert client.get("/health").status_code == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "status"), [("bot", 130), ("serve", 0)])
 def test_ctrl_c_inside_a_callback_from_c_ends_the_command_in_silence(command, status, tmp_path):
     """As when it comes while Numba compiles: Python prints such an exception, and goes on."""
@@ -98,6 +99,7 @@ def test_ctrl_c_inside_a_callback_from_c_ends_the_command_in_silence(command, st
     assert (ended.returncode, not_progress) == (status, [])
 
 
+@pytest.mark.slow
 def test_ctrl_c_with_a_request_still_open_prints_no_traceback():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*TREVITE, "serve", "--port", "0"], text=True, **pipes) as process:

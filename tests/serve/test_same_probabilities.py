@@ -45,6 +45,7 @@ def differences(name, spec, count, folder):
     return {route: np.abs(np.array(given) - wanted).max() for route, given in routes.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize(("players", "count", "activation"), [(4, 1500, "relu"), (30, 500, "tanh")])
 def test_all_routes_agree_on_a_stored_network(game, players, count, activation, tmp_path):
@@ -54,6 +55,7 @@ def test_all_routes_agree_on_a_stored_network(game, players, count, activation, 
     assert max(found.values()) < 1e-5, found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["stop", "giardino_fiorito", "manaccia"])
 @pytest.mark.parametrize("players", [2, 30])
 def test_all_routes_agree_on_the_shipped_networks(game, players, tmp_path):

@@ -81,6 +81,7 @@ def test_a_player_refuses_the_same_misuses(game):
     assert "error" not in ask(agent, right)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     [

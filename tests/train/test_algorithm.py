@@ -65,6 +65,7 @@ def test_the_built_in_trainer_is_an_algorithm():
     assert issubclass(SelfPlayPPO, Algorithm)
 
 
+@pytest.mark.slow
 def test_an_algorithm_learns_and_gets_a_whole_run_folder(tmp_path):
     evaluation = {"against": ["random"], "games": 2000, "points": 2}
     result = run(
@@ -84,6 +85,7 @@ def test_an_algorithm_learns_and_gets_a_whole_run_folder(tmp_path):
     assert (tmp_path / "curve.png").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Reinforce", "Hoarder"])
 def test_a_stopped_run_resumes_to_the_same_weights(name, tmp_path, monkeypatch):
     config = config_of(name, players=[2, 3], **WITH_A_POOL)
@@ -93,6 +95,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(name, tmp_path, monkeypatch):
     assert weights_hash(run(config | {"seed": 1}, tmp_path / "other").agent) != weights_hash(resumed.agent)
 
 
+@pytest.mark.slow
 def test_any_other_network_is_stored_as_onnx_and_resumes_with_its_pool(tmp_path, monkeypatch):
     config = config_of("Gated", steps=3000, checkpoint_every=10**6, temperature=0.5, **WITH_A_POOL)
     left_alone = Learner(load_config(config), allow_code=True).learn().algorithm.eval()
@@ -208,6 +211,7 @@ def test_a_config_runs_no_code_by_itself(project):
     assert (outcome.status, "--allow-code" in outcome.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_run_records_its_class_and_refuses_to_go_on_without_it(project):
     folder = project / "run"
     more = "train", folder, "--resume", "--set", "steps=2000"

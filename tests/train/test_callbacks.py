@@ -88,6 +88,7 @@ ASSIGNED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ASSIGNED)
 def test_a_setting_that_a_callback_assigns_acts_as_the_same_in_a_config(key):
     value, changes = ASSIGNED[key]
@@ -241,6 +242,7 @@ def change_everything(model):
     model.policy.action_net.bias.requires_grad_(False)
 
 
+@pytest.mark.slow
 def test_what_a_callback_assigned_survives_a_resume_without_it(tmp_path, capsys):
     config = tiny(evaluation__against=[])  # with a checkpoint in the very update that assigns
     whole = train(config, tmp_path / "whole", progress=False, callback=AtCall(2, change_everything))

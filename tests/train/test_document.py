@@ -186,6 +186,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @FUZZ
 @given(VALUES)
 def test_what_is_dumped_reads_back(read, value):

@@ -18,6 +18,7 @@ HOOKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", [0, 4])
 @pytest.mark.parametrize("kind", HOOKS)
 def test_a_hook_on_the_built_in_network_fires_in_every_minibatch_and_changes_nothing(kind, memory):

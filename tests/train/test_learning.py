@@ -57,6 +57,7 @@ def test_a_run_can_begin_by_imitating_any_agent(tmp_path):
         tiny(imitation_steps=10)
 
 
+@pytest.mark.slow
 def test_a_memory_learns_to_count_cards():
     """Without the counts, no side is better than the other."""
     changes = {

@@ -69,6 +69,7 @@ def test_every_interface_gives_the_same_prompt(table, brief, server, monkeypatch
     assert from_env == from_function == from_agent == from_chat == columns_of(rows)["prompt"] != []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", [STOP, GIARDINO, STOP | {"rules": {"faces": "french"}}])
 def test_positions_with_one_brief_prompt_have_the_same_values(table):
     values = defaultdict(list)
@@ -138,6 +139,7 @@ def test_at_a_large_table_the_values_are_sampled_from_the_view_alone():
     assert np.corrcoef(gaps, [np.ptp(row["action_values"]) for row in rows])[0, 1] > 0.8
 
 
+@pytest.mark.slow
 def test_the_seed_the_split_the_player_and_the_gap_choose_the_positions():
     def views(**options):
         return [row["view"] for row in llm.dataset(**STOP, positions=40, **options)]
@@ -228,6 +230,7 @@ def test_the_commands_file_opens_in_datasets_and_is_never_overwritten(tmp_path, 
     assert loaded.to_list() == llm.dataset(game, 3, {"lives": 2}, positions=50)
 
 
+@pytest.mark.slow
 def test_stored_rows_of_format_1_are_scored_without_torch():
     script = (
         "import json, sys; from trevite.train import llm\n"

@@ -81,6 +81,7 @@ NETWORKS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ppo", "mmd"])
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
 def test_both_backends_give_the_same_figures_and_the_same_clipped_gradient(name, network, monkeypatch):

@@ -42,6 +42,7 @@ def test_torch_replays_the_probabilities_that_numpy_played_along_each_trajectory
     assert replayed.detach().numpy() == pytest.approx(buffer.probabilities[whole.ravel()], abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "opponents"), [("stop", ["pool", "threshold", "py:{}:Grudge"]), ("manaccia", ["self", "sharp"])]
 )

@@ -37,6 +37,7 @@ def learner_with(memory, **changes):
     return Learner(tiny(**COUNTING | settings | changes), policy_kwargs=options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", MEMORIES)
 def test_an_update_sees_the_probabilities_and_values_that_each_step_had_in_play(memory):
     learner = learner_with(memory, tables=4).learn(2000)
@@ -60,6 +61,7 @@ def test_an_update_sees_the_probabilities_and_values_that_each_step_had_in_play(
     assert buffer.memory.any() and values.any() and not buffer.masks.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", MEMORIES)
 def test_a_memory_learns_with_every_aid_and_resumes_exactly(memory, tmp_path):
     aids = {
@@ -94,6 +96,7 @@ assert not {"torch", "own_networks"} & sys.modules.keys()
 """
 
 
+@pytest.mark.slow
 def test_a_config_names_a_memory_with_allow_code_and_its_agent_needs_neither_the_class_nor_torch(tmp_path):
     source = Path(__file__).parents[2] / "examples" / "memories.py"
     own = {"memory_class": f"py:{source}:Lstm", "memory_kwargs": {"size": 5}}
@@ -117,6 +120,7 @@ def test_a_config_names_a_memory_with_allow_code_and_its_agent_needs_neither_the
     assert win_rates == [trained, trained]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["gru after an extractor", "tape", "attention"])
 def test_the_stored_agent_plays_the_games_that_torch_plays(memory):
     learner = learner_with(memory).learn(1000)

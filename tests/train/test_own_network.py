@@ -35,6 +35,7 @@ def run(tmp_path_factory):
     return train(tiny(**EVERYTHING), tmp_path_factory.mktemp("own"), progress=False, policy_kwargs=NOISY)
 
 
+@pytest.mark.slow
 def test_a_run_with_an_own_network_resumes_exactly_and_only_with_that_network(run, tmp_path):
     def ctrl_c(names, _):
         if 3000 < names["self"].num_timesteps < 4000:  # once: a second Ctrl-C would not wait
@@ -64,6 +65,7 @@ assert not {"torch", "own_networks"} & sys.modules.keys()
 """
 
 
+@pytest.mark.slow
 def test_a_process_without_the_class_or_torch_exploits_exports_and_serves_it(run, tmp_path):
     request = json.dumps({"view": VIEW, "seed": 0})
     command = [sys.executable, "-c", FRESH, run.folder]
@@ -100,6 +102,7 @@ class Keeps(Player):
     assert marker.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "named"),
     [
@@ -131,6 +134,7 @@ def test_pretrained_weights_are_where_training_starts_and_the_callers_module_is_
     assert unchanged(backbone) == [True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*weight_norm. is deprecated")
 def test_parametrized_weights_and_odd_buffers_train_resume_and_are_stored(tmp_path):
     options = {"features_extractor_class": own_networks.Parametrized}

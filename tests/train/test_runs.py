@@ -67,6 +67,7 @@ def config_file(tmp_path):
     return path
 
 
+@pytest.mark.slow
 def test_a_run_leaves_its_config_logs_curve_and_agent(tmp_path, config_file):
     out = tmp_path / "città con spazi"
     changes = "--set", "evaluation.points=2", "--set", "evaluation.against=[random, casual, expert]"
@@ -98,6 +99,7 @@ def test_a_run_pairs_its_deals_and_without_a_verdict_says_how_many_games_would_g
     assert not unpaired.results["casual"].to_json()["paired"]
 
 
+@pytest.mark.slow
 def test_a_helper_process_warms_up_the_caches_on_first_use_alone(left_alone, monkeypatch):
     config = tiny(steps=10**6, threads=2)
     with warm_up.warming_up(config) as wait:
@@ -169,6 +171,7 @@ train(sys.argv[1], sys.argv[2], progress=False)
 """
 
 
+@pytest.mark.slow
 def test_a_run_killed_in_mid_checkpoint_resumes_to_the_same_weights(tmp_path, left_alone):
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_CHECKPOINT, left_alone.folder, tmp_path])
     assert killed.returncode == -signal.SIGKILL
@@ -223,6 +226,7 @@ def test_resuming_without_a_whole_checkpoint_is_refused_and_touches_nothing(tmp_
     assert "no whole checkpoint" in outcome.err
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_with_its_own_copies_when_its_agents_change_or_move(tmp_path, left_alone, capsys):
     project = tmp_path / "project"
     shutil.copytree(left_alone.folder, project / "rival")
@@ -336,6 +340,7 @@ print(during, flushed())
 """
 
 
+@pytest.mark.slow
 def test_training_leaves_no_thread_flushing_tiny_numbers_to_zero():
     printed = subprocess.check_output([sys.executable, "-c", FLUSHED_AFTER_TRAINING], text=True)
     assert printed.split() == [str(1 << 18), "0"]

@@ -30,6 +30,8 @@ from trevite.train.sweep.plan import read_plan
 from trevite.train.sweep.summary import Point, TrialResult
 from trevite.train.sweep.trial import FinishedTrial, Measures, Trial, run_trial
 
+pytestmark = pytest.mark.slow
+
 TINY = {
     "game": "stop",
     "players": 2,

@@ -80,6 +80,7 @@ def test_the_targets_are_the_next_card_that_the_same_seat_is_shown():
     assert 0.5 < targets.any(axis=1).mean() < 1
 
 
+@pytest.mark.slow
 def test_the_tape_learns_to_win_by_remembering_the_cards():
     """With no memory, the best win rate here is about 0.54."""
     changes = {"steps": 400_000, "ppo.rollout": 8192, "ppo.batch_size": 512, "ppo.predict_after": 0}

@@ -32,6 +32,7 @@ def payoffs(learner):
     return [episode["r"] for episode in learner.algorithm.sb3_model.ep_info_buffer]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [
@@ -68,6 +69,7 @@ def test_compiled_self_play_gives_the_weights_of_the_one_play_loop(changes, monk
         assert np.array_equal(compiled.collector.state()[name], values), name
 
 
+@pytest.mark.slow
 def test_a_run_resumed_on_other_threads_ends_as_one_left_alone(tmp_path):
     def run(name, threads, **options):
         config = tiny(**MIXED, network__memory=4, threads=threads, steps=4000, evaluation__against=[])

@@ -22,6 +22,7 @@ def positions(game, players, rules, steps=60):
         batch.step((scores * batch.masks).argmax(axis=2))
 
 
+@pytest.mark.slow
 @short_games
 def test_baselines_give_legal_distributions_from_the_slots_that_they_declare(game, players, rules):
     observations, masks = map(np.concatenate, zip(*positions(game, players, rules, 30), strict=True))

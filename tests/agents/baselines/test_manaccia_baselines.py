@@ -45,6 +45,7 @@ def test_the_expert_needs_less_evidence_where_fewer_ranks_make_a_match_likelier(
     assert [move("expert", [0.9], ranks=ranks) for ranks in (10, 3)] == ["wait", "slap"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "ranks"), [("casual", 10), ("expert", 10), ("expert", 3)])
 def test_a_speaker_always_says_the_right_number(name, ranks):
     rules = {"spoken_count": True, "noise": 0, "ticks": 1, "ranks": ranks, "decks": 20 // ranks}

@@ -27,6 +27,7 @@ def move(stacks, pile, turner, glimpse=0.0, **rules):
     return agents.load("planner").move(view, events=events, memory="")["move"]
 
 
+@pytest.mark.slow
 def test_a_known_card_outweighs_any_glimpse():
     assert move([[9, 9], [8, 8, 8, 8]], [1], 1, glimpse=-9) == "slap"
     assert move([[9, 9], [8, 8, 8, 8]], [5], 1, glimpse=9) == "wait"
@@ -43,6 +44,7 @@ def test_the_planner_slaps_falsely_to_run_out_before_a_match():
     assert move([[4], [6, 7, 9]], [5], 0) == "wait"
 
 
+@pytest.mark.slow
 def test_the_planner_beats_sharp():
     rules = {"ticks": 2, "decks": 1}
     result = arena.evaluate("planner", "sharp", game="manaccia", players=2, rules=rules, games=1500)

@@ -88,6 +88,7 @@ def house(example_games):  # noqa: F811
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3])
 @pytest.mark.parametrize("game", ["house", "alto_basso"])
 def test_a_best_response_wins_its_figure_in_the_engine(game, players):
@@ -108,6 +109,7 @@ def test_nothing_gains_on_the_solution_and_it_holds_its_own_in_the_engine(game, 
     assert within_chance(played.win_rate, 1 / players, played.games)
 
 
+@pytest.mark.slow
 def test_a_card_that_a_rule_singles_out_is_not_merged_with_its_rank():
     spec = Spec.of("house", 2, {"lives": SINGLES_OUT})
     survey = survey_of(spec)
@@ -131,6 +133,7 @@ def test_values_grade_a_player_who_sees_events_only_if_those_tell_nothing_more()
     assert "show suits or cards that matter" in why_no_values(casual, casual.spec)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lives", [FORGETS_GAVE, FORGETS_LIVES])
 def test_an_observation_that_forgets_what_matters_gets_no_exact_figure(lives):
     spec = Spec.of("house", 2, {"lives": lives})
@@ -140,11 +143,13 @@ def test_an_observation_that_forgets_what_matters_gets_no_exact_figure(lives):
         exploit("random", spec)
 
 
+@pytest.mark.slow
 def test_a_rule_that_makes_a_players_own_suit_matter_gets_no_exact_figure():
     with pytest.raises(envs.InputError, match="the suits of cards"):
         exploit("random", Spec.of("house", 2, {"lives": DENARI_ARE_SAFE}))
 
 
+@pytest.mark.slow
 def test_a_rare_rule_that_reads_the_seat_is_found_without_the_help_of_samples(monkeypatch):
     monkeypatch.setattr(
         "trevite.agents.exact.building.survey._Surveyor._sampled_merges_hold", lambda *_: True
@@ -154,12 +159,14 @@ def test_a_rare_rule_that_reads_the_seat_is_found_without_the_help_of_samples(mo
     assert not can_exploit(spec)
 
 
+@pytest.mark.slow
 def test_chance_that_is_drawn_in_a_helper_of_numbas_own_is_listed_too():
     result = exploit(agents.load("random", "house", 2, {"lives": TOSSES_A_COIN}))
     played = evaluate(result.reply, "random", games=100_000)
     assert within_chance(played.win_rate, result.best_response_win_rate, played.games)
 
 
+@pytest.mark.slow
 def test_a_rule_that_reads_the_steps_is_refused_however_late_it_acts(monkeypatch):
     monkeypatch.setattr("trevite.agents.exact.building.survey.EXHAUSTIVE_POSITIONS", 1_000_000)
     envs.variant("stop", "sudden_death", penalty=lambda table, seat: 1 + (table["steps"] >= 5000))
@@ -167,6 +174,7 @@ def test_a_rule_that_reads_the_steps_is_refused_however_late_it_acts(monkeypatch
         exploit("random", Spec.of("sudden_death", 2, {"lives": 1}))
 
 
+@pytest.mark.slow
 def test_the_last_players_who_leave_together_share_the_win():
     result = exploit(agents.load("casual", "house", 2, {"lives": ALL_MAY_LOSE}))
     played = evaluate(result.reply, "casual", games=100_000)
@@ -217,6 +225,7 @@ def test_a_chart_leaves_out_the_positions_that_a_strategy_never_meets():
     assert cavallo_taken.split() == ["9", *"-" * 10]
 
 
+@pytest.mark.slow
 def test_a_graph_that_outgrows_its_estimate_gives_the_reason_and_no_figure(monkeypatch):
     monkeypatch.setattr("trevite.agents.exact.building.assembly.MAX_BYTES", 1000)
     agent = agents.load("casual", "house", 2, {"lives": 7})

@@ -40,6 +40,7 @@ def test_wrong_values_are_noticed_where_the_win_rate_is_right():
         check_against_play(SPEC, right._replace(action_values=right.action_values[:, ::-1]))
 
 
+@pytest.mark.slow
 def test_a_graph_that_fails_the_test_is_not_stored(tmp_path, monkeypatch):
     def disagree(*_, **__):
         raise NotExact("disagrees")
@@ -51,6 +52,7 @@ def test_a_graph_that_fails_the_test_is_not_stored(tmp_path, monkeypatch):
     assert [folder.name for folder in tmp_path.iterdir()] == ["surveys"]
 
 
+@pytest.mark.slow
 def test_an_own_solver_that_was_written_for_other_rules_gives_way_to_the_general_method(
     tmp_path, monkeypatch
 ):

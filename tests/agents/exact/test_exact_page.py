@@ -9,6 +9,7 @@ from trevite.agents.exact import exploit
 PAGE = (Path(__file__).parents[3] / "docs" / "exact.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "players"),
     [("Stop", 2), ("Stop", 3), ("Stop", 4), ("Giardino fiorito", 2), ("Giardino fiorito", 3)],

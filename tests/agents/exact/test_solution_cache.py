@@ -32,6 +32,7 @@ def stored(tmp_path, monkeypatch):
     return CacheFile("solution", LE_HER, rules_hash(LE_HER)).path
 
 
+@pytest.mark.slow
 def test_nothing_that_is_stored_is_worked_out_again(stored, monkeypatch):
     def in_a_new_process():
         forget()
@@ -80,6 +81,7 @@ def test_a_stored_solution_of_a_games_own_solver_still_holds_what_it_finds(monke
     np.testing.assert_allclose(read["win_by_position"], fresh.win_by_position, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [

@@ -48,6 +48,7 @@ def test_the_shipped_config_is_le_her():
     assert Spec.of(config.game, config.players, config.rules) == LE_HER
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "first_wins"),
     [("stop", 0.5151045384), ("giardino_fiorito", 0.4935186202), ("salta_cavallo", 0.4748691275)],
@@ -62,6 +63,7 @@ def test_salta_cavallo_takes_the_known_number_of_cards():
     assert solve(Spec.of("salta_cavallo", 2)).facts["cards_per_game"] == pytest.approx(20.148532, abs=5e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "lives"), [(2, 3), (3, 2)])
 def test_salta_cavallos_own_solver_agrees_with_the_general_method(players, lives):
     spec = Spec.of("salta_cavallo", players, {"lives": lives})
@@ -87,11 +89,13 @@ TWO_PLAYER_TABLES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", TWO_PLAYER_TABLES, ids=str)
 def test_nothing_gains_on_solved_with_two_players(spec):
     assert abs(exploit(solve(spec).agent).gain) < 1e-8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", [*TWO_PLAYER_TABLES, Spec.of("giardino_fiorito", 3)], ids=str)
 def test_solved_plays_as_the_games_own_solver_does_at_every_position(spec):
     graph, method, solution = graph_of(spec).graph, own_solver(spec), solve(spec)
@@ -116,6 +120,7 @@ def test_solved_is_within_a_hundredth_of_a_point_with_more_players(spec):
     assert sum(solution.win_by_position) == pytest.approx(1, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "lives"), [("stop", 1), ("giardino_fiorito", 1), ("salta_cavallo", 2)])
 def test_each_position_wins_in_the_engine_at_its_solved_rate(game, lives):
     games, rng = 40_000, np.random.default_rng(0)
@@ -152,6 +157,7 @@ def test_solved_refuses_more_lives_than_the_rules_hand_out(view):
         agents.load("solved").move({**view, "seat": 0, "dealer": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

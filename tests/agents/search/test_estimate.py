@@ -33,6 +33,7 @@ def decisions(spec, count):
             yield live
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "players", "samples"), [("stop", 3, 4000), ("giardino_fiorito", 2, 1000)])
 def test_sampled_values_are_the_exact_ones_within_their_errors(game, players, samples):
     """`solved` is a best response to itself, so both kinds of value assume the same later play."""
@@ -110,6 +111,7 @@ def test_what_has_no_values_is_refused_by_its_cause(view, options, message):
         search.estimate(view, **options)
 
 
+@pytest.mark.slow
 def test_the_search_gains_most_of_what_the_exact_best_response_does():
     review = arena.review(search.Search("casual", samples=2048), "casual", game="stop", players=3, games=400)
     assert review.exact
@@ -136,6 +138,7 @@ def test_the_search_answers_a_view_by_name_and_survives_a_pickle():
     assert agent.move(TEN | {"held": [1, 2]})["move"] == "keep"
 
 
+@pytest.mark.slow
 def test_exploit_shows_each_candidate_and_measures_the_search_by_its_advantages():
     table = "--game", "stop", "--players", 10, "--rule", "lives=1"
     result = trevite("exploit", "casual", *table, "--games", 150, "--threads", 2, "--json").json
@@ -163,6 +166,7 @@ def test_an_outside_game_with_private_cards_has_them_weighed_by_the_play(doubles
         search.estimate(view | {"calls": [None, *view["calls"][1:]]}, doubles, samples=16)
 
 
+@pytest.mark.slow
 def test_under_a_rule_that_reads_suits_a_move_is_valued_by_the_suit_that_its_seat_saw():
     def coins_are_safe(table, seat):
         return 0 if suit(table.card[seat]) == 0 else 1

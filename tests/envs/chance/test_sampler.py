@@ -36,6 +36,7 @@ def ranks_in_real_games(against, view, tables):
     return ranks[fits & (ranks[:, 1] < 10) & (ranks[:, view["seat"]] == view["held"][0])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("against", ["expert", "expert@3"])
 def test_weighed_cards_are_those_of_real_games_that_went_the_same_way(against):
     real = ranks_in_real_games(agents.load(against, "stop", 6), VIEW, 200_000)
@@ -51,6 +52,7 @@ def test_weighed_cards_are_those_of_real_games_that_went_the_same_way(against):
     assert p_value(unweighed, 0) < 1e-5
 
 
+@pytest.mark.slow
 def test_every_card_moves_at_a_full_table_and_no_keeper_holds_what_expert_swaps():
     view = {"game": "stop", "seat": 30, "dealer": 38, "lives": [3] * 39, "held": [1]}
     view["calls"] = ["keep"] * 30 + [None] * 9
@@ -61,6 +63,7 @@ def test_every_card_moves_at_a_full_table_and_no_keeper_holds_what_expert_swaps(
     assert np.delete(first == second, 30, axis=1).mean(axis=0).max() < 0.35
 
 
+@pytest.mark.slow
 def test_a_view_that_the_opponents_never_lead_to_has_as_few_slips_as_possible():
     view = {"game": "stop", "seat": 10, "dealer": 29, "lives": [3] * 30, "held": [7]}
     view["calls"] = ["swap", "keep"] * 5 + [None] * 20  # each such pair takes an Asso, and there are four

@@ -160,6 +160,7 @@ CHECKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "players", "rules", "games", "must_happen"),
     [

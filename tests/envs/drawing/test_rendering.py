@@ -74,6 +74,7 @@ def test_nobody_sees_a_card_before_it_is_turned(game, first, second):
     assert looks(play(first, 0), 0) != looks(play(second, 0), 0)
 
 
+@pytest.mark.slow
 @short_games
 def test_every_position_is_drawn_and_a_seat_is_blind_to_the_hidden_fields(game, players, rules):
     env, rng = started(game, players, rules), np.random.default_rng(0)

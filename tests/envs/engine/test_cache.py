@@ -15,6 +15,8 @@ import pytest
 import trevite.common
 import trevite.envs
 
+pytestmark = pytest.mark.slow
+
 PROBE = Path(__file__).parents[2] / "support" / "cache_probe.py"
 COMPILED, CACHED = False, True
 GAME_EDIT = "giardino_fiorito/rules.py", "highest_stake(table, seat) - 1", "highest_stake(table, seat) - 2"

@@ -29,6 +29,7 @@ def no_warnings(*, masks_ignored=False):
         yield
 
 
+@pytest.mark.slow
 @every_table
 def test_api_test_and_seed_test_pass_without_warnings(game, players):
     make = functools.partial(envs.env, game, players)
@@ -40,6 +41,7 @@ def test_api_test_and_seed_test_pass_without_warnings(game, players):
         zoo.seed_test(make, STEPS // players)
 
 
+@pytest.mark.slow
 @every_table
 def test_the_parallel_tests_and_state_test_pass(game, players):
     make = functools.partial(envs.parallel_env, game, players)
@@ -60,6 +62,7 @@ def test_the_api_tests_pass_over_whole_games_whether_finished_or_cut_short(game,
         zoo.parallel_api_test(envs.parallel_env(game, 3, **rules), 1000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "players"), TABLES)
 def test_render_test_passes(game, players):
     with no_warnings(), contextlib.redirect_stdout(io.StringIO()) as printed:

@@ -89,6 +89,7 @@ def _torch_has_used_its_threads():
     torch.set_num_threads(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "interface",
     [

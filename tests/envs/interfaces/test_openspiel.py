@@ -38,6 +38,7 @@ def test_openspiels_own_conformance_test_passes(game, rules):
     pyspiel.random_sim_test(envs.openspiel_game(game, 3, **rules), num_sims=2, serialize=True, verbose=False)
 
 
+@pytest.mark.slow
 def test_cfr_trains_at_le_her_and_openspiels_exploitability_of_its_policy_is_ours(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["openspiel_cfr.py", "3"])
@@ -108,6 +109,7 @@ def test_a_resampled_state_looks_the_same_and_has_each_hidden_card_as_often_as_i
     assert stats.chisquare([taken[rank] for rank in range(1, 10)], expected).pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [38, 39])
 def test_resampling_deals_the_other_seats_new_ranks_at_a_full_table(players):
     rng = random.Random(0)
@@ -150,6 +152,7 @@ def test_a_game_is_loaded_by_its_name_and_pickled():
     assert pyspiel.load_game(str(game)).spec == pickle.loads(pickle.dumps(game)).spec == game.spec
 
 
+@pytest.mark.slow
 def test_a_pickled_state_opens_in_a_new_process():
     state = after(envs.openspiel_game("stop", 2, **LE_HER), 1, 5, 7, 13, SWAP)
     program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).information_state_string(1), end='')"

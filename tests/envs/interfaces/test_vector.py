@@ -91,6 +91,7 @@ def sb3_episodes(game, options):
     return episodes.in_order()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "options"), CASES)
 def test_the_vector_interfaces_show_and_pay_what_the_single_one_does(game, options):
     expected = single_episodes(game, options)

@@ -165,6 +165,7 @@ class Person(agents.Agent):
         return np.stack([1 - slap, slap], axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("false_slaps", [0, 0.005])
 def test_a_person_who_takes_half_a_second_loses_a_fair_share_of_default_games(false_slaps):
     match, games = Menu().deal(NewGame(game="manaccia")), 1000

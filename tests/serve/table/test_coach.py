@@ -67,6 +67,7 @@ def always_swapping(players, menu=None):
     return match
 
 
+@pytest.mark.slow
 def test_the_coach_at_a_large_table_gives_the_values_of_the_review():
     match = always_swapping(12)
     counts = []

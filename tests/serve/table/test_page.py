@@ -26,6 +26,8 @@ from trevite.serve.table.app import table_app
 from trevite.serve.table.lobby import Lobby
 from trevite.serve.table.menu import Menu
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_MS = 120_000  # a game's first table compiles its rules
 PHONE, DESK = {"width": 360, "height": 700}, {"width": 1280, "height": 720}
 SIDEWAYS = {"width": 667, "height": 320}

@@ -145,6 +145,7 @@ def test_the_page_may_load_nothing_from_elsewhere():
     assert "default-src 'self'" in table_client().get("/").headers["content-security-policy"]
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(monkeypatch):
     monkeypatch.setattr("trevite.agents.exact.is_cheap", lambda spec: False)  # Stop for 4 takes a minute
     menu, lobby, statuses = Menu(seed=0), Lobby(max_tables=10_000), set()
