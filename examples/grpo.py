@@ -43,9 +43,9 @@ def warm_start(model, tokenizer, steps=20):
     SFTTrainer(model, config, train_dataset=Dataset.from_list(examples), processing_class=tokenizer).train()
 
 
-def train(model, tokenizer, steps=80, seed=0, reward=llm.reward, callbacks=None):
+def train(model, tokenizer, steps=60, seed=0, reward=llm.reward, callbacks=None):
     """Each step samples four replies to each of four new positions."""
-    rows = llm.dataset(**TABLE, positions=4 * steps, seed=seed, min_gap=0.05, brief=True)
+    rows = llm.dataset(**TABLE, positions=4 * steps, seed=seed, min_gap=0.1, brief=True)
 
     def reward_if_finished(completion_ids, **columns):
         """TRL gives no finish reasons, and a reply that was cut off is no move."""
@@ -59,10 +59,13 @@ def train(model, tokenizer, steps=80, seed=0, reward=llm.reward, callbacks=None)
         per_device_train_batch_size=16,
         num_generations=4,
         max_completion_length=REPLY_TOKENS,
-        learning_rate=1e-4,
+        learning_rate=5e-5,
+        adam_beta1=0.8,
+        warmup_steps=4,
         max_grad_norm=0.05,  # or else a rare invalid reply would drown the many small regrets
         scale_rewards="none",  # the default divides by each group's spread, so all mistakes would weigh alike
-        entropy_coef=0.04,  # without it the model soon makes one move everywhere, and learns no more
+        temperature=0.5,  # so that the entropy bonus goes to the choice of move, and not to stray tokens
+        entropy_coef=0.07,  # without it the model soon makes one move everywhere, and learns no more
     )
     trainer = GRPOTrainer(
         model,
@@ -96,10 +99,10 @@ def as_agent(model, tokenizer, name):
 
 
 def load(name):
-    """Only the upper half of the layers will learn, which makes a step about twice as fast."""
+    """Only the middle layers will learn. That is faster, and the top ones swing all moves at once."""
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    model.get_input_embeddings().requires_grad_(False)
-    model.model.layers[: len(model.model.layers) // 2].requires_grad_(False)
+    model.requires_grad_(False)
+    model.model.layers[10:22].requires_grad_(True)
     return model, AutoTokenizer.from_pretrained(name)
 
 

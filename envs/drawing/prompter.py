@@ -132,15 +132,14 @@ class Prompter:
         rules = _rules_in_brief(self.spec)
         summary = None if self.spec.game.replaced else stage.in_brief(stage.view())
         if summary is not None:
-            asked = stage.ask(self.seat)
-            text = f"{rules} {stage.retell(summary)} "
-        else:
-            still = stage.still()
-            asked = stage.ask(self.seat)
-            text = "\n".join(
-                [rules, *self.history[self._round_start :], self._position(stage, still, asked), ""]
-            )
-        return self._question(f"{text}{' or '.join(_in_brackets(asked.choices))}?", asked.choices)
+            choices = stage.ask(self.seat).choices
+            # A small model learns much sooner when the position, and not the question, comes last.
+            return self._question(f"{rules} {_which_move(choices)} {stage.retell(summary)}", choices)
+        still = stage.still()
+        asked = stage.ask(self.seat)
+        this_round = self.history[self._round_start :]
+        lines = [rules, *this_round, self._position(stage, still, asked), _which_move(asked.choices)]
+        return self._question("\n".join(lines), asked.choices)
 
     def _new_stage(self) -> Stage:
         return stage_for(self.spec.game)(self._table, self.seat)
@@ -183,6 +182,10 @@ def need_turns(game: Game) -> None:
 
 def _in_brackets(choices: list[Choice]) -> list[str]:
     return [f"[{choice.label.lower()}]" for choice in choices if choice.legal]
+
+
+def _which_move(choices: list[Choice]) -> str:
+    return f"{' or '.join(_in_brackets(choices))}?"
 
 
 def _describe_seat(place: Place, unit: str) -> str:

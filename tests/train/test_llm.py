@@ -83,7 +83,7 @@ def test_positions_with_one_brief_prompt_have_the_same_values(table):
 def test_a_brief_prompt_names_each_unusual_rule():
     env = envs.text_env("stop", 4, regret=False, brief=True, ranks=13, ties="first_loses", lives=5)
     env.reset(seed=0)
-    assert env.prompt().startswith("Stop. Cards in a suit: 13. On a tie for lowest: first loses. Lives in")
+    assert env.prompt().startswith("Stop. Cards in a suit: 13. On a tie for lowest: first loses. [keep]")
     assert [text for _, text, _ in env.get_observation()[1]] == [env.prompt()]
 
 
