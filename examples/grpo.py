@@ -27,7 +27,7 @@ REPLY_TOKENS = 4  # " [", the move, "]" and the end of the text
 SETTINGS = {
     "output_dir": FOLDER,
     "use_cpu": not torch.cuda.is_available(),
-    "bf16": True,  # on a CPU without bfloat16 instructions, False is faster
+    "bf16": True,  # this is slow on a CPU without bfloat16 instructions
     "activation_checkpointing": False,
     "save_strategy": "no",
     "report_to": "none",
@@ -89,7 +89,9 @@ def as_agent(model, tokenizer, name):
     @functools.cache
     def ask(prompt):
         inputs = tokenizer(prompt, return_tensors="pt").to(model.device)
-        outputs = model.generate(**inputs, max_new_tokens=REPLY_TOKENS, do_sample=False)
+        # Play in the precision of training. Its updates are so small that rounding changes moves.
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=SETTINGS["bf16"]):
+            outputs = model.generate(**inputs, max_new_tokens=REPLY_TOKENS, do_sample=False, use_cache=True)
         reply = outputs[0, inputs.input_ids.shape[1] :]
         return agents.Reply(
             tokenizer.decode(reply, skip_special_tokens=True), finish_reason(reply, tokenizer)
