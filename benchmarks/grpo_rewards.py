@@ -147,8 +147,7 @@ def plot(folder, picture):
             [100 * evaluation["regret"] for evaluation in curve],
             color="C0" if reward == "regret" else "C1",
             linestyle="-" if seed == "0" else "--",
-            marker="o",
-            markersize=3,
+            marker="o" if seed == "0" else "x",
             label=f"{labels[reward]}, seed {seed}",
         )
     axes.set(xlabel="Positions trained on", ylabel="Regret per move, percentage points", ylim=(0, None))
