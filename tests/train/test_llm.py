@@ -277,12 +277,12 @@ def test_the_grpo_example_takes_a_real_step_on_the_reward(tmp_path, monkeypatch)
 
     def reward(**arguments):
         scored.extend(llm.reward(**arguments))
-        return scored
+        return scored[-16:]
 
-    trainer = example.train(model, tokenizer, steps=1, reward=reward)
-    assert len(scored) == 16
+    trainer = example.train(model, tokenizer, steps=2, reward=reward)  # the first has a learning rate of 0
+    assert len(scored) == 32
     assert min(scored) == llm.INVALID_REWARD < max(scored) <= 0
-    assert trainer.state.log_history[0]["reward"] == pytest.approx(np.mean(scored))
+    assert trainer.state.log_history[0]["reward"] == pytest.approx(np.mean(scored[:16]))
     assert trainer.state.log_history[0]["frac_reward_zero_std"] < 1
     assert not model.lm_head.weight.equal(before)
     assert arena.review(example.as_agent(model, tokenizer, "tiny"), **STOP, games=1).moves > 0
