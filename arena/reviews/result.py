@@ -55,6 +55,7 @@ class Decision:
         return Z_95 * (self.errors[self.action] or 0.0) if self.errors else 0.0
 
     def to_json(self) -> Json:
+        """A line of `decisions.jsonl`, but for its `return`."""
         fields = {key: value for key, value in vars(self).items() if key != "events"}
         return {"format": FORMAT, **fields, "margin": self.margin}
 
@@ -86,6 +87,7 @@ class Situation:
     worst: Decision | None
 
     def to_json(self) -> Json:
+        """As in `review.json`, where the numbers of players are strings."""
         by_players = {str(players): cost for players, cost in self.cost_by_players.items()}
         return vars(self) | {"cost_by_players": by_players, "worst": self.worst and self.worst.to_json()}
 
@@ -142,6 +144,7 @@ class Review:
         return max(float(self.regrets.mean()), 0.0) if self.moves else 0.0
 
     def to_json(self) -> Json:
+        """What `trevite review --json` prints."""
         return {
             "agent": self.agent,
             "against": self.against,
