@@ -92,6 +92,7 @@ def test_a_package_offers_exactly_its_promised_names(package):
     module = importlib.import_module(package)
     assert sorted(module.__all__) == sorted(PROMISED[package])
     assert [name for name in module.__all__ if not hasattr(module, name)] == []
+    assert set(module.__all__) <= set(dir(module))  # where the API reference looks for them
 
 
 ROOT = Path(__file__).parents[1]

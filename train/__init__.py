@@ -44,3 +44,8 @@ def __getattr__(name: str) -> type:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     loaded: type = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     return loaded
+
+
+def __dir__() -> list[str]:
+    """With the names that have not loaded yet, for completion and for the API reference."""
+    return sorted({*globals(), *_MODULES})
