@@ -28,7 +28,8 @@ def command(
         yield f"One seat at {run.agent.spec}, where the fair share is {run.agent.spec.fair_share:.4f}:"
     for name, result in run.results.items():
         low, high = result.ci95
-        interval = f"95% interval {low:.4f} to {high:.4f}, {counted(result.games, 'game')}"
+        games = counted(result.games, "paired game" if result.paired else "game")
+        interval = f"95% interval {low:.4f} to {high:.4f}, {games}"
         yield f"  against {name:<7} wins {result.win_rate:.4f} ({interval}): {result.verdict}"
         if result.games_needed:
             yield f"    If a gap of this size is real, about {result.games_needed:,} games would show it."
