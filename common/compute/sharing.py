@@ -18,6 +18,7 @@ A kernel that every thread runs looks like this::
         finish_chunk(board, thread, last - first)
 """
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -33,9 +34,10 @@ CALLER = 0  # the thread that posts each pass, and waits for its end
 CHUNK = 128  # items taken at a time
 LEFT, FINISHED = range(2)  # a row's counters
 SPACING = 16  # between counters, so that no two share a cache line
-HELPER_POLLS = 300_000  # of an empty board, before a helper goes back to sleep: some tenths of a millisecond
+HELPER_POLLS = 8_000_000  # of an empty board, before a helper goes back to sleep: a few milliseconds
 SHARED_SECONDS = 0.05  # of passes with helpers, between two comparisons with passes without them
 MIN_SOLO_SECONDS = 0.0005
+MIN_REST_SECONDS = 0.005
 
 
 def new_board(threads: int) -> Integers:
@@ -112,7 +114,7 @@ class SharedLoop:
         self._process = os.getpid()
         self._sharing = True
         self._solo_seconds = MIN_SOLO_SECONDS
-        self._shared_pace = 0.0  # the seconds that a pass took, when it was last shared
+        self._solo_pace = math.inf  # the seconds that a pass took, when it was last made without helpers
         self._passes = 0
         self._seconds = 0.0
         self._compiled = False
@@ -147,22 +149,19 @@ class SharedLoop:
         self._pool.submit(help_until_idle)
 
     def _switch(self) -> None:
-        """End a timed period, and choose whether the next is shared: it is if sharing was the quicker.
+        """End a timed period. Shared periods and solo ones take turns.
 
-        Where sharing keeps losing, it is tried again after longer and longer rests.
+        The solo ones are brief while sharing is the quicker, and double in length each time that it loses.
+        It can lose by chance, since the system may at first wake a helper on the caller's own core.
         """
         pace = self._seconds / self._passes
-        if self._sharing:
-            self._shared_pace = pace
-            self._sharing = False
-        elif self._shared_pace < pace:
+        if not self._sharing:
+            self._solo_pace = pace
+        elif pace < self._solo_pace:
             self._solo_seconds = MIN_SOLO_SECONDS
-            self._sharing = True
-        elif self._solo_seconds == MIN_SOLO_SECONDS:  # the helpers lost: rest them before the next trial
-            self._solo_seconds = 2 * SHARED_SECONDS
         else:
-            self._solo_seconds = min(4 * self._solo_seconds, MAX_REST_SECONDS)
-            self._sharing = True
+            self._solo_seconds = min(2 * self._solo_seconds + MIN_REST_SECONDS, MAX_REST_SECONDS)
+        self._sharing = not self._sharing
         self._passes = 0
         self._seconds = 0.0
         if self._process != os.getpid():  # the helpers that were awake at a fork are gone
