@@ -78,7 +78,8 @@ def test_a_command_that_advises_the_flag_takes_it_and_says_so(command, small, tm
     monkeypatch.chdir(tmp_path)
     arguments = [*command.format(small).split(), "--players", 6]
     assert "add --extrapolate" in trevite(*arguments).err
-    assert REMARK in trevite(*arguments, "--extrapolate").out
+    printed = trevite(*arguments, "--extrapolate").out
+    assert REMARK in " ".join(printed.split())  # a replay wraps its lines
 
 
 def test_a_config_is_not_advised_a_flag_that_training_lacks(small):

@@ -210,8 +210,10 @@ class MyLoss(SelfPlayPPO):
 
 
 def test_an_own_loss_acts_logs_its_terms_and_resumes_with_its_own_state(tmp_path):
-    (tmp_path / "mine.py").write_text(OWN_LOSS)
-    config = tiny(algorithm=f"py:{tmp_path / 'mine.py'}:MyLoss", algorithm_kwargs={"weight": 0.5}, steps=4000)
+    (tmp_path / "own_loss_term.py").write_text(OWN_LOSS)
+    config = tiny(
+        algorithm=f"py:{tmp_path / 'own_loss_term.py'}:MyLoss", algorithm_kwargs={"weight": 0.5}, steps=4000
+    )
     learner = Learner(config, allow_code=True).learn()
     figures = learner.logger.name_to_value
     assert figures["train/added_loss"] == pytest.approx(0.5 * figures["train/penalty"], rel=1e-4) != 0

@@ -78,7 +78,7 @@ def test_a_process_without_the_class_or_torch_exploits_exports_and_serves_it(run
 
 
 def test_a_config_names_code_only_with_allow_code(tmp_path):
-    marker, script = tmp_path / "ran", tmp_path / "mine.py"
+    marker, script = tmp_path / "ran", tmp_path / "my_network.py"
     source = Path(own_networks.__file__).read_text()
     script.write_text(f"""{source}
 from trevite.agents import Player
