@@ -9,11 +9,23 @@ from trevite.common.compute.threads import ThreadPool, default_threads, even_sli
 
 
 def test_parts_run_at_once_and_their_results_come_in_order():
-    together, before = threading.Barrier(3, timeout=20), threading.active_count()
+    together = threading.Barrier(3, timeout=20)
     with ThreadPool(3) as thread_pool:
         found = thread_pool.run(lambda part, thread: (together.wait(), part, thread)[1:], 3)
     assert [part for part, _ in found] == sorted(thread for _, thread in found) == [0, 1, 2]
-    assert threading.active_count() == before
+
+
+def test_closing_a_pool_ends_its_helpers():
+    together = threading.Barrier(3, timeout=20)
+
+    def own_thread(*_):
+        together.wait()
+        return threading.current_thread()
+
+    with ThreadPool(3) as thread_pool:
+        helpers = set(thread_pool.run(own_thread, 3)) - {threading.current_thread()}
+        assert [helper.is_alive() for helper in helpers] == [True, True]
+    assert [helper.is_alive() for helper in helpers] == [False, False]
 
 
 def test_the_first_parts_error_is_raised_once_all_have_ended():
