@@ -82,7 +82,7 @@ def plot(names: list[str], path: str) -> None:
 
 
 def main() -> None:
-    """Print the tables of docs/levels.md, or draw its plot."""
+    """Print the figures behind docs/levels.md, or draw its plot."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("agents", nargs="*", default=["pretrained", "expert"])
     parser.add_argument("--plot", metavar="FILE", help="draw the win rates among level 5, and print nothing")

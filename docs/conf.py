@@ -21,3 +21,15 @@ autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented_params"
+
+# What named tuples and Pydantic write by themselves, which says nothing about a class of ours.
+BOILERPLATE = ("Alias for field number", "Create new instance of", "Create a new model by parsing")
+
+
+def drop_boilerplate(app, what, name, member, options, lines):
+    if lines and lines[0].startswith(BOILERPLATE):
+        lines.clear()
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", drop_boilerplate)

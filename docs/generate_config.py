@@ -27,17 +27,11 @@ A *schedule* is a number, or `{start: 2e-3, end: 0, shape: linear}`; the other s
 These hold for a config, for a [sweep's file](sweeps.md#the-file), and for the values of `--set` and `--rule`.
 Counts on the command line, such as `--games 1e6`, are written in the same way.
 
-- The file may be UTF-8, UTF-16 or Windows-1252, with any line ends, and up to 256 kB. Indent it with spaces
-  or with tabs, not with both.
-- `3e-4`, `1e6` and `1_000_000` are numbers. A decimal comma or a thousands separator is refused: `0,001`,
-  `20,000`, and `500.000` where a whole number belongs.
-- In brackets a comma separates two values, so `[128,256]` and `[0,5]` are two numbers each. A list is refused
-  where a comma looks like part of a number, as in `[0,001]`, `[1,5, 2,5]` and `[0,5,0,9]`. A space after each
-  comma settles it.
-- An empty section is the same as none. An unknown or repeated key, or a YAML tag, is refused with its line.
-- So is a key that has no effect under the other settings, such as `mmd.magnet_coef` with `algorithm: ppo`, or
-  `ppo.unroll` without a memory. There is only a warning where `--set` is what switched the key off, where the
-  key is at its default or does not bear on the agent, and in the `config.yaml` of a run.
+- `3e-4`, `1e6` and `1_000_000` are numbers. A decimal comma or a thousands separator is refused. In a list,
+  put a space after each comma.
+- The file may be UTF-8, UTF-16 or Windows-1252, of up to 256 kB.
+- An unknown or repeated key is refused with its line. So is one that has no effect under the other settings,
+  such as `ppo.unroll` without a memory. If `--set` is what switched it off, there is only a warning.
 
 ## Keys
 """

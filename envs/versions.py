@@ -35,7 +35,8 @@ def register(
     The parts belong to this version alone. Each may be given as `"module:name"`, to be imported on first use.
 
     :param baselines: what makes each agent from a `Spec`, by versioned name: `{"expert-v0": Expert}`
-    :param drawing: how the game is told and drawn, in text, in pictures and at the browser table
+    :param drawing: how the game is told and drawn, in text, in pictures and at the browser table. By default
+        it is the package `scene` beside the module of the game's `table`, if there is one
     :param chart: the `ChartDesign` of its strategy chart
     :param solver: an exact method of its own, for tables that are too large for the general one
     :param weights: the `Path` of a folder of agent files, which make `pretrained`

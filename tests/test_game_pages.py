@@ -2,18 +2,17 @@ import re
 import runpy
 from pathlib import Path
 
-from tables import every_game
-
-from trevite.envs.registry import find
+from tables import GAMES
 
 PAGES = Path(__file__).parents[1] / "docs" / "games"
 GENERATOR = runpy.run_path(str(PAGES / "generate.py"))
 
 
-@every_game
-def test_the_tables_on_a_page_are_those_that_the_code_declares(game):
-    written = (PAGES / f"{game}.md").read_text(encoding="utf-8")
-    assert written == GENERATOR["page"](find(game)), "run python docs/games/generate.py"
+def test_the_tables_on_the_pages_are_those_that_the_code_declares():
+    pages = GENERATOR["pages"]()
+    assert {path.stem for path in pages} == {"README", *GAMES}
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert stale == [], "run python docs/games/generate.py"
 
 
 def test_the_pictures_on_the_pages_exist_and_are_small():

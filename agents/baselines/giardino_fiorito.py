@@ -52,7 +52,8 @@ class Expert(Heuristic):
     """Names the side with more unseen cards.
 
     It stakes the most if that is expected to raise its share of the lives at the table, and otherwise 1.
-    With two players left only its share beyond a half counts, which measured better.
+    With two players left only its share beyond a half counts, which measured better. This suits opponents
+    who also count cards. Among those who bet blind, it is better to count and always stake 1.
     """
 
     slots_read = 0

@@ -1,4 +1,10 @@
-"""Writing an agent file: what an agent says that it holds, under a header with its game, rules and layout."""
+"""Writing an agent file: what an agent says that it holds, under a header with its game, rules and layout.
+
+A perceptron's tensors are `0.weight` (inputs by outputs), `0.bias`, `1.weight` and so on. A GRU adds the
+layers `gru.0` for its inputs and `gru.1` for its state, each with torch's order of gates. A strategy has the
+hashed `keys` of its observations and their `probabilities`, or one `strategy` in the layout of its game's own
+solver.
+"""
 
 import os
 from pathlib import Path

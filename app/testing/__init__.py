@@ -33,8 +33,17 @@ SOME_STEPS = (
 def check_game(game: str, players: int | None = None, *, games: int = 3, seed: int = 0, **rules: Any) -> None:
     """Play a registered game at random, and raise `AssertionError` with the first fault and where it shows.
 
-    It checks conservation, masks, bounds, copies, determinism, that views survive a round trip, and that no
-    hidden card leaks.
+    Each game is played for up to 200 steps, unless `max_steps` is given. These must hold:
+
+    - The deck keeps its cards, lives and pot keep their sum, payoffs sum to 0, and `recount` changes nothing.
+    - The mover is in the game and has a legal action. A masked action is played as its legal fallback.
+    - Every feature stays within the bounds that the layout declares.
+    - The same seed and moves give the same game again, in a copy, and in a batch that reuses its record.
+    - A view is plain JSON, and a position made from it gives back that view, its observation and its mask.
+    - A seat's view, observations and drawing depend neither on the order of the undrawn cards nor on a card
+      that was noted privately for another seat. A card that is in every view, and is never noted privately,
+      counts as public.
+    - If the game has a `tracker`, its events lead from each view to the next.
 
     :param players: by default 2, 3, 5 and the most that the game seats
     :param games: how many to play at each table

@@ -21,10 +21,11 @@ from trevite.envs.drawing.picture import draw_scene
 from trevite.envs.drawing.words import listed
 from trevite.envs.engine import lives
 from trevite.envs.engine.game import Game
-from trevite.envs.registry import games
+from trevite.envs.registry import find
 
 FOLDER = Path(__file__).parent
 MARK = "<!-- Below this line, generate.py writes the page from the code. -->\n"
+SHIPPED = [find(page.stem) for page in sorted(FOLDER.glob("*.md")) if page.stem != "README"]
 
 # For the keys whose declarations give no description.
 MEANINGS = {
@@ -102,14 +103,12 @@ def further(title: str, use: str, layout: Json | None, summary: Json) -> list[st
     parts = [f"## {title}", f"{use}: {head} + {slot} * `slots` values, with slot k at {head} + {slot} * k."]
     for part, column in ("head", "index"), ("slot", "offset"):
         added = [feature for feature in layout[part] if feature not in summary[part]]
-        shared = [f"`{feature['name']}`" for feature in layout[part] if feature not in added]
+        kept = [f"`{feature['name']}`" for feature in layout[part] if feature not in added]
         name = "The head" if part == "head" else "A slot"
-        if len(shared) == len(summary[part]):
+        if len(kept) == len(summary[part]):
             parts.append(f"{name} is as in the observation{', and then:' if added else '.'}")
         else:
-            parts.append(
-                f"{name} has {f'{listed(shared)} as in the observation, and:' if shared else 'these:'}"
-            )
+            parts.append(f"{name} has {f'{listed(kept)} as in the observation, and:' if kept else 'these:'}")
         if added:
             parts.append(features(added, column))
     return parts
@@ -146,16 +145,45 @@ def house_rules(game: Game) -> list[str]:
     ]
 
 
+def shared(part: str) -> list[Json]:
+    """The options, keys of a view, or events that every game declares alike."""
+    first, *others = (describe(game)[part] for game in SHIPPED)
+    return [entry for entry in first if all(entry in entries for entries in others)]
+
+
+def shared_reference() -> str:
+    """The generated part of the games' common page."""
+    parts = [
+        "## Options",
+        "An option is a keyword argument of an environment, or `--rule key=value` on the command line. "
+        "Every game has these:",
+        keys(shared("options")),
+        "## View",
+        "`env.unwrapped.view(agent)` writes every key of a view. One written by hand needs only the required "
+        "keys. Every game has these:",
+        keys(shared("view")),
+        "## Events",
+        "`env.unwrapped.events(agent)` lists what a player has seen. Every game has these:",
+        events(shared("events")),
+    ]
+    return "\n" + "\n\n".join(parts) + "\n"
+
+
 def reference(game: Game) -> str:
     """The generated part of a game's page, in the order that all the pages share."""
     described = describe(game)
     head = game.layout.head_size
     slot = game.layout.slot_size
     summary = described["observation"]
+
+    def particular(part: str) -> list[Json]:
+        common = shared(part)
+        return [entry for entry in described[part] if entry not in common]
+
     parts = [
         "## Options",
-        f'Keyword arguments of `envs.env("{game.name}", ...)`, and `--rule key=value` on the command line.',
-        keys(described["options"]),
+        "Besides [those of every game](README.md#options):",
+        keys(particular("options")),
         "## Actions",
         "Under the standard rules:",
         table(["action", "move"], enumerate(described["actions"])),
@@ -175,20 +203,25 @@ def reference(game: Game) -> str:
         "The keys of `env.reset(options={...})`, which hold for that one game. What is left out is as usual.",
         keys(described["set_up"]),
         "## View",
-        "What `env.unwrapped.view(agent)` writes. A view written by hand needs only the required keys.",
-        keys(described["view"]),
+        "Besides `game`, `seat` and [the other keys of every view](README.md#view):",
+        keys(particular("view")),
         "## Events",
-        "What `env.unwrapped.events(agent)` lists.",
-        events(described["events"]),
+        "Besides [those of every game](README.md#events):",
+        events(particular("events")),
         *house_rules(game),
     ]
     return "\n" + "\n\n".join(parts) + "\n"
 
 
-def page(game: Game) -> str:
-    """The game's page as it should be: its own prose, then the generated tables."""
-    prose = (FOLDER / f"{game.name}.md").read_text(encoding="utf-8").partition(MARK)[0]
-    return prose + MARK + reference(game)
+def pages() -> dict[Path, str]:
+    """Each page as it should be: its own prose, then the generated tables."""
+    references = {"README": shared_reference()} | {game.name: reference(game) for game in SHIPPED}
+    written = {}
+    for name, tables in references.items():
+        path = FOLDER / f"{name}.md"
+        prose = path.read_text(encoding="utf-8").partition(MARK)[0]
+        written[path] = prose + MARK + tables
+    return written
 
 
 def draw_pictures() -> None:
@@ -201,7 +234,7 @@ def draw_pictures() -> None:
 
 
 if __name__ == "__main__":
-    for game in games():
-        (FOLDER / f"{game.name}.md").write_text(page(game), encoding="utf-8")
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
     if "--pictures" in sys.argv:
         draw_pictures()

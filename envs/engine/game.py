@@ -209,13 +209,14 @@ class _Dynamics:
     name_move: Callable[[Any, int], str] | None = None
     #: The kinds of event that the rules `note`.
     events: Events = COMMON
-    #: A rule, `(table)`: the position before the first deal, which a set-up may then change.
+    #: A rule, `(table)`: the position before the first deal, which a set-up may then change. The dealer is
+    #: already drawn, and `new_deck` fills the deck.
     prepare: Callable[[Any], None]
     #: A rule, `(table)`: work out the fields that only summarise others.
     recount: Callable[[Any], None] = _nothing_to_count
     #: A rule, `(table)`: the first deal.
     begin: Callable[[Any], None]
-    #: A rule, `(table, seat, action)`: the action if it is legal, or else its fallback.
+    #: A rule, `(table, seat, action)`: the action if it is legal, or else its fallback. Masks come from it.
     allowed: Callable[[Any, int, int], int] = allowed
     #: A rule, `(table, actions)`: pass each mover's action through `allowed`, and play it.
     step: Callable[[Any, Integers], None]
@@ -245,14 +246,17 @@ class _Views:
     view: type[View]
     #: Plain Python, `(table, seat)`: the game's own keys of that seat's view.
     write_view: Callable[[Any, int], Json]
-    #: Plain Python, `(table, view)`: check a view, and write it into a prepared table.
+    #: Plain Python, `(table, view)`: check a view, and write it into a prepared table. Checks that a house
+    #: rule could overturn go in a function marked `@own_rules_only`.
     restore: Callable[[Any, Any], None]
-    #: A rule, `(table, seat)`: after `restore`, invent what the view hides.
+    #: A rule, `(table, seat)`: after `restore`, invent what the view hides. With private cards, stack the
+    #: deck and play the round again by `begin` and `step`. By default only the undrawn cards are hidden.
     deal_hidden: Callable[[Any, int], None] = only_the_deck
     #: A variant's way to do that. It is a rule, `(table, the table that restore wrote, seat, generators)`.
     #: With a deck on trial, it runs the rules from the last shuffle to that position, and sets `table.rng`
     #: to `generators[mover]` before each move. It returns how many things in the seat's view differ or,
-    #: below 1, the probability with which to reject the deal.
+    #: below 1, the probability with which to reject the deal. Stop's `retracing.py` is a model. Without one,
+    #: a variant repeats `deal_hidden` until the turn and the seat's observation are as they were.
     retrace: Callable[[Any, Any, int, Any], float] | None = None
     #: Lets a bot refuse events that do not lead to its view.
     tracker: Tracker | None = None

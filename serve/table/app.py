@@ -1,4 +1,9 @@
-"""The table's web app: the page, and the routes that it calls."""
+"""The table's web app: the page, and the routes that it calls.
+
+The rules run only here, so the page never holds a hidden card. A replay holds the seed, which gives away
+every card, so it is refused until the game is over. A request that the page sends twice is played once.
+Requests from another site's page or under another host name are refused, and none can name a file or code.
+"""
 
 import contextlib
 import functools

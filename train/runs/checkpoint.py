@@ -1,4 +1,9 @@
-"""Checkpoints: all that a run needs to go on exactly, in one file without pickle."""
+"""Checkpoints: all that a run needs to go on exactly, in one file without pickle.
+
+It holds the networks, the optimiser, the games in progress, the decisions that await their outcome, and the
+pool. Since format 2, some arrays are compressed, and the header's `zlib` gives their types and shapes. The
+attributes of a user's algorithm are a JSON tree in `algorithm.tree`, with their arrays in `algorithm.data`.
+"""
 
 import zlib
 from pathlib import Path
