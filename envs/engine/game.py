@@ -252,7 +252,7 @@ class _Views:
     #: A rule, `(table, seat)`: after `restore`, invent what the view hides. With private cards, stack the
     #: deck and play the round again by `begin` and `step`. By default only the undrawn cards are hidden.
     deal_hidden: Callable[[Any, int], None] = only_the_deck
-    #: A variant's way to do that. It is a rule, `(table, the table that restore wrote, seat, generators)`.
+    #: A variant's `deal_hidden`. It is a rule, `(table, the table that restore wrote, seat, generators)`.
     #: With a deck on trial, it runs the rules from the last shuffle to that position, and sets `table.rng`
     #: to `generators[mover]` before each move. It returns how many things in the seat's view differ or,
     #: below 1, the probability with which to reject the deal. Stop's `retracing.py` is a model. Without one,
