@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM."""
 
+import _thread
 import contextlib
 import signal
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from multiprocessing import resource_tracker
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
+RESEND_SECONDS = 0.05  # by when the callback that swallowed an interrupt has returned
 
 
 @contextlib.contextmanager
@@ -44,3 +46,28 @@ def starting_processes() -> Iterator[None]:
         yield
     if interrupted.is_set():
         raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def resending_lost_interrupts() -> Iterator[None]:
+    """Interrupt again where Python would print a `KeyboardInterrupt` and go on.
+
+    It does that within a finaliser or a callback from C, and Numba runs many of both while it compiles.
+    """
+    usual_hook = sys.unraisablehook
+    timers: list[threading.Timer] = []
+
+    def resend(unraisable: "sys.UnraisableHookArgs") -> None:
+        if isinstance(unraisable.exc_value, KeyboardInterrupt):
+            timers.append(threading.Timer(RESEND_SECONDS, _thread.interrupt_main))
+            timers[-1].start()
+        else:
+            usual_hook(unraisable)
+
+    sys.unraisablehook = resend
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual_hook
+        for timer in timers:
+            timer.cancel()

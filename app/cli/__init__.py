@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from trevite.common.interrupts import INTERRUPTED
+from trevite.common.interrupts import INTERRUPTED, resending_lost_interrupts
 from trevite.common.progress import doing
 
 NOT_COMMANDS = {"options"}
@@ -106,7 +106,8 @@ def main() -> None:
     atexit.register(gc.freeze)  # a last collection over torch's and Numba's objects would take over a second
     gc.set_threshold(100_000)  # and collecting after every 700 new ones would add a second to their imports
     try:
-        build()(prog_name="trevite")
+        with resending_lost_interrupts():
+            build()(prog_name="trevite")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except ValueError as error:

@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 from bots import GIARDINO, MANACCIA, STOP, VIEWS, random_network, without_torch
+from cli import WITHOUT_TIMED_REPORTS
 
 from trevite.agents.stored.writing import write_agent
 from trevite.envs.spec import Spec
@@ -88,15 +89,22 @@ def test_the_server_answers_without_torch(server):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("command", "status"), [("bot", 130), ("serve", 0)])
+@pytest.mark.parametrize(("command", "status"), [("bot", 130), ("serve", 0), ("eval", 130)])
 def test_ctrl_c_inside_a_callback_from_c_ends_the_command_in_silence(command, status, tmp_path):
     """As when it comes while Numba compiles: Python prints such an exception, and goes on."""
     (tmp_path / "slow.py").write_text(
-        "import ctypes, signal\nctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()\n"
+        "import ctypes, signal, time\n"
+        "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()\n"
+        "for _ in range(3000): time.sleep(0.01)\n"
     )
-    ended = subprocess.run([*TREVITE, command, "py:slow:Agent"], cwd=tmp_path, capture_output=True, text=True)
-    not_progress = [line for line in ended.stderr.splitlines() if not line.startswith("Loading the agent")]
-    assert (ended.returncode, not_progress) == (status, [])
+    ended = subprocess.run(
+        [sys.executable, "-c", WITHOUT_TIMED_REPORTS, command, "py:slow:Agent"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a job in the background ignores it
+    )
+    assert (ended.returncode, ended.stderr) == (status, "")
 
 
 @pytest.mark.slow

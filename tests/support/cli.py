@@ -9,6 +9,14 @@ from unittest import mock
 
 from trevite.cli import main
 
+# For `python -c`: the command, whose standard error then does not depend on how busy the machine is.
+WITHOUT_TIMED_REPORTS = """
+from trevite.cli import main
+from trevite.common import progress
+progress.FIRST_REPORT = progress.SECONDS_A_LINE = float("inf")
+main()
+"""
+
 
 @dataclass
 class Outcome:
