@@ -8,18 +8,21 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from cli import trevite
 from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback, LogEveryNTimesteps
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.summary.writer.record_writer import RecordWriter
 from training import TINY, newer_versions, tiny, weights_hash
 
 from trevite import agents
+from trevite.common.compute import cpu_clock
 from trevite.envs import InputError
-from trevite.train import train
+from trevite.train import SelfPlayPPO, train
 from trevite.train.config import load_config
 from trevite.train.config.document import dump_yaml
 from trevite.train.runs import warm_up
@@ -107,6 +110,24 @@ def test_a_helper_process_warms_up_the_caches_on_first_use_alone(left_alone, mon
     monkeypatch.setattr(warm_up, "_is_first_use", lambda _: True)
     with warm_up.warming_up(config) as wait:
         assert wait() == 0
+
+
+def test_a_runs_cpu_time_leaves_out_compiling(tmp_path, monkeypatch):
+    """The clock stands still, but for 100 s of compiling and 1 s of work in the one update."""
+    clock = [0.0]
+    update = SelfPlayPPO.update
+
+    def compiling_update(algorithm, collector):
+        with global_compiler_lock, global_compiler_lock:
+            clock[0] += 100
+        clock[0] += 1
+        return update(algorithm, collector)
+
+    monkeypatch.setattr(SelfPlayPPO, "update", compiling_update)
+    monkeypatch.setattr(cpu_clock, "time", Mock(process_time=lambda: clock[0], thread_time=lambda: clock[0]))
+    train(tiny(steps=1, evaluation__against=[]), tmp_path, progress=False)
+    (row,) = csv.DictReader((tmp_path / "progress.csv").read_text().splitlines())
+    assert float(row["time/cpu_seconds"]) == pytest.approx(1)
 
 
 def test_runs_without_a_folder_get_new_ones(tmp_path, config_file, monkeypatch):

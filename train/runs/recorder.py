@@ -9,6 +9,7 @@ from trevite.agents.stored.agent_file import AGENT_FILE
 from trevite.agents.stored.writing import write_agent
 from trevite.arena import evaluate
 from trevite.arena.evaluation import Evaluation
+from trevite.common.compute.cpu_clock import cpu_seconds
 from trevite.common.files import write_atomically
 from trevite.common.progress import say
 from trevite.common.types import Json
@@ -62,11 +63,11 @@ class Recorder:
         self._learner.logger.forget_written()
         self._steps_before_update = steps
         self._update_started = time.perf_counter()
-        self._cpu_at_update_start = time.process_time()
+        self._cpu_at_update_start = cpu_seconds()
 
     def after_update(self) -> bool:
         self.seconds += time.perf_counter() - self._update_started
-        self._cpu_seconds += time.process_time() - self._cpu_at_update_start
+        self._cpu_seconds += cpu_seconds() - self._cpu_at_update_start
         logger = self._learner.logger
         logger.record("time/seconds", self.seconds)
         logger.record("time/cpu_seconds", self._cpu_seconds)
