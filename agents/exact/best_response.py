@@ -78,7 +78,7 @@ def best_response(graph: SubgameGraph, policy: Doubles, spec: Spec) -> BestRespo
     return BestResponse(graph.keys, action_values, win_by_position(values))
 
 
-class _Options(NamedTuple):
+class _IterationOptions(NamedTuple):
     improve_policy: bool
     reward_per_decision: float
     max_sweeps: int
@@ -104,7 +104,7 @@ def iterate_values(
     :param reward_per_decision: added to every player's value for each information set of a subgame
     """
     action_values = np.empty(policy.shape)
-    options = _Options(improve_policy, float(reward_per_decision), max_sweeps)
+    options = _IterationOptions(improve_policy, float(reward_per_decision), max_sweeps)
     work = workspace_for(graph)
     converged = _iterate_values(graph, policy, options, values, action_values, work, constant(graph.players))
     return action_values, converged
@@ -114,7 +114,7 @@ def iterate_values(
 def _iterate_values(
     graph: SubgameGraph,
     policy: Doubles,
-    options: _Options,
+    options: _IterationOptions,
     values: Doubles,
     action_values: Doubles,
     work: SubgameWorkspace,

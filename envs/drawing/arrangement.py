@@ -20,7 +20,7 @@ GRID_COLUMNS = 8
 GRID_MIDDLE_HEIGHT = 340
 
 
-class Point(NamedTuple):
+class Centre(NamedTuple):
     x: float
     y: float
 
@@ -40,7 +40,7 @@ class Arrangement:
     scale: float  # of the seats
     felt: Box
     middle: Box
-    centres: list[Point]  # of the seats. Round a ring: from the bottom, anticlockwise. In a grid: row by row
+    centres: list[Centre]  # of the seats. Round a ring: from the bottom, anticlockwise. In a grid: row by row
     is_ring: bool = True
 
 
@@ -66,7 +66,7 @@ def _oval(players: int) -> Arrangement:
         across = math.sin(angle)
         down = math.cos(angle)
         reach = (across**8 + down**8) ** (-1 / 8)  # out to a rounded square, which leaves the middle free
-        centres.append(Point(x + radius_x * reach * across, y + radius_y * reach * down))
+        centres.append(Centre(x + radius_x * reach * across, y + radius_y * reach * down))
     return Arrangement(
         size=(width, height),
         scale=1.4,
@@ -119,5 +119,5 @@ def _grid(players: int) -> Arrangement:
     )
 
 
-def _centre(column: int, row: int, top: float) -> Point:
-    return Point(GAP + CELL_WIDTH * (column + 0.5), top + CELL_HEIGHT * (row + 0.5))
+def _centre(column: int, row: int, top: float) -> Centre:
+    return Centre(GAP + CELL_WIDTH * (column + 0.5), top + CELL_HEIGHT * (row + 0.5))

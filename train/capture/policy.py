@@ -44,7 +44,7 @@ class PolicyCapture:
         if perceptron := tracer.perceptron_behind(logits):
             layers = perceptron.scaled(1 / temperature).layers
             return Network(self._table, layers, perceptron.activation or "relu", variants=self._variants)
-        actor = _Actor(_copy_for_forward(self._module, self._observations.clone()), temperature)
+        actor = _MaskedSoftmax(_copy_for_forward(self._module, self._observations.clone()), temperature)
         return OwnNetwork(self._table, actor, self._inputs, self._variants, type(self._module).__name__)
 
     def _check(self, logits: object) -> None:
@@ -67,7 +67,7 @@ class PolicyCapture:
             raise InputError(f"{method} returns probabilities, and must return logits: leave out the softmax")
 
 
-class _Actor(nn.Module):
+class _MaskedSoftmax(nn.Module):
     """From observations and masks to probabilities, as `OwnNetwork` asks."""
 
     def __init__(self, policy: nn.Module, temperature: float) -> None:

@@ -119,7 +119,7 @@ def _key_within(section: object, names: list[str], depth: int) -> str | int:
     raise FieldError(tuple(names[:depth]), f"is {brief(section)}, which has no {brief(name)} to set")
 
 
-class _Writer(SafeRepresenter):
+class _Representer(SafeRepresenter):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -128,13 +128,13 @@ class _Writer(SafeRepresenter):
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if reads_back else '"')
 
 
-_Writer.add_representer(str, _Writer.represent_text)
+_Representer.add_representer(str, _Representer.represent_text)
 
 
 def dump_yaml(data: Mapping[str, Any]) -> str:
     """`data` as YAML, in its own order, which `read_document` reads back."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.Representer = _Writer
+    yaml.Representer = _Representer
     yaml.default_flow_style = False
     yaml.width = MAX_BYTES
     yaml.representer.sort_base_mapping_type_on_output = False

@@ -18,7 +18,7 @@ BLANK = ASSO + 1
 UNSEEN_COURTS = np.indices((SUITS + 1,) * len(SEATS_ONWARD))  # by kind: (3, 5, 5, 5)
 
 
-class State(NamedTuple):
+class _DealState(NamedTuple):
     """A position, but for the counts of the unseen court cards, which are axes of an array."""
 
     lives: tuple[int, ...]
@@ -31,7 +31,7 @@ class State(NamedTuple):
         return self.lives[self.turn] == sum(self.lives)
 
 
-def _after_card(state: State, kind: int) -> State:
+def _after_card(state: _DealState, kind: int) -> _DealState:
     if state.over or (kind == ASSO and not state.unseen_aces):
         return state
     lives = list(state.lives)
@@ -40,10 +40,10 @@ def _after_card(state: State, kind: int) -> State:
     if kind < ASSO:
         lives[(state.turn + SEATS_ONWARD[kind]) % len(lives)] += 1
     turn = living_from(lives, state.turn + 1)[0]
-    return State(tuple(lives), turn, state.dealer, state.unseen_aces - (kind == ASSO))
+    return _DealState(tuple(lives), turn, state.dealer, state.unseen_aces - (kind == ASSO))
 
 
-def _reachable(starts: list[State]) -> tuple[list[State], list[list[int]]]:
+def _reachable(starts: list[_DealState]) -> tuple[list[_DealState], list[list[int]]]:
     """The states that one deal can reach, `starts` first, and their successors by kind of card."""
     states = list(starts)
     numbers = {state: number for number, state in enumerate(states)}
@@ -58,7 +58,7 @@ def _reachable(starts: list[State]) -> tuple[list[State], list[list[int]]]:
     return states, successors
 
 
-def _play_deal(starts: dict[State, float]) -> tuple[dict[State, float], float]:
+def _play_deal(starts: dict[_DealState, float]) -> tuple[dict[_DealState, float], float]:
     """The probability of each state when the deal or the game ends, and the expected cards turned."""
     from scipy.sparse import csr_array
 
@@ -95,7 +95,7 @@ def odds(spec: Spec) -> SolverResult:
     """Deal after deal, until every game is over. That comes, since each deal sends four lives to the pot."""
     wins = np.zeros(spec.players)
     cards_per_game = 0.0
-    starts = {State((spec.options["lives"],) * spec.players, 0, spec.players - 1, SUITS): 1.0}
+    starts = {_DealState((spec.options["lives"],) * spec.players, 0, spec.players - 1, SUITS): 1.0}
     while starts:
         ends, cards_turned = _play_deal(starts)
         cards_per_game += cards_turned
@@ -105,7 +105,7 @@ def odds(spec: Spec) -> SolverResult:
                 wins[state.turn] += probability
             else:
                 dealer, first, *_ = living_from(state.lives, state.dealer + 1)
-                starts[State(state.lives, first, dealer, SUITS)] += probability
+                starts[_DealState(state.lives, first, dealer, SUITS)] += probability
     return SolverResult(np.ones(1), wins, {"cards_per_game": float(cards_per_game)})
 
 
