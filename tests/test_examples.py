@@ -44,7 +44,7 @@ def test_rollout_search_beats_the_casual_that_it_rolls_out_with():
     assert result.ci95[0] > result.fair_share
 
 
-@pytest.mark.parametrize(("name", "decisions"), [("attention", 120_000), ("dqn", 200_000), ("nfsp", 400_000)])
+@pytest.mark.parametrize(("name", "decisions"), [("attention", 300_000), ("dqn", 400_000), ("nfsp", 900_000)])
 def test_a_learners_stored_agent_comes_within_a_point_of_unexploitable(
     name, decisions, monkeypatch, tmp_path
 ):

@@ -3,7 +3,7 @@ import json
 import multiprocessing
 import pickle
 import sys
-import time
+import threading
 import traceback
 
 import pytest
@@ -27,8 +27,12 @@ def test_the_prompt_and_the_options_go_to_the_named_server(server):
 
 
 def test_a_rate_limit_or_a_time_out_is_tried_again_and_is_no_bad_move(server):
+    tried_again = threading.Event()
+
     def answer(number):
-        time.sleep(1.2 * (number == 1))
+        if number == 1:
+            tried_again.wait(60)
+        tried_again.set()
         return (429, {}) if number % 2 == 0 else says("[keep]" if number > 1 else "too late")
 
     server.answer = answer

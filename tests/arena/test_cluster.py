@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import importlib.util
 import math
@@ -9,7 +10,7 @@ import sys
 
 import psutil
 import pytest
-from cli import trevite
+from cli import WITHOUT_TIMED_REPORTS, trevite
 from dask_cluster import PATIENCE, threaded_cluster, wait_for
 
 from trevite.arena import cluster
@@ -21,8 +22,10 @@ pytestmark = pytest.mark.slow
 
 
 def listening():
-    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    connections = [connection for process in processes for connection in process.net_connections()]
+    connections = []
+    for process in psutil.Process(), *psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):  # it has ended meanwhile
+            connections += process.net_connections()
     return {connection.laddr for connection in connections if connection.status == psutil.CONN_LISTEN}
 
 
@@ -107,14 +110,16 @@ def test_a_worker_that_joins_late_with_another_version_gives_no_result(monkeypat
 
 def test_ctrl_c_while_a_tournaments_workers_start_stops_it_without_a_traceback(tmp_path):
     def a_worker_is_loading():
-        children = psutil.Process(process.pid).children()
-        return any(
-            "spawn_main" in " ".join(child.cmdline()) and child.cpu_times().user > 0.1 for child in children
-        )
+        with contextlib.suppress(psutil.NoSuchProcess):  # a library's short-lived child
+            children = psutil.Process(process.pid).children()
+            return any(
+                "spawn_main" in " ".join(child.cmdline()) and child.cpu_times().user > 0.1
+                for child in children
+            )
 
     command = ["tournament", "casual", "random", "--game", "stop", "--workers", "2"]
     process = subprocess.Popen(
-        [sys.executable, "-m", "trevite", *command],
+        [sys.executable, "-c", WITHOUT_TIMED_REPORTS, *command],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
@@ -124,11 +129,8 @@ def test_ctrl_c_while_a_tournaments_workers_start_stops_it_without_a_traceback(t
     try:
         wait_for(lambda: process.poll() is not None or a_worker_is_loading())
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-        lines = process.communicate(timeout=PATIENCE)[1].splitlines()
-        assert ([line for line in lines if not line.startswith("Running the")], process.returncode) == (
-            [],
-            130,
-        )
+        assert process.communicate(timeout=PATIENCE)[1] == ""
+        assert process.returncode == 130
     finally:
         process.kill()
     assert not (tmp_path / "runs").exists()

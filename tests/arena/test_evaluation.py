@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 import tracemalloc
@@ -77,8 +78,26 @@ def test_the_opponent_supplies_the_table_when_the_agent_has_none():
     )
 
 
+@pytest.fixture
+def no_garbage_collection():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def fill_the_free_lists():
+    """Python keeps 2,000 freed tuples of each small length, and `tracemalloc` counts those as in use.
+
+    A full garbage collection drops them, so otherwise a peak depends on when the last one was.
+    """
+    tuples = [(0,) * length for length in range(1, 21) for _ in range(2000)]
+    tuples.clear()
+
+
+@pytest.mark.usefixtures("no_garbage_collection")
 def test_ten_times_the_games_take_no_more_memory():
     def peak(games):
+        fill_the_free_lists()
         tracemalloc.start()
         arena.evaluate("expert", game="stop", players=2, games=games, tables=1024)
         most = tracemalloc.get_traced_memory()[1]

@@ -24,7 +24,11 @@ class SafeTally(Tally):
 
 class Noting(Casual):
     def decide(self, observations, masks):
-        self.threads.add(threading.get_ident())
+        if threading.current_thread() is not self.caller:
+            self.left_caller.set()
+        elif self.waits_for_a_helper:  # or on a busy machine the caller might take every part
+            self.waits_for_a_helper = False
+            self.left_caller.wait(30)
         return super().decide(observations, masks)
 
 
@@ -53,9 +57,11 @@ def test_by_default_only_a_large_job_of_agents_that_allow_it_leaves_the_callers_
 ):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
     agent = kind(Spec.of(**STOP))
-    agent.threads = set()
+    agent.caller = threading.current_thread()
+    agent.left_caller = threading.Event()
+    agent.waits_for_a_helper = shared
     arena.evaluate(agent, agents.Mixture(["casual", agent]), **STOP, games=games)
-    assert (agent.threads != {threading.get_ident()}) == shared
+    assert agent.left_caller.is_set() == shared
 
 
 @pytest.mark.slow

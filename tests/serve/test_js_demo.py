@@ -13,15 +13,22 @@ from trevite.serve.export.folder import export
 
 pytestmark = pytest.mark.slow
 
-# Time runs without waiting, and the first button is pressed wherever a move is asked for. A slap is rare.
-HURRY = """
+SEEDED = """
   let state = 1;
   Math.random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+"""
+# Time runs without waiting, and the first button is pressed wherever a move is asked for. A slap is rare.
+HURRY = """
   window.setTimeout = (go) => scheduler.postTask(go);
   new MutationObserver(() => {
     const button = document.querySelector("#moves button");
     if (button?.textContent !== "Slap" || Math.random() < 0.02) button?.click();
   }).observe(document, { childList: true, subtree: true });
+"""
+# Time stands still, and each wait lasts until a key is let go.
+UNTIL_A_KEY = """
+  performance.now = () => 0;
+  window.setTimeout = (go) => addEventListener("keyup", go, { once: true });
 """
 
 
@@ -39,7 +46,7 @@ def start(browser, agent, spec, folder, script):
 
 
 def play_to_the_end(browser, agent, spec, folder):
-    page = start(browser, agent, spec, folder, HURRY)
+    page = start(browser, agent, spec, folder, SEEDED + HURRY)
     expect(page.get_by_role("status")).to_contain_text("Game over", timeout=60_000)
     assert page.faults == []
     return page
@@ -67,9 +74,9 @@ def test_the_demo_plays_a_recurrent_agent_at_its_own_table(browser, game, player
     assert page.locator("#seats li").count() == players
 
 
-def manaccia(browser, folder, **rules):
+def manaccia(browser, folder, script="", **rules):
     network = random_network(Spec.of("manaccia", 3, {"decks": 1, **rules}))
-    return start(browser, network, network.spec, folder, "")
+    return start(browser, network, network.spec, folder, SEEDED + script)
 
 
 def test_the_demo_asks_for_the_count_and_a_wrong_number_takes_the_pile(browser, tmp_path):
@@ -89,10 +96,10 @@ def test_the_demo_states_the_rules_that_it_was_exported_with(browser, tmp_path):
 
 
 def test_space_slaps_in_the_demo_and_starts_no_new_game(browser, tmp_path):
-    page = manaccia(browser, tmp_path, ticks=32)  # a long window, which even a busy machine hits
+    page = manaccia(browser, tmp_path, UNTIL_A_KEY)
     card = page.inner_text("#prompt").split()[-1]
     page.keyboard.press(" ")
-    expect(page.locator("#log")).to_contain_text(re.compile(rf"{card} on 1\. You \(\d+ ms\)"), timeout=20_000)
+    expect(page.locator("#log")).to_contain_text(re.compile(rf"{card} on 1\. You \(\d+ ms\)"))
 
 
 def test_the_demo_ends_at_the_limit_of_steps(browser, tmp_path):

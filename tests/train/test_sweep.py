@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import shutil
+import signal
 import threading
 from pathlib import Path
 
@@ -183,6 +185,17 @@ def test_a_sweep_across_algorithms_reports_progress_within_a_trial(tmp_path, mon
     assert "warning" not in printed
 
 
+def killed_in_a_trial(worker, home):
+    """The worker is held still for a second look, so that its trial cannot end just before the kill."""
+    if not any(home.glob("trevite-trial-*")):
+        return False
+    worker.send_signal(signal.SIGSTOP)
+    os.waitpid(worker.pid, os.WUNTRACED)
+    in_a_trial = any(home.glob("trevite-trial-*"))
+    worker.send_signal(signal.SIGKILL if in_a_trial else signal.SIGCONT)
+    return in_a_trial
+
+
 def test_a_separate_scheduler_gives_the_local_results_and_survives_a_killed_worker(
     local, tmp_path, monkeypatch
 ):
@@ -207,9 +220,7 @@ def test_a_separate_scheduler_gives_the_local_results_and_survives_a_killed_work
         assert there.files["agent.safetensors"] == here.files["agent.safetensors"]
 
         home, victim = next(iter(cluster.workers.items()))
-        killer = threading.Thread(
-            target=lambda: (wait_for(lambda: any(home.glob("trevite-trial-*"))), victim.kill())
-        )
+        killer = threading.Thread(target=wait_for, args=[lambda: killed_in_a_trial(victim, home)])
         killer.start()
         survived = run_sweep(GRID, tmp_path / "killed", scheduler=cluster.address, progress=False)
         killer.join()

@@ -81,11 +81,10 @@ def test_the_coach_at_a_large_table_gives_the_values_of_the_review():
 
 def test_the_coach_does_not_wait_for_trees_that_another_table_is_building(monkeypatch):
     match = always_swapping(2)
-    monkeypatch.setattr(values, "TREES_WAIT_SECONDS", 0.01)
     values._trees.cache_clear()
-    with values._building_trees:
+    with values._building_trees, monkeypatch.context() as patch:
+        patch.setattr(values, "TREES_WAIT_SECONDS", 0.01)
         meanwhile = advice(match.record(), match.bot)
-    values._trees(match.live.spec).future.result(60)
     assert (meanwhile["exact"], bool(meanwhile["moves"])) == (False, True)
     assert advice(match.record(), match.bot)["exact"]
 

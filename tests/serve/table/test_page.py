@@ -119,6 +119,15 @@ def answers_sent(page):
     return sent
 
 
+def let_through(page, held):
+    """Let a request go on that a route holds. The page may say that it waits before the route has it."""
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not held:
+        assert time.monotonic() < deadline, "no request came"
+        page.wait_for_timeout(10)
+    held[0].continue_()
+
+
 def on_show(page):
     return [page.inner_text(part) for part in ("#title", "#caption", "#seats", "#log")]
 
@@ -420,7 +429,7 @@ def test_a_table_that_is_slow_to_open_says_why(page):
     sit(page, "stop", 3)
     run_until(page, "#waiting >> text=first time", 500)
     expect(page.locator("#waiting")).to_be_visible()
-    held[0].continue_()
+    let_through(page, held)
     offered(page, ".choice")
     expect(page.locator("#waiting")).to_be_hidden()
 
@@ -505,7 +514,7 @@ def test_a_refusal_is_in_sight_and_in_the_set_ups_own_words(page):
 
 
 def test_a_file_that_cannot_be_played_back_is_refused_in_plain_words(page, tmp_path):
-    replay = Menu().deal(Menu().first).record().model_dump(mode="json")
+    replay = Menu(seed=0).deal(Menu().first).record().model_dump(mode="json")
     files = {
         json.dumps(replay | {"actions": "AAAA"}): "This replay has been damaged or edited",
         json.dumps(replay)[:-9]: "This file is not a replay, or has been cut short",
@@ -755,7 +764,7 @@ def test_cancel_takes_back_a_deal_that_is_still_waiting(page, way):
     page.click("#cancel") if way == "Cancel" else page.keyboard.press("Escape")
     expect(page.locator("#waiting")).to_be_hidden()
     with page.expect_response("**/leave") as left:
-        held[0].continue_()
+        let_through(page, held)
     assert before[0] not in left.value.url
     assert (table_key(page), on_show(page)) == before
 

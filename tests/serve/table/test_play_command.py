@@ -1,4 +1,5 @@
 import io
+import sys
 import time
 
 import pytest
@@ -56,7 +57,13 @@ def test_bad_input_is_refused_before_any_game(arguments, cause):
 
 
 def test_a_slow_start_says_what_it_is_doing(monkeypatch):
+    def plays_once_reported(*_):
+        deadline = time.monotonic() + 30
+        while "agents ready" not in sys.stderr.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        return True
+
     monkeypatch.setattr(progress, "FIRST_REPORT", 0)
     monkeypatch.setattr(progress, "SECONDS_A_TICK", 0.01)
-    monkeypatch.setattr(Menu, "_plays", lambda *_: time.sleep(0.2) or True)
+    monkeypatch.setattr(Menu, "_plays", plays_once_reported)
     assert "Getting the agents ready" in play(monkeypatch, "q\n", "--players", 2, "--hints", "solved").err
