@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trevite.agents.play.seating import Seating, Watch
+from trevite.agents.play.seating import Seating, Watch, is_slow
 from trevite.common.types import Doubles, Flags, Floats, Integers
 from trevite.envs.tables import Tables
 
@@ -94,6 +94,6 @@ class PlayLoop:
         if chosen is None:
             everywhere: Flags = seating.seats.tables.everywhere
             return everywhere
-        if any(agent.concurrency for agent in seating.agents):
+        if any(map(is_slow, seating.agents)):
             return seating.without_slow_calls(chosen)
         return chosen

@@ -76,6 +76,11 @@ def needs(agents: Sequence[Policy], spec: Spec) -> Requirements:
     }
 
 
+def is_slow(agent: Policy) -> bool:
+    """Whether one call of it costs so much that tables should wait for each other, and ask it together."""
+    return bool(agent.concurrency) or agent.searches
+
+
 class _Kernels(NamedTuple):
     route: Callable[..., int]
     draw_rows: Callable[..., int]
@@ -164,7 +169,7 @@ class Seating:
         records = self.seats.tables.records
         self.seat(np.flatnonzero(chosen))  # a game that has had no step is not seated yet
         movers = self.seated[np.arange(len(chosen)), records["turn"]]
-        is_quick = np.array([not agent.concurrency for agent in self.agents])
+        is_quick = np.array([not is_slow(agent) for agent in self.agents])
         quick: Flags = chosen & ~records["over"] & is_quick[movers]
         return quick if quick.any() else chosen
 

@@ -1,6 +1,7 @@
 """The agent `search`: a local best response (Lisý and Bowling, 2017), found by rollouts at each move."""
 
 import copy
+import hashlib
 from collections import defaultdict
 from typing import Self
 
@@ -13,18 +14,18 @@ from trevite.agents.search.grader import MAX_SAMPLES, usual_samples
 from trevite.agents.search.opponents import memoryless_policy, plain_table, why_not
 from trevite.agents.search.racing import race
 from trevite.agents.seats import Seats
-from trevite.common.compute.threads import ThreadPool
+from trevite.common.compute.threads import ThreadPool, even_slice
 from trevite.common.errors import InputError, whole_number
-from trevite.common.types import Floats, Integers, Masks
+from trevite.common.types import Floats, Integers, Json, Masks
 from trevite.envs.chance.asking import Meter
 from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.engine.game import Game
 from trevite.envs.spec import Spec
-from trevite.envs.views import Position, read_view
+from trevite.envs.views import read_view
 
 DEFAULT_SAMPLES = 16_384
-POSITIONS_A_PART = 64
+POSITIONS_A_PART = 128
 MIN_POSITIONS_A_THREAD = 2
 MAX_REMEMBERED = 200_000  # moves
 
@@ -62,7 +63,7 @@ class Search(Agent):
         self.spec = self.against.spec
         self.name = f"search against {self.against.name}"
         self.decisions = Meter()  # that `against` has made in its rollouts
-        self._moves: dict[tuple[Game, int], int] = {}  # by game and view, since small tables repeat them
+        self._moves: dict[tuple[Game, bytes], int] = {}  # by game and view, which small tables repeat
 
     def for_table(self, spec: Spec) -> Self:
         if reason := why_not(self.against, plain_table(spec)):
@@ -79,36 +80,40 @@ class Search(Agent):
         return f"{self.name} searches from a view, and gives no probabilities for an observation"
 
     def answer(self, seats: Seats, rows: Integers, observations: Floats, masks: Masks) -> Floats:
-        views = [read_view(view) for view in seats.views(rows, masks)]
+        views = list(seats.views(rows, masks))
         by_table: defaultdict[Spec, list[int]] = defaultdict(list)
-        for row, view in enumerate(views):
-            by_table[view.spec].append(row)
+        for index, row in enumerate(rows.tolist()):
+            by_table[seats.spec(row)].append(index)
         actions = np.zeros(len(views), np.int64)
-        for spec, its_rows in by_table.items():
-            actions[its_rows] = self._choose(spec, [views[row] for row in its_rows])
+        for spec, indices in by_table.items():
+            actions[indices] = self._choose(plain_table(spec), [views[index] for index in indices])
         return certain(actions, masks)
 
-    def _choose(self, spec: Spec, views: list[Position]) -> list[int]:
+    def _choose(self, spec: Spec, views: list[Json]) -> list[int]:
         """A move for each view. Only those that it has not met before are searched."""
-        positions = Positions.of_views(spec, views, self.seed)
-        keys = [(spec.game, key) for key in positions.keys.tolist()]
+        keys = [(spec.game, hashlib.blake2b(repr(view).encode(), digest_size=16).digest()) for view in views]
         moves = {key: move for key in keys if (move := self._moves.get(key)) is not None}
-        new_rows = {key: row for row, key in enumerate(keys) if key not in moves}
-        if new_rows:
-            actions = self._search(positions[np.array(list(new_rows.values()))])
-            moves |= dict(zip(new_rows, actions.tolist(), strict=True))
+        new_views = {key: view for key, view in zip(keys, views, strict=True) if key not in moves}
+        if new_views:
+            actions = self._search(spec, list(new_views.values()))
+            moves |= dict(zip(new_views, actions.tolist(), strict=True))
         if len(self._moves) > MAX_REMEMBERED:
             self._moves.clear()
         self._moves |= moves
         return [moves[key] for key in keys]
 
-    def _search(self, positions: Positions) -> Integers:
-        policy = memoryless_policy(self.against, positions.spec)
-        samples = self.samples or usual_samples(positions.spec, DEFAULT_SAMPLES)
+    def _search(self, spec: Spec, views: list[Json]) -> Integers:
+        policy = memoryless_policy(self.against, spec)
+        samples = self.samples or usual_samples(spec, DEFAULT_SAMPLES)
         with ThreadPool(self.threads if policy.thread_safe else 1) as thread_pool:
-            threads = thread_pool.threads_for(len(positions) // MIN_POSITIONS_A_THREAD)
-            count = threads * -(-len(positions) // (threads * POSITIONS_A_PART))
-            parts = np.array_split(np.arange(len(positions)), count)
-            actions = thread_pool.run(lambda part, _: race(positions[parts[part]], policy, samples), count)
+            threads = thread_pool.threads_for(len(views) // MIN_POSITIONS_A_THREAD)
+            parts = threads * -(-len(views) // (threads * POSITIONS_A_PART))
+
+            def search_part(part: int, thread: int) -> Integers:
+                """Views are read here, so that one thread's Python runs beside another's rollouts."""
+                known = [read_view(view, spec) for view in views[even_slice(len(views), part, parts)]]
+                return race(Positions.of_views(spec, known, self.seed), policy, samples)
+
+            actions = thread_pool.run(search_part, parts)
         self.decisions.add(policy.decisions.total)
         return np.concatenate(actions)
