@@ -17,14 +17,13 @@ from trevite.agents.loading import Named, choose_table, open_agent
 from trevite.agents.play.seating import Seating, needs
 from trevite.agents.search import Grader, Search
 from trevite.agents.search.grader import usual_samples
-from trevite.agents.search.opponents import memoryless_policy, policy_at
 from trevite.agents.search.racing import CROWD
 from trevite.arena.evaluation import MAX_GAMES, Evaluation, evaluate
 from trevite.arena.reviews.advantages import summed_advantages, win_rate_from_advantages
 from trevite.arena.reviews.games import Games
 from trevite.common.errors import InputError, whole_number
 from trevite.common.progress import counting
-from trevite.common.types import Doubles, Floats, Masks, Records
+from trevite.common.types import Doubles
 from trevite.envs.engine.chance import checked_seed
 from trevite.envs.spec import Spec
 from trevite.envs.tables import Tables
@@ -44,8 +43,8 @@ FIRST_GAMES = 48
 WAVES = 8  # the games of one end together, so progress shows only between them
 MAX_GAMES_AT_ONCE = 50_000
 MAX_DEFAULT_GAMES = 200_000
-GRADING_SAMPLES_A_GAME = 1200  # shared among the search's departures from the target's play
-MIN_GRADING_SAMPLES = 64
+GRADING_SHARE = 0.5  # of the search's own work. At most tables this gives about the narrowest interval
+MIN_GRADING_SAMPLES = 256
 MAX_GRADING_SAMPLES = 4096
 # What a game unlike any that came up may add or cost. The search departs from the target only after thousands
 # of deals, so it makes none of the gross errors that a review must allow for.
@@ -139,42 +138,44 @@ def _measure_the_search(
 ) -> Evaluation:
     """In growing waves of games. Without `games`, the work that they take settles how many there are."""
     budget = SEARCH_DECISIONS * (CROWDED_EFFORT if spec.players > CROWD else 1)
-    policy = memoryless_policy(target, spec)
-    departures: list[int] = []
-
-    def witness(moves: Records, observations: Floats, masks: Masks) -> None:
-        probabilities = policy_at(policy, observations, masks)[np.arange(len(moves)), moves["action"]]
-        departures.append(int((probabilities < 1).sum()))
-
+    decision_cost = _cost_of_a_decision(target, spec)
     sums: Doubles = np.zeros(0)
     planned = games or FIRST_GAMES
-    moves = grading_decisions = truncated = 0
+    grader: Grader | None = None
+    moves = truncated = 0
     while len(sums) < planned:
         wave = min(planned - len(sums), max(4 * len(sums), FIRST_GAMES), max(planned // WAVES, FIRST_GAMES))
         wave = min(wave, MAX_GAMES_AT_ONCE)
         played = Games(search, target, spec, seed)
-        departures.clear()
         with counting(f"Searching against {target.name}", planned, progress, done=len(sums)) as count:
-            played.play(range(len(sums), len(sums) + wave), search.threads, count=count, witness=witness)
-        samples = _grading_samples(played, spec, sum(departures))
-        grader = Grader(target, spec, samples=samples, seed=seed, threads=search.threads, exact=False)
-        with counting("Valuing its moves", len(played.moves), progress, "moves") as count:
-            sums = np.append(sums, summed_advantages(played, grader, count))
+            played.play(range(len(sums), len(sums) + wave), search.threads, count=count)
         truncated += played.truncated
         moves += len(played.moves)
-        grading_decisions += grader.policy.decisions.total
+        search_work = search.decisions.total * decision_cost + moves * MOVE_COST
+        with counting("Valuing its moves", len(played.moves), progress, "moves") as count:
+            grader = grader or _grader_for(played, search, GRADING_SHARE * search_work / decision_cost)
+            sums = np.append(sums, summed_advantages(played, grader, count))
         if games is None and len(sums) <= planned / 2 + FIRST_GAMES:
-            decisions = search.decisions.total + grading_decisions
-            work = decisions * _cost_of_a_decision(target, spec) + moves * MOVE_COST
-            affordable = budget * len(sums) / max(work, 1)
-            planned = min(rounded(affordable), MAX_DEFAULT_GAMES)
+            work = search_work + grader.policy.decisions.total * decision_cost
+            planned = min(rounded(budget * len(sums) / max(work, 1)), MAX_DEFAULT_GAMES)
     win_rate, ci95 = win_rate_from_advantages(spec, sums, UNSEEN_GAME)
     return Evaluation(search.name, target.name, spec, seed, len(sums), win_rate, truncated, paired_ci95=ci95)
 
 
-def _grading_samples(played: Games, spec: Spec, departures: int) -> int:
-    shared = GRADING_SAMPLES_A_GAME * len(played.games) // max(departures, 1)
-    return usual_samples(spec, min(max(shared, MIN_GRADING_SAMPLES), MAX_GRADING_SAMPLES))
+def _grader_for(played: Games, search: Search, decisions: float) -> Grader:
+    """With so many samples that it would grade these games in about so many decisions, as a trial shows."""
+    spec = search.spec
+    assert spec is not None
+
+    def with_samples(samples: int) -> Grader:
+        return Grader(
+            search.against, spec, samples=samples, seed=search.seed, threads=search.threads, exact=False
+        )
+
+    trial = with_samples(usual_samples(spec, MIN_GRADING_SAMPLES))
+    summed_advantages(played, trial)
+    affordable = int(trial.samples * decisions / max(trial.policy.decisions.total, 1))
+    return with_samples(min(max(affordable, trial.samples), MAX_GRADING_SAMPLES))
 
 
 def _cost_of_a_decision(target: Agent, spec: Spec) -> float:
