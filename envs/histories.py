@@ -4,7 +4,8 @@ import functools
 import json
 import random
 import re
-from typing import Any, Self, cast
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -117,6 +118,13 @@ def tree_of(spec: Spec) -> HistoryTree:
     return HistoryTree(spec)
 
 
+class Draw(NamedTuple):
+    """A chance node that was passed, and the card or number that the rules got there."""
+
+    node: "Node"
+    drawn: int
+
+
 class Node:
     """A history: the `action` played after the step `before`, and the `outcomes` of chance so far.
 
@@ -149,6 +157,7 @@ class Node:
         else:
             record = result.records[0]
             self.table = tree.pack(result.records)
+            self.gathered = result.gathered  # the deck at each of this step's shuffles
             self.turn = int(record["turn"])
             self.over = bool(record["over"])
             self._journal = record["journal"][: record["noted"]].tobytes()
@@ -187,6 +196,20 @@ class Node:
         while before := steps[-1].before:
             steps.append(before)
         return steps[::-1]
+
+    def draws(self) -> Iterator[Draw]:
+        """Those of this step, so far."""
+        for count, drawn in enumerate(self.outcomes):
+            yield Draw(_shared_node(self.tree, self.before, self.action, self.outcomes[:count]), drawn)
+
+    def history(self) -> list[int]:
+        """The moves that lead from the root to this node."""
+        moves = []
+        for step in self.steps():
+            if step.before:
+                moves.append(step.action)
+            moves += [draw.node.outcome_for(draw.drawn) for draw in step.draws()]
+        return moves
 
     @property
     def last_position(self) -> "Node | None":

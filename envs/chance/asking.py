@@ -33,6 +33,16 @@ class Questions(NamedTuple):
     masks: Masks  # (rows, actions)
     probabilities: Floats  # (rows, actions): the answers
 
+    @staticmethod
+    def blank(spec: Spec, rows: int) -> "Questions":
+        actions = len(spec.moves)
+        return Questions(
+            slots=spec.slots,
+            observations=np.empty((rows, spec.size), np.float32),
+            masks=np.empty((rows, actions), np.int8),
+            probabilities=np.empty((rows, actions), np.float32),
+        )
+
 
 Advance = Callable[[Any, Questions], int]
 
@@ -69,13 +79,7 @@ class MemorylessPolicy:
 
     def answer_until_done(self, advance: Advance, state: Any, max_rows: int) -> None:
         """Call `advance` and the policy in turn. A compiled policy never comes back to Python."""
-        actions = len(self.spec.moves)
-        questions = Questions(
-            slots=self.spec.slots,
-            observations=np.empty((max_rows, self.spec.size), np.float32),
-            masks=np.empty((max_rows, actions), np.int8),
-            probabilities=np.empty((max_rows, actions), np.float32),
-        )
+        questions = Questions.blank(self.spec, max_rows)
         if compiled := self.compiled(max_rows):
             policy_kernel, parameters = compiled
             answered = _compiled_loop(advance, policy_kernel)(state, questions, parameters)

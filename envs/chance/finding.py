@@ -1,8 +1,8 @@
 """Finding the round of a view, for a game whose `deal_hidden` writes the hands down and plays no move.
 
-The dealt table is the target. Hill climbing looks for an order of its drawn cards, and a list of moves, with
-which the rules get from `begin` to that very table. It succeeds where `begin` starts a round afresh, and
-fails where, say, lives have moved since.
+The dealt table is the target. Hill climbing looks for an order of its drawn cards, the dice and a list of
+moves with which the rules get from `begin` to that very table. It succeeds where `begin` starts a round
+afresh, and fails where, say, lives have moved since.
 """
 
 from collections.abc import Callable
@@ -33,6 +33,7 @@ def _rewind(table: Any, drawn: int) -> None:
     copy(table.round.trial, table.deck)
     table.drawn = 0
     table.stacked = drawn
+    table.round.shuffles = table.round.rolls = 0
 
 
 @rule
@@ -54,7 +55,7 @@ def _exchange(values: Any, first: int, second: int) -> None:
 
 
 def finding_the_round(
-    deal_hidden: Callable[[Any, int], None], playing: Dynamics, recording: Dynamics
+    deal_hidden: Callable[[Any, int], None], playing: Dynamics, recording: Dynamics, rolls_dice: bool
 ) -> Callable[[Any, int], None]:
     """`deal_hidden` for a record `with_round`, which then also records a round if it finds one."""
     begin, step = playing
@@ -81,24 +82,33 @@ def finding_the_round(
 
     @rule
     def deal_and_find_the_round(table: Any, seat: int) -> None:
-        """Each change exchanges two drawn cards or alters one move, and is kept unless it is further off."""
+        """Each change exchanges two drawn cards, or alters a die or a move. One that is worse is undone."""
         round = table.round
         deal_hidden(table, seat)
         round.rng = random_bits(table)
         copy(table.words, round.position)
         copy(table.deck, round.trial)
         clear(round.trial_actions)
+        round.in_order = True  # or a `begin` that shuffles would mix the trial order
+        round.given_dice = len(round.trial_dice) if rolls_dice else 0
+        for die in range(round.given_dice):
+            round.trial_dice[die] = random_bits(round)
         drawn = signed(table.drawn)
         least = UNREACHED
         moves = 0
         for change in range(MAX_CHANGES):
             of_cards = change > MOVES_ALONE and change % 2 == 0
+            of_dice = rolls_dice and change % 4 == 3
+            die = signed(below(round, min(round.rolls, round.given_dice))) if of_dice else 0
+            bits = round.trial_dice[die]
             first = signed(below(round, drawn)) if of_cards else 0
             second = signed(below(round, drawn)) if of_cards else 0
             move = signed(below(round, min(moves + 2, len(round.trial_actions) - 1)))
             action = round.trial_actions[move]
             _exchange(round.trial, first, second)
-            if not of_cards:
+            if of_dice:
+                round.trial_dice[die] = random_bits(round)
+            elif not of_cards:
                 round.trial_actions[move] = below(round, round.choices)
             distance, length = nearest(table, drawn)
             if distance <= least:
@@ -106,6 +116,7 @@ def finding_the_round(
                 moves = length
             else:
                 _exchange(round.trial, first, second)
+                round.trial_dice[die] = bits
                 round.trial_actions[move] = action
             if least == 0:
                 break
@@ -116,6 +127,7 @@ def finding_the_round(
         record_begin(table)
         for move in range(moves):
             record_step(table, ACTIONS[round.trial_actions[move]])
+        round.in_order = round.last_shuffle > 0
         table.stacked = table.leavers = 0
 
     return deal_and_find_the_round

@@ -1,9 +1,12 @@
 """A position with its round: all that was played since the last shuffle, ready to be played on another deal.
 
-A round is recorded by running a copy of the game's rules in which `shuffle`, `note`, `begin` and `step` also
-write to one more field of the table, `round`. For a real game, the copy plays that game. For a view, it runs
-the game's own `deal_hidden`, which plays the view's moves on a deal that it made up. Play never uses the
-copy, so it costs play nothing.
+A round is recorded by running a copy of the game's rules in which `shuffle`, `below`, `note`, `begin` and
+`step` also write to one more field of the table, `round`. For a real game, the copy plays that game. For a
+view, it runs the game's own `deal_hidden`, which plays the view's moves on a deal that it made up. Play never
+uses the copy, so it costs play nothing.
+
+A replay draws its cards by the recorded generators, which mix any order of the deck in the same way. In a
+round that is `in_order` it takes them from the top of the deck, so that no die decides where they come from.
 """
 
 import dataclasses
@@ -18,7 +21,10 @@ from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.compute.primitives import copy
 from trevite.common.types import Flags, Floats, Integers, Records
 from trevite.common.validation import parse
+from trevite.envs.chance import dice
 from trevite.envs.chance.finding import Dynamics, finding_the_round
+from trevite.envs.chance.script import MAX_SHUFFLES
+from trevite.envs.chance.scripted import laying_out
 from trevite.envs.engine import cards, chance, events
 from trevite.envs.engine.copying import Copier
 from trevite.envs.engine.game import Game
@@ -28,6 +34,7 @@ from trevite.envs.spec import Spec
 
 MAX_MOVES = 128  # in a round that can be recorded
 BEGIN = -1  # in place of an action: the game's first deal
+NEW_GAME = -2  # the same, from a blank table that has only its dealer
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
 
 Words = NDArray[np.uint64]  # tables as plain numbers, which are far quicker to copy than records
@@ -49,13 +56,14 @@ def as_tables(spec: Spec, words: Words) -> Records:
 
 
 @functools.cache
-def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
+def with_round(record: np.dtype[np.void], rolls_dice: bool) -> np.dtype[np.void]:
     """`record`, byte for byte, with the field `words` laid over all of it, and then the field `round`."""
     table = np.dtype((np.uint64, (record.itemsize // 8,)))
     deck = record["deck"]
+    rolls = np.dtype((np.uint64, (dice.MAX_DICE if rolls_dice else 1,)))
     fields = [
         # The round.
-        ("start", table),  # before its first move, which is `BEGIN` or the step that shuffled
+        ("start", table),  # before its first move, which is the first deal or the step that shuffled
         ("position", table),  # after its last move
         ("seat", np.int64),  # who is to decide there
         ("moves", np.int64),  # how many it has. With 0, no round is known
@@ -66,11 +74,18 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("stacked", np.uint16),  # the position's. A made-up round may stack more of the deck
         ("last_shuffle", np.int64),  # which of the first move's shuffles began it, or 0 for none
         ("order", deck),  # the deck at that moment
+        ("in_order", np.bool_),  # cards are drawn from the top of the deck
+        ("gathered", np.uint8, (MAX_SHUFFLES, *deck.shape)),  # the deck as each of those shuffles found it
+        ("dice", rolls),  # the random bits of each roll
+        ("dice_rolled", np.int64),
         # One run of the rules.
         ("recording", np.bool_),
         ("before", table),  # the table before the step that is being recorded
         ("shuffles", np.int64),  # so far
         ("trial", deck),  # the order that a replay puts in place
+        ("rolls", np.int64),  # so far
+        ("trial_dice", rolls),
+        ("given_dice", np.int64),  # how many of those the run follows. It rolls any further ones itself
         ("seen", np.uint64),  # a hash of what the seat has seen
         # The hill climbing of finding.py.
         ("choices", np.int64),  # the number of actions
@@ -78,13 +93,13 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("compared", table),  # a mask of `words`
         # The Metropolis walk of walk.py.
         ("rng", np.uint64),
+        ("ignores_play", np.bool_),  # no policy weighs the others' moves, which need only be legal
         ("target", np.uint64),  # `seen`, on a deal that fits
         ("movable", np.uint16, deck.shape),  # positions in `order`: the weighed, the free, then the undrawn
         ("weighed_end", np.int64),
         ("free_end", np.int64),
         ("undrawn_end", np.int64),
         ("has_twins", np.bool_),  # the deck holds some card twice
-        ("final_deck", deck),  # of `position`
         ("likelihood", np.float64),  # of the others' moves on the current deal, without the slips
         ("slips", np.int64),  # their moves that the policy never makes
         ("surprise", np.float64),  # a move that is less likely than this is a surprise
@@ -96,8 +111,6 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("first_row", np.int64),  # the questions about the proposal under way
         ("rows", np.int64),
         ("asked_actions", np.int16, (MAX_MOVES,)),  # what was played in each of them
-        ("rerolled", np.int64),  # the move whose generator that proposal replaced, or -1
-        ("old_generator", np.uint64),
     ]
     longer: Any = {name: field[:2] for name, field in (record.fields or {}).items()}
     longer["words"] = table, 0
@@ -108,7 +121,7 @@ def with_round(record: np.dtype[np.void]) -> np.dtype[np.void]:
 
 def with_rounds(spec: Spec, tables: Records, seats: Integers) -> Records:
     """Copies of `tables` with an empty round each, for the decision of its seat in `seats`."""
-    rounds = np.zeros(len(tables), with_round(tables.dtype))
+    rounds = np.zeros(len(tables), with_round(tables.dtype, traced(spec.game).rolls_dice))
     rounds["words"] = as_words(tables)
     rounds["round"]["seat"] = seats
     rounds["round"]["recording"] = True
@@ -132,16 +145,31 @@ def take(records: Records, indices: Any) -> Records:
 
 
 @rule
+def arrange_deck(table: Any) -> None:
+    """Put in place the deck that the round has after as many shuffles as there have been."""
+    round = table.round
+    is_stacked = round.in_order and round.shuffles <= round.last_shuffle < MAX_SHUFFLES
+    if is_stacked:
+        table.stacked = table.cards
+    if round.recording:
+        return
+    if round.shuffles == round.last_shuffle:
+        copy(round.trial, table.deck)
+    elif is_stacked:
+        copy(round.gathered[round.shuffles], table.deck)
+
+
+@rule
 def _shuffle(table: Any) -> None:
     """Stands in for `shuffle`. It notes the deck's order or, in a replay, puts the trial order in place."""
     cards.shuffle(table)
     round = table.round
-    round.shuffles += 1
     if round.recording:
-        round.last_shuffle = round.shuffles
+        copy(table.deck, round.gathered[min(round.shuffles, MAX_SHUFFLES - 1)])
         copy(table.deck, round.order)
-    elif round.shuffles == round.last_shuffle:
-        copy(round.trial, table.deck)
+        round.last_shuffle = round.shuffles + 1
+    round.shuffles += 1
+    arrange_deck(table)
 
 
 @rule
@@ -152,7 +180,7 @@ def witness(round: Any, number: Any) -> None:
 
 
 def _note_for(declared: events.Events) -> Callable[..., None]:
-    """A stand-in for `note`, which hashes the events that the round's seat sees."""
+    """A stand-in for `note`, which also hashes the events that the round's seat sees."""
     public = -1
     seat_fields = np.array(
         [list(kind.fields).index("seat") if kind.private else public for kind in declared.kinds]
@@ -160,6 +188,7 @@ def _note_for(declared: events.Events) -> Callable[..., None]:
 
     @rule
     def note(table: Any, kind: int, a: int = 0, b: int = 0, c: int = 0) -> None:
+        events.note(table, kind, a, b, c)
         values = signed(a), signed(b), signed(c)
         if seat_fields[kind] == public or values[seat_fields[kind]] == table.round.seat:
             packed = signed(kind) + 1
@@ -173,7 +202,8 @@ def _note_for(declared: events.Events) -> Callable[..., None]:
 class Traced(NamedTuple):
     """A game's rules over a record `with_round`."""
 
-    begin: Callable[[Any], None]  # these two replay
+    lay_out: Callable[[Any], None]  # these three replay
+    begin: Callable[[Any], None]
     step: Callable[[Any, Integers], None]
     recording: Game  # its `begin`, `step` and dealing of hidden cards record the round
     rolls_dice: bool  # its rules take chance from more than the deck
@@ -182,13 +212,20 @@ class Traced(NamedTuple):
 @functools.cache
 def traced(game: Game) -> Traced:
     """Copies of the rules of `game` that write to the field `round`."""
-    stand_ins: dict[Any, Any] = {events.note: _note_for(game.events), cards.shuffle: _shuffle}
-    # These stand in for themselves, so that `random_bits` counts as called only by the game's own rules.
-    for function in cards.draw, cards.deal_round, cards.peek, chance.random_bits:
+    stand_ins: dict[Any, Any] = {
+        events.note: _note_for(game.events),
+        cards.shuffle: _shuffle,
+        chance.below: dice.below,
+        chance.random_bits: dice.random_bits,
+    }
+    # These stand in for themselves, so that picking a card does not count as rolling a die.
+    for function in cards.draw, cards.deal_round, cards.peek:
         stand_ins[function] = function
     copier = Copier(stand_ins=stand_ins)
+    lay_out = laying_out(game, copier)
     begin = copier.copy(game.begin)
     step = copier.copy(game.step)
+    rolls_dice = copier.called(chance.below) or copier.called(chance.random_bits)
 
     record_begin, record_step = _recorders(begin, step, game.allowed)
     dealing = "retrace" if game.replaced and game.retrace else "deal_hidden"
@@ -196,11 +233,11 @@ def traced(game: Game) -> Traced:
     dealer = dealing_copier.copy(getattr(game, dealing))
     if not dealing_copier.called(game.begin) and dealing == "deal_hidden":
         dealer = finding_the_round(
-            game.deal_hidden, Dynamics(begin, step), Dynamics(record_begin, record_step)
+            game.deal_hidden, Dynamics(begin, step), Dynamics(record_begin, record_step), rolls_dice
         )
     fields: dict[str, Any] = {"begin": record_begin, "step": record_step, dealing: dealer}
     recording = dataclasses.replace(game, **fields)
-    return Traced(begin, step, recording, copier.called(chance.random_bits))
+    return Traced(lay_out, begin, step, recording, rolls_dice)
 
 
 def _recorders(begin: Any, step: Any, allowed: Any) -> tuple[Any, Any]:
@@ -223,7 +260,7 @@ def _recorders(begin: Any, step: Any, allowed: Any) -> tuple[Any, Any]:
         round = table.round
         copy(table.words, round.start)
         copy(table.deck, round.order)
-        round.moves = round.shuffles = round.last_shuffle = 0
+        round.moves = round.shuffles = round.last_shuffle = round.rolls = 0
         enter(round, BEGIN, 0, table.rng, table.steps)
         begin(table)
 
@@ -234,10 +271,12 @@ def _recorders(begin: Any, step: Any, allowed: Any) -> tuple[Any, Any]:
         mover = table.turn
         action = allowed(table, mover, actions[0])
         generator = table.rng
+        earlier_rolls = round.rolls
         round.shuffles = 0
         step(table, actions)
         if round.shuffles:
             copy(round.before, round.start)
+            dice.forget_rolls(round, earlier_rolls)
             round.moves = 0
         if round.shuffles or round.moves:
             enter(round, action, mover, generator, table.steps)
@@ -265,7 +304,7 @@ def before_the_deal(spec: Spec, seed: int, index: int, options: Mapping[str, Any
 def rounds_of_games(spec: Spec, games: Sequence[PlayedGame]) -> Records:
     """The true position and round at each wanted decision, game after game."""
     follow = _following_kernel(spec.game, len(spec.moves))
-    record = with_round(blank_tables(spec, 1).dtype)
+    record = with_round(blank_tables(spec, 1).dtype, traced(spec.game).rolls_dice)
     rounds = np.empty(sum(len(game.steps) for game in games), record)
     rewards = np.zeros(spec.players, np.float32)
     terminated = np.zeros(spec.players, np.bool_)

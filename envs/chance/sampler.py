@@ -17,6 +17,7 @@ from trevite.common.errors import FieldError, InputError
 from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.chance import hidden
 from trevite.envs.chance.asking import MemorylessPolicy
+from trevite.envs.chance.dice import MAX_DICE
 from trevite.envs.chance.rounds import (
     MAX_MOVES,
     PlayedGame,
@@ -112,8 +113,10 @@ class Positions:
 
         :param must_weigh: refuse a view whose hidden hands cannot be weighed by the others' play
         """
-        records = self._made_up_rounds(sweeps, must_weigh) if self.from_views else self._true_rounds(sweeps)
-        return Chains(self.spec, records, self.keys, self.from_views).with_keys(self.keys)
+        if not self.from_views:
+            return Chains.of_true_rounds(self.spec, self.tables, self.keys, sweeps)
+        records = self._made_up_rounds(sweeps, must_weigh)
+        return Chains(self.spec, records, self.keys, from_views=True).with_keys(self.keys)
 
     def _made_up_rounds(self, sweeps: int, must_weigh: bool) -> Records:
         """A deal and its round for each view. Where nobody has a hand, the view itself with no round."""
@@ -143,17 +146,6 @@ class Positions:
         compared = as_words(tables) & compared_words(tables.dtype)
         return bool((compared != compared[0]).any())
 
-    def _true_rounds(self, sweeps: int) -> Records:
-        records = take(self.tables, np.arange(len(self)))
-        prepare_chains(self.spec, records, sweeps, made_up=False)
-        hides_cards = self.spec.game.deal_hidden.__code__ is not only_the_deck.__code__
-        if hides_cards and (records["round"]["moves"] == 0).any():
-            raise InputError(
-                f"the hidden cards of {self.spec} cannot be dealt again: that takes a call of `shuffle` at "
-                f"least once in {MAX_MOVES} steps"
-            )
-        return records
-
 
 @dataclass(frozen=True)
 class Chains:
@@ -163,6 +155,19 @@ class Chains:
     records: Records  # `with_round`
     keys: Keys
     from_views: bool
+
+    @staticmethod
+    def of_true_rounds(spec: Spec, rounds: Records, keys: Keys, sweeps: int) -> "Chains":
+        """Chains that start at the deals that were really played, with so many sweeps of burn-in to come."""
+        records = take(rounds, np.arange(len(rounds)))
+        prepare_chains(spec, records, sweeps, made_up=False)
+        hides_cards = spec.game.deal_hidden.__code__ is not only_the_deck.__code__
+        if hides_cards and (records["round"]["moves"] == 0).any():
+            raise InputError(
+                f"the hidden cards of {spec} cannot be dealt again: that takes a call of `shuffle` at least "
+                f"once in {MAX_MOVES} steps and in {MAX_DICE} dice, and rules that leave the deck to `draw`"
+            )
+        return Chains(spec, records, keys, from_views=False).with_keys(keys)
 
     @staticmethod
     def joined(parts: Sequence["Chains"]) -> "Chains":
@@ -192,11 +197,12 @@ class Chains:
         """On each chain's current deal, how many of the others' moves the policy never makes."""
         return np.array(self.records["round"]["slips"])
 
-    def draw(self, policy: MemorylessPolicy, count: int, thinning: int = 1) -> Words:
+    def draw(self, policy: MemorylessPolicy | None, count: int, thinning: int = 1) -> Words:
         """The next `count` deals of each chain, as the words of `blank_tables`: (chains, count, words).
 
         The first call also does the burn-in.
 
+        :param policy: of the other seats, or None for rounds that are set to `ignores_play`
         :param thinning: proposals from one deal to the next
         """
         rounds = self.records["round"]

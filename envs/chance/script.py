@@ -17,10 +17,11 @@ from typing import Any
 import numpy as np
 
 from trevite.common.compute.jit import rule, signed
-from trevite.common.compute.primitives import clear, opaque
+from trevite.common.compute.primitives import clear, copy, opaque
 from trevite.envs.engine import cards, chance
 
 MAX_NODES = 64  # chance nodes in one step
+MAX_SHUFFLES = 8  # in one step, whose decks are kept
 CODES = 64  # a card's code is below this
 UNSEEN = 128  # added to a card that was drawn and never looked at. Any later draw may still give it.
 
@@ -43,6 +44,8 @@ def with_script(record: np.dtype[np.void]) -> np.dtype[np.void]:
         ("seats_at_stop", np.uint64),  # a bit for each seat that was in the game
         ("leavers", np.uint64),  # and for each that left it in this step
         ("nodes", np.int64),  # how many chance nodes were met
+        ("shuffles", np.int64),  # and how many shuffles, up to MAX_SHUFFLES
+        ("gathered", np.uint8, (MAX_SHUFFLES, *record["deck"].shape)),  # the deck as each of them found it
         ("stopped", np.bool_),
         ("overflowed", np.bool_),  # there were more than MAX_NODES
         ("unscripted", np.bool_),  # a rule took chance from the table's generator by some other way
@@ -77,6 +80,7 @@ def rewind(table: ScriptedTable) -> None:
     table.rng = 0
     table.script.leavers = 0
     table.script.nodes = 0
+    table.script.shuffles = 0
     table.script.stopped = False
     _restart_totals(table.script)
 
@@ -254,5 +258,9 @@ def shuffle(table: ScriptedTable) -> None:
     for index in range(table.drawn):
         table.deck[opaque(index)] &= CODES - 1
     cards.shuffle(table)
-    if table.script.stop_at == AT_SHUFFLE:
+    script = table.script
+    if script.stop_at == AT_SHUFFLE:
         _reach_stop(table)
+    elif script.shuffles < MAX_SHUFFLES:
+        copy(table.deck, script.gathered[script.shuffles])
+        script.shuffles += 1

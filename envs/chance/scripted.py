@@ -60,8 +60,7 @@ def scripted_rules(game: Game) -> ScriptedRules:
     copier = Copier(stand_ins=stand_ins, stand_ins_if_discarded=if_discarded)
     step = copier.copy(game.step)
     shuffles = copier.called(cards.shuffle)
-    prepare = copier.copy(game.prepare)
-    recount = copier.copy(game.recount)
+    lay_out = laying_out(game, copier)
     begin = copier.copy(game.begin)
     prize = 1.0 if game.last_wins else -1.0
 
@@ -70,12 +69,7 @@ def scripted_rules(game: Game) -> ScriptedRules:
         """Play the first deal or one step, with its chance outcomes taken from the table's script."""
         script.rewind(table)
         if actions[0] == BEGIN:
-            for seat in range(table.players):
-                table.playing[seat] = True
-            prepare(table)
-            link_seats(table)
-            table.entrants = table.remaining
-            recount(table)
+            lay_out(table)
             begin(table)
         else:
             step(table, actions)
@@ -86,6 +80,23 @@ def scripted_rules(game: Game) -> ScriptedRules:
         script.notice_unscripted_chance(table)
 
     return ScriptedRules(play, copier.copy(game.observe), copier.copy(game.allowed), shuffles, names)
+
+
+def laying_out(game: Game, copier: Copier) -> Callable[[Any], None]:
+    """A rule, of the copier's functions, that takes a blank table with its dealer up to the first deal."""
+    prepare = copier.copy(game.prepare)
+    recount = copier.copy(game.recount)
+
+    @rule
+    def lay_out(table: Any) -> None:
+        for seat in range(table.players):
+            table.playing[seat] = True
+        prepare(table)
+        link_seats(table)
+        table.entrants = table.remaining
+        recount(table)
+
+    return lay_out
 
 
 def _inspect(game: Game, stand_ins: dict[Any, Any]) -> frozenset[str]:
@@ -159,6 +170,7 @@ class FinishedStep(NamedTuple):
 
     records: Records
     rewards: Floats
+    gathered: tuple[bytes, ...]  # the deck as each of its shuffles found it, with the drawn cards first
 
 
 class Stepper:
@@ -207,7 +219,8 @@ class Stepper:
             if nodes < given:
                 raise InputError(f"chance cannot give {list(outcomes)} in this step")
             if nodes == given:
-                return FinishedStep(self._table_bytes.copy().view(records.dtype), rewards)
+                gathered = tuple(deck.tobytes() for deck in state["gathered"][: state["shuffles"]])
+                return FinishedStep(self._table_bytes.copy().view(records.dtype), rewards, gathered)
             if pool_size := int(state["pool_sizes"][given]):
                 counts = state["card_counts"][given]
                 codes = counts.nonzero()[0]

@@ -1,8 +1,8 @@
 """A Metropolis walk over the deals that look the same to one seat, weighed by how the others played.
 
-Its target is the seat's posterior over the order of the deck at the last shuffle. The prior is uniform. The
-likelihood is 0 unless the round, played again on that deal, shows the seat all that it saw. Otherwise it is
-the product of the policy's probabilities for the moves that the other seats made.
+Its target is the seat's posterior over the order of the deck at the last shuffle, and over the round's dice.
+The prior is uniform. The likelihood is 0 unless the round, played again on that deal, shows the seat all that
+it saw. Otherwise it is the product of the policy's probabilities for the moves that the other seats made.
 
 A few trial replays sort the dealt cards into three kinds:
 
@@ -13,6 +13,10 @@ A few trial replays sort the dealt cards into three kinds:
 A proposal exchanges one weighed card with any that is not pinned, and deals all the free ones afresh. It is
 symmetric, so it is accepted by the ratio of the likelihoods. Cards are exchanged and never replaced, which is
 why the walk mixes at a full table too. Each record `with_round` is one chain.
+
+With other dice, a card that the seat has seen might have been another, and more cards might have been dealt.
+So where the rules roll dice, no card is pinned, the undrawn ones are free, and a proposal changes any number
+of weighed cards and dice together.
 """
 
 import functools
@@ -26,9 +30,10 @@ from trevite.common.compute.jit import kernel, rule, signed
 from trevite.common.compute.primitives import clear, copy
 from trevite.common.types import Floats, Integers, Records
 from trevite.envs.chance.asking import DONE, UNUSABLE, Advance, MemorylessPolicy, Questions, asker_for
+from trevite.envs.chance.dice import roll_again
 from trevite.envs.chance.hidden import uniform
-from trevite.envs.chance.rounds import BEGIN, MAX_MOVES, MIXER, Words, traced, witness
-from trevite.envs.engine.chance import below, keyed, random_bits
+from trevite.envs.chance.rounds import BEGIN, MAX_MOVES, MIXER, NEW_GAME, Words, arrange_deck, traced, witness
+from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.game import Game
 from trevite.envs.spec import Spec
 
@@ -40,9 +45,9 @@ MIN_LIKELIHOOD = 1e-280
 PATIENT_SWEEPS = 200  # spent at most on finding a deal under which no move is a surprise
 DOUBLE_EXCHANGE_ODDS = 8  # one proposal in so many makes two exchanges, which gets over a local optimum
 NEARBY_CODES = 6  # how far a nearby card may be. Four codes make a rank
-REROLL_EVERY = 4  # where the rules roll dice, one proposal in so many rolls those of one move again
+SINGLE_CHANGE_ODDS = 4  # where the rules roll dice, one proposal in so many changes just one card or die
 CHAINS_AT_ONCE = 256
-MISFIT = NOT_ASKED = NO_MOVE = -1
+MISFIT = NOT_ASKED = -1
 UNSCORED = MAX_MOVES + 1  # slips, before the first deal has been put to the policy
 PINNED, WEIGHED, FREE, UNDRAWN = range(4)
 
@@ -70,7 +75,7 @@ class WalkState(NamedTuple):
 def prepare_chains(spec: Spec, chains: Records, sweeps: int, made_up: bool) -> None:
     """Make chains of recorded rounds. One whose replay does not give its position is left with no moves.
 
-    :param sweeps: of burn-in. A sweep has a proposal for each weighed card
+    :param sweeps: of burn-in. A sweep has a proposal for each weighed card, and a few for each die
     :param made_up: the deals were made up with no regard to the play, so the burn-in begins only once no move
         is very unlikely. From a true deal that would be a bias, unless a move is one that is never made
     """
@@ -79,24 +84,24 @@ def prepare_chains(spec: Spec, chains: Records, sweeps: int, made_up: bool) -> N
     rounds["position"] = chains["words"]
     deck = chains["deck"][:1, : chains["cards"].max(initial=0)]
     rounds["has_twins"] = len(np.unique(deck)) < deck.size
-    actions = len(spec.moves)
-    questions = Questions(
-        slots=spec.slots,
-        observations=np.zeros((MAX_MOVES, spec.size), np.float32),
-        masks=np.zeros((MAX_MOVES, actions), np.int8),
-        probabilities=np.zeros((0, actions), np.float32),
-    )
+    rolls_dice = traced(spec.game).rolls_dice
+    if rolls_dice:
+        rounds["in_order"] = True
+        rounds["order"] = chains["deck"]
+        rounds["dice"] = rounds["trial_dice"]
+        rounds["given_dice"] = rounds["dice_rolled"] = rounds["rolls"]
+    questions = Questions.blank(spec, MAX_MOVES)
     observation_bits = questions.observations.view(np.uint32)
     kinds = np.zeros(chains["deck"].shape[1], np.uint8)
-    _sorting_kernel(spec.game, actions)(chains, questions, observation_bits, Scratch.of(spec), kinds)
-    sweep = rounds["weighed_end"] + traced(spec.game).rolls_dice * REROLL_EVERY * rounds["moves"]
+    _sorting_kernel(spec.game, len(spec.moves))(chains, questions, observation_bits, Scratch.of(spec), kinds)
+    sweep = (rounds["weighed_end"] + rounds["given_dice"]) * (SINGLE_CHANGE_ODDS if rolls_dice else 1)
     rounds["wait"] = sweeps * sweep + 2
     rounds["patience"] = PATIENT_SWEEPS * sweep
     rounds["surprise"] = UNLIKELY if made_up else SLIP
     rounds["slips"] = UNSCORED * (rounds["moves"] > 0)
 
 
-def walk(spec: Spec, chains: Records, policy: MemorylessPolicy, count: int, thinning: int) -> Words:
+def walk(spec: Spec, chains: Records, policy: MemorylessPolicy | None, count: int, thinning: int) -> Words:
     """Go on with each chain until it has given `count` deals, as tables of shape (chains, count, words)."""
     deals = np.empty((len(chains), count, chains["words"].shape[1]), np.uint64)
     advance = _walking_kernel(spec.game, len(spec.moves))
@@ -106,7 +111,12 @@ def walk(spec: Spec, chains: Records, policy: MemorylessPolicy, count: int, thin
     for first in range(0, len(chains), CHAINS_AT_ONCE):
         part = slice(first, first + CHAINS_AT_ONCE)
         max_rows = int(chains["round"]["moves"][part].sum()) + 1
-        policy.answer_until_done(advance, WalkState(chains[part], deals[part], thinning, scratch), max_rows)
+        state = WalkState(chains[part], deals[part], thinning, scratch)
+        if policy is None:
+            assert chains["round"]["ignores_play"].all()
+            advance(state, Questions.blank(spec, 0))
+        else:
+            policy.answer_until_done(advance, state, max_rows)
     return deals
 
 
@@ -121,6 +131,7 @@ def _hash_of(bits: NDArray[np.uint32], multipliers: NDArray[np.uint32]) -> Any:
 @functools.cache
 def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scratch], int]:
     """The rule that scores a deal, which the sorting and the walk share."""
+    lay_out = traced(game).lay_out
     begin = traced(game).begin
     step = traced(game).step
     allowed = game.allowed
@@ -129,33 +140,35 @@ def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scra
 
     @rule
     def replay(table: Any, questions: Questions, first_row: int, scratch: Scratch) -> int:
-        """Play the round on `round.trial`, with a question for each choice of another seat.
+        """Play the round on the trial deck and dice, with a question for each choice of another seat.
 
         It returns how many it wrote, or `MISFIT` if the moves cannot be made. `round.seen` then hashes the
         seat's events, and its observation at each of its turns.
         """
         round = table.round
         copy(round.start, table.words)
-        round.seen = round.shuffles = 0
-        if round.last_shuffle == 0:
-            copy(round.trial, table.deck)
+        round.seen = round.shuffles = round.rolls = 0
+        arrange_deck(table)
         rows = 0
         for move in range(round.moves + 1):
             at_the_end = move == round.moves
             table.steps = round.steps[move]
+            table.over |= table.steps >= table.max_steps
             # The first move was made before the shuffle, so it tells nothing of this deal.
             if at_the_end or (move > 0 and table.turn == round.seat):
                 clear(scratch.observation)
                 observe(table, round.seat, scratch.observation)
                 witness(round, _hash_of(scratch.observation_bits, scratch.multipliers))
-            elif move > 0 and ask(table, questions, first_row + rows):
+            elif move > 0 and not round.ignores_play and ask(table, questions, first_row + rows):
                 round.asked_actions[rows] = round.actions[move]
                 rows += 1
             if at_the_end:
                 break
             action = signed(round.actions[move])
             table.rng = round.generators[move]
-            if action == BEGIN:
+            if action == NEW_GAME:
+                lay_out(table)
+            if action in (NEW_GAME, BEGIN):
                 begin(table)
                 continue
             if table.turn != round.movers[move] or allowed(table, table.turn, action) != action:
@@ -163,11 +176,13 @@ def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scra
             scratch.action[0] = action
             step(table, scratch.action)
             table.leavers = 0
-            if table.over:
+            if table.over and move + 1 < round.moves:
                 return MISFIT
         table.stacked = round.stacked
         witness(round, table.turn)
-        return rows
+        witness(round, table.over)
+        witness(round, round.shuffles)
+        return rows if round.rolls <= len(round.dice) else MISFIT
 
     return replay
 
@@ -198,7 +213,10 @@ def _list_kind(round: Any, kinds: NDArray[np.uint8], kind: int, end: int) -> int
 def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
     """A kernel that sorts the dealt cards of each chain into the pinned, the weighed and the free."""
     replay = _replay_for(game, choices)
-    tries_every_card = bool(game.replaced)  # a house rule may tell of a card's suit and not of its rank
+    rolls_dice = traced(game).rolls_dice
+    # A rule that is not ours may tell of a card's suit and not of its rank.
+    is_ours = not game.replaced and game.step.__module__.startswith("trevite.")
+    tries_every_card = not (is_ours or rolls_dice)
 
     def replay_and_hash(
         records: Records, questions: Questions, observation_bits: Any, scratch: Scratch
@@ -223,7 +241,6 @@ def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
                 continue
             kinds = all_kinds[: table.cards]
             _mark_the_dealt(table, kinds)
-            copy(table.deck, round.final_deck)
             copy(round.order, round.trial)
             round.steps[round.moves] = table.steps
             rng = table.rng
@@ -262,10 +279,12 @@ def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
                     ever_fits = other != card and fits and round.seen == round.target
                 round.trial[position] = card
                 if matters:
-                    kinds[position] = WEIGHED if ever_fits else PINNED
+                    kinds[position] = WEIGHED if ever_fits or rolls_dice else PINNED
             round.weighed_end = _list_kind(round, kinds, WEIGHED, 0)
             round.free_end = _list_kind(round, kinds, FREE, round.weighed_end)
             round.undrawn_end = _list_kind(round, kinds, UNDRAWN, round.free_end)
+            if rolls_dice:
+                round.free_end = round.undrawn_end
 
     return kernel(sort_cards, f"{game.name}_v{game.version}")
 
@@ -296,33 +315,32 @@ def _partner_of(round: Any, weighed: int) -> int:
 
 
 @rule
+def _change_cards_and_dice(round: Any) -> None:
+    """Make no change half of the time, one a quarter of the time, and so on."""
+    while below(round, 2):
+        chosen = signed(below(round, round.weighed_end + round.given_dice))
+        if chosen < round.weighed_end:
+            _exchange(round, chosen, _partner_of(round, chosen))
+        else:
+            roll_again(round, chosen - round.weighed_end)
+
+
+@rule
 def _propose(round: Any, rolls_dice: bool) -> None:
     """Change the trial. The first proposal is the starting deal itself, which has yet to be scored."""
     copy(round.order, round.trial)
-    round.rerolled = NO_MOVE
+    copy(round.dice, round.trial_dice)
     round.proposals += 1
     if round.proposals == 1:
         return
-    if rolls_dice and round.proposals % REROLL_EVERY == 0:
-        round.rerolled = below(round, round.moves)
-        round.old_generator = round.generators[round.rerolled]
-        round.generators[round.rerolled] = random_bits(round)
-        return
-    if round.weighed_end:
+    if rolls_dice:
+        _change_cards_and_dice(round)
+    elif round.weighed_end:
         for _ in range(2 if below(round, DOUBLE_EXCHANGE_ODDS) == 0 else 1):
             weighed = signed(below(round, round.weighed_end))
             _exchange(round, weighed, _partner_of(round, weighed))
     for free in range(round.weighed_end, round.free_end):
         _exchange(round, free, free + signed(below(round, round.undrawn_end - free)))
-
-
-@rule
-def _keeps_the_cards(table: Any) -> bool:
-    """Whether other dice left every card where it was, so that the cards' kinds still hold."""
-    same = True
-    for position in range(table.cards):
-        same &= table.deck[position] == table.round.final_deck[position]
-    return same
 
 
 @rule
@@ -348,18 +366,16 @@ def _accept_or_reject(table: Any, questions: Questions, choices: int) -> bool:
         round.likelihood = likelihood
         round.slips = slips
         round.surprising = least < round.surprise
-        round.rerolled = NO_MOVE
+        round.dice_rolled = round.rolls
         copy(round.trial, round.order)
-        copy(table.deck, round.final_deck)
+        copy(round.trial_dice, round.dice)
         copy(table.words, round.position)
     return True
 
 
 @rule
 def _end_proposal(round: Any, deals: Words, thinning: int) -> None:
-    """Undo the dice of a rejected proposal, and take the current deal if one is due."""
-    if round.rerolled != NO_MOVE:
-        round.generators[round.rerolled] = round.old_generator
+    """Take the current deal if one is due."""
     round.rows = NOT_ASKED
     if round.surprising and round.patience > 0:
         round.patience -= 1
@@ -378,7 +394,8 @@ def _walking_kernel(game: Game, choices: int) -> Advance:
     replay = _replay_for(game, choices)
     rolls_dice = traced(game).rolls_dice
 
-    def walk_chains(state: WalkState, questions: Questions) -> int:
+    @rule
+    def judge_and_propose(state: WalkState, questions: Questions) -> int:
         chains = state.chains
         for chain in range(len(chains)):
             table = chains[chain]
@@ -395,8 +412,7 @@ def _walking_kernel(game: Game, choices: int) -> Advance:
             while round.rows == NOT_ASKED and round.taken < state.deals.shape[1]:
                 _propose(round, rolls_dice)
                 asked = replay(table, questions, rows, state.scratch)
-                fits = asked != MISFIT and round.seen == round.target
-                if fits and (round.rerolled == NO_MOVE or _keeps_the_cards(table)):
+                if asked != MISFIT and round.seen == round.target:
                     round.first_row = rows
                     round.rows = asked
                     rows += asked
@@ -404,5 +420,11 @@ def _walking_kernel(game: Game, choices: int) -> Advance:
                 else:
                     _end_proposal(round, state.deals[chain], state.thinning)
         return rows if is_asking else DONE
+
+    def walk_chains(state: WalkState, questions: Questions) -> int:
+        rows = 0
+        while rows == 0:  # there is nothing to ask the policy
+            rows = judge_and_propose(state, questions)
+        return rows
 
     return kernel(walk_chains, f"{game.name}_v{game.version}")

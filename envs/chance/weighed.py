@@ -11,9 +11,11 @@ from trevite.common.errors import FieldError
 from trevite.common.types import Records
 from trevite.common.validation import StrictModel, Whole
 from trevite.envs.chance.asking import MemorylessPolicy
-from trevite.envs.chance.rounds import as_tables
+from trevite.envs.chance.dice import MAX_DICE
+from trevite.envs.chance.rounds import as_tables, traced, with_rounds
 from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine.cards import CODES, CardName, card_names
+from trevite.envs.engine.kernels import kernels_for
 from trevite.envs.engine.table import copy_fields
 from trevite.envs.live import LiveTable
 from trevite.envs.views import Position, read_view
@@ -22,12 +24,15 @@ MAX_CHAINS = 1024  # for one view
 THINNING = 64  # between the deals of a chain that gives several
 CHAINS_AT_ONCE = 8192
 
+Bits = Annotated[Whole, Field(ge=0, lt=1 << 64)]
+
 
 class Deal(StrictModel):
     """All the chance of a view's round. A replay keeps it, since its seed alone gives an unweighed deal."""
 
     deck: list[CardName]  # at the last shuffle
-    generators: list[Annotated[Whole, Field(ge=0, lt=1 << 64)]]  # before each move of the round
+    generators: list[Bits]  # before each move of the round
+    dice: Annotated[list[Bits], Field(max_length=MAX_DICE)] | None = None  # of a round that is `in_order`
 
 
 def deal_weighed(records: Records, views: Sequence[Position], policy: MemorylessPolicy, seed: int) -> None:
@@ -60,7 +65,11 @@ def weighed_deal(view: object, policy: MemorylessPolicy, seed: int) -> Deal | No
         return None
     chains.draw(policy, 1)
     deck = round["order"][: chains.records["cards"][0]]
-    return Deal(deck=card_names(deck), generators=round["generators"][: round["moves"]].tolist())
+    return Deal(
+        deck=card_names(deck),
+        generators=round["generators"][: round["moves"]].tolist(),
+        dice=round["dice"][: round["dice_rolled"]].tolist() if round["in_order"] else None,
+    )
 
 
 def with_deal(live: LiveTable, deal: Deal) -> LiveTable:
@@ -75,6 +84,8 @@ def with_deal(live: LiveTable, deal: Deal) -> LiveTable:
     is_the_deck = sorted(deck) == sorted(records["deck"][0, : records["cards"][0]])
     if not is_the_deck or not 0 < len(deal.generators) == round["moves"]:
         raise misfit
+    if deal.dice and len(deal.dice) > len(round["dice"]):
+        raise misfit
 
     unchanged = {
         name: records[name].copy() for name in ("rng", "steps", "slots", "entrants", "stacked", "news")
@@ -82,22 +93,37 @@ def with_deal(live: LiveTable, deal: Deal) -> LiveTable:
     copy_fields(as_tables(live.spec, np.array(round["start"])[None]), records)
     records["deck"][0, : len(deck)] = deck
     records["noted"] = records["heard"] = 0
+    kernels = live.spec.kernels
+    if deal.dice is not None:  # only the rules that record a round can follow a list of dice
+        kernels = kernels_for(traced(live.spec.game).recording, len(live.spec.moves))
+        records = _in_order(live, deal.dice)
     for move, generator in enumerate(deal.generators):
         if records["over"][0]:
             raise misfit
         records["rng"] = generator
         records["steps"] = round["steps"][move]
         if move == 0:
-            live.spec.kernels.begin(records)
+            kernels.begin(records)
         else:
             action = np.array([round["actions"][move]], np.int64)
-            live.spec.advance_one(records, action, live.rewards.copy(), live.terminated.copy())
+            kernels.advance(records, action, live.rewards.copy(), live.terminated.copy())
+    copy_fields(records, live.records)
     for name, value in unchanged.items():
-        records[name] = value
+        live.records[name] = value
     if live.view(view["seat"]) != expected:
         raise misfit
-    live.origin["deal"] = deal.model_dump()
+    live.origin["deal"] = deal.model_dump(exclude_none=True)
     return live
+
+
+def _in_order(live: LiveTable, dice: list[int]) -> Records:
+    """A copy of the table `with_round`, which draws from the top of its deck and rolls `dice`."""
+    records = with_rounds(live.spec, live.records, np.zeros(1, np.int64))
+    records["stacked"] = records["cards"]
+    records["round"]["in_order"] = True
+    records["round"]["given_dice"] = len(dice)
+    records["round"]["trial_dice"][0, : len(dice)] = dice
+    return records
 
 
 def _position(view: object, seed: int) -> Positions:

@@ -160,8 +160,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
         """A state with the same information state for `player`, and the hidden cards dealt afresh."""
-        moves = resample(self.node.tree, self.history(), player, random.Random(sampler()))
-        return _state_after(self.get_game(), moves)
+        node = resample(self.node, player, random.Random(sampler()))
+        return _state_after(self.get_game(), node.history())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel's own pickle names the game, which a new process has not registered yet."""

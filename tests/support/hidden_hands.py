@@ -2,18 +2,24 @@
 
 Each player gets a card, and stands or doubles in turn. The lowest card loses a life, or two if it doubled. A
 double that holds the highest card makes all the others lose one too.
+
+In a game of `WITH_DICE` starting lives, each deal shuffles, sets a card aside, and gives every player a
+hidden die. Its highest face spares the lowest card, unless a card that is turned at the showdown is a King.
 """
 
 from typing import Literal, Protocol
 
 from trevite import agents, envs
 from trevite.envs import engine
-from trevite.envs.engine import draw, lives, rank, rule
+from trevite.envs.engine import below, draw, lives, rank, rule
 
 CALLS = (None, "stand", "double")
 DOUBLED = 2
+WITH_DICE = 4
+FACES = 3
 LAYOUT = engine.Layout("lives")
 CARD = LAYOUT.head("card", "The rank held.", high=10)
+DIE = LAYOUT.head("die", "The die held, from 0.", high=FACES - 1)
 LIVES = LAYOUT.slot("lives", "Lives.", high=9)
 CALL = LAYOUT.slot("call", "0 before it, 1 for stand and 2 for double.", high=2)
 DEALER = LAYOUT.slot("dealer", "1 for the dealer.")
@@ -23,16 +29,32 @@ HEAD, SLOT = LAYOUT.head_size, LAYOUT.slot_size
 class Table(lives.LivesTable, Protocol):
     card: engine.SeatBytes
     call: engine.SeatBytes
+    die: engine.SeatBytes
 
 
 class View(lives.LivesView):
     card: engine.CardName
     calls: list[Literal["stand", "double"] | None]
+    die: int = 0
+
+
+@rule
+def set_aside(table):
+    draw(table)
+
+
+@rule
+def roll(table):
+    return below(table, FACES if table.starting_lives == WITH_DICE else 1)
 
 
 @rule
 def begin(table):
+    if table.starting_lives == WITH_DICE:
+        engine.shuffle(table)
+        set_aside(table)
     for seat in range(table.players):
+        table.die[seat] = roll(table)
         table.card[seat] = draw(table)
         table.call[seat] = 0
     table.turn = table.after[table.dealer]
@@ -49,8 +71,12 @@ def step(table, actions):
         if table.playing[seat]:
             lowest = seat if table.card[seat] < table.card[lowest] else lowest
             highest = seat if table.card[seat] > table.card[highest] else highest
+    is_spared = False
+    if table.starting_lives == WITH_DICE:
+        set_aside(table)
+        is_spared = rank(draw(table)) != engine.RE and table.die[lowest] == FACES - 1
     for seat in range(table.players):
-        if table.playing[seat] and seat != highest:
+        if table.playing[seat] and seat != highest and not is_spared:
             lost = (seat == lowest) * table.call[seat] + (table.call[highest] == DOUBLED)
             lives.pay_pot(table, seat, min(lost, table.lives[seat]))
             if not table.lives[seat]:
@@ -64,6 +90,7 @@ def step(table, actions):
 def observe(table, seat, out):
     engine.observe_standing(table, table.lives[seat], table.lives_in_play, out)
     out[CARD] = rank(table.card[seat])
+    out[DIE] = table.die[seat]
     player = engine.first_slot(table, seat)
     for slot in range(min(table.remaining, table.slots)):
         out[HEAD + SLOT * slot + LIVES] = table.lives[player]
@@ -74,7 +101,8 @@ def observe(table, seat, out):
 
 def write_view(table, seat):
     calls = [CALLS[call] for call in table.call[: table.players]]
-    return {**lives.write_lives(table), "card": engine.card(table.card[seat]), "calls": calls}
+    hand = {"card": engine.card(table.card[seat]), "die": int(table.die[seat])}
+    return {**lives.write_lives(table), **hand, "calls": calls}
 
 
 def restore(table, view):
@@ -82,14 +110,18 @@ def restore(table, view):
     lives.seat_the_living(table)
     engine.stack_deck(table, engine.checked_cards("card", [view.card], table))
     table.card[view.seat] = table.deck[0]
+    table.die[view.seat] = view.die
     table.drawn = 1
     table.call[: view.players] = [CALLS.index(call) for call in view.calls]
 
 
 @rule
 def deal_hidden(table, seat):
+    if table.starting_lives == WITH_DICE:
+        set_aside(table)
     for other in range(table.players):
         if other != seat:
+            table.die[other] = roll(table)
             table.card[other] = draw(table)
 
 
@@ -98,6 +130,13 @@ class DoublesHighCards(agents.Agent):
 
     def probabilities(self, observations, masks):
         return (observations[:, [CARD]] >= 8) == [False, True]
+
+
+class DoublesHighDice(agents.Agent):
+    slots_read = 0
+
+    def probabilities(self, observations, masks):
+        return (observations[:, [DIE]] == FACES - 1) == [False, True]
 
 
 def register():

@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 from cli import trevite
 from registered import registry_restored
+from scipy import stats
 
 from trevite import agents, arena, envs
 from trevite.agents import exact, search
+from trevite.agents.search.opponents import memoryless_policy
+from trevite.envs.chance.rounds import PlayedGame, as_tables, before_the_deal
+from trevite.envs.chance.sampler import Positions
 from trevite.envs.engine import suit
 from trevite.envs.live import LiveTable
+from trevite.envs.replay import read_replay
 from trevite.envs.spec import Spec
 from trevite.envs.stop import rules as stop
 from trevite.envs.stop.table import STOPPED
@@ -164,6 +169,40 @@ def test_an_outside_game_with_private_cards_has_them_weighed_by_the_play(doubles
     assert len(np.unique(ranks[:, 8])) == 10
     with pytest.raises(envs.InputError, match="no list of moves was found"):
         search.estimate(view | {"calls": [None, *view["calls"][1:]]}, doubles, samples=16)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("doubles")
+@pytest.mark.parametrize("steps", [5, 13], ids=["rolled in begin", "rolled in the step that shuffles"])
+def test_hidden_dice_are_rolled_again_and_weighed_by_the_play(steps):
+    """Five of eight seats have called, and they double just when their die shows its highest face."""
+    against = hidden_hands.DoublesHighDice()
+    live = LiveTable(Spec.of("doubles", 8, {"lives": hidden_hands.WITH_DICE})).reset(0)
+    dice = live.records["die"][0, :8]
+    for _ in range(steps):
+        live.actions[0] = dice[live.turn] == 2
+        live.step()
+    view = live.view(live.turn)
+    played = PlayedGame(before_the_deal(live.spec, 0, 0), np.array(live.history), np.array([steps]))
+    chains = Positions.of_games(live.spec, [played], 0)[np.zeros(300, int)].afresh(np.arange(300)).chains()
+    from_the_true_deal = as_tables(live.spec, chains.draw(memoryless_policy(against, live.spec), 1)[:, 0])
+    from_the_view = envs.Batch.from_views([view], 300, against=against)._core.records
+
+    faces = {"double": [2], "stand": [0, 1], None: [0, 1, 2]}
+    for tables in from_the_true_deal, from_the_view:
+        for seat, call in enumerate(view["calls"]):
+            rolled, counts = np.unique(tables["die"][:, seat], return_counts=True)
+            assert rolled.tolist() == ([view["die"]] if seat == live.turn else faces[call])
+            assert len(counts) == 1 or stats.chisquare(counts).pvalue > 1e-4
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("doubles")
+def test_a_weighed_environment_and_its_replay_have_the_weighed_dice(tmp_path):
+    view = {"game": "doubles", "rules": {"lives": hidden_hands.WITH_DICE}, "seat": 6, "dealer": 7}
+    view |= {"lives": [4] * 8, "card": "9C", "die": 1, "calls": [*["double"] * 6, None, None]}
+    envs.from_view(view, against=hidden_hands.DoublesHighDice()).save_replay(tmp_path / "game.json")
+    assert read_replay(tmp_path / "game.json").last_table().records["die"][0, :7].tolist() == [2] * 6 + [1]
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 
+import hidden_hands
 import numpy as np
 import pyspiel
 import pytest
@@ -100,32 +101,91 @@ def test_a_draw_gives_a_rank_unless_a_rule_reads_suits(monkeypatch):
         assert suits_matter(Spec.of("dear_denari", 2))
 
 
-def test_a_resampled_state_looks_the_same_and_has_each_hidden_card_as_often_as_it_may():
-    state, rng = after(envs.openspiel_game("stop", 3), 2, 5, 7, 3, 1, SWAP), random.Random(0)
-    others = [state.resample_from_infostate(2, rng.random) for _ in range(300)]
-    assert {each.information_state_string(2) for each in others} == {state.information_state_string(2)}
-    taken = Counter(each.history()[2] for each in others)
-    expected = [300 * (3 if rank == 3 else 4) / 35 for rank in range(1, 10)]
-    assert stats.chisquare([taken[rank] for rank in range(1, 10)], expected).pvalue > 1e-3
+def posterior(state, seat, indices):
+    """By the outcomes at those indices of the history, their probability given the seat's information."""
+    history = state.history()
+    reached = {(): (after(state.get_game(), *history[: indices[0]]), 1.0)}
+    for index in range(indices[0], len(history)):
+        reached = {
+            outcomes + (move,) * (index in indices): (other.child(move), chance * odds)
+            for outcomes, (other, chance) in reached.items()
+            for move, odds in (other.chance_outcomes() if other.is_chance_node() else [(history[index], 1)])
+            if index in indices or move == history[index]
+        }
+    known = state.information_state_string(seat)
+    chances = {
+        key: chance
+        for key, (other, chance) in reached.items()
+        if other.information_state_string(seat) == known
+    }
+    return {outcomes: chance / sum(chances.values()) for outcomes, chance in chances.items()}
+
+
+def assert_resampled_from_the_posterior(state, seat, indices, samples=1000):
+    """`indices` are those of all the hidden outcomes. The first two are compared, to have enough of each."""
+    rng = random.Random(0)
+    others = [state.resample_from_infostate(seat, rng.random) for _ in range(samples)]
+    assert {other.information_state_string(seat) for other in others} == {
+        state.information_state_string(seat)
+    }
+    counts = Counter(tuple(other.history()[index] for index in indices[:2]) for other in others)
+    expected = Counter()
+    for outcomes, chance in posterior(state, seat, indices).items():
+        expected[outcomes[:2]] += chance
+    assert len(expected) > 1
+    assert counts.keys() <= expected.keys()
+    observed = [counts[outcomes] for outcomes in expected]
+    assert stats.chisquare(observed, samples * np.array([*expected.values()])).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("rules", "moves", "seat", "hidden"),
+    [
+        ({}, [2, 5, 7, 3, 1, SWAP], 2, [1, 2, 4]),
+        ({}, [2, 5, 7, 3, 1, KEEP, KEEP, KEEP, 4, 5, 6, 7, SWAP], 0, [8, 9, 11]),
+        ({"max_steps": 2}, [2, 5, 7, 3, 1, KEEP, SWAP], 0, [2, 3, 4]),
+    ],
+    ids=["first round", "second round", "game over"],
+)
+def test_a_resampled_state_looks_the_same_and_has_each_deal_as_often_as_it_may(rules, moves, seat, hidden):
+    state = after(envs.openspiel_game("stop", 3, **rules), *moves)
+    assert_resampled_from_the_posterior(state, seat, hidden)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("own_registry")
+def test_an_outside_games_hidden_dice_are_resampled_with_its_cards():
+    """The second deal is made in a step that first sets a card aside and turns another."""
+    hidden_hands.register()
+    game = envs.openspiel_game("doubles", 2, lives=hidden_hands.WITH_DICE)
+    first_round = [1, 0, 9, 1, 30, 0]  # the dealer, a die and a card for each seat, and a call
+    assert_resampled_from_the_posterior(after(game, *first_round), 1, [1, 2])
+    second_round = [0, 17, 2, 21, 0, 12]  # the last call, the turned card, and the same for each seat
+    assert_resampled_from_the_posterior(after(game, *first_round, *second_round), 1, [8, 9])
+
+
+def test_a_game_that_hides_only_the_deck_keeps_its_history():
+    state = after(envs.openspiel_game("giardino_fiorito", 2), 1, 0, 9, 0, 30)
+    assert state.resample_from_infostate(0, random.Random(0).random).history() == state.history()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("players", [38, 39])
 def test_resampling_deals_the_other_seats_new_ranks_at_a_full_table(players):
     rng = random.Random(0)
-    ranks = rng.sample(4 * [*range(1, 11)], players + 1)
-    state = after(envs.openspiel_game("stop", players), players - 1, *ranks, KEEP, SWAP)
+    ranks = [*rng.sample(4 * [*range(1, 10)], 36), 10, 10, 10, 10][: players + 1]  # no King stops a swap
+    state = after(envs.openspiel_game("stop", players), players - 1, *ranks, KEEP, *[SWAP] * 20)
     seat = state.current_player()
     others = [state.resample_from_infostate(seat, rng.random) for _ in range(20)]
     assert {other.information_state_string(seat) for other in others} == {
         state.information_state_string(seat)
     }
-    unchanged = np.array([other.history()[5 : players + 2] for other in others]) == ranks[4:]
-    assert unchanged.mean() < 0.15  # a fresh deal repeats one rank in ten
+    unchanged = np.array([other.history()[1 : players + 2] for other in others]) == ranks
+    unchanged = np.delete(unchanged, [1, seat], axis=1)  # the two cards that it has held
+    assert unchanged.mean() < 0.15  # a fresh deal repeats about one rank in nine
 
 
-def test_draws_that_the_sampler_does_not_give_are_changed_one_by_one():
-    """In the middle of a deal there is no view to give it."""
+def test_a_state_in_the_middle_of_a_deal_has_its_cards_drawn_again():
     state, rng = after(envs.openspiel_game("stop", 3), 2, 5, 5), random.Random(0)
     pairs = [state.resample_from_infostate(0, rng.random).history()[1:] for _ in range(300)]
     assert stats.binomtest(sum(first == second for first, second in pairs), 300, 3 / 39).pvalue > 1e-3
