@@ -18,6 +18,7 @@ from trevite.common.types import Flags, Floats, Integers, Masks, Records
 from trevite.envs.chance import hidden
 from trevite.envs.chance.asking import MemorylessPolicy
 from trevite.envs.chance.dice import MAX_DICE
+from trevite.envs.chance.lasting import lasting_secret
 from trevite.envs.chance.rounds import (
     MAX_MOVES,
     PlayedGame,
@@ -42,6 +43,7 @@ Keys = NDArray[np.uint64]  # each decides all the chance of one chain, or of one
 
 SWEEPS = 24  # of burn-in
 TRIAL_DEALS = 32  # to see whether a view hides more than the order of the deck
+MAX_FIRST_DEALS = 32  # of one chain, until the round of one is found
 FIRST_DEAL, WALK, FRESH_DEALS = range(3)  # the streams of a chain's key
 GRADING = np.uint64(0x6A09E667F3BCC909)  # sets the sampler's chance apart from that of the game itself
 
@@ -120,21 +122,33 @@ class Positions:
 
     def _made_up_rounds(self, sweeps: int, must_weigh: bool) -> Records:
         """A deal and its round for each view. Where nobody has a hand, the view itself with no round."""
-        game = self.spec.game
-        records = with_rounds(self.spec, self.tables, self.seats)
         has_hands = self._hides_hands()
-        if has_hands:
-            _deal(traced(game).recording, records, self.seats, derived(self.keys, FIRST_DEAL))
-            prepare_chains(self.spec, records, sweeps, made_up=True)
+        records = self._first_deals(sweeps) if has_hands else with_rounds(self.spec, self.tables, self.seats)
+        if has_hands and must_weigh:
+            for row in np.flatnonzero((records["round"]["moves"] == 0) & ~records["over"]):
+                as_words(records)[row] = as_words(self[row : row + 1]._with_a_round(sweeps))[0]
         without_round = records["round"]["moves"] == 0
         records["round"]["position"][without_round] = as_words(self.tables)[without_round]
-        if must_weigh and has_hands and (without_round & ~records["over"]).any():
-            raise InputError(
-                f"the hidden cards of this view cannot be weighed by how the others played, since no list of "
-                f"moves was found that leads to it. Let `deal_hidden` of {game.title} stack the deck, and "
-                "play the round again by the game's `begin` and `step`"
-            )
         return records
+
+    def _first_deals(self, sweeps: int) -> Records:
+        records = with_rounds(self.spec, self.tables, self.seats)
+        _deal(traced(self.spec.game).recording, records, self.seats, derived(self.keys, FIRST_DEAL))
+        prepare_chains(self.spec, records, sweeps, made_up=True)
+        return records
+
+    def _with_a_round(self, sweeps: int) -> Records:
+        """For one position whose first deal had none. Hill climbing may well find that of another deal."""
+        for attempt in range(1, MAX_FIRST_DEALS):
+            records = self.afresh(FIRST_DEAL).afresh(attempt)._first_deals(sweeps)
+            if records["round"]["moves"][0]:
+                return records
+        raise InputError(
+            "the hidden cards of this view cannot be weighed by how the others played, since no list of "
+            "moves was found that leads to it from `begin`. That happens if lives have moved since the "
+            f"shuffle. Let `deal_hidden` of {self.spec.game.title} undo the round, stack the deck, and play "
+            "it again by the game's `begin` and `step`"
+        )
 
     def _hides_hands(self) -> bool:
         """Whether others may know something that the seat does not. If not, their moves tell it nothing."""
@@ -166,6 +180,12 @@ class Chains:
             raise InputError(
                 f"the hidden cards of {spec} cannot be dealt again: that takes a call of `shuffle` at least "
                 f"once in {MAX_MOVES} steps and in {MAX_DICE} dice, and rules that leave the deck to `draw`"
+            )
+        follows_a_shuffle = records["round"]["actions"][:, 0] >= 0
+        if follows_a_shuffle.any() and (field := lasting_secret(spec)):
+            raise InputError(
+                f"the hidden cards of {spec} cannot be dealt again, since `table.{field}` is hidden and "
+                "outlasts a shuffle: values would be those of a player who can see it"
             )
         return Chains(spec, records, keys, from_views=False).with_keys(keys)
 

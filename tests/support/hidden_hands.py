@@ -5,6 +5,7 @@ double that holds the highest card makes all the others lose one too.
 
 In a game of `WITH_DICE` starting lives, each deal shuffles, sets a card aside, and gives every player a
 hidden die. Its highest face spares the lowest card, unless a card that is turned at the showdown is a King.
+With `WITH_SECRETS` starting lives, the dice are rolled once for the whole game.
 """
 
 from typing import Literal, Protocol
@@ -16,6 +17,7 @@ from trevite.envs.engine import below, draw, lives, rank, rule
 CALLS = (None, "stand", "double")
 DOUBLED = 2
 WITH_DICE = 4
+WITH_SECRETS = 5
 FACES = 3
 LAYOUT = engine.Layout("lives")
 CARD = LAYOUT.head("card", "The rank held.", high=10)
@@ -45,16 +47,22 @@ def set_aside(table):
 
 @rule
 def roll(table):
-    return below(table, FACES if table.starting_lives == WITH_DICE else 1)
+    return below(table, FACES if table.starting_lives in (WITH_DICE, WITH_SECRETS) else 1)
 
 
 @rule
 def begin(table):
+    deal(table, True)
+
+
+@rule
+def deal(table, is_first):
     if table.starting_lives == WITH_DICE:
         engine.shuffle(table)
         set_aside(table)
     for seat in range(table.players):
-        table.die[seat] = roll(table)
+        if is_first or table.starting_lives != WITH_SECRETS:
+            table.die[seat] = roll(table)
         table.card[seat] = draw(table)
         table.call[seat] = 0
     table.turn = table.after[table.dealer]
@@ -83,7 +91,7 @@ def step(table, actions):
                 engine.leave(table, seat)
     table.dealer = table.after[table.dealer]
     engine.shuffle(table)
-    begin(table)
+    deal(table, False)
 
 
 @rule

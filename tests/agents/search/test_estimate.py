@@ -14,12 +14,14 @@ from trevite.agents import exact, search
 from trevite.agents.search.opponents import memoryless_policy
 from trevite.envs.chance.rounds import PlayedGame, as_tables, before_the_deal
 from trevite.envs.chance.sampler import Positions
+from trevite.envs.chance.walk import prepare_chains
 from trevite.envs.engine import suit
 from trevite.envs.live import LiveTable
 from trevite.envs.replay import read_replay
 from trevite.envs.spec import Spec
 from trevite.envs.stop import rules as stop
 from trevite.envs.stop.table import STOPPED
+from trevite.envs.views import read_view
 
 TEN = {"game": "stop", "seat": 5, "dealer": 9, "lives": [3] * 10, "held": [4, 2]}
 TEN |= {"calls": ["keep", "swap", "keep", "keep", "swap", *[None] * 5]}
@@ -203,6 +205,31 @@ def test_a_weighed_environment_and_its_replay_have_the_weighed_dice(tmp_path):
     view |= {"lives": [4] * 8, "card": "9C", "die": 1, "calls": [*["double"] * 6, None, None]}
     envs.from_view(view, against=hidden_hands.DoublesHighDice()).save_replay(tmp_path / "game.json")
     assert read_replay(tmp_path / "game.json").last_table().records["die"][0, :7].tolist() == [2] * 6 + [1]
+
+
+@pytest.mark.slow
+def test_a_die_that_stays_hidden_through_a_shuffle_is_refused_and_not_given_away(doubles):
+    live = LiveTable(Spec.of("doubles", 4, {"lives": hidden_hands.WITH_SECRETS})).reset(0)
+    for _ in range(4):
+        live.step()
+    with pytest.raises(envs.InputError, match=r"`table\.die` is hidden and outlasts a shuffle"):
+        search.Grader(doubles, live.spec, exact=False).of_table(live)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("doubles")
+def test_a_chain_whose_round_was_not_found_tries_another_deal(monkeypatch):
+    view = {"game": "doubles", "seat": 1, "dealer": 2, "lives": [3] * 3, "card": "9C"}
+    position = read_view(view | {"calls": ["stand", None, None]})
+
+    def prepare_and_lose_half(spec, records, sweeps, made_up):
+        prepare_chains(spec, records, sweeps, made_up)
+        records["round"]["moves"] *= records["card"][:, 0] % 2
+
+    monkeypatch.setattr("trevite.envs.chance.sampler.prepare_chains", prepare_and_lose_half)
+    positions = Positions.of_views(position.spec, [position] * 20, 0).afresh(np.arange(20))
+    assert not positions.chains(must_weigh=False).records["round"]["moves"].all()
+    assert positions.chains().records["round"]["moves"].all()
 
 
 @pytest.mark.slow
