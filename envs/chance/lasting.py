@@ -10,6 +10,7 @@ import numpy as np
 
 from trevite.common.errors import FieldError
 from trevite.common.types import Records
+from trevite.envs.chance.rounds import deals_by_shipped_code
 from trevite.envs.engine.trials import STEPS_APART, random_positions
 from trevite.envs.spec import Spec
 from trevite.envs.views import read_view, write_view
@@ -21,7 +22,7 @@ MIN_SHUFFLES = 20  # that a field must outlast, since a new deal may be the same
 @functools.lru_cache(maxsize=256)
 def lasting_secret(spec: Spec) -> str | None:
     """A field of the table that views hide, and that no shuffle of seeded random games changes."""
-    if spec.game.deal_hidden.__module__.startswith("trevite."):  # the shipped games have none
+    if deals_by_shipped_code(spec.game):
         return None
     unchanged: set[str] = set()
     earlier = None

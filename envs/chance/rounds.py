@@ -93,6 +93,7 @@ def with_round(record: np.dtype[np.void], rolls_dice: bool) -> np.dtype[np.void]
         ("compared", table),  # a mask of `words`
         # The Metropolis walk of walk.py.
         ("rng", np.uint64),
+        ("told", table),  # a mask of `words`: what a view tells, which its observation may leave out
         ("ignores_play", np.bool_),  # no policy weighs the others' moves, which need only be legal
         ("target", np.uint64),  # `seen`, on a deal that fits
         ("movable", np.uint16, deck.shape),  # positions in `order`: the weighed, the free, then the undrawn
@@ -137,6 +138,11 @@ def compared_words(record: np.dtype[np.void]) -> Words:
     for name in "deck", "rng", "stacked", "steps", "leavers":
         mask.view(record)[name] = 0
     return np.asarray(mask[0])
+
+
+def deals_by_shipped_code(game: Game) -> bool:
+    """Whether its `deal_hidden` is one of trevite's own, which need no trials to see what they hide."""
+    return game.deal_hidden.__module__.startswith("trevite.")
 
 
 def take(records: Records, indices: Any) -> Records:

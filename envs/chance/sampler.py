@@ -27,6 +27,7 @@ from trevite.envs.chance.rounds import (
     as_words,
     blank_tables,
     compared_words,
+    deals_by_shipped_code,
     rounds_of_games,
     take,
     traced,
@@ -42,7 +43,7 @@ from trevite.envs.views import Position, refuse_if_views_forget
 Keys = NDArray[np.uint64]  # each decides all the chance of one chain, or of one deal
 
 SWEEPS = 24  # of burn-in
-TRIAL_DEALS = 32  # to see whether a view hides more than the order of the deck
+TRIAL_DEALS = 32  # to see what a view hides
 MAX_FIRST_DEALS = 32  # of one chain, until the round of one is found
 FIRST_DEAL, WALK, FRESH_DEALS = range(3)  # the streams of a chain's key
 GRADING = np.uint64(0x6A09E667F3BCC909)  # sets the sampler's chance apart from that of the game itself
@@ -134,8 +135,21 @@ class Positions:
     def _first_deals(self, sweeps: int) -> Records:
         records = with_rounds(self.spec, self.tables, self.seats)
         _deal(traced(self.spec.game).recording, records, self.seats, derived(self.keys, FIRST_DEAL))
+        if not deals_by_shipped_code(self.spec.game):
+            records["round"]["told"] = self._told_by_the_views()
         prepare_chains(self.spec, records, sweeps, made_up=True)
         return records
+
+    def _told_by_the_views(self) -> Words:
+        """A mask of the bytes that `restore` wrote and that no deal changes, such as the seat's own card."""
+        known = as_words(self.tables).view(np.uint8)
+        is_told = known != 0
+        for generator in hidden.numbered_generators(0, TRIAL_DEALS):
+            tables = take(self.tables, np.arange(len(self)))
+            _deal(self.spec.game, tables, self.seats, generator.repeat(len(self)))
+            is_told &= as_words(tables).view(np.uint8) == known
+        mask = np.where(is_told, 255, 0).astype(np.uint8).view(np.uint64)
+        return mask & compared_words(self.tables.dtype)
 
     def _with_a_round(self, sweeps: int) -> Records:
         """For one position whose first deal had none. Hill climbing may well find that of another deal."""

@@ -32,7 +32,17 @@ from trevite.common.types import Floats, Integers, Records
 from trevite.envs.chance.asking import DONE, UNUSABLE, Advance, MemorylessPolicy, Questions, asker_for
 from trevite.envs.chance.dice import roll_again
 from trevite.envs.chance.hidden import uniform
-from trevite.envs.chance.rounds import BEGIN, MAX_MOVES, MIXER, NEW_GAME, Words, arrange_deck, traced, witness
+from trevite.envs.chance.rounds import (
+    BEGIN,
+    MAX_MOVES,
+    MIXER,
+    NEW_GAME,
+    Words,
+    arrange_deck,
+    deals_by_shipped_code,
+    traced,
+    witness,
+)
 from trevite.envs.engine.chance import below, keyed
 from trevite.envs.engine.game import Game
 from trevite.envs.spec import Spec
@@ -137,6 +147,7 @@ def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scra
     allowed = game.allowed
     observe = game.observe
     ask = asker_for(game, choices)
+    checks_the_view = not deals_by_shipped_code(game)
 
     @rule
     def replay(table: Any, questions: Questions, first_row: int, scratch: Scratch) -> int:
@@ -182,6 +193,8 @@ def _replay_for(game: Game, choices: int) -> Callable[[Any, Questions, int, Scra
         witness(round, table.turn)
         witness(round, table.over)
         witness(round, round.shuffles)
+        for word in range(len(table.words) if checks_the_view else 0):
+            witness(round, table.words[word] & round.told[word])
         return rows if round.rolls <= len(round.dice) else MISFIT
 
     return replay
@@ -214,9 +227,8 @@ def _sorting_kernel(game: Game, choices: int) -> Callable[..., None]:
     """A kernel that sorts the dealt cards of each chain into the pinned, the weighed and the free."""
     replay = _replay_for(game, choices)
     rolls_dice = traced(game).rolls_dice
-    # A rule that is not ours may tell of a card's suit and not of its rank.
-    is_ours = not game.replaced and game.step.__module__.startswith("trevite.")
-    tries_every_card = not (is_ours or rolls_dice)
+    # A house rule or an outside game may tell of a card's suit and not of its rank.
+    tries_every_card = (bool(game.replaced) or not deals_by_shipped_code(game)) and not rolls_dice
 
     def replay_and_hash(
         records: Records, questions: Questions, observation_bits: Any, scratch: Scratch

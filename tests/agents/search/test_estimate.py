@@ -166,7 +166,9 @@ def doubles():
 def test_an_outside_game_with_private_cards_has_them_weighed_by_the_play(doubles):
     view = {"game": "doubles", "seat": 7, "dealer": 9, "lives": [2] * 10, "card": "9C"}
     view["calls"] = ["stand", "double", *["stand"] * 4, "double", None, None, None]
-    ranks = envs.Batch.from_views([view], 300, against=doubles)._core.records["card"][:, :10] // 4
+    guesses = envs.Batch.from_views([view], 300, against=doubles)
+    assert {guesses.view(table, 7)["card"] for table in range(300)} == {"9C"}  # no observation has its suit
+    ranks = guesses._core.records["card"][:, :10] // 4
     assert ((ranks[:, :7] >= 8) == [call == "double" for call in view["calls"][:7]]).all()
     assert len(np.unique(ranks[:, 8])) == 10
     with pytest.raises(envs.InputError, match="no list of moves was found"):
@@ -203,7 +205,7 @@ def test_hidden_dice_are_rolled_again_and_weighed_by_the_play(steps):
 def test_a_weighed_environment_and_its_replay_have_the_weighed_dice(tmp_path):
     view = {"game": "doubles", "rules": {"lives": hidden_hands.WITH_DICE}, "seat": 6, "dealer": 7}
     view |= {"lives": [4] * 8, "card": "9C", "die": 1, "calls": [*["double"] * 6, None, None]}
-    envs.from_view(view, against=hidden_hands.DoublesHighDice()).save_replay(tmp_path / "game.json")
+    envs.from_view(view, 0, against=hidden_hands.DoublesHighDice()).save_replay(tmp_path / "game.json")
     assert read_replay(tmp_path / "game.json").last_table().records["die"][0, :7].tolist() == [2] * 6 + [1]
 
 
