@@ -196,7 +196,7 @@ class Stepper:
             return _uniform_node(players)
         if outcomes[0] not in range(players):
             raise InputError(f"{outcomes[0]} cannot be the dealer")
-        blank = self._blank.copy()
+        blank = self._blank.view(np.uint8).copy().view(self._blank.dtype)  # with its padding
         blank["dealer"] = outcomes[0]
         return self.play(blank, BEGIN, outcomes[1:])
 

@@ -1,5 +1,6 @@
 """Listing what chance can do in a step, by the game's own rules."""
 
+import numpy as np
 import pytest
 
 from trevite.common.errors import InputError
@@ -31,3 +32,14 @@ def test_a_script_decides_the_step_and_its_rewards():
 def test_a_game_without_turns_is_refused():
     with pytest.raises(InputError, match="does not move by turns"):
         Stepper(Spec.of("manaccia"))
+
+
+def test_the_same_outcomes_give_the_same_bytes_whatever_the_memory_held_before():
+    """The sampler compares tables as bytes, with the padding between their fields."""
+    spec = Spec.of("stop", 2)
+    stepper = Stepper(spec, journal=True)
+    tables = set()
+    for stale in 0, 255:
+        np.full(spec.blank(journal=True).itemsize, stale, np.uint8)  # freed at once, and soon reused
+        tables.add(stepper.begin([1, 4, 5, 6]).records.tobytes())
+    assert len(tables) == 1
