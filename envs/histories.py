@@ -239,8 +239,8 @@ class Node:
         if seat not in self._information:
             news: Json = {"played": self.action} if self.before and self.before.turn == seat else {}
             if not self.chances:
-                old_view = self.before.view(seat) if self.before else {}
-                for key, value in self.view(seat).items():
+                old_view = _recent_view(self.before, seat) if self.before else {}
+                for key, value in _recent_view(self, seat).items():
                     if key not in CONSTANT_KEYS and old_view.get(key) != value:
                         news[key] = value
                 news["events"] = [list(event.values()) for event in self.events(seat)]
@@ -266,6 +266,7 @@ class Node:
 
 
 _shared_node = functools.lru_cache(maxsize=NODES_KEPT)(Node)
+_recent_view = functools.lru_cache(maxsize=2)(Node.view)  # one step's new view is the next one's old view
 
 
 def _rebuilt(spec: Spec, steps: list[tuple[int, tuple[int, ...]]]) -> Node:
