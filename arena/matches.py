@@ -61,6 +61,7 @@ def play_games(
     watch: Watch | None = None,
     answers: Answers | None = None,
     count: Count = lambda _: None,
+    games_a_deal: int = 1,
 ) -> Iterator[Finished]:
     """Play `games` games of `seed` from `first_game` on, and yield their results as they end.
 
@@ -74,28 +75,32 @@ def play_games(
         several threads, each with tables of its own.
     :param answers: where the replies to slow calls are kept, and looked up first
     :param count: is told of each number of games that end
+    :param games_a_deal: game k has the cards and the random numbers of the seed's game k // `games_a_deal`.
+        So several line-ups can play the same deals side by side.
     """
     games = whole_number("games", games, 1, ENDLESS - first_game)
     thread_pool = ThreadPool(threads)
-    compiled = _compiling_pays(spec, games, control_variate) and watch is None and can_compile(agents)
+    deals = games // games_a_deal
+    compiled = _compiling_pays(spec, deals, control_variate) and watch is None and can_compile(agents)
     if tables is None:
         tables = _default_tables(spec, agents, games, compiled, thread_pool)
     else:
         tables = whole_number("tables", tables, 1, MAX_TABLES)
     required = needs(agents, spec)
     required["extra_bytes_per_table"] += TALLY_BYTES * spec.players
-    batch = Tables([spec.observed("summary")], min(tables, games), seed, games=first_game + games, **required)
+    batch = Tables([spec.observed("summary")], min(tables, games), seed, **required)
+    queue = _GameQueue(batch, range(first_game, first_game + games), games_a_deal)
 
-    def checked_line_up(_: Integers, game_indices: Integers) -> Integers:
+    def checked_line_up(some_tables: Integers, _: Integers) -> Integers:
         """The kernels check no index."""
-        seated = np.asarray(line_up(game_indices))
-        if seated.shape != (len(game_indices), spec.players) or seated.max(initial=0) >= max(len(agents), 1):
+        seated = np.asarray(line_up(queue.in_play[some_tables]))
+        if seated.shape != (len(some_tables), spec.players) or seated.max(initial=0) >= max(len(agents), 1):
             raise InputError(f"seating must give one of the {len(agents)} agents for each seat of each game")
         return seated
 
-    seating = Seating(batch.begin_at(first_game), agents, checked_line_up)
+    seating = Seating(batch, agents, checked_line_up)
     seating.seats.answers = answers
-    match = _Match(seating, thread_pool, compiled, control_variate, watch)
+    match = _Match(seating, queue, thread_pool, compiled, control_variate, watch)
     # Where our threads cannot share the agents, BLAS may use those that were asked for.
     blas_threads = 1 if can_share(agents) else threads or 1
     with threadpool_limits(blas_threads), thread_pool:
@@ -156,12 +161,41 @@ class _Ended(NamedTuple):
     truncated: Flags
 
 
+class _GameQueue:
+    """Hands out the numbers of some games, to any thread. It deals the first of them at `tables`."""
+
+    def __init__(self, tables: Tables, games: range, games_a_deal: int) -> None:
+        #: The number of the game at each table.
+        self.in_play = games.start + np.arange(tables.count)
+        self._next_game = games.start + tables.count
+        self._end = games.stop
+        self._games_a_deal = games_a_deal
+        self._lock = threading.Lock()
+        tables.game_indices[:] = self.deals_of(self.in_play)
+        tables.deal(tables.everywhere)
+
+    @property
+    def is_empty(self) -> bool:
+        return self._next_game >= self._end
+
+    def take(self, count: int) -> Integers:
+        """The numbers of so many more games, which may go past the last."""
+        with self._lock:
+            self._next_game += count
+            return np.arange(self._next_game - count, self._next_game)
+
+    def deals_of(self, games: Integers) -> Integers:
+        """The seed's game for each of these. Past the last it is `ENDLESS`, which no table deals."""
+        return np.where(games < self._end, games // self._games_a_deal, ENDLESS)
+
+
 class _Match:
     """A free table soon takes the next game, so that few stand idle while the last long games end."""
 
     def __init__(
         self,
         seating: Seating,
+        queue: _GameQueue,
         thread_pool: ThreadPool,
         compiled: bool,
         control_variate: bool,
@@ -169,6 +203,7 @@ class _Match:
     ) -> None:
         tables: Tables = seating.seats.tables
         self.tables = tables
+        self.queue = queue
         self.compiled = compiled
         self.control_variate = control_variate
         self.watch = watch
@@ -179,19 +214,7 @@ class _Match:
             ended=np.zeros(tables.count, np.bool_),
             truncated=np.zeros(tables.count, np.bool_),
         )
-        self._next_game = int(tables.game_indices[-1]) + 1
-        self._lock = threading.Lock()
         self._parts = TableParts(seating, thread_pool, functools.partial(_Part, self))
-
-    @property
-    def all_dealt(self) -> bool:
-        return self._next_game >= self.tables.games
-
-    def next_games(self, count: int) -> Integers:
-        """The numbers of so many more games, for any thread. Those past the last will not be dealt."""
-        with self._lock:
-            self._next_game += count
-            return np.arange(self._next_game - count, self._next_game)
 
     def play(self) -> Iterator[Finished]:
         spec = self.tables.spec
@@ -216,6 +239,7 @@ class _Part:
         self._seating = seating
         self._tables: Tables = seating.seats.tables
         self._in_use = match.in_use[tables]
+        self._games = match.queue.in_play[tables]
         self._tally = _GameTotals._make(array[tables] for array in match.tally)
         self._steps = MIN_STEPS
         options = LoopOptions(self._in_use, restart=False, control_variate=match.control_variate)
@@ -245,7 +269,7 @@ class _Part:
 
     def _results_at(self, tables: Integers) -> _Ended:
         return _Ended(
-            games=self._tables.game_indices.take(tables),
+            games=self._games.take(tables),
             payoffs=self._tally.payoffs.take(tables, axis=0),
             control_variates=self._tally.control_variates.take(tables, axis=0),
             truncated=self._tally.truncated.take(tables),
@@ -254,9 +278,11 @@ class _Part:
     def _deal(self, free_tables: Integers) -> None:
         tables = self._tables
         tally = self._tally
-        games = self._match.next_games(len(free_tables))
-        has_game = games < tables.games
-        tables.game_indices[free_tables] = games
+        games = self._match.queue.take(len(free_tables))
+        deals = self._match.queue.deals_of(games)
+        has_game = deals != ENDLESS
+        self._games[free_tables] = games
+        tables.game_indices[free_tables] = deals
         self._in_use[free_tables] = has_game
         tables.deal(tally.ended)
         if self._match.compiled and has_game.any():  # the Python loop seats a new game by itself
@@ -270,7 +296,7 @@ class _Part:
         match = self._match
         if self._tables is match.tables and not match.compiled:
             return True  # it has no threads to meet, and a slow agent's results should not wait
-        if not match.all_dealt:
+        if not match.queue.is_empty:
             return False
         rows = np.count_nonzero(self._in_use) * self._tables.spec.movers
         return bool(rows == 0 if match.compiled else rows < MIN_ROWS)

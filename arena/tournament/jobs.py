@@ -107,33 +107,44 @@ def play_job(job: Job, answers: Answers | None = None, count: Count = lambda _: 
     """
     # Whoever planned the job has already opened these names, under their own `allow_code`.
     agents = [resolve(agent, job.spec, allow_code=True, extrapolate=job.extrapolate) for agent in job.agents]
-    line_ups = _line_ups(job)
+    if answers is None:
+        return _play_rotations(job, agents, range(job.rotations), None, count)
     counts = WinCounts.empty(job.rows)
-    for rotation in range(job.rotations):
-        seated = np.roll(line_ups, rotation, axis=1)
-        table_answers = answers and answers.at_table(_table_name(job, rotation))
-        counts.add(_play_rotation(job, agents, seated, table_answers, count))
+    for rotation in range(job.rotations):  # one by one, since each has replies of its own to the same prompts
+        table_answers = answers.at_table(_table_name(job, rotation))
+        counts.add(_play_rotations(job, agents, range(rotation, rotation + 1), table_answers, count))
     return counts
 
 
-def _play_rotation(
-    job: Job, agents: list[Agent], seated: Integers, answers: Answers | None, count: Count
+def _play_rotations(
+    job: Job, agents: list[Agent], rotations: range, answers: Answers | None, count: Count
 ) -> WinCounts:
-    """Play each deal once, with `seated` (deals, players) as the index of the agent in each seat."""
-    first = job.deals.start
-    rows = _positions(job) if job.matchup.kind == "alone" else seated
+    """Play each deal once for each of these rotations, side by side, so that the tables stay full."""
+    line_ups = _line_ups(job)
+    positions = _positions(job) if job.matchup.kind == "alone" else None
+    seats = np.arange(job.spec.players)
+    # By rotation and seat, the seat in which that agent sat before it.
+    earlier_seats = (seats - np.array(rotations)[:, None]) % job.spec.players
+
+    def seated(games: Integers) -> Integers:
+        deals, rotation_indices = np.divmod(games, len(rotations))
+        return line_ups[deals[:, None] - job.deals.start, earlier_seats[rotation_indices]]
+
     counts = WinCounts.empty(job.rows)
     for finished in play_games(
         job.spec,
         agents,
-        lambda games: seated[games - first],
-        len(job.deals),
+        seated,
+        len(job.deals) * len(rotations),
         job.seed,
-        first_game=first,
+        first_game=job.deals.start * len(rotations),
         answers=answers,
         count=count,
+        games_a_deal=len(rotations),
     ):
-        cells = rows[finished.games - first], finished.games[:, None] % GROUPS
+        deals = finished.games // len(rotations)
+        rows = seated(finished.games) if positions is None else positions[deals - job.deals.start]
+        cells = rows, deals[:, None] % GROUPS
         np.add.at(counts.seats, cells, 1)
         np.add.at(counts.wins, cells, np.rint(finished.shares * WHOLE_WIN).astype(np.int64))
         counts.truncated += int(finished.truncated.sum())

@@ -73,3 +73,17 @@ def test_an_agent_with_unusable_probabilities_is_named(answer):
 def test_a_seating_that_names_an_absent_agent_is_refused():
     with pytest.raises(InputError, match="seating"):
         shares_by_game(Spec.of("stop"), [agents.load("random", "stop")], 5, lambda games: np.ones((5, 4)))
+
+
+def test_games_that_share_a_deal_go_as_that_deal_does_with_their_own_line_ups():
+    spec = Spec.of("stop", 3)
+    seated = [agents.load(name, "stop", 3) for name in ("random", "casual", "expert")]
+    line_ups = np.array([[0, 1, 2], [2, 0, 1]])
+    together = shares_by_game(
+        spec, seated, 40, lambda games: line_ups[games % 2], first_game=10, games_a_deal=2, tables=7
+    )
+    for index, line_up in enumerate(line_ups):
+        apart = shares_by_game(
+            spec, seated, 20, lambda games, line_up=line_up: np.tile(line_up, (len(games), 1)), first_game=5
+        )
+        np.testing.assert_array_equal(together[index::2], apart)

@@ -8,6 +8,7 @@ from dask_cluster import threaded_cluster
 from scipy.special import expit, logit
 
 from trevite import agents
+from trevite.agents.answers import Answers
 from trevite.arena import evaluate
 from trevite.arena.stats.ratings import ELO, IntervalEstimate, ratings, win_rate
 from trevite.arena.tournament import jobs, run_tournament
@@ -112,6 +113,19 @@ def test_mixed_tables_give_each_agent_each_seat_equally_often():
     job = jobs.Job(jobs.Matchup("mixed", (0, 1, 2)), ("random",) * 3, Spec.of("stop", 6), 0, range(200))
     tally = jobs.play_job(job)
     assert (tally.seats == 2 * 6 * 200 // jobs.GROUPS).all()
+
+
+def test_rotations_are_played_side_by_side_with_the_results_that_they_have_one_by_one(monkeypatch):
+    calls = []
+    play_games = jobs.play_games
+    monkeypatch.setattr(jobs, "play_games", lambda *args, **kw: calls.append(1) or play_games(*args, **kw))
+    names = ("random", "casual", "expert")
+    job = jobs.Job(jobs.Matchup("mixed", (0, 1, 2)), names, Spec.of("stop", 6), 0, range(30, 60))
+    side_by_side = jobs.play_job(job)
+    assert len(calls) == 1
+    one_by_one = jobs.play_job(job, Answers())
+    assert len(calls) == 1 + 6
+    np.testing.assert_array_equal(side_by_side.wins, one_by_one.wins)
 
 
 @pytest.mark.parametrize(
