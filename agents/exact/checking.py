@@ -15,6 +15,7 @@ residuals are also summed apart, for each action and each feature of the observa
 import functools
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from trevite.agents.exact.best_response import BestResponse
 from trevite.agents.exact.refusals import NotExact
@@ -36,7 +37,8 @@ def check_against_play(spec: Spec, response: BestResponse, forced_moves: bool = 
 
     :param forced_moves: the values of rows with a single legal action are to be tested too
     """
-    with doing(f"Checking the exact values of {spec} against real play"):
+    # On a busy machine, BLAS's threads would spend many times the check's own time in waiting for each other.
+    with doing(f"Checking the exact values of {spec} against real play"), threadpool_limits(1, "blas"):
         residuals = _play(spec, response, forced_moves)
     if not residuals.are_chance():
         raise NotExact(f"real games of {spec} do not go as the exact methods work out from its rules")

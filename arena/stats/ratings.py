@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 from scipy.special import expit, log_expit, logit, stdtrit
+from threadpoolctl import threadpool_limits
 
 from trevite.common.types import Doubles
 
@@ -57,6 +58,11 @@ def ratings(wins: Doubles, games: Doubles, fair_share: float, deals: int) -> lis
     :param wins: how i did among copies of j in each group of deals: (agents, agents, groups)
     :param games: likewise
     """
+    with threadpool_limits(1, "blas"):  # L-BFGS-B would wake its threads for each of many tiny products
+        return _ratings(wins, games, fair_share, deals)
+
+
+def _ratings(wins: Doubles, games: Doubles, fair_share: float, deals: int) -> list[IntervalEstimate]:
     groups = np.flatnonzero(games.any(axis=(0, 1)))
     won = wins[..., groups].sum(axis=2)
     played = games[..., groups].sum(axis=2)

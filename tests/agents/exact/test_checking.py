@@ -4,8 +4,9 @@ import dataclasses
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from trevite.agents.exact import exploit, methods
+from trevite.agents.exact import checking, exploit, methods
 from trevite.agents.exact.building import tables
 from trevite.agents.exact.building.ordering import backward_order
 from trevite.agents.exact.checking import check_against_play
@@ -25,6 +26,20 @@ def test_a_position_that_is_missing_is_noticed():
     check_against_play(SPEC, right)
     with pytest.raises(NotExact, match="do not foresee"):
         check_against_play(SPEC, right._replace(keys=right.keys[1:], action_values=right.action_values[1:]))
+
+
+def test_the_check_keeps_blas_to_one_thread(monkeypatch):
+    threads = set()
+    play = checking._play
+
+    def watched_play(*arguments):
+        threads.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        return play(*arguments)
+
+    monkeypatch.setattr(checking, "_play", watched_play)
+    with threadpool_limits(2):
+        check_against_play(SPEC, response_to_random(SPEC))
+    assert threads == {1}
 
 
 def test_a_win_rate_that_is_three_points_off_is_noticed():
