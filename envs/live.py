@@ -50,6 +50,10 @@ class LiveTable:
         self.sure_actions = self.check.sure
         self.journal = Journal()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the blank table, whose data type would take most of the time of a copy."""
+        return {name: value for name, value in vars(self).items() if name != "_blank"}
+
     @classmethod
     def from_view(
         cls,

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 
@@ -146,6 +146,10 @@ class Spec:
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle it without the compiled loops."""
         return Spec, (self.game, self.players, self.rules, self.slots, self.observation)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """It never changes, so the copies of a game share it, and need not look its loops up again."""
+        return self
 
     def win_share(self, payoffs: Any) -> Any:
         """Payoffs as wins: 1, 0, or a fraction where several players share the end of a game."""

@@ -25,7 +25,7 @@ def require(holds: object, kind: str, fault: str) -> None:
 
 def fork(live: LiveTable) -> LiveTable:
     """A copy that plays on by itself."""
-    return copy.deepcopy(live, {id(live.spec): live.spec, id(live.check): live.check})
+    return copy.deepcopy(live, {id(live.check): live.check})
 
 
 def played(live: LiveTable, actions: Integers) -> LiveTable:

@@ -94,6 +94,17 @@ def test_without_a_seat_each_episode_draws_one_among_the_living():
     assert env.view()["seat"] == env.seat == seats[-1]
 
 
+def test_a_copy_shares_what_never_changes_and_still_deals_the_next_game():
+    env = envs.env("stop", 4)
+    env.reset(seed=3)
+    twin = copy.deepcopy(env)
+    assert twin._live.spec is env._live.spec
+    assert "_blank" not in vars(twin._live)
+    env.reset()
+    twin.reset()
+    assert twin.state().tolist() == env.state().tolist()
+
+
 def test_a_copy_goes_on_identically_and_a_refused_call_changes_nothing():
     env = envs.gym_env("stop", 4, opponents="random", seat=1)
     env.reset(seed=3)
