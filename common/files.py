@@ -12,6 +12,7 @@ from trevite.common.errors import InputError
 from trevite.common.validation import Model, parse
 
 PARTIAL = ".partial"
+PNG_DPI = 110
 ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
@@ -70,5 +71,5 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
 def png_of(figure: Any) -> bytes:
     """A Matplotlib figure as the content of a file."""
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=110)
+    figure.savefig(content, format="png", dpi=PNG_DPI)
     return content.getvalue()

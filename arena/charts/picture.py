@@ -2,10 +2,11 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Rectangle
 
 from trevite.arena.charts.chart import Chart, ChartPanel
-from trevite.common.files import png_of
+from trevite.common.files import PNG_DPI, png_of
 
 # In inches.
 WIDTH = 9.0
@@ -20,11 +21,13 @@ def as_png(chart: Chart) -> bytes:
     """The panels as heat maps, one below another."""
     rows = [len(panel.grid.rows) for panel in chart.panels]
     height = HEADING_HEIGHT + ROW_HEIGHT * sum(rows) + PANEL_MARGIN * len(rows)
-    figure = Figure((WIDTH, height), layout="constrained")
+    figure = Figure((WIDTH, height), PNG_DPI)
     figure.suptitle("\n".join([chart.title, *chart.notes]), fontsize=10, parse_math=False)
     layout = figure.add_gridspec(len(rows), 1, height_ratios=rows)
     for number, panel in enumerate(chart.panels):
         _draw(figure.add_subplot(layout[number]), panel, *chart.scale)
+    # A figure that kept its layout engine would be drawn twice, and its cells take most of that time.
+    ConstrainedLayoutEngine().execute(figure)
     return png_of(figure)
 
 
