@@ -47,6 +47,7 @@ class _Reporter:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.tasks: list[_Task] = []
+        self.dormant: list[_Task] = []  # to be opened by the next compilation
         self.compilations = 0  # under way now
         self.last_line = 0.0
         self._announced_compiling = False
@@ -159,6 +160,22 @@ def doing(title: str, shown: bool = True) -> contextlib.AbstractContextManager[N
 
 
 @contextlib.contextmanager
+def doing_if_compiling(title: str) -> Iterator[None]:
+    """`doing`, from the first compilation in the block on. It is for calls too brief for a thread."""
+    task = _Task(title)
+    with _reporter.lock:
+        _reporter.dormant.append(task)
+    try:
+        yield
+    finally:
+        with _reporter.lock:
+            if task in _reporter.dormant:
+                _reporter.dormant.remove(task)
+            else:
+                _reporter.close(task)
+
+
+@contextlib.contextmanager
 def counting(title: str, total: int, shown: bool, unit: str = "games", done: int = 0) -> Iterator[Count]:
     """Report a block of work that has a total. Any thread may call the function that it yields.
 
@@ -186,6 +203,8 @@ def note_compilations(change: int) -> None:
     """Count compilations that begin (+1) or end (-1). While any is under way, the reports say so."""
     with _reporter.lock:
         _reporter.compilations += change
+        while _reporter.dormant:
+            _reporter.open(_reporter.dormant.pop())
 
 
 def say(line: str) -> None:

@@ -16,20 +16,17 @@ MAX_READ = MAX_BYTES + len(b"\r\n")
 
 def answer_lines(agents: Mapping[str, Agent], source: BinaryIO, sink: TextIO) -> None:
     """Answer every line that is not blank, until `source` ends. A bad line gets `{"error": ...}`."""
-    games_met: set[str] = set()
     for line in _lines(source):
         try:
             request = read_json(line)
         except InputError as error:
             reply: object = refusal(error)
         else:
-            # A report costs as much as a move, so it is kept for what can be slow: a list, or a new game.
-            game = str(request.get("game")) if isinstance(request, dict) and "views" not in request else ""
-            with doing("Answering", shown=game not in games_met):
+            # A report costs as much as a move, so it is kept for lists. One move reports only if it compiles.
+            is_list = isinstance(request, list) or (isinstance(request, dict) and "views" in request)
+            with doing("Answering", shown=is_list):
                 exchange = Exchange(request, agents, ask_either)
                 deque(exchange.steps(), maxlen=0)
-            if game and not exchange.refused:
-                games_met.add(game)
             reply = exchange.reply
         print(json.dumps(reply), file=sink, flush=True)
 

@@ -10,6 +10,7 @@ from trevite.agents.base import Agent, given
 from trevite.agents.reflexes.manaccia import TurnedCard
 from trevite.agents.wrappers.levels import FULL
 from trevite.common.errors import FieldError, InputError, KeyPath, brief, in_field, suggest
+from trevite.common.progress import doing_if_compiling
 from trevite.common.types import Json
 from trevite.common.validation import StrictModel, Whole, must_be, parse
 from trevite.serve.faults import blaming
@@ -157,7 +158,7 @@ class Exchange:
             if choice.level is not None:
                 agent = agent.at_level(choice.level)
             _check_move_takes(agent, choice.past())
-            with blaming(agent.name):
+            with blaming(agent.name), doing_if_compiling("Answering"):
                 answer = self._ask(agent, question, choice)
         return (self._entry_tag or self._envelope_tag) | answer
 

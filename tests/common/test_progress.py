@@ -7,7 +7,9 @@ import time
 
 import pytest
 
+from trevite import agents
 from trevite.common import progress
+from trevite.serve.bots.protocol import Exchange, ask_move
 
 
 @pytest.fixture
@@ -34,6 +36,25 @@ def test_a_file_is_told_of_the_innermost_work_again_and_again_while_nothing_is_c
     said = sys.stderr.getvalue()
     time.sleep(0.1)
     assert sys.stderr.getvalue() == said
+
+
+def test_a_bots_answer_is_reported_once_it_compiles_and_not_before(hurried, monkeypatch):
+    class Compiles(agents.Agent):
+        def move(self, view, seed=None):
+            time.sleep(0.05)
+            assert not sys.stderr.getvalue()
+            progress.note_compilations(+1)
+            try:
+                wait_for("Answering (compiling for first use): ", times=2)
+            finally:
+                progress.note_compilations(-1)
+            return {"action": 0}
+
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    exchange = Exchange({"game": "stop"}, {"compiles": Compiles()}, ask_move)
+    list(exchange.steps())
+    assert exchange.reply == {"action": 0}
+    assert not progress._reporter.tasks + progress._reporter.dormant
 
 
 def test_quick_or_unshown_work_prints_nothing(hurried, monkeypatch, capsys):
