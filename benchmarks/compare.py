@@ -119,10 +119,11 @@ def two_cores(options):
 def weights_after(game, threads):
     """A hash of the weights after a short run, to compare between numbers of threads."""
     from trevite.train import train
+    from trevite.train.bench import without_evaluation
 
-    changes = {"steps": 200_000, "threads": threads, "evaluation.against": [], "evaluation.points": 0}
+    changes = {"steps": 200_000, "threads": threads}
     with tempfile.TemporaryDirectory() as folder:
-        return train(game, folder, overrides=changes, progress=False).agent.identity
+        return train(without_evaluation(game), folder, overrides=changes, progress=False).agent.identity
 
 
 def short_of_cores(options):

@@ -167,10 +167,12 @@ def cpu_timed(work, count):
 
 def trevite_training(game, threads):
     from trevite.train import train
+    from trevite.train.config import load_config
 
-    changes = {"steps": 1_000_000, "evaluation.against": [], "evaluation.points": 0}
+    changes = {"steps": 1_000_000}
     changes |= {"threads": threads} if threads else {}
-    config = Path(__file__).parents[1] / "configs" / f"{game}.yaml"  # the same for any install that is timed
+    path = Path(__file__).parents[1] / "configs" / f"{game}.yaml"  # the same for any install that is timed
+    config = load_config(path).model_dump(mode="json") | {"evaluation": {"against": [], "points": 0}}
 
     def play():
         with tempfile.TemporaryDirectory() as folder:

@@ -19,6 +19,7 @@ from trevite import agents, envs
 from trevite.agents import exact
 from trevite.envs.spec import Spec
 from trevite.train import train
+from trevite.train.bench import without_evaluation
 
 TABLE = Spec.of("stop", 2)
 # That of the shipped config. The stock agent is measured with it and without, and keeps the better.
@@ -56,10 +57,10 @@ def train_stock(steps, seed, changes):
 
 
 def train_trevite(steps, seed, _):
-    changes = {"steps": steps, "seed": seed, "evaluation.against": [], "evaluation.points": 0}
+    changes = {"steps": steps, "seed": seed}
     changes |= {"tables": 1024, "ppo.rollout": 8192, "ppo.batch_size": 1024}  # as for the stock learner
     with tempfile.TemporaryDirectory() as folder:
-        return [train("stop_2", folder, overrides=changes, progress=False).agent]
+        return [train(without_evaluation("stop_2"), folder, overrides=changes, progress=False).agent]
 
 
 LEARNERS = {"trevite": train_trevite, "stock": train_stock}

@@ -40,7 +40,9 @@ def test_bench_times_the_interfaces_of_every_game_at_4_and_30_players():
 @pytest.mark.slow
 def test_bench_times_evaluation_and_trains_only_where_there_are_decisions():
     tables = "--game", "stop", "--game", "salta_cavallo", "--players", 4
-    rows = trevite("bench", "eval", "train", *tables, *BRIEFLY).json["results"]
+    outcome = trevite("bench", "eval", "train", *tables, *BRIEFLY)
+    rows = outcome.json["results"]
+    assert "warning" not in outcome.err
     assert [(row["game"], row["part"], row["unit"]) for row in rows if row["median"] > 0] == [
         ("stop", "eval", "games"),
         ("stop", "train", "decisions"),
