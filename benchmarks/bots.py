@@ -1,6 +1,5 @@
-"""How quickly a bot answers: `move` in Python and in Node, and `trevite serve` under load on 127.0.0.1.
+"""How quickly a bot answers: `move` in Node, and `trevite serve` under load on 127.0.0.1.
 
-python benchmarks/bots.py move
 python benchmarks/bots.py js
 python benchmarks/bots.py http --seconds 60 --clients 16
 """
@@ -22,7 +21,6 @@ from pathlib import Path
 
 import psutil
 
-from trevite import agents
 from trevite.agents.loading import open_agent
 from trevite.common.types import Json
 from trevite.envs.registry import games
@@ -32,31 +30,12 @@ from trevite.serve.positions import real_positions
 
 HOST = "127.0.0.1"
 SPECS = [Spec.of(game.id, players) for game in games() if game.has_decisions for players in (4, 30)]
-REPEATS = 5
 WARM_UP_SECONDS = 3
 MEMORY_READINGS = 6
 
 
 def views_of(spec: Spec, count: int) -> list[Json]:
     return [sample.view for sample in real_positions(spec, count)]
-
-
-def time_moves(names: list[str]) -> None:
-    print(f"CPU milliseconds for one move: the median of {REPEATS} passes over 400 real views")
-    for spec in SPECS:
-        views = views_of(spec, 400)
-        figures = []
-        for name in names:
-            agent = agents.load(name)
-            passes = []
-            agent.move(views[0])
-            for _ in range(REPEATS):
-                start = time.process_time()
-                for view in views:
-                    agent.move(view)
-                passes.append(1000 * (time.process_time() - start) / len(views))
-            figures.append(f"{name} {statistics.median(passes):.3f}")
-        print(f"{spec!s:<30}", *figures, sep="  ")
 
 
 IN_NODE = """
@@ -165,19 +144,15 @@ def report(server: psutil.Process, port: int, requests: list[bytes], clients: in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", nargs="?", choices=["move", "js", "http"], help="Default: all.")
-    parser.add_argument(
-        "--agents", nargs="+", default=["pretrained", "expert"], help="js and http take the first."
-    )
+    parser.add_argument("part", nargs="?", choices=["js", "http"], help="Default: both.")
+    parser.add_argument("--agent", default="pretrained")
     parser.add_argument("--clients", type=int, default=16, choices=range(1, 65), metavar="1..64")
     parser.add_argument("--seconds", type=int, default=60, choices=range(1, 601), metavar="1..600")
     options = parser.parse_args()
-    if options.part in (None, "move"):
-        time_moves(options.agents)
     if options.part in (None, "js"):
-        time_modules(options.agents[0])
+        time_modules(options.agent)
     if options.part in (None, "http"):
-        time_server(options.agents[0], options.clients, options.seconds)
+        time_server(options.agent, options.clients, options.seconds)
 
 
 if __name__ == "__main__":

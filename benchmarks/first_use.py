@@ -6,49 +6,22 @@
 """
 
 import argparse
-import itertools
-import os
-import resource
-import subprocess
 import sys
 import tempfile
-import time
-from typing import NamedTuple
+
+from stopwatch import Timing, running
 
 COMMANDS = [
     "train stop",
     "review casual --game stop --players 3",
     "eval pretrained --game stop --players 4 --against casual --games 20000",
 ]
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-class Timing(NamedTuple):
-    wall: float
-    cpu: float
-    first_line: float
-    longest_silence: float
-
-
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def time_command(python: str, command: str, folder: str) -> Timing:
-    environment = {name: value for name, value in os.environ.items() if name not in THREAD_LIMITS}
-    environment |= {"NUMBA_CACHE_DIR": f"{folder}/numba", "TREVITE_CACHE": f"{folder}/trevite"}
-    arguments = [python, "-m", "trevite", *command.split()]
-    cpu_before = children_cpu()
-    times = [time.monotonic()]
-    with subprocess.Popen(
-        arguments, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    ) as process:
-        times += [time.monotonic() for _ in process.stdout]
-    if process.returncode:
-        sys.exit(f"{' '.join(arguments)} failed")
-    silences = [later - earlier for earlier, later in itertools.pairwise(times)]
-    return Timing(time.monotonic() - times[0], children_cpu() - cpu_before, silences[0], max(silences))
+def time_command(python: str, arguments: str, folder: str) -> Timing:
+    caches = {"NUMBA_CACHE_DIR": f"{folder}/numba", "TREVITE_CACHE": f"{folder}/trevite"}
+    with running(arguments, caches, python) as command:
+        return command.finish()
 
 
 def cold_and_warm(python: str, command: str) -> dict[str, Timing]:
