@@ -65,6 +65,7 @@ def time_commands(commands, repeats):
 
 
 def against_c(options):
+    """`Batch` beside the C program (-O3 -march=native, by CPU time), at the same tables and observations."""
     with tempfile.TemporaryDirectory() as folder:
         program = build_baseline(folder)
         for players in SIZES:
@@ -79,6 +80,7 @@ def against_c(options):
 
 
 def against_pgx(options):
+    """`Batch` beside Pgx's Kuhn poker, at 4,096 tables."""
     with peer_trial(options.peers, "pgx") as stepped, peer_trial(options.peers, "pgx-scan") as scanned:
         trials = {
             "Batch, Stop, 4 players": batch_trial(STOP, 4),
@@ -89,6 +91,7 @@ def against_pgx(options):
 
 
 def two_threads(options):
+    """`Batch` on two threads beside one, after a check that both play the same games."""
     for players in SIZES:
         if games_played(players, threads=1) != games_played(players, threads=2):
             sys.exit("two threads played other games than one")
@@ -185,6 +188,7 @@ def games_played(players, threads):
 
 
 def rollouts(options):
+    """Random rollouts from a view, with the making of the copies, beside `Batch`."""
     for game in games():
         trials = {"from_views, making it included": rollout_trial(game), "Batch": batch_trial(game, 4)}
         compare(f"Rollouts of {game.title}, 4 players", trials, options.seconds, min(options.repeats, 3))
@@ -218,6 +222,7 @@ def rollout_trial(game):
 
 
 def against_aec(options):
+    """The AEC environment beside Leduc hold'em in PettingZoo and in RLCard."""
     with peer_trial(options.peers, "pettingzoo") as zoo, peer_trial(options.peers, "rlcard") as rlcard:
         trials = {
             "AEC, Stop, 4 players": aec_trial(STOP, 4),
@@ -228,6 +233,7 @@ def against_aec(options):
 
 
 def against_cart_pole(options):
+    """`gym_env` at 4 players, with random actions and its resets, beside `CartPole-v1`."""
     with peer_trial(sys.executable, "CartPole") as pole:
         for game in games():
             for opponents in ["expert", "pretrained"] if game.name in TRAINED else ["expert"]:
@@ -238,6 +244,7 @@ def against_cart_pole(options):
 
 
 def against_recurrent_ppo(options):
+    """Training a GRU beside `RecurrentPPO`, with the same sizes, tables and minibatches."""
     with contextlib.ExitStack() as stack:
         names = "train a GRU", "RecurrentPPO", "RecurrentPPO, one shared LSTM"
         peers = {name: (sys.executable, name) for name in names}
@@ -247,6 +254,7 @@ def against_recurrent_ppo(options):
 
 
 def against_release(options):
+    """Training, evaluation, the environments and start-up, beside the install that --release names."""
     for work, unit in RELEASE_WORK.items():
         with peer_trial(sys.executable, work) as current, peer_trial(options.release, work) as other:
             compare(
@@ -255,11 +263,13 @@ def against_release(options):
 
 
 def evaluation(options):
+    """The whole command for 1,000,000 games of `pretrained` against `expert`."""
     command = "eval pretrained --game stop --players 4 --against expert --games 1000000 --json"
     time_commands([command], min(options.repeats, 3))
 
 
 def start_up(options):
+    """`trevite --help`, and a whole `eval` of 4 games."""
     time_commands(["--help", "eval casual --game stop --against expert --games 4 --json"], options.repeats)
 
 
@@ -301,10 +311,11 @@ GROUPS = DEFAULT_GROUPS | {"busy": short_of_cores, "scaling": scaling, "release"
 
 def main():
     """Run the groups of benchmarks that the command line names."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all but the last three"
+    groups = "\n".join(f"{name:<11}{group.__doc__}" for name, group in GROUPS.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=groups, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("groups", nargs="*", help="any of those below; default: all but the last three")
     parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers installed")
     parser.add_argument("--release", help="a Python that has another trevite installed")
     parser.add_argument("--seconds", type=float, default=0.6, help="the length of each trial")
