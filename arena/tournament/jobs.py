@@ -128,7 +128,7 @@ def _play_rotations(
 
     def seated(games: Integers) -> Integers:
         deals, rotation_indices = np.divmod(games, len(rotations))
-        return line_ups[deals[:, None] - job.deals.start, earlier_seats[rotation_indices]]
+        return np.asarray(line_ups[deals[:, None] - job.deals.start, earlier_seats[rotation_indices]])
 
     counts = WinCounts.empty(job.rows)
     for finished in play_games(
