@@ -84,12 +84,9 @@ def wins_after_actions(
     rollout_keys = keys.ravel()
     tables = as_tables(spec, deals.reshape(keys.size, -1).take(deal_of, axis=0))
     tables["rng"] = derived(rollout_keys, CARDS)[deal_of]
-    rollouts = np.zeros(len(tables), ROLLOUT)
-    rollouts["seat"] = seats.repeat(keys.shape[1])[deal_of]
-    rollouts["action"] = action_of
-    rollouts["stream"] = derived(rollout_keys, MOVES_IN_THE_ROUND)[deal_of]
-    queue = np.arange(len(tables))
-    _play(spec, policy, tables, rollouts, queue, stops_at_a_shuffle=True, guesses=horizon.guesses)
+    streams = derived(rollout_keys, MOVES_IN_THE_ROUND)[deal_of]
+    deciding = seats.repeat(keys.shape[1])[deal_of]
+    rollouts = finish_rounds(spec, policy, tables, deciding, action_of, streams, horizon.guesses)
     wins = np.zeros(wanted.shape)
     wins[wanted] = rollouts["wins"]
     if horizon.guesses:
@@ -115,6 +112,30 @@ def wins_after_actions(
         mean_of_ties = (per_deal * played).sum(axis=1) / played.sum(axis=1).clip(1)
         later_wins += wanted * (skipped * mean_of_ties[:, None])[..., None]
     return wins + later_wins
+
+
+def finish_rounds(
+    spec: Spec,
+    policy: MemorylessPolicy,
+    tables: Records,
+    seats: Integers,
+    actions: Integers,
+    streams: Keys,
+    guesses: bool = False,
+) -> Records:
+    """At each table, play the action and then the policy, until the next shuffle or until the seat is paid.
+
+    The `tables` move on in place, and it returns a `ROLLOUT` for each.
+
+    :param streams: decide the policy's moves
+    :param guesses: add the game's `prospects` to the wins of a seat that has not been paid
+    """
+    rollouts = np.zeros(len(tables), ROLLOUT)
+    rollouts["seat"] = seats
+    rollouts["action"] = actions
+    rollouts["stream"] = streams
+    _play(spec, policy, tables, rollouts, np.arange(len(tables)), stops_at_a_shuffle=True, guesses=guesses)
+    return rollouts
 
 
 @kernel

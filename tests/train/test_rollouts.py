@@ -25,7 +25,7 @@ class Uniform(Agent):
 
 
 def writer_of(buffer):
-    return buffer.writer(slice(0, 1), np.zeros(0, np.int64))
+    return buffer.writer(slice(0, 1), np.zeros(1, [("rng", np.uint64)]), np.zeros(0, np.int64))
 
 
 def add_decision(buffer, seat, standing=1.0):

@@ -54,6 +54,7 @@ def test_the_weights_are_the_same_on_any_number_of_threads(changes):
     "changes",
     [
         {"players": [2, 3], "network__critic": ["lives", "dealer"]},
+        {"network__critic": ["lives", "dealer"], "ppo__both_actions": True, "ppo__gae_lambda": 0},
         {"game": "giardino_fiorito", "ppo__less_luck": True},
     ],
     ids=str,

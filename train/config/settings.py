@@ -96,6 +96,11 @@ class PpoSettings(Scheduled):
     less_luck: StrictBool = Field(
         False, description="Subtract a control variate for each card dealt from the advantages."
     )
+    both_actions: StrictBool = Field(
+        False,
+        description="Take each advantage from [both actions, played on one deal]"
+        "(training.md#playing-both-actions).",
+    )
     unroll: Whole = Field(12, ge=1, le=4096, description="With a memory: the decisions in a chunk of BPTT.")
     predict: list[str] = Field(
         [], description="Features whose next value the network also learns to predict, such as `[last_card]`."
@@ -312,6 +317,8 @@ class Config(StrictModel):
         if min(self.ppo.batch_size, self.ppo.rollout) * activation_bytes > MAX_BYTES:
             raise FieldError(("ppo", "batch_size"), "with this network, it passes the limit of 4 GB")
         row_bytes = 8 * (widths[0] + critic_inputs + 16)
+        if self.plays_both_actions:  # the table, and what is observed after each action
+            row_bytes = 2 * row_bytes + self.spec.blank().itemsize
         rows_by_key: dict[KeyPath, int] = {
             ("ppo", "rollout"): self.ppo.rollout,
             ("tables",): 3 * self.table_count * self.spec.players,  # decisions that await their next step
@@ -328,6 +335,28 @@ class Config(StrictModel):
     def algorithm_label(self) -> str:
         """`ppo`, `mmd`, or the bare name of the user's class."""
         return self.algorithm.rpartition(":")[2]
+
+    @property
+    def why_not_both_actions(self) -> str | None:
+        """The condition under which `ppo.both_actions` has no effect here, or None."""
+        spec = self.spec
+        network = self.network
+        if spec.game.simultaneous or len(spec.moves) != 2:
+            return "unless the game has turns and two actions"
+        if network.memory or network.memory_class or self.observation != "summary":
+            return "with a memory, or another observation than the summary"
+        if any(share > 0 for name, share in self.opponents.items() if name != SELF):
+            return "among opponents other than `self`"
+        if not isinstance(network.critic, list):
+            return "unless network.critic lists features that stay the same within a round"
+        if self.ppo.gae_lambda or self.ppo.predict:
+            return "unless ppo.gae_lambda is 0, and ppo.predict is empty"
+        return None
+
+    @property
+    def plays_both_actions(self) -> bool:
+        """Whether `ppo.both_actions` is set, and has an effect."""
+        return self.ppo.both_actions and self.why_not_both_actions is None
 
     @property
     def final_games(self) -> int:

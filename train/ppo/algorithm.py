@@ -22,6 +22,7 @@ from trevite.train.ppo.batches import (
     shuffled_epochs,
     standardised,
 )
+from trevite.train.ppo.both_actions import all_action_targets
 from trevite.train.ppo.loss import ppo_loss
 from trevite.train.ppo.prediction import prediction_targets
 
@@ -57,14 +58,19 @@ class SelfPlayPPO(ActorCritic):
         """Play one rollout with the current policy, and learn from it."""
         self.collect_rollout(collector)
         buffer = collector.buffer
-        rows = buffer.complete_rows()  # the decisions whose next step or outcome is known
-        # The others wait for the next rollout.
+        # GAE needs a decision's next step or outcome. One that has neither yet waits for the next rollout.
+        rows = buffer.new_rows() if self._plays_both_actions else buffer.complete_rows()
         drop_complete_rows = buffer.start_keeping_pending(collector.thread_pool)
         figures = self._optimise(collector, rows) if len(rows) > 1 else {}
         drop_complete_rows()
         if self.magnet is not None:
             move_towards(self.magnet, self.frozen_agent(), self.settings.magnet_rate)
         return figures
+
+    @property
+    def _plays_both_actions(self) -> bool:
+        """A callback may have asked for GAE, and `policy_kwargs` may have given the network a memory."""
+        return self.config.plays_both_actions and not (self.settings.gae_lambda or self.policy.memory)
 
     def _optimise(self, collector: Collector, rows: Integers) -> dict[str, float]:
         """Take a gradient step on each minibatch of `rows`, and return the mean of each logged term."""
@@ -96,9 +102,12 @@ class SelfPlayPPO(ActorCritic):
         """The advantages by GAE (Schulman and others, 2016), and all else that stays fixed in an update."""
         buffer = collector.buffer
         settings = self.settings
-        advantages, returns = buffer.gae(values, settings.shaping, settings.gamma, settings.gae_lambda)
-        if settings.normalize_advantage:
-            advantages = standardised(advantages, rows)
+        if self._plays_both_actions:
+            advantages, returns = all_action_targets(collector, rows, self.backend.values_at, settings)
+        else:
+            advantages, returns = buffer.gae(values, settings.shaping, settings.gamma, settings.gae_lambda)
+            if settings.normalize_advantage:
+                advantages = standardised(advantages, rows)
         inputs = LossInputs(
             masks=buffer.masks,
             actions=buffer.actions,

@@ -96,15 +96,27 @@ class AutogradBackend:
         self._policy.check_snapshot(buffer.observations[sample], buffer.masks[sample], buffer.memory[sample])
         values = np.empty(buffer.size, np.float32)
         for part in self._parts_for_values(buffer):
-            observations = self._tensor(inputs.observations, part.rows)
-            critic_inputs, memory = self._critic_inputs_and_memory(inputs, part)
-            part_values = self._policy.values(observations, critic_inputs, memory, part.batch_sizes)
-            values[part.rows] = part_values.cpu().numpy()
+            values[part.rows] = self._values_of(inputs, part)
+        self._policy.set_training_mode(True)
+        return values
+
+    @torch.no_grad()
+    def values_at(self, inputs: NetworkInputs) -> Floats:
+        count = len(inputs.observations)
+        values = np.empty(count, np.float32)
+        self._policy.set_training_mode(False)
+        for rows in np.array_split(np.arange(count), 1 + count // VALUE_ROWS):
+            values[rows] = self._values_of(inputs, PackedRows.of_rows(rows))
         self._policy.set_training_mode(True)
         return values
 
     def weights_are_finite(self) -> bool:
         return all(parameter.isfinite().all() for parameter in self._parameters)
+
+    def _values_of(self, inputs: NetworkInputs, part: PackedRows) -> Floats:
+        observations = self._tensor(inputs.observations, part.rows)
+        critic_inputs, memory = self._critic_inputs_and_memory(inputs, part)
+        return self._policy.values(observations, critic_inputs, memory, part.batch_sizes).cpu().numpy()
 
     def _parts_for_values(self, buffer: SeatBuffer) -> list[PackedRows]:
         count = 1 + buffer.size // VALUE_ROWS

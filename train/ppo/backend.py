@@ -22,6 +22,9 @@ class Backend(Protocol):
     def values(self, buffer: SeatBuffer) -> Floats:
         """The critic's value of every row: (rows,)."""
 
+    def values_at(self, inputs: NetworkInputs) -> Floats:
+        """The critic's value of any positions, for a network with no memory: (rows,)."""
+
     def backward(
         self, network_inputs: NetworkInputs, loss_inputs: LossInputs, minibatch: PackedRows
     ) -> dict[str, float]:

@@ -25,7 +25,7 @@ class Minibatch(NamedTuple):
     :param masks: (rows, actions), true for a legal action
     :param actions: (rows,), the actions that were taken
     :param old_log_probs: (rows, actions), of the policy that played. An illegal one has log(1e-30) = -69.
-    :param advantages: (rows,), from GAE, standardised over the rollout if `ppo.normalize_advantage` is set
+    :param advantages: (rows,), from GAE or `ppo.both_actions`, and standardised by `ppo.normalize_advantage`
     :param old_values: (rows,), the critic's values before this update
     :param returns: (rows,), the critic's targets
     :param magnet_log_probs: (rows, actions) under `algorithm: mmd`, and else None

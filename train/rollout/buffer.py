@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from trevite.agents.seats import split_rows
 from trevite.common.compute.jit import kernel
 from trevite.common.compute.threads import ThreadPool
-from trevite.common.types import Doubles, Floats, Integers, Masks
+from trevite.common.types import Doubles, Floats, Integers, Masks, Records
+from trevite.envs.chance.rounds import Words, as_words
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING
 from trevite.train.rollout.storage import NO_ROW, PENDING, TERMINAL, Blocks, Columns, Writer
 
@@ -34,6 +35,7 @@ class RowSizes(NamedTuple):
     actions: int
     critic_input: int = 0
     memory: int = 0
+    position: int = 0  # in words
 
 
 class Targets(NamedTuple):
@@ -68,19 +70,21 @@ class SeatBuffer:
         self._blocks = Blocks(*np.zeros((len(Blocks._fields), capacity), np.int64))
         self._row_count = np.zeros(1, np.int64)
         self._block_count = np.zeros(1, np.int64)
+        self._kept_rows = 0
         self._latest_rows = np.full(seats, NO_ROW, np.int64)
         self._pending_copies = {
             name: np.empty_like(column[:max_pending]) for name, column in self._named_columns().items()
         }
 
-    def writer(self, tables: slice, critic_features: Integers) -> Writer:
-        """What the kernels of `storage` take, to add the decisions at these tables."""
+    def writer(self, tables: slice, records: Records, critic_features: Integers) -> Writer:
+        """What the kernels of `storage` take, to add the decisions at these tables, which are `records`."""
         return Writer(
             columns=self._columns,
             blocks=self._blocks,
             row_count=self._row_count,
             block_count=self._block_count,
             first_table=tables.start,
+            tables=as_words(records),
             latest_rows=self._latest_rows[tables],
             players=self._players[tables],
             prize=self._prize,
@@ -113,6 +117,11 @@ class SeatBuffer:
     def critic_inputs(self) -> Floats:
         """(size, features), with no features if the critic reads the observation."""
         return self._columns.critic_inputs[: self.size]
+
+    @property
+    def positions(self) -> Words:
+        """(size, words): the whole table before the decision, if it is kept. Only `new_rows` have it."""
+        return self._columns.positions[: self.size]
 
     @property
     def memory(self) -> Floats:
@@ -158,6 +167,11 @@ class SeatBuffer:
 
     def all_rows(self) -> Integers:
         return self._rows_in_order(continued=True, pending=True)
+
+    def new_rows(self) -> Integers:
+        """Those of this rollout, pending or not: all but the ones that were kept from the last."""
+        rows = self.all_rows()
+        return rows[self._kept_rows :]
 
     def terminal_rows(self) -> Integers:
         """The last decision of each trajectory that has ended."""
@@ -262,7 +276,7 @@ class SeatBuffer:
 
     def _truncate(self, size: int) -> None:
         """Go on from the first so many rows, as one block that comes before every step."""
-        self._row_count[0] = size
+        self._row_count[0] = self._kept_rows = size
         self._block_count[0] = 1
         self._blocks.steps[0] = -1
         self._blocks.first_tables[0] = 0
@@ -288,8 +302,9 @@ class SeatBuffer:
         self._columns.standings[: self.size] = self.observations[:, STANDING]
 
     def _named_columns(self) -> dict[str, NDArray[Any]]:
-        """Those that are in use, at their full length."""
+        """Those that a pending row takes into the next rollout, at their full length."""
         columns = self._columns._asdict() | {"memory": self._memory}
+        del columns["positions"]
         return {name: column for name, column in columns.items() if column.size}
 
 
@@ -305,6 +320,7 @@ def _new_columns(capacity: int, sizes: RowSizes) -> Columns:
         masks=np.zeros((capacity, sizes.actions), np.int8),
         probabilities=floats(sizes.actions),
         critic_inputs=floats(sizes.critic_input),
+        positions=np.zeros((capacity, sizes.position), np.uint64),
         actions=integers(),
         members=integers(),
         seat_ids=integers(),

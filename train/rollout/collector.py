@@ -17,6 +17,7 @@ from trevite.common.compute.jit import specialised
 from trevite.common.compute.threads import ThreadPool
 from trevite.common.errors import InputError
 from trevite.common.types import Floats, Integers
+from trevite.envs.chance.rounds import as_words
 from trevite.envs.spec import Spec
 from trevite.envs.tables import ENDLESS, Tables
 from trevite.train.config import Source, load_config
@@ -64,7 +65,13 @@ class RolloutCollector:
         self._observed = spec.observed(config.observation, config.slots)
         self._critic_observed, critic_features = config.critic_input
         self._critic_features = np.array(critic_features, np.int64)
-        sizes = RowSizes(self._observed.size, len(spec.moves), len(critic_features), self.agent.seat_memory)
+        sizes = RowSizes(
+            observation=self._observed.size,
+            actions=len(spec.moves),
+            critic_input=len(critic_features),
+            memory=self.agent.seat_memory,
+            position=as_words(self.tables.records).shape[1] if config.plays_both_actions else 0,
+        )
         self.buffer = SeatBuffer(config.ppo.rollout, self.tables.players, sizes, spec.game.last_wins)
 
         self.thread_pool = ThreadPool(config.threads)
@@ -175,7 +182,7 @@ class RolloutCollector:
         )
 
     def _compiled_loop(self, seating: Seating, tables: slice) -> CompiledLoop:
-        writer = self.buffer.writer(tables, self._critic_features)
+        writer = self.buffer.writer(tables, seating.seats.tables.records, self._critic_features)
         return CompiledLoop(seating, self._loop_options, HOOKS, writer)
 
     def _python_loop(self, seating: Seating, tables: slice) -> PlayLoop:
@@ -193,7 +200,7 @@ class _Recorder:
         self._seating = seating
         self._tables: Tables = seating.seats.tables
         self._first_table: int = tables.start
-        self._writer = collector.buffer.writer(tables, collector._critic_features)
+        self._writer = collector.buffer.writer(tables, self._tables.records, collector._critic_features)
         # Numba's look at the types of a writer's many arrays would take a twentieth of a step.
         self._add_decisions: Callable[..., int] | None = None
         self._add_outcomes: Callable[..., None] | None = None

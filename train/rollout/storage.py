@@ -9,6 +9,7 @@ from trevite.agents.play.loop import Step
 from trevite.common.compute.jit import kernel, rule
 from trevite.common.compute.primitives import copy, copy_floats, count_up, opaque
 from trevite.common.types import Floats, Integers, Masks, Records
+from trevite.envs.chance.rounds import Words
 from trevite.envs.engine.layout import FAIR_SHARE, STANDING
 from trevite.envs.engine.sampling import SEAT_BITS, SEAT_MASK
 
@@ -26,6 +27,7 @@ class Columns(NamedTuple):
     masks: Masks  # (rows, actions)
     probabilities: Floats  # (rows, actions), as the agent gave them
     critic_inputs: Floats  # (rows, features), with no features if the critic reads the observation
+    positions: Words  # (rows, words): the whole table before the decision, or no words if it is not kept
     actions: Integers
     members: Integers  # which member of a mixture acted
     seat_ids: Integers  # the table and the seat, see `split_rows`
@@ -55,6 +57,7 @@ class Writer(NamedTuple):
     row_count: Integers  # (1,): this and the next are shared by all threads
     block_count: Integers  # (1,)
     first_table: int
+    tables: Words  # (tables, words): the memory of those tables, which changes as they play
     latest_rows: Integers  # (tables, players): each seat's pending row, or `NO_ROW`
     players: Integers  # (tables,)
     prize: float  # for being the last one in: 1, or -1 where that seat loses
@@ -96,6 +99,8 @@ def add_decisions(writer: Writer, decisions: DecisionRows, critic_observations: 
         for column in range(np.uint64(len(writer.critic_features))):
             feature = np.uint64(writer.critic_features[column])
             columns.critic_inputs[row, opaque(column)] = critic_observations[index, feature]
+        for word in range(np.uint64(columns.positions.shape[1])):
+            columns.positions[row, word] = writer.tables[table, word]
 
         previous = writer.latest_rows[table, seat]
         writer.latest_rows[table, seat] = row

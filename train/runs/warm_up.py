@@ -20,6 +20,7 @@ from trevite.common.compute.threads import default_threads
 from trevite.envs.tables import Tables
 from trevite.train.config import Config, load_config
 from trevite.train.rollout.collector import MIN_STEPS_TO_COMPILE, RolloutCollector
+from trevite.train.rollout.round_ends import round_ends
 
 MAX_GAMES = 50_000  # of an evaluation that is played only for its compiling
 
@@ -67,7 +68,10 @@ def main() -> None:
         for inputs, outputs in itertools.pairwise(widths)
     ]
     agent = Network(spec, layers, config.network.activation, variants=config.variants)
-    RolloutCollector(config, agent).play(1)
+    collector = RolloutCollector(config, agent)
+    collector.play(1)
+    if config.plays_both_actions:
+        round_ends(collector, collector.buffer.new_rows())
     for against in config.evaluation.against[-1:]:
         games = min(config.curve_games, MAX_GAMES)
         evaluate(agent, against, **spec.keywords, games=games, threads=1, paired=True)

@@ -88,15 +88,21 @@ class FusedBackend:
             self._adam.store()
 
     def values(self, buffer: SeatBuffer) -> Floats:
-        values = np.empty((buffer.size, 1), np.float32)
-        bounds = tapered(buffer.size, min(MAX_PARTS, 1 + buffer.size // VALUE_PART_ROWS))
+        return self.values_at(NetworkInputs.of(buffer), buffer)
+
+    def values_at(self, inputs: NetworkInputs, buffer: SeatBuffer | None = None) -> Floats:
+        """With a memory, `inputs` are those of `buffer`."""
+        critic_inputs = inputs.critic_inputs if self._policy.state_size else inputs.observations
+        count = len(critic_inputs)
+        values = np.empty((count, 1), np.float32)
+        bounds = tapered(count, min(MAX_PARTS, 1 + count // VALUE_PART_ROWS))
 
         def fill_part(part: int, thread: int) -> None:
             rows = slice(bounds[part], bounds[part + 1])
-            inputs = (buffer.critic_inputs if self._policy.state_size else buffer.observations)[rows]
-            if self._gru_layers:
-                inputs = np.hstack([inputs, self._states_after(buffer, rows)])
-            critic_values(self._critic, inputs, self._workspaces[thread].critic_activations, values[rows])
+            features = critic_inputs[rows]
+            if buffer is not None and self._gru_layers:
+                features = np.hstack([features, self._states_after(buffer, rows)])
+            critic_values(self._critic, features, self._workspaces[thread].critic_activations, values[rows])
 
         self._thread_pool.run(fill_part, len(bounds) - 1)
         return values[:, 0]

@@ -21,7 +21,7 @@ from trevite.train.ppo import autograd, loss
 #: backends' gradients, and then gives the new checksum.
 CHECKSUMS = {
     "train/ppo/loss.py": "826d802bbf68aba7",
-    "train/ppo/autograd.py": "939d4b579a6e12a9",
+    "train/ppo/autograd.py": "a6aaff209ffb6bba",
     "train/networks/policy.py": "63e75787636bced0",
     "SelfPlayPPO.loss": "9c6603b625da81fc",
 }
