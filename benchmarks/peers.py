@@ -166,13 +166,15 @@ def cpu_timed(work, count):
 
 
 def trevite_training(game, threads):
+    import yaml
+
     from trevite.train import train
-    from trevite.train.config import load_config
 
     changes = {"steps": 1_000_000}
     changes |= {"threads": threads} if threads else {}
     path = Path(__file__).parents[1] / "configs" / f"{game}.yaml"  # the same for any install that is timed
-    config = load_config(path).model_dump(mode="json") | {"evaluation": {"against": [], "points": 0}}
+    config = yaml.safe_load(path.read_text()) | {"evaluation": {"against": [], "points": 0}}
+    config["ppo"].pop("both_actions", None)  # so that a decision is played once, as by the stock learner
 
     def play():
         with tempfile.TemporaryDirectory() as folder:

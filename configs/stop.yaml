@@ -1,7 +1,7 @@
 # Stop at a table of four, by self-play alone.
 game: stop
 players: [2, 4, 4]  # ties decide many endgames, and at four players they are too rare to be learned soon
-steps: 8_000_000
+steps: 6_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
 tables: 2048
@@ -11,13 +11,13 @@ network:
   critic: [players, fair_share, standing, lives, dealer]  # blind to the cards, so the next deal adds no noise
 ppo:
   rollout: 16_384
-  batch_size: 2048
+  batch_size: 1024
   learning_rate: {start: 0.012, end: 0}
-  both_actions: true
   gae_lambda: 0
+  both_actions: true
   # A policy that hardens stops learning where it is wrong.
-  ent_coef: {start: 0.05, end: 0.004, shape: exponential}
-  barrier_coef: {start: 0.01, end: 0.0003, shape: exponential}
+  ent_coef: {start: 0.03, end: 0.005, shape: exponential}
+  barrier_coef: {start: 0.022, end: 0.0003, shape: exponential}
 evaluation:
   against: [casual, expert]
   games: 200_000

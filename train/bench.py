@@ -18,11 +18,14 @@ def without_evaluation(name: str) -> Json:
 
 
 def training_trial(game: Game, players: int) -> Trial:
-    """Decisions a second of the game's shipped config on one thread, updates included."""
+    """Decisions a second of the game's shipped config on one thread, updates included.
+
+    Each decision is played once, as by any PPO, so that rates can be compared.
+    """
     config = without_evaluation(game.name)
 
     def learn(steps: int) -> float:
-        overrides = {"players": players, "steps": steps, "threads": 1}
+        overrides = {"players": players, "steps": steps, "threads": 1, "ppo.both_actions": False}
         with tempfile.TemporaryDirectory() as folder:
             return train(config, Path(folder, "run"), overrides=overrides, progress=False).steps_per_second
 

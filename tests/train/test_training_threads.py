@@ -53,7 +53,7 @@ def test_the_weights_are_the_same_on_any_number_of_threads(changes):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"players": [2, 3], "network__critic": ["lives", "dealer"]},
+        {"players": [2, 3], "variants": [{"lives": 1}, {}], "network__critic": ["lives", "dealer"]},
         {"network__critic": ["lives", "dealer"], "ppo__both_actions": True, "ppo__gae_lambda": 0},
         {"game": "giardino_fiorito", "ppo__less_luck": True},
     ],

@@ -177,7 +177,7 @@ class RolloutCollector:
             and self.tables.games == ENDLESS
             and not len(self.opponents.occupied_tables)
             and can_compile([agent])
-            and self.tables.spec.observed(agent.observes, agent.slots_read) == self._observed
+            and self._spec.observed(agent.observes, agent.slots_read) == self._observed
             and critic_reads_the_same
         )
 
