@@ -166,14 +166,14 @@ def cpu_timed(work, count):
 
 
 def trevite_training(game, threads):
-    import yaml
+    from ruamel.yaml import YAML
 
     from trevite.train import train
 
     changes = {"steps": 1_000_000}
     changes |= {"threads": threads} if threads else {}
     path = Path(__file__).parents[1] / "configs" / f"{game}.yaml"  # the same for any install that is timed
-    config = yaml.safe_load(path.read_text()) | {"evaluation": {"against": [], "points": 0}}
+    config = YAML(typ="safe").load(path) | {"evaluation": {"against": [], "points": 0}}
     config["ppo"].pop("both_actions", None)  # so that a decision is played once, as by the stock learner
 
     def play():

@@ -1,30 +1,27 @@
 """How much of the exact best response's gain against `expert` the search gets, at four players.
 
-python benchmarks/search_gain.py [GAMES]
-
-Where a table has exact action values, the search is graded by them. Otherwise its advantages are summed.
+It takes about six CPU-minutes. The search's gain is measured by its summed advantages.
 """
-
-import sys
 
 from trevite import agents, arena
 from trevite.agents import exact
 
+GAMES = {"stop": 150_000, "giardino_fiorito": 25_000}
 
-def main(games=6000):
+
+def main():
     print("| table | exact gain | the search's, with its 95% interval | share |")
     print("|---|---|---|---|")
-    for game in "stop", "giardino_fiorito":
+    for game, games in GAMES.items():
         expert = agents.load("expert", game, 4)
-        best = exact.exploit(expert).gain
-        if exact.why_no_values(expert, expert.spec) is None:
-            result = arena.review("search", expert, games=int(games), exact=True)
-        else:
-            result = arena.exploit_by_search(expert, games=int(games)).result
-        gain, low, high = (100 * (rate - 1 / 4) for rate in (result.win_rate, *result.ci95))
-        figures = f"{100 * best:.3f} | {gain:.3f} ({low:.3f} to {high:.3f}) | {gain / best:.0f}%"
-        print(f"| {expert.spec} | {figures} |", flush=True)
+        best = 100 * exact.exploit(expert).gain
+        bound = arena.exploit_by_search(expert, games=games)
+        rates = bound.candidates["search"], *bound.candidate_intervals["search"]
+        gain, low, high = (100 * (rate - expert.spec.fair_share) for rate in rates)
+        figures = f"{best:.3f} | {gain:.3f} ({low:.3f} to {high:.3f})"
+        shares = f"{gain / best:.2f} ({low / best:.2f} to {high / best:.2f})"
+        print(f"| {expert.spec} | {figures} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
