@@ -13,6 +13,7 @@ from trevite.train.ppo.hyperparameters import configured, hyperparameters_at
 from trevite.train.rollout import round_ends as round_ends_module
 from trevite.train.rollout.buffer import PENDING, TERMINAL
 from trevite.train.rollout.round_ends import round_ends
+from trevite.train.sweep.plan import read_plan
 
 BOTH = {
     "ppo__both_actions": True,
@@ -116,3 +117,9 @@ def test_an_override_that_rules_it_out_is_reported_and_trains_by_gae(overrides, 
     check_unused_keys("stop", overrides, config)
     assert capsys.readouterr().err.startswith("warning: ppo.both_actions has no effect")
     assert not config.plays_both_actions
+
+
+@pytest.mark.parametrize(("lambdas", "warns"), [([0, 0.5], True), ([0], False)])
+def test_a_sweep_says_so_if_only_some_settings_play_both_actions(lambdas, warns, capsys):
+    read_plan({"config": "stop", "grid": {"ppo.gae_lambda": lambdas}})
+    assert ("ppo.both_actions has no effect in some" in capsys.readouterr().err) == warns

@@ -249,6 +249,10 @@ class SweepPlan:
                 raise _located(refusal(key, why), origins)
             else:
                 warnings[key] = why
+        asked = [config for _, config in points if config.ppo.both_actions]
+        if len({config.plays_both_actions for config in asked}) > 1:  # which would decide the comparison
+            advice = "in some of the settings. To compare like with like, set it to false"
+            warnings["ppo.both_actions"] = Unused(advice)
         if self._base.seed:
             warnings["seed"] = Unused("in a sweep, which takes its seeds from `seeds`")
         warn_unused(warnings)
