@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from training import tiny, weights_hash
@@ -79,9 +81,11 @@ def test_the_gradient_is_the_same_whichever_action_was_sampled():
     )
 
 
-@pytest.mark.parametrize("backend", ["fused", "autograd"])
-def test_it_learns_two_player_stop_from_few_decisions(backend):
-    changes = {"ppo__backend": backend, "ppo__learning_rate": {"start": 0.02, "end": 0}}
+@pytest.mark.parametrize(
+    "changes", [{}, {"ppo__backend": "autograd", "network__critic": "observation"}], ids=str
+)
+def test_it_learns_two_player_stop_from_few_decisions(changes):
+    changes = changes | {"ppo__learning_rate": {"start": 0.02, "end": 0}}
     config = tiny(**BOTH | changes, players=2, steps=60_000, tables=250, temperature=0.1)
     agent = Learner(config).learn().algorithm.evaluated_agent()
     assert exact.exploit(agent).gain < 0.003  # eight seeds each gave 0.0012
@@ -96,6 +100,7 @@ def test_a_run_resumed_on_other_threads_ends_as_one_left_alone(tmp_path, monkeyp
         return train(config, tmp_path / name, **options)
 
     alone = run("alone", 1)
+    assert json.loads((alone.folder / "run.json").read_text())["advantages"] == "both_actions"
     run("stopped", 3, callback=lambda names, _: names["self"].num_timesteps < 2000)
     assert weights_hash(run("stopped", 2, resume=True).agent) == weights_hash(alone.agent)
 
@@ -105,7 +110,7 @@ def test_a_run_resumed_on_other_threads_ends_as_one_left_alone(tmp_path, monkeyp
     [
         {"opponents": "expert"},
         {"network.memory": 8},
-        {"network.critic": "state"},
+        {"observation": "raw", "network.critic": "state"},
         {"ppo.gae_lambda": 0.5},
         {"game": "giardino_fiorito", "network.critic": ["lives"]},
     ],

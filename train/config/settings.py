@@ -337,26 +337,24 @@ class Config(StrictModel):
         return self.algorithm.rpartition(":")[2]
 
     @property
-    def why_not_both_actions(self) -> str | None:
-        """The condition under which `ppo.both_actions` has no effect here, or None."""
+    def missing_for_both_actions(self) -> list[str]:
+        """What `ppo.both_actions` needs, and this config lacks."""
         spec = self.spec
-        network = self.network
-        if spec.game.simultaneous or len(spec.moves) != 2:
-            return "unless the game has turns and two actions"
-        if network.memory or network.memory_class or self.observation != "summary":
-            return "with a memory, or another observation than the summary"
-        if any(share > 0 for name, share in self.opponents.items() if name != SELF):
-            return "among opponents other than `self`"
-        if not isinstance(network.critic, list):
-            return "unless network.critic lists features that stay the same within a round"
-        if self.ppo.gae_lambda or self.ppo.predict:
-            return "unless ppo.gae_lambda is 0, and ppo.predict is empty"
-        return None
+        has_opponents = any(share > 0 for name, share in self.opponents.items() if name != SELF)
+        needs = {
+            "a game with turns and two actions": not spec.game.simultaneous and len(spec.moves) == 2,
+            "opponents: self": not has_opponents,
+            "observation: summary": self.observation == "summary",
+            "a network that has no memory": not (self.network.memory or self.network.memory_class),
+            "ppo.gae_lambda: 0": self.ppo.gae_lambda == 0,
+            "ppo.predict: []": not self.ppo.predict,
+        }
+        return [need for need, is_met in needs.items() if not is_met]
 
     @property
     def plays_both_actions(self) -> bool:
         """Whether `ppo.both_actions` is set, and has an effect."""
-        return self.ppo.both_actions and self.why_not_both_actions is None
+        return self.ppo.both_actions and not self.missing_for_both_actions
 
     @property
     def final_games(self) -> int:

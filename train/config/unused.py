@@ -55,7 +55,8 @@ def _algorithm_rules(config: Config, uses_ppo_settings: bool) -> Rules:
         network = [key for key in _keys_of("network") if key != "network.slots"]
         keys = [*_keys_of("ppo"), *network, "shaping", "start_from", "imitation_steps", "device"]
         yield keys, Unused(f"on {config.algorithm_label}, which takes its settings from algorithm_kwargs")
-    if condition := config.why_not_both_actions:
+    if missing := config.missing_for_both_actions:
+        condition = f"without {' and '.join(missing)}. GAE takes its place, and needs far more steps"
         yield ["ppo.both_actions"], Unused(condition)
     if config.algorithm != "mmd":
         yield _keys_of("mmd"), Unused("without algorithm: mmd")

@@ -170,9 +170,15 @@ class ActorCritic(Algorithm):
         """True where no code of the user's, and no memory that is exported, runs in an update."""
         return type(self).__module__.startswith(f"{__package__}.") and self.policy.activation is not None
 
+    @property
+    def _plays_both_actions(self) -> bool:
+        """A callback may have asked for GAE, and `policy_kwargs` may have given the network a memory."""
+        return self.config.plays_both_actions and not (self.settings.gae_lambda or self.policy.memory)
+
     def run_facts(self) -> Json:
         reason = {"backend_reason": self._why_autograd} if self._why_autograd else {}
-        return {"backend": self.backend.name} | reason
+        advantages = "both_actions" if self._plays_both_actions else "gae"
+        return {"backend": self.backend.name, "advantages": advantages} | reason
 
     # Around an update
 

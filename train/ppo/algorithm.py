@@ -67,11 +67,6 @@ class SelfPlayPPO(ActorCritic):
             move_towards(self.magnet, self.frozen_agent(), self.settings.magnet_rate)
         return figures
 
-    @property
-    def _plays_both_actions(self) -> bool:
-        """A callback may have asked for GAE, and `policy_kwargs` may have given the network a memory."""
-        return self.config.plays_both_actions and not (self.settings.gae_lambda or self.policy.memory)
-
     def _optimise(self, collector: Collector, rows: Integers) -> dict[str, float]:
         """Take a gradient step on each minibatch of `rows`, and return the mean of each logged term."""
         buffer = collector.buffer

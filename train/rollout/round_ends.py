@@ -59,7 +59,7 @@ def round_ends(collector: RolloutCollector, rows: Integers) -> RoundEnds:
         ends.observations[within] = observations
         if critic_observed != observed:
             observations, _ = critic_observed.gather(tables, observers)
-        ends.critic_inputs[within] = observations[:, critic_features]
+        ends.critic_inputs[within] = observations.take(critic_features, axis=1)
 
     thread_pool = collector.thread_pool if policy.thread_safe else ThreadPool(1)
     thread_pool.run(play_part, -(-len(rows) // PART_ROWS))
