@@ -1,9 +1,10 @@
 # Giardino fiorito at a table of four, by self-play alone.
 game: giardino_fiorito
 players: 4
-steps: 2_800_000
+steps: 3_000_000
 algorithm: ppo
 tables: 1024
+temperature: 0.3
 network:
   hidden: [32, 32]
 ppo:

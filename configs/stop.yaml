@@ -1,7 +1,7 @@
 # Stop at a table of four, by self-play alone.
 game: stop
 players: [2, 4, 4]  # ties decide many endgames, and at four players they are too rare to be learned soon
-steps: 6_000_000
+steps: 5_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
 tables: 2048

@@ -2,7 +2,7 @@
 game: stop
 players: [6, 8, 9, 10, 10]  # a game passes through the smaller sizes, so the largest is the rarest
 variants: [{lives: 1}, {lives: 2}, {lives: 3}, {lives: 4}, {lives: 5}, {lives: 6}, {lives: 7}, {lives: 8}, {lives: 9}, {}, {}, {}]
-steps: 7_000_000
+steps: 6_000_000
 checkpoint_every: 20_000_000
 algorithm: ppo
 tables: 2048
