@@ -34,7 +34,7 @@ PILOT_GAMES = 16
 
 # The default effort, in decisions of the target. It is counted and not timed, so that a seed repeats.
 SEARCH_DECISIONS = 4_000_000_000  # about 160 CPU-seconds against a rule
-CROWDED_EFFORT = 1.25  # long games need more, for as narrow an interval
+CROWDED_EFFORT = 1.15  # long games need more, for as narrow an interval
 MOVE_COST = 7000  # setting up the search of one move counts as so many
 NETWORK_COST = 2.5  # a decision of anything but a rule counts as so many
 CONTROL_VARIATE_COST = 1.5

@@ -19,6 +19,7 @@ MIN_FIRST_DEALS = 32
 CROWD = 12
 CROWD_SAVES = 4
 FIRST_CHAINS = 4
+CROWDED_FIRST_CHAINS = 2  # where rollouts end with the round, and so cost less than the chains' burn-in
 MAX_CHAINS = 16  # a position's chains are split in two at each stage, up to this many
 SWEEPS = 8  # of burn-in, once no move is a surprise
 THINNING = 2
@@ -66,15 +67,25 @@ class _Tally:
 def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Integers:
     """The best action at each position, found on about `samples` deals at most."""
     # Between the last two players a game is soon played out, and who moves first counts for much.
-    guesses = (players_in(positions.observations) > 2) & (positions.spec.game.prospects is not None)
+    players = players_in(positions.observations)
+    guesses = (players > 2) & (positions.spec.game.prospects is not None)
+    is_crowded = players > CROWD
+    groups = [
+        (~guesses, False, FIRST_CHAINS),
+        (guesses & ~is_crowded, True, FIRST_CHAINS),
+        (guesses & is_crowded, True, CROWDED_FIRST_CHAINS),
+    ]
     actions = np.zeros(len(positions), np.int64)
-    for guessing in np.unique(guesses).tolist():
-        rows = guesses == guessing
-        actions[rows] = _race(positions[rows], policy, samples, Horizon(guessing, ties_played_every=0))
+    for rows, guessing, chains in groups:
+        if rows.any():
+            horizon = Horizon(guessing, ties_played_every=0)
+            actions[rows] = _race(positions[rows], policy, samples, horizon, chains)
     return actions
 
 
-def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon: Horizon) -> Integers:
+def _race(
+    positions: Positions, policy: MemorylessPolicy, samples: int, horizon: Horizon, first_chains: int
+) -> Integers:
     """The positions go through the stages together, and each leaves when one action is left."""
     game = positions.spec.game
     allowance = 0.0 if game.add_luck else UNSEEN_LOSS
@@ -84,7 +95,7 @@ def _race(positions: Positions, policy: MemorylessPolicy, samples: int, horizon:
     tally = _Tally(*racing.shape)
 
     rows = np.flatnonzero(racing.sum(axis=1) > 1)
-    chains_each = MAX_CHAINS if game.replaced else FIRST_CHAINS  # a house rule may read what each one made up
+    chains_each = MAX_CHAINS if game.replaced else first_chains  # a house rule may read what each one made up
     chains = (
         positions[rows.repeat(chains_each)]
         .afresh(np.tile(np.arange(chains_each), len(rows)))
