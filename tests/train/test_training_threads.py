@@ -12,6 +12,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from training import tiny, weights_hash
 
 from trevite.train import Collector, train
+from trevite.train.config import load_config
 from trevite.train.learner import Learner
 from trevite.train.ppo.batches import random_groups
 from trevite.train.ppo.fused import backend
@@ -146,3 +147,9 @@ def test_another_threads_draws_do_not_change_the_built_in_network():
             assert weights() == alone
         finally:
             finished.set()
+
+
+@pytest.mark.parametrize("name", ["stop", "manaccia"])
+def test_the_first_weights_of_a_wide_network_do_not_depend_on_the_threads(name):
+    learners = [Learner(load_config(name, {"threads": threads})) for threads in (1, 2, 3)]
+    assert len({weights_hash(learner.algorithm.frozen_agent()) for learner in learners}) == 1

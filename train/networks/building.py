@@ -14,7 +14,7 @@ from trevite.train.config.settings import NEEDS_ALLOW_CODE, Config
 from trevite.train.networks.checks import check_own_parts
 from trevite.train.networks.playing import PlayingPolicy
 from trevite.train.networks.policy import ACTIVATIONS
-from trevite.train.networks.process_state import PrivateInitialisation
+from trevite.train.networks.process_state import PrivateInitialisation, torch_threads
 from trevite.train.networks.tape import Tape
 
 ADAM_EPSILON = 1e-5  # as in SB3
@@ -115,7 +115,8 @@ def build_policy(config: Config, options: Mapping[str, Any]) -> PlayingPolicy:
     action_space: spaces.Space[Any] = spaces.Discrete(len(config.spec.moves))
     device = checked_device(config.device)
     try:
-        with PrivateInitialisation(config.seed):
+        # The QR decomposition of orthogonal weights rounds differently on more threads.
+        with PrivateInitialisation(config.seed), torch_threads(1):
             policy = PlayingPolicy(observation_space, action_space, config.ppo.learning_rate, **options)
     except Exception as error:  # in the user's code, or from the user's arguments to SB3's
         names = [

@@ -55,6 +55,14 @@ def torch_turn(seed: int, threads: int = 1, device: str | torch.device = "cpu") 
         np.random.seed([seed >> 32, seed & 0xFFFF_FFFF])
         restore.callback(random.setstate, random.getstate())
         random.seed(seed)
+        with torch_threads(threads):
+            yield
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    """Give torch so many threads within the block."""
+    with contextlib.ExitStack() as restore:
         if threads != torch.get_num_threads():
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(threads)
