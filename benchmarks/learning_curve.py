@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from trevite.train.config import load_config
 
@@ -61,7 +62,9 @@ def plot(curves, title, path):
         title=title, xlabel="million decisions", ylabel="exploitability (percentage points)", yscale="log"
     )
     axes.set_xlim(left=0)
+    axes.yaxis.set_minor_locator(LogLocator(subs=(2, 3, 5)))
     axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("{x:g}")
     axes.grid(alpha=0.3, which="both")
     axes.legend()
     figure.savefig(path, metadata={"Date": None})
