@@ -6,7 +6,6 @@ Each run is the whole command `trevite train CONFIG`, in a process of its own. W
 import argparse
 import csv
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -14,15 +13,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
+from stopwatch import children_cpu
 
 from trevite.train.config import load_config
 
 EXPLOITABILITY = "eval/exploitability"
-
-
-def children_cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def curve_of_run(config, seed, changes):
@@ -32,9 +27,9 @@ def curve_of_run(config, seed, changes):
         command = [Path(sys.executable).with_name("trevite"), "train", config, "--out", folder, "--json"]
         for change in f"seed={seed}", *changes:
             command += ["--set", change]
-        before = children_cpu_seconds()
+        before = children_cpu()
         summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-        seconds = children_cpu_seconds() - before
+        seconds = children_cpu() - before
         rows = list(csv.DictReader((folder / "progress.csv").read_text().splitlines()))
     curve = [
         (float(row["steps"]) / 1e6, 100 * float(row[EXPLOITABILITY]))

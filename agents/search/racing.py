@@ -66,8 +66,8 @@ class _Tally:
 
 def race(positions: Positions, policy: MemorylessPolicy, samples: int) -> Integers:
     """The best action at each position, found on about `samples` deals at most."""
-    # Between the last two players a game is soon played out, and who moves first counts for much.
     players = players_in(positions.observations)
+    # Between the last two players a game is soon played out, and who moves first counts for much.
     guesses = (players > 2) & (positions.spec.game.prospects is not None)
     is_crowded = players > CROWD
     groups = [

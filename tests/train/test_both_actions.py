@@ -10,7 +10,7 @@ from trevite.train import Collector, train
 from trevite.train.config import load_config
 from trevite.train.config.unused import check_unused_keys
 from trevite.train.learner import Learner
-from trevite.train.ppo.both_actions import all_action_targets
+from trevite.train.ppo.both_actions import both_action_targets
 from trevite.train.ppo.hyperparameters import configured, hyperparameters_at
 from trevite.train.rollout import round_ends as round_ends_module
 from trevite.train.rollout.buffer import PENDING, TERMINAL
@@ -64,7 +64,7 @@ def test_the_gradient_is_the_same_whichever_action_was_sampled():
 
     def targets_after(action):
         buffer.actions[:] = action
-        return all_action_targets(collector, rows, lambda inputs: 0 * inputs.observations[:, 0], settings)
+        return both_action_targets(collector, rows, lambda inputs: 0 * inputs.observations[:, 0], settings)
 
     keep, swap = targets_after(0), targets_after(1)
     # The loss's gradient is the advantage over the probability, times that probability's gradient.

@@ -22,7 +22,7 @@ from trevite.train.ppo.batches import (
     shuffled_epochs,
     standardised,
 )
-from trevite.train.ppo.both_actions import all_action_targets
+from trevite.train.ppo.both_actions import both_action_targets
 from trevite.train.ppo.loss import ppo_loss
 from trevite.train.ppo.prediction import prediction_targets
 
@@ -94,11 +94,11 @@ class SelfPlayPPO(ActorCritic):
         return self.finish_update({name: fmean(history) for name, history in terms.items()})
 
     def _loss_inputs(self, collector: Collector, rows: Integers, values: Floats) -> LossInputs:
-        """The advantages by GAE (Schulman and others, 2016), and all else that stays fixed in an update."""
+        """The advantages, by GAE (Schulman and others, 2016) or both actions, and all else that is fixed."""
         buffer = collector.buffer
         settings = self.settings
         if self._plays_both_actions:
-            advantages, returns = all_action_targets(collector, rows, self.backend.values_at, settings)
+            advantages, returns = both_action_targets(collector, rows, self.backend.values_at, settings)
         else:
             advantages, returns = buffer.gae(values, settings.shaping, settings.gamma, settings.gae_lambda)
             if settings.normalize_advantage:

@@ -22,7 +22,7 @@ from trevite.train.rollout.collector import RolloutCollector
 from trevite.train.rollout.round_ends import round_ends
 
 
-def all_action_targets(
+def both_action_targets(
     collector: RolloutCollector,
     rows: Integers,
     critic: Callable[[NetworkInputs], Floats],

@@ -35,7 +35,7 @@ class RowSizes(NamedTuple):
     actions: int
     critic_input: int = 0
     memory: int = 0
-    position: int = 0  # in words
+    position: int = 0  # a table's record, in 64-bit words
 
 
 class Targets(NamedTuple):
@@ -70,7 +70,7 @@ class SeatBuffer:
         self._blocks = Blocks(*np.zeros((len(Blocks._fields), capacity), np.int64))
         self._row_count = np.zeros(1, np.int64)
         self._block_count = np.zeros(1, np.int64)
-        self._kept_rows = 0
+        self._kept_rows = 0  # pending ones from the last rollout, which come first
         self._latest_rows = np.full(seats, NO_ROW, np.int64)
         self._pending_copies = {
             name: np.empty_like(column[:max_pending]) for name, column in self._named_columns().items()
@@ -276,7 +276,8 @@ class SeatBuffer:
 
     def _truncate(self, size: int) -> None:
         """Go on from the first so many rows, as one block that comes before every step."""
-        self._row_count[0] = self._kept_rows = size
+        self._row_count[0] = size
+        self._kept_rows = size
         self._block_count[0] = 1
         self._blocks.steps[0] = -1
         self._blocks.first_tables[0] = 0

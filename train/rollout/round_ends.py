@@ -13,7 +13,7 @@ from trevite.envs.engine.sampling import SEAT_BITS
 from trevite.train.rollout.collector import RolloutCollector
 
 PART_ROWS = 2048  # that one thread plays out at a time
-MOVES = 0x626F7468  # the stream of a table's generator that decides the moves of its rollouts
+MOVE_STREAM = 0x626F7468  # any number: it sets the random numbers of the moves apart from those of the cards
 
 
 class RoundEnds(NamedTuple):
@@ -47,8 +47,9 @@ def round_ends(collector: RolloutCollector, rows: Integers) -> RoundEnds:
         tables = collector.buffer.positions.take(twice, axis=0).view(collector.tables.records.dtype)[:, 0]
         indices = np.arange(len(tables))
         seats = tables["turn"].astype(np.int64)
-        streams = derived(derived(tables["rng"], MOVES), tables["steps"])
-        rollouts = finish_rounds(spec, policy, tables, seats, indices & 1, streams)
+        streams = derived(derived(tables["rng"], MOVE_STREAM), tables["steps"])
+        actions = indices % 2
+        rollouts = finish_rounds(spec, policy, tables, seats, actions, streams)
 
         within = slice(2 * part * PART_ROWS, 2 * (part + 1) * PART_ROWS)
         # Where the last player in loses, an outcome is minus the loss.
